@@ -1,0 +1,66 @@
+/* Errors as values. The two that need no text of their own are static, so they cannot fail. */
+#include "profsh/base.h"
+
+#include <errno.h>
+
+static const struct error no_memory = {ERROR_NO_MEMORY, "out of memory"};
+static const struct error cancelled = {ERROR_CANCELLED, "interrupted"};
+
+struct error *error_no_memory(void) {
+    return (struct error *)&no_memory;
+}
+
+struct error *error_cancelled(void) {
+    return (struct error *)&cancelled;
+}
+
+static struct error *error_with_cause(const char *cause, const char *format, va_list arguments) {
+    AUTO_FREE char *text = mem_vformat(format, arguments);
+    struct error *error = text ? mem_alloc(1, sizeof *error) : NULL;
+    char *message =
+        error ? mem_format("%s%s%s", text, cause ? ": " : "", cause ? cause : "") : NULL;
+    if (!message) {
+        free(error);
+        return error_no_memory();
+    }
+    *error = (struct error){ERROR_FAILED, message};
+    return error;
+}
+
+struct error *error_new(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(NULL, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+struct error *error_errno(const char *format, ...) {
+    if (errno == ENOMEM)
+        return error_no_memory();
+    char scratch[128];
+    const char *cause = strerror_r(errno, scratch, sizeof scratch);
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(cause, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+struct error *error_wrap(struct error *cause, const char *format, ...) {
+    if (!cause || cause->kind != ERROR_FAILED)
+        return cause;
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(cause->message, format, arguments);
+    va_end(arguments);
+    error_free(cause);
+    return error;
+}
+
+void error_free(struct error *error) {
+    if (error && error->kind == ERROR_FAILED) {
+        free((char *)error->message);
+        free(error);
+    }
+}

@@ -1,0 +1,66 @@
+/* Paths and folders. */
+#include "profsh/base.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+bool path_is_file(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode);
+}
+
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+int open_regular_file(const char *path) {
+    struct stat status;
+    if (stat(path, &status))
+        return -1;
+    if (!S_ISREG(status.st_mode)) {
+        errno = S_ISDIR(status.st_mode) ? EISDIR : EMEDIUMTYPE;
+        return -1;
+    }
+    /* O_NONBLOCK covers a FIFO that is swapped in after the check. */
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+char *path_beside(const char *path, const char *name) {
+    struct text folder = text_between(path, text_base_name(text_of(path)).data);
+    return mem_format("%.*s%s", TEXT_ARGS(folder), name);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void close_folder(DIR **folder) {
+    if (*folder)
+        closedir(*folder);
+}
+
+struct error *folder_list(const char *folder, path_list *paths) {
+    AUTO(close_folder) DIR *entries = opendir(folder);
+    if (!entries)
+        return error_errno("cannot list %s", folder);
+    const char *separator = text_ends(text_of(folder), TEXT("/")) ? "" : "/";
+    size_t first = paths->count;
+    for (struct dirent *entry; (entry = readdir(entries));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        TRY_ALLOC(vec_push(paths, NULL));
+        TRY_ALLOC(vec_last(paths) = mem_format("%s%s%s", folder, separator, entry->d_name));
+    }
+    if (paths->count > first)
+        qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
+    return NULL;
+}
+
+void path_list_free(path_list *paths) {
+    VEC_EACH (path, paths)
+        free(*path);
+    vec_free(paths);
+}

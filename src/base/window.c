@@ -1,0 +1,95 @@
+/* Slides over an input in blocks that fit the L2 cache, so the parser reads what was just copied.
+ */
+#include "stream.h"
+
+#include <inttypes.h>
+
+#define BLOCK_SIZE ((size_t)256 << 10)
+#define PADDING 64
+
+static const uint8_t nothing[PADDING];
+
+struct window window_over(const struct input *input, uint64_t start, uint64_t limit) {
+    limit = MIN(limit, input->size);
+    return (struct window){nothing, nothing, input, MIN(start, limit), limit, NULL, 0, NULL};
+}
+
+/* Moves the unread bytes to the front of a storage that holds at least `capacity`. */
+static struct error *make_room(struct window *window, size_t capacity) {
+    size_t kept = window_ready(window);
+    if (capacity > window->capacity) {
+        uint8_t *storage = mem_alloc(capacity + PADDING, 1);
+        TRY_ALLOC(storage);
+        memcpy(storage, window->at, kept);
+        free(window->storage);
+        window->storage = storage;
+        window->capacity = capacity;
+    } else {
+        memmove(window->storage, window->at, kept);
+    }
+    window->at = window->storage;
+    window->end = window->storage + kept;
+    return NULL;
+}
+
+static struct error *read_more(struct window *window, size_t wanted) {
+    struct context *context = window->input->state->context;
+    size_t kept = window_ready(window);
+    uint64_t available = kept + (window->limit - window->end_offset);
+    if (MIN(wanted, available) > WINDOW_LIMIT)
+        return error_new("offset %" PRIu64 ": a line or record is past the limit of %zu MiB",
+                         window_offset(window), WINDOW_LIMIT >> 20);
+    TRY(context_poll(context));
+    size_t size = (size_t)MIN(available, MAX(wanted, BLOCK_SIZE));
+    TRY(make_room(window, size));
+    TRY(input_read(window->input, window->end_offset, window->storage + kept, size - kept));
+    memset(window->storage + size, 0, PADDING);
+    window->end = window->storage + size;
+    window->end_offset += size - kept;
+    progress_advance(context, size - kept);
+    return NULL;
+}
+
+bool window_slide(struct window *window, size_t wanted) {
+    if (!window->failure && window->end_offset < window->limit)
+        window->failure = read_more(window, wanted);
+    return window_ready(window) >= wanted;
+}
+
+void window_seek(struct window *window, uint64_t offset) {
+    offset = MIN(offset, window->limit);
+    if (offset >= window_offset(window) && offset <= window->end_offset) {
+        window->at = window->end - (window->end_offset - offset);
+    } else {
+        window->at = window->end;
+        window->end_offset = offset;
+    }
+}
+
+bool window_line(struct window *window, struct text *line) {
+    const uint8_t *newline;
+    while (!(newline = memchr(window->at, '\n', window_ready(window)))) {
+        size_t searched = window_ready(window);
+        window_slide(window, MAX(searched + 1, MIN(searched * 2, WINDOW_LIMIT)));
+        if (window_ready(window) == searched)
+            break;
+    }
+    if (!newline && (window->failure || !window_ready(window)))
+        return false;
+    *line = text_between((const char *)window->at, (const char *)(newline ? newline : window->end));
+    window->at = newline ? newline + 1 : window->end;
+    while (line->size && line->data[line->size - 1] == '\r')
+        line->size--;
+    return true;
+}
+
+struct error *window_end(struct window *window) {
+    struct error *failure = window->failure;
+    free(window->storage);
+    *window = (struct window){.at = nothing, .end = nothing};
+    return failure;
+}
+
+void window_free(struct window *window) {
+    error_free(window_end(window));
+}

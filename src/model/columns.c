@@ -1,0 +1,73 @@
+/* Packed columns. Within one batch most values lie close together, so they are stored as offsets
+ * from the smallest, in as few bytes as the largest needs. */
+#include "profsh/model.h"
+
+#define UNPACK(type)                                                                               \
+    for (size_t row = 0; row < count; row++)                                                       \
+    values[row] = (int64_t)(base + (uint64_t)((const type *)data)[row] * scale)
+
+void column_unpack(const struct column *column, size_t count, int64_t *restrict values) {
+    const void *data = column->data;
+    uint64_t base = (uint64_t)column->base;
+    uint32_t scale = column->scale;
+    if (column->width == 1)
+        UNPACK(uint8_t);
+    else if (column->width == 2)
+        UNPACK(uint16_t);
+    else if (column->width == 4)
+        UNPACK(uint32_t);
+    else if (column->width == 8)
+        UNPACK(uint64_t);
+    else
+        for (size_t row = 0; row < count; row++)
+            values[row] = (int64_t)base;
+}
+
+#define PACK(type)                                                                                 \
+    for (size_t row = 0; row < count; row++)                                                       \
+    ((type *)data)[row] = (type)((uint64_t)values[row * stride] - (uint64_t)low)
+
+static uint8_t width_for(uint64_t range) {
+    if (range > UINT16_MAX)
+        return range > UINT32_MAX ? 8 : 4;
+    return range > UINT8_MAX ? 2 : range > 0;
+}
+
+/* Scaling would turn nil into a number, so such a column is stored already scaled. */
+static void pack_with_nil(const int64_t *values, size_t stride, size_t count, uint32_t scale,
+                          uint64_t *data) {
+    for (size_t row = 0; row < count; row++) {
+        int64_t value = values[row * stride];
+        data[row] = (uint64_t)value * (value == VALUE_NIL ? 1 : scale);
+    }
+}
+
+bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
+                 uint32_t scale, struct column *column) {
+    int64_t low = values[0], high = values[0];
+    for (size_t row = 1; row < count; row++) {
+        low = MIN(low, values[row * stride]);
+        high = MAX(high, values[row * stride]);
+    }
+    uint8_t width = width_for((uint64_t)high - (uint64_t)low);
+    if (low == VALUE_NIL && width)
+        width = 8;
+    void *data = width ? arena_alloc(arena, count * width) : NULL;
+    if (width && !data)
+        return false;
+    if (low == VALUE_NIL) {
+        pack_with_nil(values, stride, width ? count : 0, scale, data);
+        *column = (struct column){data, width ? 0 : VALUE_NIL, 1, width};
+        return true;
+    }
+    if (width == 1)
+        PACK(uint8_t);
+    else if (width == 2)
+        PACK(uint16_t);
+    else if (width == 4)
+        PACK(uint32_t);
+    else if (width == 8)
+        PACK(uint64_t);
+    *column = (struct column){data, (int64_t)((uint64_t)low * scale), scale, width};
+    return true;
+}

@@ -1,0 +1,72 @@
+/* Checks the invariants that model.h lists. */
+#include "profsh/model.h"
+
+static uint64_t magnitude(int64_t value) {
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+/* The sum of a metric's absolute values; unless `exact`, a bound that mostly reads no rows. */
+static __uint128_t metric_mass(const struct kind *kind, size_t index, bool exact) {
+    __uint128_t mass = 0;
+    VEC_EACH (batch, &kind->batches) {
+        struct column column = batch_column(kind, batch, index);
+        if (!exact && column.width < 8) {
+            __uint128_t span = ((__uint128_t)1 << 8 * column.width) * column.scale;
+            mass += (magnitude(column.base) + span) * batch->count;
+            continue;
+        }
+        for (size_t row = 0; row < batch->count; row++)
+            mass += magnitude(column_get(&column, row));
+    }
+    return mass;
+}
+
+static struct error *check_sums(const struct kind *kind) {
+    for (size_t i = 0; i < kind->columns.count; i++)
+        if (kind->columns.items[i].is_metric && metric_mass(kind, i, false) > INT64_MAX &&
+            metric_mass(kind, i, true) > INT64_MAX)
+            return error_new("the sum of '%s' overflows 64 bits", kind->columns.items[i].name);
+    return NULL;
+}
+
+struct error *profile_seal(struct profile *profile) {
+    TRY(profile_check(profile));
+    id_index_free(&profile->stacks.branches);
+    VEC_EACH (kind, &profile->kinds)
+        TRY(check_sums(*kind));
+    return NULL;
+}
+
+#define REQUIRE(condition)                                                                         \
+    if (!(condition))                                                                              \
+    return error_new("broken invariant: %s", #condition)
+
+static struct error *validate_batch(const struct profile *profile, const struct kind *kind,
+                                    const struct batch *batch) {
+    REQUIRE(batch->count > 0 && batch->count <= BATCH_SIZE);
+    REQUIRE(batch->source < profile->sources.count);
+    REQUIRE(batch->column_count <= kind->columns.count);
+    for (size_t row = 0; row < batch->count; row++)
+        REQUIRE(batch->stacks[row] < profile->stacks.nodes.count);
+    for (size_t i = 0; i < batch->column_count; i++)
+        for (size_t row = 0; kind->columns.items[i].unit == UNIT_TEXT && row < batch->count; row++)
+            REQUIRE((uint64_t)column_get(&batch->columns[i], row) < profile->strings.count);
+    return NULL;
+}
+
+struct error *profile_validate(const struct profile *profile) {
+    for (size_t stack = 1; stack < profile->stacks.nodes.count; stack++) {
+        const struct stack_node *node = &profile->stacks.nodes.items[stack];
+        REQUIRE(node->parent < stack);
+        REQUIRE(node->frame > 0 && node->frame < profile->frames.count);
+        const struct frame *frame = &profile->frames.items[node->frame];
+        REQUIRE(frame->function > 0 && frame->function < profile->functions.count);
+        REQUIRE(frame->module < profile->modules.count);
+    }
+    VEC_EACH (kind, &profile->kinds) {
+        VEC_EACH (batch, &(*kind)->batches)
+            TRY(validate_batch(profile, *kind, batch));
+        TRY(check_sums(*kind));
+    }
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* Reading one trace: what the loader needs from detect.c. */
+#ifndef PROFSH_READERS_DETECT_H
+#define PROFSH_READERS_DETECT_H
+
+#include "profsh/readers.h"
+
+/* The reader that takes this folder as one trace, or NULL. */
+const struct reader *find_folder_reader(const char *path);
+/* Tells the format of one file or folder and reads it. Errors and messages name the path. */
+MUST_USE struct error *read_trace(struct context *context, const char *path,
+                                  const struct open_options *options, struct profile **profile);
+
+#endif
