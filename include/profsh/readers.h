@@ -4,6 +4,7 @@
 #define PROFSH_READERS_H
 
 #include "profsh/model.h"
+#include "profsh/symbols.h"
 
 /* Every pointer may be NULL. */
 struct open_options {
@@ -32,6 +33,20 @@ struct reading {
     struct input *input;     /* expanded; NULL when the path is a folder */
     struct profile *profile; /* empty but for its source */
 };
+
+/* A symbolizer that follows the opening options. */
+MUST_USE static inline struct error *reading_symbolizer(const struct reading *reading,
+                                                        struct symbolizer **symbolizer) {
+    const struct open_options *options = reading->options;
+    struct symbol_options search = {.exe = options->exe,
+                                    .folders = options->symbol_folders,
+                                    .folder_count = options->symbol_folder_count,
+                                    .sysroot = options->sysroot,
+                                    .kallsyms = options->kallsyms,
+                                    .trace = reading->path,
+                                    .debuginfod = options->debuginfod};
+    return symbolizer_create(reading->context, search, symbolizer);
+}
 
 struct reader {
     const char *name;

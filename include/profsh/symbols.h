@@ -1,0 +1,157 @@
+/* From addresses to names, source lines and callers.
+ *
+ * An image is one body of code as a trace knows it: a program, a library, the kernel, generated
+ * code. A reader
+ *  1. registers images with a symbolizer, and says where they were loaded in an address space;
+ *  2. turns each distinct run-time address into a link-time one, and that into a frame without a
+ *     function (image_frame). A return address is passed less one, so that it lies in the call;
+ *  3. calls symbolizer_name_frames once, on the whole profile.
+ * No file is opened before an address in it is asked about, and only names that were hit are
+ * demangled. A file that is missing or damaged is never an error: its frames are unknown ones.
+ */
+#ifndef PROFSH_SYMBOLS_H
+#define PROFSH_SYMBOLS_H
+
+#include "profsh/model.h"
+
+/* ---- Images ---- */
+
+/* Every pointer may be NULL, and must outlive the symbolizer. Readers use reading_symbolizer. */
+struct symbol_options {
+    const char *exe;
+    const char *const *folders;
+    size_t folder_count;
+    const char *sysroot, *kallsyms;
+    const char *trace; /* files beside it are the last resort */
+    bool debuginfod;
+};
+
+struct symbolizer;
+struct image;
+
+MUST_USE struct error *symbolizer_create(struct context *context, struct symbol_options options,
+                                         struct symbolizer **symbolizer);
+void symbolizer_free(struct symbolizer **symbolizer);
+
+enum image_kind {
+    IMAGE_ELF,
+    IMAGE_SUPPLIED, /* has no file: the reader gives its symbols */
+    /* The addresses of these three are run-time ones. */
+    IMAGE_JIT_MAP, /* the path is that of a perf-PID.map */
+    IMAGE_KERNEL,
+    IMAGE_KERNEL_MODULE,
+};
+
+struct image_spec {
+    enum image_kind kind;
+    struct text path;     /* as recorded */
+    struct text build_id; /* in lower-case hex, if recorded */
+    const char *copy;     /* a copy that came with the trace, tried first; or NULL */
+    bool is_program;      /* --exe stands for it even under another name */
+    bool short_aliases;   /* of several names for one function, the shortest is taken */
+    unsigned word_size;   /* if not 0, a file of another class is another build */
+};
+
+/* The image with this path and build id, added if new. For one thread at a time. */
+MUST_USE struct error *symbolizer_image(struct symbolizer *symbolizer, struct image_spec spec,
+                                        struct image **image);
+/* Gives an IMAGE_SUPPLIED a function, mangled or not. Where two overlap the later one wins. */
+MUST_USE struct error *image_add_symbol(struct image *image, uint64_t address, uint64_t size,
+                                        struct text name);
+/* Says where one of the kernel's symbols lay during the recording, which undoes KASLR. */
+MUST_USE struct error *symbolizer_anchor_kernel(struct symbolizer *symbolizer, struct text symbol,
+                                                uint64_t address);
+
+/* Any thread may call the image_* functions below. */
+
+struct segment {
+    uint64_t address, size, offset;
+    bool executable;
+};
+
+/* What an image's file says about itself. Without a file it is all zero. */
+struct image_layout {
+    VEC(struct segment) segments;
+    uint64_t plt_address, plt_size; /* of the section .plt alone */
+    uint16_t machine;               /* EM_* */
+    bool relocatable;               /* a library or a position-independent program */
+};
+
+const struct image_layout *image_layout(struct image *image);
+/* From 0, in order of registration. */
+uint32_t image_index(const struct image *image);
+/* The link-time address of a file offset; the offset itself if the image has no file. */
+uint64_t image_address(struct image *image, uint64_t offset);
+/* The segment that holds a link-time address, or NULL. */
+const struct segment *image_segment(struct image *image, uint64_t address);
+bool image_in_plt(struct image *image, uint64_t address);
+/* Copies bytes of the file from a link-time address. False unless all of them are there. */
+bool image_read(struct image *image, uint64_t address, void *out, size_t size);
+/* The frame, still without a function, for a link-time address. `image` may be NULL, for an address
+ * that nothing was mapped at. This hashes the image's path, so remember the result. */
+frame_id image_frame(struct image *image, struct profile *profile, uint64_t address);
+module_id image_module(struct image *image, struct profile *profile);
+
+/* Gives every frame that lacks one its function, in place; records in each module that was hit
+ * where its symbols were sought, and adds notes about those that were not found. */
+MUST_USE struct error *symbolizer_name_frames(struct symbolizer *symbolizer,
+                                              struct profile *profile);
+
+/* Appends a C++ or Rust name as people write it, and any other name as it is. */
+void demangle(struct buffer *out, struct text name);
+
+/* ---- Address spaces ---- */
+
+/* Run-time address `start` is `offset` in the image's file, from `loaded` until a later mapping
+ * covers it. To unmap a range, map it without an image. */
+struct mapping {
+    uint64_t start, end, offset;
+    int64_t loaded;
+    struct image *image;
+};
+
+struct address_space {
+    VEC(struct mapping) mappings;
+    /* What this space does not map is as its parent had it at the time of the fork. */
+    const struct address_space *parent;
+    int64_t forked;
+    struct mapping_index *index;
+};
+
+/* In any order; of two with one time the later wins. */
+MUST_USE struct error *address_space_map(struct address_space *space, struct mapping mapping);
+/* Ends mapping, and sorts `mappings` by time. From here on any thread may look up. */
+MUST_USE struct error *address_space_seal(struct address_space *space);
+void address_space_free(struct address_space *space);
+
+/* The answer to a lookup, and a range around the address for which it is the same at that time. */
+struct placement {
+    const struct mapping *mapping; /* NULL if nothing is mapped there */
+    uint64_t low, high;
+};
+
+struct placement address_space_find(const struct address_space *space, uint64_t address,
+                                    int64_t time);
+/* The first mapping of the address after `time`, or NULL: for producers that log them late. */
+const struct mapping *address_space_find_later(const struct address_space *space, uint64_t address,
+                                               int64_t time);
+/* A number that changes whenever the space does, so lookups can be remembered under it. */
+size_t address_space_epoch(const struct address_space *space, int64_t time);
+
+static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address) {
+    return address - mapping->start + mapping->offset;
+}
+
+/* ---- Source lines and inlined calls ----
+ * These work on a loaded profile, and reopen the files that its modules name. */
+
+/* Fills in the file and line of the frames from `frames_with_lines` on that have a module and no
+ * line. For an address in inlined code that is the line in the frame's own function. */
+MUST_USE struct error *symbols_find_lines(struct context *context, struct profile *profile);
+/* For each frame f that existed at the call (0 too), chains[starts[f] .. starts[f + 1]) become the
+ * frames that replace it, outermost first: just f where nothing is inlined or there is no DWARF.
+ * Each has its own file and line and keeps the module and address; the inner ones are `inlined`. */
+MUST_USE struct error *symbols_expand_inlines(struct context *context, struct profile *profile,
+                                              id_list *starts, id_list *chains);
+
+#endif
