@@ -1,0 +1,67 @@
+/* What the files of src/symbols share about images. */
+#ifndef PROFSH_SYMBOLS_IMAGE_H
+#define PROFSH_SYMBOLS_IMAGE_H
+
+#include "elf_file.h"
+
+#include <pthread.h>
+
+struct supplied_symbol {
+    uint64_t address, size;
+    struct text name;
+};
+
+struct image {
+    struct symbolizer *symbolizer;
+    struct image_spec spec; /* its texts are NUL-terminated copies */
+    uint32_t index;
+    VEC(struct supplied_symbol) supplied;
+
+    /* The search fills the rest, once, under the lock. */
+    pthread_mutex_t lock;
+    atomic_bool located;
+    enum module_state state;
+    char *file, *debug_file;
+    char *other_build; /* the first file that was turned down */
+    struct buffer searched;
+    struct image_layout layout;
+    struct error *failure; /* waits for symbolizer_name_frames */
+    atomic_int code_fd;    /* for image_read; -1 until then */
+};
+
+/* A file that lies directly in one of the symbol folders. */
+struct indexed_file {
+    const char *path, *build_id;
+};
+
+struct symbolizer {
+    struct context *context;
+    struct symbol_options options;
+    struct arena arena;
+    VEC(struct image *) images;
+    struct id_index image_index;
+    struct text kernel_anchor;
+    uint64_t kernel_anchor_address;
+    struct debuginfod *debuginfod;
+
+    pthread_mutex_t lock; /* guards what the searches share: debuginfod, and these */
+    bool folders_indexed;
+    struct arena index_arena;
+    VEC(struct indexed_file) indexed_files;
+    char *kallsyms_text;
+};
+
+/* A NUL-terminated copy, or NULL. */
+char *arena_copy(struct arena *arena, struct text text);
+/* Seeks the image's files, unless that is done. */
+void image_locate(struct image *image);
+MUST_USE struct error *search_for_image(struct image *image);
+/* The whole of a text file, for the caller to free; NULL if it cannot be read. */
+MUST_USE struct error *read_text_file(struct context *context, const char *path, char **text);
+
+MUST_USE struct error *debuginfod_open(struct context *context, struct debuginfod **client);
+void debuginfod_close(struct debuginfod *client);
+/* The path of the cached download, for the caller to free, or NULL. */
+char *debuginfod_fetch(struct debuginfod *client, const char *build_id, bool debug_file);
+
+#endif
