@@ -62,6 +62,9 @@ MUST_USE struct error *image_add_symbol(struct image *image, uint64_t address, u
 MUST_USE struct error *symbolizer_anchor_kernel(struct symbolizer *symbolizer, struct text symbol,
                                                 uint64_t address);
 
+/* Declares the file that was found to be another build, so that no names are taken from it. */
+void image_reject(struct image *image);
+
 /* Any thread may call the image_* functions below. */
 
 struct segment {

@@ -140,6 +140,16 @@ void image_locate(struct image *image) {
     pthread_mutex_unlock(&image->lock);
 }
 
+void image_reject(struct image *image) {
+    image_locate(image);
+    if (!image->file)
+        return;
+    free(image->file);
+    free(image->debug_file);
+    image->file = image->debug_file = NULL;
+    image->state = MODULE_OTHER_BUILD;
+}
+
 const struct image_layout *image_layout(struct image *image) {
     image_locate(image);
     return &image->layout;
