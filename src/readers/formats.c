@@ -3,10 +3,12 @@
 
 extern const struct reader folded_reader;
 extern const struct reader jprof_reader;
+extern const struct reader pprof_reader;
 
 /* Formats with a magic number come first, then those that are told by plausibility. Most text that
  * ends in a number looks like folded stacks, so that is last. */
 const struct reader *const all_readers[] = {
+    &pprof_reader,
     &jprof_reader,
     &folded_reader,
     NULL,

@@ -1,0 +1,202 @@
+/* Turns mappings, functions and locations into frames. Names are kept as the file has them; only a
+ * location without any is looked up in its mapping's file. */
+#include "pprof.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+enum { MAPPING_START = 2, MAPPING_OFFSET = 4, MAPPING_FILE, MAPPING_BUILD_ID, MAPPING_IS_NAMED };
+enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
+enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { ID = 1, MOST_FIELDS = 8 };
+
+struct named_mapping {
+    uint64_t start, offset;
+    struct image_spec spec;
+    string_id module;
+    bool is_named; /* the producer has looked up all it could */
+};
+
+struct tables {
+    struct pprof *pprof;
+    struct profile *profile;
+    struct symbolizer *symbolizer; /* made on demand */
+    VEC(struct named_mapping) mappings;
+    VEC(struct function) functions;
+    struct int_map mapping_by_id, function_by_id; /* give the index plus one */
+};
+
+static void tables_free(struct tables *tables) {
+    symbolizer_free(&tables->symbolizer);
+    vec_free(&tables->mappings);
+    vec_free(&tables->functions);
+    int_map_free(&tables->mapping_by_id);
+    int_map_free(&tables->function_by_id);
+}
+
+static struct error *read_fields(struct pprof *pprof, const struct pprof_message *message,
+                                 const struct int_map *known_ids, uint64_t *fields) {
+    pprof->offset = message->offset;
+    if (!proto_integers(message->bytes, fields, MOST_FIELDS))
+        return pprof_error(pprof, "a mapping, function or location is malformed");
+    return fields[ID] && int_map_get(known_ids, fields[ID])
+               ? pprof_error(pprof, "two mappings, functions or locations have one id")
+               : NULL;
+}
+
+static struct error *read_mapping(struct tables *tables, const struct pprof_message *message) {
+    uint64_t fields[MOST_FIELDS];
+    TRY(read_fields(tables->pprof, message, &tables->mapping_by_id, fields));
+    struct named_mapping mapping = {.start = fields[MAPPING_START],
+                                    .offset = fields[MAPPING_OFFSET],
+                                    .spec.is_program = !tables->mappings.count,
+                                    .is_named = fields[MAPPING_IS_NAMED]};
+    TRY(pprof_string(tables->pprof, fields[MAPPING_FILE], &mapping.spec.path));
+    TRY(pprof_string(tables->pprof, fields[MAPPING_BUILD_ID], &mapping.spec.build_id));
+    mapping.module = profile_string(tables->profile, text_base_name(mapping.spec.path));
+    if (mapping.module)
+        profile_module(
+            tables->profile,
+            (struct module){.path = profile_string(tables->profile, mapping.spec.path),
+                            .build_id = profile_string(tables->profile, mapping.spec.build_id)});
+    TRY_ALLOC(vec_push(&tables->mappings, mapping));
+    TRY_ALLOC(!fields[ID] ||
+              int_map_put(&tables->mapping_by_id, fields[ID], tables->mappings.count));
+    return NULL;
+}
+
+static struct error *read_function(struct tables *tables, const struct pprof_message *message) {
+    uint64_t fields[MOST_FIELDS];
+    struct text name, system_name, file;
+    TRY(read_fields(tables->pprof, message, &tables->function_by_id, fields));
+    TRY(pprof_string(tables->pprof, fields[FUNCTION_NAME], &name));
+    TRY(pprof_string(tables->pprof, fields[FUNCTION_SYSTEM_NAME], &system_name));
+    TRY(pprof_string(tables->pprof, fields[FUNCTION_FILE], &file));
+    struct function function = {.name =
+                                    profile_string(tables->profile, name.size ? name : system_name),
+                                .file = profile_string(tables->profile, file)};
+    if (name.size && text_starts(system_name, name) &&
+        text_starts(text_after(system_name, name.size), TEXT("(")))
+        function.signature = profile_string(tables->profile, text_after(system_name, name.size));
+    TRY_ALLOC(vec_push(&tables->functions, function));
+    TRY_ALLOC(int_map_put(&tables->function_by_id, fields[ID], tables->functions.count));
+    return NULL;
+}
+
+/* Our own exports spell code without a name as we show it. */
+static bool spells_unknown(const struct profile *profile, struct function function) {
+    struct text name = profile_text(profile, function.name);
+    struct text module = function.module ? profile_text(profile, function.module) : TEXT("unknown");
+    return !name.size || (text_starts(name, TEXT("[")) && text_ends(name, TEXT("]")) &&
+                          (text_equal(name, module) ||
+                           text_equal((struct text){name.data + 1, name.size - 2}, module)));
+}
+
+static struct error *add_line(struct tables *tables, struct cursor line, struct frame frame,
+                              string_id module) {
+    uint64_t fields[LINE_NUMBER + 1];
+    if (!proto_integers(line, fields, COUNT_OF(fields)))
+        return pprof_error(tables->pprof, "a line is malformed");
+    uint64_t number = int_map_get(&tables->function_by_id, fields[LINE_FUNCTION]);
+    if (!number && fields[LINE_FUNCTION])
+        return pprof_error(tables->pprof, "a line belongs to a function that the profile lacks");
+    struct function function = number ? tables->functions.items[number - 1] : (struct function){0};
+    function.module = module;
+    frame.function = spells_unknown(tables->profile, function)
+                         ? profile_unknown_function(tables->profile, module)
+                         : profile_function(tables->profile, function);
+    frame.file = function.file;
+    frame.line = fields[LINE_NUMBER] <= INT32_MAX ? (uint32_t)fields[LINE_NUMBER] : 0;
+    TRY_ALLOC(vec_push(&tables->pprof->frames, profile_frame(tables->profile, frame)));
+    return NULL;
+}
+
+static struct error *add_bare_address(struct tables *tables, const struct named_mapping *mapping,
+                                      uint64_t address) {
+    struct profile *profile = tables->profile;
+    frame_id frame;
+    if (!mapping || !mapping->module || mapping->is_named) {
+        function_id unknown = profile_unknown_function(profile, mapping ? mapping->module : 0);
+        frame = profile_frame(profile, (struct frame){.function = unknown, .address = address});
+    } else {
+        struct image *image;
+        if (!tables->symbolizer)
+            TRY(reading_symbolizer(tables->pprof->reading, &tables->symbolizer));
+        TRY(symbolizer_image(tables->symbolizer, mapping->spec, &image));
+        frame = image_frame(image, profile,
+                            image_address(image, address - mapping->start + mapping->offset));
+    }
+    TRY_ALLOC(vec_push(&tables->pprof->frames, frame));
+    return NULL;
+}
+
+static struct error *read_location(struct tables *tables, const struct pprof_message *message) {
+    struct pprof *pprof = tables->pprof;
+    uint64_t fields[MOST_FIELDS];
+    TRY(read_fields(pprof, message, &pprof->locations, fields));
+    uint64_t number = int_map_get(&tables->mapping_by_id, fields[LOCATION_MAPPING]);
+    const struct named_mapping *mapping = number ? &tables->mappings.items[number - 1] : NULL;
+    size_t first = pprof->frames.count, lines = 0;
+    struct proto_field field;
+    for (struct cursor rest = message->bytes; proto_next(&rest, &field);)
+        lines += field.number == LOCATION_LINE;
+    if (!lines)
+        TRY(add_bare_address(tables, mapping, fields[LOCATION_ADDRESS]));
+    for (struct cursor rest = message->bytes; proto_next(&rest, &field);)
+        if (field.number == LOCATION_LINE)
+            TRY(add_line(
+                tables, field.bytes,
+                (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = --lines > 0},
+                mapping ? mapping->module : 0));
+    TRY_ALLOC(pprof->frames.count <= ID_LIMIT &&
+              int_map_put(&pprof->locations, fields[ID],
+                          (uint64_t)first << 32 | (pprof->frames.count - first)));
+    return NULL;
+}
+
+/* Sets `dropped` to `value` for each function whose whole name, less its parameters, matches. */
+static struct error *mark_matches(struct pprof *pprof, enum profile_field field, bool value) {
+    struct profile *profile = pprof->reading->profile;
+    struct text pattern;
+    TRY(pprof_string(pprof, pprof->numbers[field], &pattern));
+    int problem;
+    PCRE2_SIZE position;
+    pcre2_code *code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
+                                     PCRE2_ANCHORED | PCRE2_ENDANCHORED, &problem, &position, NULL);
+    if (!code) {
+        profile_note(profile, "its rule for dropping frames cannot be read, so they are kept");
+        memset(pprof->dropped, 0, profile->functions.count * sizeof *pprof->dropped);
+        return NULL;
+    }
+    pcre2_match_data *match = pcre2_match_data_create(1, NULL);
+    struct error *error = match ? NULL : error_no_memory();
+    for (size_t id = 1; !error && id < profile->functions.count; id++) {
+        struct text name =
+            name_without_parameters(profile_text(profile, profile->functions.items[id].name));
+        if (pcre2_match(code, (PCRE2_SPTR)name.data, name.size, 0, 0, match, NULL) >= 0)
+            pprof->dropped[id] = value;
+        error = context_poll(pprof->reading->context);
+    }
+    pcre2_match_data_free(match);
+    pcre2_code_free(code);
+    return error;
+}
+
+struct error *pprof_make_frames(struct pprof *pprof) {
+    struct profile *profile = pprof->reading->profile;
+    AUTO(tables_free) struct tables tables = {.pprof = pprof, .profile = profile};
+    VEC_EACH (message, &pprof->messages[PPROF_MAPPING])
+        TRY(read_mapping(&tables, message));
+    VEC_EACH (message, &pprof->messages[PPROF_FUNCTION])
+        TRY(read_function(&tables, message));
+    VEC_EACH (message, &pprof->messages[PPROF_LOCATION])
+        TRY(read_location(&tables, message));
+    if (tables.symbolizer)
+        TRY(symbolizer_name_frames(tables.symbolizer, profile));
+    if (!pprof->numbers[PPROF_DROP_FRAMES])
+        return profile_check(profile);
+    TRY_ALLOC(pprof->dropped = mem_zeroed(profile->functions.count, sizeof *pprof->dropped));
+    TRY(mark_matches(pprof, PPROF_DROP_FRAMES, true));
+    return pprof->numbers[PPROF_KEEP_FRAMES] ? mark_matches(pprof, PPROF_KEEP_FRAMES, false) : NULL;
+}

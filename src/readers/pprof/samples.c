@@ -1,0 +1,155 @@
+/* The second pass: each sample becomes an event. */
+#include "pprof.h"
+
+#include "../repeats.h"
+
+#include <inttypes.h>
+
+/* A location of many lines, repeated, would let a small file ask for any amount of memory. */
+#define DEEPEST_STACK ((size_t)1 << 22)
+
+struct parser {
+    struct pprof *pprof;
+    struct profile *profile;
+    struct event_writer writer;
+    int section_column;
+    id_list frames; /* of the sample at hand, innermost first */
+    stack_trail trail;
+    size_t value_count;
+    int64_t row[COLUMN_LIMIT];
+};
+
+static void parser_free(struct parser *parser) {
+    event_writer_end(&parser->writer);
+    vec_free(&parser->frames);
+    vec_free(&parser->trail);
+}
+
+static inline struct error *add_location(struct parser *parser, uint64_t id) {
+    uint64_t run = int_map_get(&parser->pprof->locations, id);
+    if (UNLIKELY(!run))
+        return pprof_error(parser->pprof, "a sample has a location that the profile lacks");
+    if (UNLIKELY(parser->frames.count > DEEPEST_STACK))
+        return pprof_error(parser->pprof, "a stack is past the limit of 4 million frames");
+    const frame_id *frame = parser->pprof->frames.items + (run >> 32);
+    for (uint32_t left = (uint32_t)run; left; left--)
+        TRY_ALLOC(vec_push(&parser->frames, *frame++));
+    return NULL;
+}
+
+static struct error *scale(const struct parser *parser, uint64_t value, int64_t factor,
+                           int64_t *scaled) {
+    return __builtin_mul_overflow((int64_t)value, factor, scaled) || *scaled == VALUE_NIL
+               ? pprof_error(parser->pprof, "a value overflows 64 bits")
+               : NULL;
+}
+
+static struct error *add_value(struct parser *parser, uint64_t value) {
+    const int_list *scales = &parser->pprof->value_scales;
+    size_t index = parser->value_count++;
+    return index < scales->count ? scale(parser, value, scales->items[index], &parser->row[index])
+                                 : NULL;
+}
+
+/* Of several labels with one key, the first counts. */
+static struct error *add_label(struct parser *parser, struct cursor bytes) {
+    const struct pprof *pprof = parser->pprof;
+    uint64_t fields[LABEL_FIELDS];
+    proto_integers(bytes, fields, LABEL_FIELDS);
+    uint64_t number = int_map_get(&pprof->label_by_key, fields[LABEL_KEY]);
+    if (!number)
+        return pprof_error(pprof, "the file changed while it was read");
+    const struct pprof_label *label = &pprof->labels.items[number - 1];
+    int64_t *value = &parser->row[label->column];
+    if (pprof->kind->columns.items[label->column].unit != UNIT_TEXT)
+        return *value == VALUE_NIL ? scale(parser, fields[LABEL_NUMBER], label->scale, value)
+                                   : NULL;
+    struct text text;
+    TRY(pprof_string(pprof, fields[LABEL_TEXT], &text));
+    if (!*value)
+        *value = fields[LABEL_NUMBER]
+                     ? profile_format(parser->profile, "%" PRId64, (int64_t)fields[LABEL_NUMBER])
+                     : profile_string(parser->profile, text);
+    return NULL;
+}
+
+static struct error *add_field(struct parser *parser, struct proto_field *field) {
+    if (field->number == SAMPLE_LABEL)
+        return add_label(parser, field->bytes);
+    if (field->number != SAMPLE_LOCATION && field->number != SAMPLE_VALUE)
+        return NULL;
+    bool is_location = field->number == SAMPLE_LOCATION;
+    if (!field->has_bytes)
+        return is_location ? add_location(parser, field->value) : add_value(parser, field->value);
+    struct cursor packed = field->bytes;
+    while (cursor_left(&packed)) {
+        uint64_t value = cursor_uleb(&packed);
+        TRY(is_location ? add_location(parser, value) : add_value(parser, value));
+    }
+    return packed.overrun ? pprof_error(parser->pprof, "a sample is malformed") : NULL;
+}
+
+/* How many inner frames go: from the outermost dropped one that has a kept one outside it. */
+static size_t count_dropped(const struct parser *parser) {
+    bool any_kept = false;
+    for (size_t i = parser->frames.count; parser->pprof->dropped && i--;) {
+        function_id function = parser->profile->frames.items[parser->frames.items[i]].function;
+        if (!parser->pprof->dropped[function])
+            any_kept = true;
+        else if (any_kept)
+            return i + 1;
+    }
+    return 0;
+}
+
+static struct error *count_section(struct parser *parser) {
+    int64_t section = parser->section_column < 0 ? VALUE_NIL : parser->row[parser->section_column];
+    uint32_t *count = &parser->profile->sources.items[0].section_count;
+    if (section == VALUE_NIL)
+        return NULL;
+    if (section < 0 || section >= ID_LIMIT)
+        return pprof_error(parser->pprof, "the label 'section' is out of range");
+    *count = MAX(*count, (uint32_t)section + 1);
+    return NULL;
+}
+
+static struct error *read_sample(struct parser *parser, struct cursor sample) {
+    const struct kind *kind = parser->pprof->kind;
+    size_t metrics = parser->pprof->value_scales.count;
+    parser->frames.count = parser->value_count = 0;
+    for (size_t i = metrics; i < kind->columns.count; i++)
+        parser->row[i] = kind->columns.items[i].unit == UNIT_TEXT ? 0 : VALUE_NIL;
+    for (struct proto_field field; proto_next(&sample, &field);)
+        TRY(add_field(parser, &field));
+    if (parser->value_count != metrics)
+        return pprof_error(parser->pprof, "a sample does not have one value for each sample type");
+    TRY(count_section(parser));
+    size_t dropped = count_dropped(parser), depth = parser->frames.count - dropped;
+    stack_id stack = depth ? trail_follow(&parser->trail, &parser->profile->stacks,
+                                          parser->frames.items + dropped, depth)
+                           : 0;
+    event_writer_add(&parser->writer, stack, parser->row);
+    return NULL;
+}
+
+struct error *pprof_read_samples(struct pprof *pprof) {
+    struct profile *profile = pprof->reading->profile;
+    int section = kind_find_column(pprof->kind, "section");
+    AUTO(parser_free)
+    struct parser parser = {.pprof = pprof,
+                            .profile = profile,
+                            .writer = event_writer_begin(profile, pprof->kind),
+                            .section_column =
+                                section < (int)pprof->value_scales.count ? -1 : section};
+    AUTO(window_free)
+    struct window window =
+        window_over(pprof->reading->input, pprof->samples_start, pprof->samples_end);
+    for (;;) {
+        struct proto_field field;
+        TRY(pprof_next_field(pprof, &window, &field));
+        if (!field.number)
+            return window_end(&window);
+        if (field.number == PPROF_SAMPLE)
+            TRY(read_sample(&parser, field.bytes));
+    }
+}
