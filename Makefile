@@ -1,34 +1,101 @@
-# `make` builds build/profsh. It never installs anything.
+# `make` builds build/profsh. It never installs anything. docs/development.md lists the targets.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := lua5.4 libelf libdw zlib libzstd libpcre2-8 libedit jansson
+# Each library by its pkg-config name, with the Debian package that has it.
+NEEDS := lua5.4:liblua5.4-dev libelf:libelf-dev libdw:libdw-dev zlib:zlib1g-dev \
+	libzstd:libzstd-dev libpcre2-8:libpcre2-dev libedit:libedit-dev jansson:libjansson-dev
+PACKAGES := $(foreach need,$(NEEDS),$(firstword $(subst :, ,$(need))))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -I$(BUILD)/generated \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) -pthread -fPIC -fvisibility=hidden -ftree-vectorize \
 	$(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -pthread
 
-sources = $(sort $(shell find $(addprefix src/,$(1)) -name '*.c' 2>/dev/null))
-objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
+find = $(sort $(shell find $(1) -name '$(2)' -type f -not -path '*/node_modules/*' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call find,$(addprefix src/,$(1)),*.c))
 CORE_OBJECTS := $(call objects,base model symbols heap readers query writers)
 BIND_OBJECTS := $(call objects,bind)
 SHELL_OBJECTS := $(call objects,shell)
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,*_test.c))
+EMBEDDED := $(call find,lua scripts,[!.]*[!~])
 
-.PHONY: all core clean
-all: $(BUILD)/profsh
+.PHONY: all core test sanitize bench clean FORCE
+all: $(if $(wildcard src/shell/main.c),$(BUILD)/profsh,core)
 core: $(CORE_OBJECTS)
 
 $(BUILD)/profsh: $(CORE_OBJECTS) $(BIND_OBJECTS) $(SHELL_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(LIBRARIES)
+	$(LINK) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libraries-found:
+	@missing=; command -v $(PKG_CONFIG) >/dev/null || missing=' pkg-config'; \
+	for need in $(NEEDS); do \
+	    $(PKG_CONFIG) --exists $${need%:*} 2>/dev/null || missing="$$missing $${need#*:}"; \
+	done; \
+	$(CC) $(CPPFLAGS) -E -include libiberty/demangle.h - </dev/null >/dev/null 2>&1 || \
+	    missing="$$missing libiberty-dev"; \
+	if [ -n "$$missing" ]; then \
+	    echo "Libraries are missing. On Debian: sudo apt-get install$$missing" >&2; exit 1; \
+	fi
+	@mkdir -p $(@D) && touch $@
+
+# Everything under lua/ and scripts/ goes into the binary. The list is rewritten only on a change.
+$(BUILD)/src/shell/embedded.o: $(BUILD)/generated/embedded.inc $(EMBEDDED)
+$(BUILD)/generated/embedded.inc: FORCE
+	@mkdir -p $(@D)
+	@for file in $(EMBEDDED); do echo "EMBED(\"$$file\")"; done >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+# ---- Tests. `make test ONLY="base_test top_spec"` runs just those files. ----
+
+$(UNIT_TESTS): %: %.o $(CORE_OBJECTS)
+	$(LINK) -o $@ $^ $(LIBRARIES)
+
+test: all $(if $(ONLY),$(filter $(addprefix %/,$(ONLY)),$(UNIT_TESTS)),$(UNIT_TESTS))
+	@tests/run $(BUILD) $(ONLY)
+
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+sanitize:
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
+	    $(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
+
+bench: all
+	@tests/bench/run $(BUILD)/profsh $(ONLY)
+
+# ---- Lint. `make lint-c lint-lua FILES="a.c b.lua"` checks just those files. ----
+
+FILES ?= $(call find,include src tests,*.[ch]) $(call find,lua scripts tests,*.lua)
+C_FILES = $(filter %.c %.h,$(FILES))
+LUA_FILES = $(filter %.lua,$(FILES))
+
+.PHONY: lint lint-c lint-lua lint-types format
+lint: lint-c lint-lua lint-types
+
+lint-c: $(BUILD)/generated/embedded.inc
+	@$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
+	@echo $(filter %.c,$(FILES)) | xargs -r -n 8 -P "$$(nproc)" sh -c \
+	    '$(CC) $(SOURCE_FLAGS) $(WARNINGS) -Werror -fsyntax-only "$$@" && \
+	    clang-tidy --quiet "$$@" -- $(SOURCE_FLAGS) $(WARNINGS) -fno-caret-diagnostics' -
+
+lint-lua:
+	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES) && stylua --check $(LUA_FILES))
+
+lint-types:
+	@lua-language-server --check . --checklevel=Warning --logpath=$(BUILD)/luals \
+	    --metapath=$(abspath $(BUILD))/luals/meta
+
+format:
+	$(if $(C_FILES),clang-format -i $(C_FILES))
+	$(if $(LUA_FILES),stylua $(LUA_FILES))
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/src $(BUILD)/tests -name '*.d' 2>/dev/null)
+-include $(call find,$(BUILD)/src $(BUILD)/tests,*.d)
