@@ -379,6 +379,10 @@ MUST_USE struct error *input_expand(struct input *input);
 /* Opens and expands a path that a trace names: anything but a regular file is refused. */
 MUST_USE struct error *input_open_named(struct context *context, const char *path,
                                         struct input **input);
+/* An empty input, without a path or a head, for what a reader unpacks itself; or NULL. */
+struct input *input_create(struct context *context);
+/* `packed_size` is how many bytes have been unpacked so far, which bounds the input's size. */
+MUST_USE struct error *input_append(struct input *input, struct text bytes, uint64_t packed_size);
 bool input_has_byte_order_mark(const struct input *input);
 /* Expands; then drops a byte-order mark and turns UTF-16 into UTF-8. */
 MUST_USE struct error *input_decode_text(struct input *input);

@@ -53,15 +53,29 @@ static struct error *attach(struct input *input, int fd) {
     return refresh_head(input);
 }
 
+struct input *input_create(struct context *context) {
+    struct input *input = mem_zeroed(1, sizeof *input + sizeof *input->state);
+    if (!input)
+        return NULL;
+    input->state = (struct input_state *)(input + 1);
+    *input->state =
+        (struct input_state){.references = 1, .context = context, .spool.fd = -1, .stream_fd = -1};
+    return input;
+}
+
+struct error *input_append(struct input *input, struct text bytes, uint64_t packed_size) {
+    TRY(spool_append(&input->state->spool, bytes));
+    input->size = input->state->spool.size;
+    return check_expansion(input->size, packed_size);
+}
+
 /* Takes over `fd`. */
 static struct error *create(struct context *context, const char *path, int fd, struct input **out) {
-    struct input *input = mem_zeroed(1, sizeof *input + sizeof *input->state);
+    struct input *input = input_create(context);
     if (!input) {
         close(fd);
         return error_no_memory();
     }
-    input->state = (struct input_state *)(input + 1);
-    *input->state = (struct input_state){.references = 1, .context = context, .spool.fd = -1};
     struct error *error = attach(input, fd);
     if (!error && !(input->path = mem_format("%s", path)))
         error = error_no_memory();

@@ -143,19 +143,23 @@ static struct error *next_block(struct stream *stream, struct text *block) {
     return NULL;
 }
 
+struct error *check_expansion(uint64_t size, uint64_t packed_size) {
+    if (size > EXPANSION_ALLOWANCE + packed_size * EXPANSION_RATIO)
+        return error_new("it expands past the limit of 1 GiB plus %d times its size; "
+                         "decompress it first if that is intended",
+                         EXPANSION_RATIO);
+    if (size > SIZE_LIMIT)
+        return error_new("it is past the limit of 256 GiB for piped or compressed input");
+    return NULL;
+}
+
 struct error *stream_pour(struct stream *stream, struct spool *spool, uint64_t wanted) {
     while (spool->size < wanted && !stream->ended) {
         struct text block;
         TRY(context_poll(stream->context));
         TRY(next_block(stream, &block));
         TRY(spool_append(spool, block));
-        uint64_t consumed = stream->bytes_read - stream->pending.size;
-        if (spool->size > EXPANSION_ALLOWANCE + consumed * EXPANSION_RATIO)
-            return error_new("it expands past the limit of 1 GiB plus %d times its size; "
-                             "decompress it first if that is intended",
-                             EXPANSION_RATIO);
-        if (spool->size > SIZE_LIMIT)
-            return error_new("it is past the limit of 256 GiB for piped or compressed input");
+        TRY(check_expansion(spool->size, stream->bytes_read - stream->pending.size));
     }
     return NULL;
 }

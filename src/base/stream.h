@@ -20,6 +20,7 @@ void spool_free(struct spool *spool);
 struct stream;
 
 bool is_compressed(struct text first_bytes);
+MUST_USE struct error *check_expansion(uint64_t size, uint64_t packed_size);
 /* The descriptor stays the caller's. */
 MUST_USE struct error *stream_open(struct context *context, int fd, struct stream **stream);
 /* Appends until the spool holds `wanted` bytes or the stream ends. */
