@@ -1,6 +1,7 @@
 /* The one table of formats. */
 #include "profsh/readers.h"
 
+extern const struct reader art_reader;
 extern const struct reader folded_reader;
 extern const struct reader jprof_reader;
 extern const struct reader pprof_reader;
@@ -8,6 +9,7 @@ extern const struct reader pprof_reader;
 /* Formats with a magic number come first, then those that are told by plausibility. Most text that
  * ends in a number looks like folded stacks, so that is last. */
 const struct reader *const all_readers[] = {
+    &art_reader,
     &pprof_reader,
     &jprof_reader,
     &folded_reader,

@@ -1,0 +1,232 @@
+/* Turns decoded records into events, with the threads shared out among the workers. */
+#include "art.h"
+
+#include <inttypes.h>
+
+#define RECORDS_AT_ONCE 256
+#define SMALLEST_PART ((uint64_t)64 << 10)
+#define CLOCK_RANGE ((int64_t)1 << 32)
+
+struct faults {
+    struct tally stepped_back, mismatched, reserved;
+    uint64_t records, repeated_times;
+};
+
+struct replay_job {
+    const struct art_trace *trace;
+    uint8_t owners[ART_LANES];
+    struct faults faults[JOBS_LIMIT];
+};
+
+/* One pass over the records, for one profile. */
+struct pass {
+    struct art_decoder decoder;
+    struct profile *profile;
+    id_list dense_frames; /* by id / 4: current runtimes number their methods from 0 */
+    struct int_map sparse_frames;
+    struct art_record records[RECORDS_AT_ONCE];
+};
+
+static void pass_free(struct pass *pass) {
+    window_free(&pass->decoder.window);
+    vec_free(&pass->dense_frames);
+    int_map_free(&pass->sparse_frames);
+}
+
+static struct error *pass_begin(struct pass *pass, const struct art_trace *trace,
+                                struct profile *profile) {
+    pass->decoder.trace = trace;
+    pass->decoder.window = window_over(trace->data, trace->start, trace->end);
+    pass->profile = profile;
+    pass->dense_frames.count = 2 * trace->key.methods.count;
+    TRY_ALLOC(pass->dense_frames.items = mem_zeroed(pass->dense_frames.count, sizeof(frame_id)));
+    return NULL;
+}
+
+static bool has_packets(const struct art_trace *trace) {
+    return trace->layout == ART_METHOD_FIRST || trace->layout == ART_TIME_FIRST;
+}
+
+static size_t next_records(struct pass *pass) {
+    if (pass->profile->failure)
+        return 0;
+    return has_packets(pass->decoder.trace)
+               ? art_decode_packets(&pass->decoder, pass->records, RECORDS_AT_ONCE)
+               : art_decode_records(&pass->decoder, pass->records, RECORDS_AT_ONCE);
+}
+
+static frame_id learn_frame(struct pass *pass, uint64_t method) {
+    if (method == ART_TOP_METHOD)
+        return 0;
+    frame_id frame = (frame_id)int_map_get(&pass->sparse_frames, method);
+    if (frame)
+        return frame;
+    frame = art_method_frame(&pass->decoder.trace->key, method, pass->profile);
+    if (method / 4 < pass->dense_frames.count)
+        pass->dense_frames.items[method / 4] = frame;
+    else if (frame && !int_map_put(&pass->sparse_frames, method, frame))
+        profile_fail(pass->profile, error_no_memory());
+    return frame;
+}
+
+static inline frame_id find_frame(struct pass *pass, uint64_t method) {
+    if (LIKELY(method / 4 < pass->dense_frames.count && pass->dense_frames.items[method / 4]))
+        return pass->dense_frames.items[method / 4];
+    return learn_frame(pass, method);
+}
+
+static struct replay_clocks clocks_of(const struct art_trace *trace) {
+    bool is_wall = trace->dual || trace->key.clock == ART_CLOCK_WALL;
+    /* Only the summary names the unit. Without one, the newer is the likelier. */
+    bool in_ns = trace->layout == ART_TIME_FIRST ||
+                 (has_packets(trace) && (trace->key.in_ns || !trace->key.complete));
+    return (struct replay_clocks){is_wall ? "wall" : "cpu", trace->dual, in_ns ? 1 : 1000};
+}
+
+static inline int64_t unwrap(int64_t stored, int64_t highest) {
+    int64_t value = (highest & -CLOCK_RANGE) | stored;
+    return highest - value > CLOCK_RANGE / 2 ? value + CLOCK_RANGE : value;
+}
+
+/* Replays the records at the start that belong to one thread, and gives their number. */
+static size_t replay_run(struct pass *pass, struct replay_thread *thread,
+                         const struct art_record *records, size_t count, struct faults *faults) {
+    const bool wraps = !has_packets(pass->decoder.trace);
+    struct moment now = replay_now(thread);
+    size_t taken = 0, repeated = 0;
+    for (; taken < count && records[taken].tid == records[0].tid; taken++) {
+        const struct art_record *record = &records[taken];
+        if (UNLIKELY(record->action == ART_RESERVED)) {
+            tally_add(&faults->reserved, record->offset);
+            continue;
+        }
+        struct moment when = record->when;
+        if (wraps)
+            when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
+        repeated += (when.time == now.time) & (when.cpu == now.cpu);
+        now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
+        frame_id frame = find_frame(pass, record->method);
+        unsigned found = record->action == ART_ENTER ? replay_enter(thread, when, frame)
+                                                     : replay_exit(thread, when, frame);
+        if (UNLIKELY(found & REPLAY_STEPPED_BACK))
+            tally_add(&faults->stepped_back, record->offset);
+        if (UNLIKELY(found & REPLAY_MISMATCHED))
+            tally_add(&faults->mismatched, record->offset);
+    }
+    faults->records += taken;
+    faults->repeated_times += repeated;
+    return taken;
+}
+
+static struct error *replay_part(void *shared, size_t index, struct profile *part) {
+    struct replay_job *job = shared;
+    AUTO(pass_free) struct pass pass = {.decoder = {.owners = job->owners, .worker = index}};
+    AUTO(replay_free) struct replay replay = replay_begin(part, clocks_of(job->trace));
+    struct faults faults = {0};
+    TRY(pass_begin(&pass, job->trace, part));
+    for (size_t count; (count = next_records(&pass));)
+        for (size_t done = 0; done < count;) {
+            uint32_t tid = pass.records[done].tid;
+            size_t known = replay.threads.count;
+            struct replay_thread *thread = replay_thread(&replay, tid);
+            if (!thread)
+                break;
+            if (replay.threads.count > known)
+                replay_name_thread(thread, art_thread_name(&job->trace->key, tid, part));
+            done += replay_run(&pass, thread, pass.records + done, count - done, &faults);
+        }
+    TRY(window_end(&pass.decoder.window));
+    replay_end(&replay);
+    job->faults[index] = faults;
+    return NULL;
+}
+
+static int compare_by_load(const void *left, const void *right, void *loads) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = COMPARE(((const uint64_t *)loads)[b], ((const uint64_t *)loads)[a]);
+    return order ? order : COMPARE(a, b);
+}
+
+/* Gives each lane, busiest first, to the worker with the least so far. */
+static struct error *share_threads(struct replay_job *job, size_t *workers) {
+    uint64_t *load = job->trace->load, taken[JOBS_LIMIT] = {0};
+    AUTO(vec_free) id_list busy = {0};
+    for (uint32_t lane = 0; *workers > 1 && lane < ART_LANES; lane++)
+        TRY_ALLOC(!load[lane] || vec_push(&busy, lane));
+    *workers = MAX(MIN(*workers, busy.count), 1);
+    if (*workers == 1)
+        return NULL;
+    qsort_r(busy.items, busy.count, sizeof *busy.items, compare_by_load, load);
+    VEC_EACH (lane, &busy) {
+        size_t idlest = 0;
+        for (size_t worker = 1; worker < *workers; worker++)
+            idlest = taken[worker] < taken[idlest] ? worker : idlest;
+        job->owners[*lane] = (uint8_t)idlest;
+        taken[idlest] += load[*lane];
+    }
+    return NULL;
+}
+
+static void warn(struct profile *profile, struct tally tally, const char *what) {
+    if (tally.count)
+        profile_warn(profile, "offset %" PRIu64 ": %s (%" PRIu64 " in all)", tally.first, what,
+                     tally.count);
+}
+
+static void report(const struct replay_job *job, size_t workers, struct profile *profile) {
+    struct faults all = {0};
+    for (const struct faults *part = job->faults; part < job->faults + workers; part++) {
+        tally_merge(&all.stepped_back, part->stepped_back);
+        tally_merge(&all.mismatched, part->mismatched);
+        tally_merge(&all.reserved, part->reserved);
+        all.records += part->records;
+        all.repeated_times += part->repeated_times;
+    }
+    warn(profile, all.stepped_back, "a thread's clock steps back; it was held still");
+    warn(profile, all.mismatched,
+         "an exit is not from the innermost method; the calls above that were ended, or the exit "
+         "ignored if it was not running");
+    warn(profile, all.reserved, "a record is neither an entry nor an exit, and was skipped");
+    /* A sampler writes all that changed since its last look under one time. */
+    if (all.records >= 100 && all.repeated_times > all.records / 10 * 8)
+        profile_fact(profile, "sampled",
+                     "probably: times are estimates, and calls counts changes of stack");
+}
+
+struct error *art_replay(struct reading *reading, const struct art_trace *trace) {
+    AUTO_FREE struct replay_job *job = mem_zeroed(1, sizeof *job);
+    TRY_ALLOC(job);
+    job->trace = trace;
+    uint64_t size = trace->end - trace->start;
+    size_t workers = (size_t)MIN(reading->context->jobs, size / SMALLEST_PART);
+    TRY(share_threads(job, &workers));
+    progress_expect(reading->context, size * (workers - 1));
+    TRY(read_in_parts(reading, workers, replay_part, job));
+    report(job, workers, reading->profile);
+    return replay_order_threads(reading->profile);
+}
+
+struct error *art_keep_records(const struct art_trace *trace) {
+    /* `cpu_time` is the thread's CPU clock, which only a dual-clock trace has beside `time`. */
+    static const struct column_spec columns[] = {
+        FIELD("time", UNIT_NS), FIELD("tid", UNIT_NUMBER),     FIELD("thread", UNIT_TEXT),
+        FIELD("op", UNIT_TEXT), METRIC("records", UNIT_COUNT), FIELD("cpu_time", UNIT_NS)};
+    static const char *const actions[] = {"enter", "exit", "unroll", "reserved"};
+    struct profile *profile = trace->profile;
+    AUTO(pass_free) struct pass pass = {0};
+    TRY(pass_begin(&pass, trace, profile));
+    AUTO(event_writer_end)
+    struct event_writer writer = event_writer_begin(
+        profile, profile_kind(profile, "records", columns, COUNT_OF(columns) - !trace->dual));
+    writer.time_scale = clocks_of(trace).scale;
+    for (size_t count; (count = next_records(&pass));)
+        for (const struct art_record *record = pass.records; count--; record++) {
+            frame_id frame = find_frame(&pass, record->method);
+            event_writer_add(&writer, frame ? stack_push(&profile->stacks, 0, frame) : 0,
+                             (int64_t[]){record->when.time, record->tid,
+                                         art_thread_name(&trace->key, record->tid, profile),
+                                         profile_string(profile, text_of(actions[record->action])),
+                                         1, record->when.cpu});
+        }
+    return window_end(&pass.decoder.window);
+}

@@ -1,0 +1,140 @@
+/* The key of a method trace: its settings, threads and methods. */
+#include "art.h"
+
+#include <inttypes.h>
+
+static bool keep_text(struct arena *arena, struct text *text) {
+    char *copy = arena_alloc(arena, text->size);
+    if (copy)
+        text->data = memcpy(copy, text->data, text->size);
+    return copy;
+}
+
+struct error *art_add_method(struct art_key *key, uint64_t id, struct text fields) {
+    fields = text_split(&fields, '\n');
+    TRY_ALLOC(keep_text(&key->arena, &fields) && vec_push(&key->methods, fields) &&
+              int_map_put(&key->method_numbers, id & ~(uint64_t)3, key->methods.count));
+    return NULL;
+}
+
+struct error *art_add_method_line(struct art_key *key, struct text line) {
+    uint64_t id;
+    if (text_to_u64(text_word(&line), 16, &id) && line.size > 1)
+        return art_add_method(key, id, text_after(line, 1));
+    key->bad_lines++;
+    return NULL;
+}
+
+struct error *art_add_thread(struct art_key *key, uint32_t tid, struct text name) {
+    TRY_ALLOC(keep_text(&key->arena, &name));
+    uint64_t number = int_map_get(&key->thread_numbers, tid);
+    if (number)
+        key->threads.items[number - 1].name = name;
+    else
+        TRY_ALLOC(vec_push(&key->threads, (struct art_thread){tid, name}) &&
+                  int_map_put(&key->thread_numbers, tid, key->threads.count));
+    return NULL;
+}
+
+static struct error *add_thread_line(struct art_key *key, struct text line) {
+    uint64_t tid;
+    if (text_to_u64(text_word(&line), 10, &tid) && tid <= UINT32_MAX)
+        return art_add_thread(key, (uint32_t)tid, text_after(line, line.size > 0));
+    key->bad_lines++;
+    return NULL;
+}
+
+static void add_setting(struct art_trace *trace, struct text value) {
+    struct art_key *key = &trace->key;
+    struct text name = text_split(&value, '=');
+    if (!value.size)
+        return;
+    bool is_ns = text_equal(name, TEXT("elapsed-time-nsec"));
+    if (is_ns || text_equal(name, TEXT("elapsed-time-usec"))) {
+        key->in_ns = is_ns;
+        text_to_u64(value, 10, &key->elapsed);
+    } else if (text_equal(name, TEXT("clock"))) {
+        bool is_wall = text_equal(value, TEXT("wall")) || text_equal(value, TEXT("global"));
+        key->clock = is_wall ? ART_CLOCK_WALL : ART_CLOCK_CPU;
+    } else if (text_equal(name, TEXT("data-file-overflow"))) {
+        key->overflowed = text_equal(value, TEXT("true"));
+    } else if (text_equal(name, TEXT("is_precise_trace"))) {
+        key->time_first = true;
+    }
+    struct profile *profile = trace->profile;
+    profile_fact(profile, profile_chars(profile, profile_string(profile, name)), "%.*s",
+                 TEXT_ARGS(value));
+}
+
+static struct error *add_line(struct art_trace *trace, struct text line) {
+    struct art_key *key = &trace->key;
+    if (text_equal(line, TEXT("*end")))
+        key->complete = true;
+    else if (text_equal(line, TEXT(ART_KEY_MAGIC)))
+        key->section = ART_IN_VERSION;
+    else if (text_equal(line, TEXT("*threads")))
+        key->section = ART_IN_THREADS;
+    else if (text_equal(line, TEXT("*methods")))
+        key->section = ART_IN_METHODS;
+    else if (line.data[0] == '*')
+        key->section = ART_IN_OTHER;
+    else if (key->section == ART_IN_VERSION)
+        add_setting(trace, line);
+    else if (key->section == ART_IN_THREADS)
+        return add_thread_line(key, line);
+    else if (key->section == ART_IN_METHODS)
+        return art_add_method_line(key, line);
+    return NULL;
+}
+
+struct error *art_read_key(struct art_trace *trace, const struct input *input, uint64_t start,
+                           uint64_t limit, uint64_t *end) {
+    AUTO(window_free) struct window window = window_over(input, start, limit);
+    for (struct text line; !trace->key.complete && window_line(&window, &line);)
+        if (line.size)
+            TRY(add_line(trace, line));
+    *end = window_offset(&window);
+    return window_end(&window);
+}
+
+static struct function describe_method(struct text fields, struct profile *profile) {
+    struct text class_name = text_split(&fields, '\t'), name = text_split(&fields, '\t');
+    AUTO(buffer_free) struct buffer full = {0};
+    for (size_t i = 0; i < class_name.size; i++)
+        buffer_add_byte(&full, class_name.data[i] == '/' ? '.' : class_name.data[i]);
+    struct function function = {0};
+    if (name.size) {
+        function.class_name = profile_string(profile, buffer_text(&full));
+        buffer_add_byte(&full, '.');
+        buffer_add(&full, name);
+    }
+    if (full.failed)
+        profile_fail(profile, error_no_memory());
+    function.name = profile_string(profile, buffer_text(&full));
+    function.signature = profile_string(profile, text_split(&fields, '\t'));
+    function.file = profile_string(profile, text_split(&fields, '\t'));
+    return function;
+}
+
+frame_id art_method_frame(const struct art_key *key, uint64_t id, struct profile *profile) {
+    uint64_t number = int_map_get(&key->method_numbers, id);
+    struct function function = {.unknown = true};
+    if (number)
+        function = describe_method(key->methods.items[number - 1], profile);
+    else
+        function.name = profile_format(profile, "[unknown 0x%" PRIx64 "]", id);
+    return profile_frame(profile, (struct frame){.function = profile_function(profile, function)});
+}
+
+string_id art_thread_name(const struct art_key *key, uint32_t tid, struct profile *profile) {
+    uint64_t number = int_map_get(&key->thread_numbers, tid);
+    return number ? profile_string(profile, key->threads.items[number - 1].name) : 0;
+}
+
+void art_key_free(struct art_key *key) {
+    arena_free(&key->arena);
+    vec_free(&key->methods);
+    vec_free(&key->threads);
+    int_map_free(&key->method_numbers);
+    int_map_free(&key->thread_numbers);
+}
