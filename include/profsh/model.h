@@ -363,6 +363,14 @@ struct replay {
     struct replay_clocks clocks;
     VEC(struct replay_thread *) threads;
     struct int_map thread_numbers; /* 1 + the index, by tid */
+    struct child_lists *children;
+};
+
+struct replay_record {
+    struct moment when;
+    frame_id frame;
+    bool is_entry;
+    uint8_t faults; /* set by replay_records */
 };
 
 struct replay replay_begin(struct profile *profile, struct replay_clocks clocks);
@@ -374,6 +382,8 @@ struct moment replay_now(const struct replay_thread *thread);
 unsigned replay_enter(struct replay_thread *thread, struct moment when, frame_id frame);
 /* Frame 0 stands for whichever is on top. */
 unsigned replay_exit(struct replay_thread *thread, struct moment when, frame_id frame);
+/* The same for many records, which is faster. Gives the union of their faults. */
+unsigned replay_records(struct replay_thread *thread, struct replay_record *records, size_t count);
 /* Gives the events to the kind, threads in order of id, and frees the replay. */
 void replay_end(struct replay *replay);
 /* Frees without touching the profile, for AUTO. */

@@ -5,14 +5,24 @@ static uint64_t magnitude(int64_t value) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
+/* At least the sum of what a column narrower than 8 bytes stores. */
+static uint64_t stored_bound(const struct column *column, size_t count) {
+    if (column->width < 4 || column->scale == 1)
+        return count << 8 * column->width;
+    uint64_t sum = 0;
+    for (size_t row = 0; row < count; row++)
+        sum += ((const uint32_t *)column->data)[row];
+    return sum;
+}
+
 /* The sum of a metric's absolute values; unless `exact`, a bound that mostly reads no rows. */
 static __uint128_t metric_mass(const struct kind *kind, size_t index, bool exact) {
     __uint128_t mass = 0;
     VEC_EACH (batch, &kind->batches) {
         struct column column = batch_column(kind, batch, index);
         if (!exact && column.width < 8) {
-            __uint128_t span = ((__uint128_t)1 << 8 * column.width) * column.scale;
-            mass += (magnitude(column.base) + span) * batch->count;
+            mass += (__uint128_t)magnitude(column.base) * batch->count +
+                    (__uint128_t)stored_bound(&column, batch->count) * column.scale;
             continue;
         }
         for (size_t row = 0; row < batch->count; row++)

@@ -88,31 +88,39 @@ static inline int64_t unwrap(int64_t stored, int64_t highest) {
     return highest - value > CLOCK_RANGE / 2 ? value + CLOCK_RANGE : value;
 }
 
+static void tally_faults(const struct replay_record *replayed, const struct art_record *records,
+                         size_t count, struct faults *faults) {
+    for (size_t i = 0; i < count; i++) {
+        if (replayed[i].faults & REPLAY_STEPPED_BACK)
+            tally_add(&faults->stepped_back, records[i].offset);
+        if (replayed[i].faults & REPLAY_MISMATCHED)
+            tally_add(&faults->mismatched, records[i].offset);
+    }
+}
+
 /* Replays the records at the start that belong to one thread, and gives their number. */
 static size_t replay_run(struct pass *pass, struct replay_thread *thread,
                          const struct art_record *records, size_t count, struct faults *faults) {
+    if (records->action == ART_RESERVED) {
+        tally_add(&faults->reserved, records->offset);
+        return 1;
+    }
     const bool wraps = !has_packets(pass->decoder.trace);
+    struct replay_record run[RECORDS_AT_ONCE];
     struct moment now = replay_now(thread);
     size_t taken = 0, repeated = 0;
-    for (; taken < count && records[taken].tid == records[0].tid; taken++) {
-        const struct art_record *record = &records[taken];
-        if (UNLIKELY(record->action == ART_RESERVED)) {
-            tally_add(&faults->reserved, record->offset);
-            continue;
-        }
+    for (const struct art_record *record = records;
+         taken < count && record->tid == records->tid && record->action != ART_RESERVED; record++) {
         struct moment when = record->when;
-        if (wraps)
+        if (UNLIKELY(when.time < now.time || when.cpu < now.cpu) && wraps)
             when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
-        repeated += (when.time == now.time) & (when.cpu == now.cpu);
+        repeated += when.time == now.time;
         now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
-        frame_id frame = find_frame(pass, record->method);
-        unsigned found = record->action == ART_ENTER ? replay_enter(thread, when, frame)
-                                                     : replay_exit(thread, when, frame);
-        if (UNLIKELY(found & REPLAY_STEPPED_BACK))
-            tally_add(&faults->stepped_back, record->offset);
-        if (UNLIKELY(found & REPLAY_MISMATCHED))
-            tally_add(&faults->mismatched, record->offset);
+        run[taken++] = (struct replay_record){when, find_frame(pass, record->method),
+                                              record->action == ART_ENTER, 0};
     }
+    if (replay_records(thread, run, taken))
+        tally_faults(run, records, taken, faults);
     faults->records += taken;
     faults->repeated_times += repeated;
     return taken;
