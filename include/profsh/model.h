@@ -208,6 +208,7 @@ struct source {
     int64_t duration;       /* ns, as the producer states it; 0 leaves it to the events */
     /* The file, if it holds a heap dump: that is read only on demand. Released with the profile. */
     struct input *heap_dump;
+    string_id mapping; /* the path of --mapping, which the dump's names have yet to go through */
 };
 
 /* Something that the producer says about the run. */

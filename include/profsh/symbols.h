@@ -33,6 +33,9 @@ MUST_USE struct error *symbolizer_create(struct context *context, struct symbol_
                                          struct symbolizer **symbolizer);
 void symbolizer_free(struct symbolizer **symbolizer);
 
+/* The module of all generated code. Without a process id in it, it pairs up between runs. */
+#define JIT_MODULE "[jit]"
+
 enum image_kind {
     IMAGE_ELF,
     IMAGE_SUPPLIED, /* has no file: the reader gives its symbols */
@@ -103,6 +106,26 @@ MUST_USE struct error *symbolizer_name_frames(struct symbolizer *symbolizer,
 /* Appends a C++ or Rust name as people write it, and any other name as it is. */
 void demangle(struct buffer *out, struct text name);
 
+/* ---- Java names that R8 or ProGuard shortened ----
+ * Classes are spelled with dots. A name that the mapping lacks stays as it is. */
+
+struct java_mapping;
+
+MUST_USE struct error *java_mapping_load(struct context *context, const char *path,
+                                         struct java_mapping **mapping);
+void java_mapping_free(struct java_mapping **mapping);
+/* Appends the original name of a class or of an array such as a.b[]; false if it has no other. */
+bool java_mapping_add_class(const struct java_mapping *mapping, struct text name,
+                            struct buffer *out);
+/* The original name of a field. `class_name` is the shortened name of the class that declares it.
+ */
+struct text java_mapping_field(const struct java_mapping *mapping, struct text class_name,
+                               struct text name);
+/* Restores every frame, and the fields `type` and `lock`, in place. */
+MUST_USE struct error *java_mapping_apply(struct context *context,
+                                          const struct java_mapping *mapping,
+                                          struct profile *profile);
+
 /* ---- Address spaces ---- */
 
 /* Run-time address `start` is `offset` in the image's file, from `loaded` until a later mapping
@@ -144,6 +167,43 @@ size_t address_space_epoch(const struct address_space *space, int64_t time);
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address) {
     return address - mapping->start + mapping->offset;
 }
+
+/* ---- Unwinding ---- */
+
+#define REGISTER_LIMIT 32
+
+/* A thread as it stands in one of its frames. */
+struct thread_state {
+    uint16_t machine; /* EM_X86_64, EM_386 or EM_AARCH64 */
+    uint64_t pc;
+    uint64_t registers[REGISTER_LIMIT]; /* by DWARF number */
+    uint32_t known;                     /* a bit for each of those that has a value */
+    struct cursor stack;                /* a copy of the memory from `stack_address` up */
+    uint64_t stack_address;
+};
+
+enum unwind_step {
+    UNWIND_RETURNED,    /* `pc` is now a return address */
+    UNWIND_INTERRUPTED, /* `pc` is now the instruction that a signal interrupted */
+    UNWIND_OUTERMOST,
+    UNWIND_COPY_ENDS, /* the caller lies beyond the copy of the stack */
+    UNWIND_NO_RULE,
+};
+
+/* Remembers the call frame information that it has looked up. Each worker needs its own. */
+struct unwinder {
+    VEC(struct image_frames *) images; /* by image index */
+    VEC(struct unwind_rule *) rules;
+    struct arena arena;
+};
+
+/* The DWARF number of the stack pointer. */
+unsigned stack_pointer_register(uint16_t machine);
+/* Moves `state` out to the caller of the code at a link-time address. Without call frame
+ * information, or an image, it tries the frame pointer. */
+MUST_USE struct error *unwind(struct unwinder *unwinder, struct image *image, uint64_t address,
+                              struct thread_state *state, enum unwind_step *step);
+void unwinder_free(struct unwinder *unwinder);
 
 /* ---- Source lines and inlined calls ----
  * These work on a loaded profile, and reopen the files that its modules name. */

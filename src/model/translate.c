@@ -115,7 +115,8 @@ void translate_description(struct translation *translation) {
     bool added = vec_reserve(&to->sources, to->sources.count + from->sources.count);
     for (size_t i = 0; added && i < from->sources.count; i++) {
         struct source copy = from->sources.items[i];
-        translate_strings(translation, (string_id *[]){&copy.path, &copy.format, NULL});
+        translate_strings(translation,
+                          (string_id *[]){&copy.path, &copy.format, &copy.mapping, NULL});
         input_retain(copy.heap_dump);
         to->sources.items[to->sources.count++] = copy;
     }

@@ -4,14 +4,18 @@
 extern const struct reader art_reader;
 extern const struct reader folded_reader;
 extern const struct reader jprof_reader;
+extern const struct reader perf_reader;
+extern const struct reader perf_script_reader;
 extern const struct reader pprof_reader;
 
 /* Formats with a magic number come first, then those that are told by plausibility. Most text that
  * ends in a number looks like folded stacks, so that is last. */
 const struct reader *const all_readers[] = {
     &art_reader,
+    &perf_reader,
     &pprof_reader,
     &jprof_reader,
+    &perf_script_reader,
     &folded_reader,
     NULL,
 };

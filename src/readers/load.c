@@ -66,12 +66,27 @@ static struct error *load_traces(struct context *context, const path_list *trace
     return error;
 }
 
+static struct error *load_with_mapping(struct context *context, const path_list *traces,
+                                       const struct open_options *options,
+                                       struct profile **profile) {
+    AUTO(java_mapping_free) struct java_mapping *mapping = NULL;
+    TRY(java_mapping_load(context, options->mapping, &mapping));
+    TRY(load_traces(context, traces, options, profile));
+    VEC_EACH (source, &(*profile)->sources)
+        source->mapping = profile_string(*profile, text_of(options->mapping));
+    struct error *error = java_mapping_apply(context, mapping, *profile);
+    if (error)
+        profile_release(profile);
+    return error;
+}
+
 struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                            const struct open_options *options, struct profile **profile) {
     AUTO(path_list_free) path_list traces = {0};
     TRY(list_traces(paths, count, &traces));
     progress_begin(context, "reading");
-    struct error *error = load_traces(context, &traces, options, profile);
+    struct error *error = options->mapping ? load_with_mapping(context, &traces, options, profile)
+                                           : load_traces(context, &traces, options, profile);
     progress_begin(context, NULL);
     return error;
 }

@@ -196,9 +196,8 @@ bool image_read(struct image *image, uint64_t address, void *out, size_t size) {
 module_id image_module(struct image *image, struct profile *profile) {
     struct module module = {.path = profile_string(profile, image->spec.path),
                             .build_id = profile_string(profile, image->spec.build_id)};
-    /* Without the process id in its name, generated code pairs up between runs. */
     if (image->spec.kind == IMAGE_JIT_MAP)
-        module.name = profile_string(profile, TEXT("[jit]"));
+        module.name = profile_string(profile, TEXT(JIT_MODULE));
     return profile_module(profile, module);
 }
 

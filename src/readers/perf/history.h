@@ -1,0 +1,53 @@
+/* What each thread was called, and what each process had mapped, at any moment of a recording.
+ * Names belong to a thread id and mappings to a process id; the kernel reuses both. */
+#ifndef PROFSH_READERS_PERF_HISTORY_H
+#define PROFSH_READERS_PERF_HISTORY_H
+
+#include "perf.h"
+
+struct period {
+    int64_t start;
+    uint32_t value;
+};
+typedef VEC(struct period) period_list;
+
+/* For each id, the values that it has had, in time order. Values count from 1. */
+struct timelines {
+    VEC(period_list) lists;
+    struct int_map by_id; /* gives the index plus one */
+};
+
+struct history {
+    struct symbolizer *symbolizer;
+    VEC(struct text) names;
+    VEC(struct address_space *) spaces;
+    struct timelines thread_names, process_spaces;
+    struct address_space kernel;
+    struct int_map unverified; /* the indexes of images that have no build id */
+};
+
+/* history.c */
+MUST_USE struct error *perf_replay(struct recording *recording, struct history *history);
+void perf_history_free(struct history *history);
+/* Before the first value, that one; 0 if the id never had any. */
+uint32_t timelines_get(const struct timelines *timelines, int32_t id, int64_t time);
+/* The space that the process has at the end of the replay so far, made if need be. */
+MUST_USE struct error *perf_current_space(struct history *history, int32_t pid,
+                                          struct address_space **space);
+
+/* mappings.c */
+MUST_USE struct error *perf_map_whole_kernel(struct recording *recording, struct history *history);
+MUST_USE struct error *perf_apply_mapping(struct recording *recording, struct history *history,
+                                          const struct change *change);
+MUST_USE struct error *perf_apply_kernel_symbol(struct history *history,
+                                                const struct change *change);
+/* Rejects the files without a recorded build id whose code is not of the size that was mapped.
+ * `sampled` has a key for the index of each image that is worth checking. */
+MUST_USE struct error *perf_reject_other_builds(const struct history *history,
+                                                const struct int_map *sampled);
+
+/* samples.c */
+MUST_USE struct error *perf_read_samples(const struct recording *recording,
+                                         const struct history *history);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the readers of perf.data and of perf script's text both do. */
+#ifndef PROFSH_READERS_PERF_KINDS_H
+#define PROFSH_READERS_PERF_KINDS_H
+
+#include "profsh/model.h"
+
+#define EVENT_LIMIT 4096
+/* The default of kernel.perf_event_max_stack. */
+#define USUAL_DEEPEST_CHAIN 127
+#define CHAIN_LIMIT_ADVICE "reach the kernel's limit; raise kernel.perf_event_max_stack"
+
+/* The first columns of every kind. A clock's period is CPU time. */
+static inline struct kind *perf_kind(struct profile *profile, const char *event, bool is_clock) {
+    const struct column_spec metrics[] = {
+        {"period", is_clock ? UNIT_NS : UNIT_COUNT, true, is_clock ? "cpu" : NULL},
+        METRIC("samples", UNIT_COUNT)};
+    return profile_kind(profile, event, metrics, COUNT_OF(metrics));
+}
+
+/* These two say nothing of a count of 0. */
+void perf_report_lost(struct profile *profile, uint64_t lost);
+void perf_report_cut(struct profile *profile, uint64_t cut, uint64_t samples, const char *reason);
+
+/* Makes `time` count from the earliest sample, and not from the machine's boot. */
+MUST_USE struct error *perf_count_time_from(struct profile *profile, int64_t origin);
+
+#endif

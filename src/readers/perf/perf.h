@@ -1,0 +1,221 @@
+/* perf.data.
+ *
+ * Its records are not in time order, and a sample means nothing without the mappings and names of
+ * its moment. So it is read in three steps:
+ *  1. a scan finds where the records are, unpacks compressed ones, and keeps the few that are not
+ *     samples;
+ *  2. those are replayed in time order, into the history of every thread and process;
+ *  3. the workers read the samples, and look each up in that history at its time. */
+#ifndef PROFSH_READERS_PERF_H
+#define PROFSH_READERS_PERF_H
+
+#include "profsh/readers.h"
+
+/* ---- Records ---- */
+
+#define RECORD_HEADER_SIZE 8
+
+enum record_type {
+    RECORD_MMAP = 1,
+    RECORD_LOST = 2,
+    RECORD_COMM = 3,
+    RECORD_FORK = 7,
+    RECORD_SAMPLE = 9,
+    RECORD_MMAP2 = 10,
+    RECORD_LOST_SAMPLES = 13,
+    RECORD_KSYMBOL = 17,
+    RECORD_ATTR = 64,
+    RECORD_TRACING_DATA = 66,
+    RECORD_BUILD_ID = 67,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum feature {
+    FEATURE_TRACING_DATA = 1,
+    FEATURE_BUILD_IDS = 2,
+    FEATURE_HOST = 3,
+    FEATURE_KERNEL = 4,
+    FEATURE_VERSION = 5,
+    FEATURE_ARCHITECTURE = 6,
+    FEATURE_CPU = 8,
+    FEATURE_COMMAND = 11,
+    FEATURE_EVENT_NAMES = 12,
+    FEATURE_FOLDER = 24,
+};
+
+/* Where an address lies: the low bits of a record's `misc`. Other values are of guests. */
+enum cpu_mode { MODE_UNKNOWN, MODE_KERNEL, MODE_USER, MODE_HYPERVISOR, MODE_MASK = 7 };
+
+struct record {
+    uint32_t type;
+    uint16_t misc;
+    struct cursor body;
+};
+
+/* False, with the window where it was, unless a whole record is next. */
+static inline bool perf_next_record(struct window *window, bool big_endian, struct record *record) {
+    if (!window_need(window, RECORD_HEADER_SIZE))
+        return false;
+    size_t size = load_uint(window->at + 6, 2, big_endian);
+    if (size < RECORD_HEADER_SIZE || !window_need(window, size))
+        return false;
+    *record = (struct record){
+        (uint32_t)load_uint(window->at, 4, big_endian),
+        (uint16_t)load_uint(window->at + 4, 2, big_endian),
+        cursor_over(window->at + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, big_endian)};
+    window->at += size;
+    return true;
+}
+
+/* ---- Events ---- */
+
+enum sample_field {
+    SAMPLE_IP = 1 << 0,
+    SAMPLE_TID = 1 << 1,
+    SAMPLE_TIME = 1 << 2,
+    SAMPLE_ADDRESS = 1 << 3,
+    SAMPLE_READ = 1 << 4,
+    SAMPLE_CHAIN = 1 << 5,
+    SAMPLE_ID = 1 << 6,
+    SAMPLE_CPU = 1 << 7,
+    SAMPLE_PERIOD = 1 << 8,
+    SAMPLE_STREAM_ID = 1 << 9,
+    SAMPLE_RAW = 1 << 10,
+    SAMPLE_BRANCHES = 1 << 11,
+    SAMPLE_REGISTERS = 1 << 12,
+    SAMPLE_STACK = 1 << 13,
+    SAMPLE_IDENTIFIER = 1 << 16,
+};
+
+enum { READ_TIMES = 3, READ_ID = 1 << 2, READ_GROUP = 1 << 3, READ_LOST = 1 << 4 };
+enum { BRANCH_CALL_STACK = 1 << 11, BRANCH_HAS_INDEX = 1 << 17, BRANCH_HAS_COUNTERS = 1 << 19 };
+enum event_type { EVENT_HARDWARE, EVENT_SOFTWARE, EVENT_TRACEPOINT };
+
+/* One of a tracepoint's own fields, in a sample's raw data. */
+struct tracepoint_field {
+    struct column_spec column;
+    uint32_t offset, size;
+    bool is_signed;
+    enum { FIELD_IN_PLACE, FIELD_POINTS_ABSOLUTE, FIELD_POINTS_RELATIVE } placement;
+};
+
+/* What was sampled: a perf_event_attr. */
+struct event {
+    struct text name; /* NUL-terminated and unique once the events are finished */
+    uint32_t type;
+    uint64_t config, period; /* or the frequency */
+    uint64_t sample_type, read_format, branch_type, register_mask;
+    unsigned deepest_chain;
+    bool is_inherited, has_frequency;
+    bool tags_records; /* records other than samples end with a time and an id too */
+    VEC(struct tracepoint_field) fields;
+};
+
+/* ---- The recording ---- */
+
+/* A run of whole records. Positions count through all inputs. */
+struct chunk {
+    const struct input *input;
+    uint64_t start, end, position;
+};
+
+/* A record that changes a thread or a process. */
+struct change {
+    struct record record; /* its body is in the arena */
+    int64_t position, time;
+};
+
+struct recorded_build {
+    struct text path, id; /* in the arena; the id in hex */
+};
+
+struct recording {
+    struct reading *reading;
+    struct arena arena;
+    bool big_endian;
+    bool has_more_files; /* made with --threads */
+    struct text architecture;
+    struct cursor tracing_data;
+    VEC(struct event) events;
+    struct int_map event_by_id; /* gives the index plus one */
+    VEC(struct recorded_build) builds;
+    struct id_index build_index;
+
+    VEC(struct input *) inputs; /* further files, and unpacked records */
+    VEC(struct chunk) chunks;
+    uint64_t size; /* of all chunks */
+    VEC(struct change) changes;
+    uint64_t lost_records, lost_samples;
+    bool has_hardware_trace;
+    bool is_timed; /* if not, positions stand in for times */
+};
+
+/* header.c: reads the file's header, events and features, and says where its records are. */
+MUST_USE struct error *perf_read_header(struct recording *recording, const struct input *input,
+                                        struct chunk *records);
+
+/* features.c */
+MUST_USE struct error *perf_read_feature(struct recording *recording, uint64_t number,
+                                         struct cursor bytes);
+MUST_USE struct error *perf_add_build(struct recording *recording, struct record record);
+/* Empty if the recording has none for the path. */
+struct text perf_find_build_id(const struct recording *recording, struct text path);
+/* These two give NUL-terminated text in the arena, with NULL data if memory runs out. */
+struct text perf_keep(struct recording *recording, struct text text);
+struct text perf_keep_as_hex(struct recording *recording, struct text bytes);
+
+/* events.c */
+MUST_USE struct error *perf_add_event(struct recording *recording, struct cursor attribute,
+                                      struct cursor ids);
+/* Names the events that lack a name, and checks that their samples can be told apart. */
+MUST_USE struct error *perf_finish_events(struct recording *recording);
+/* NULL if there is no such id. */
+struct event *perf_event_with_id(const struct recording *recording, uint64_t id);
+/* The event of a sample's body, or NULL. */
+const struct event *perf_sample_event(const struct recording *recording, struct cursor body);
+/* The time that a record other than a sample ends with; 0 for those that perf made up. */
+int64_t perf_record_time(const struct recording *recording, struct cursor body);
+static inline bool perf_is_clock(const struct event *event) {
+    return event->type == EVENT_SOFTWARE && event->config <= 1;
+}
+static inline bool perf_is_dummy(const struct event *event) {
+    return event->type == EVENT_SOFTWARE && event->config == 9;
+}
+
+/* tracepoints.c: gives tracepoints their fields, and a name if they lack one. */
+MUST_USE struct error *perf_describe_tracepoints(struct recording *recording);
+int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,
+                              struct profile *profile);
+
+/* scan.c. `label` goes before any warning, to name a file within a folder. */
+MUST_USE struct error *perf_scan(struct recording *recording, struct chunk records,
+                                 const char *label);
+
+/* ---- Samples ---- */
+
+/* Fields that the event lacks are zero or empty. */
+struct sample {
+    const struct event *event;
+    enum cpu_mode mode;
+    uint64_t ip, address, period;
+    int32_t pid, tid;
+    uint32_t cpu;
+    int64_t time;
+    int64_t moment; /* for looking in the history: the time, or else the position */
+    uint64_t register_abi;
+    struct cursor counters, chain, raw, branches, registers, stack;
+};
+
+#define BRANCH_SIZE 24
+
+/* decode.c. False if the record is shorter than its fields. */
+bool perf_decode_sample(const struct event *event, struct record record, struct sample *sample);
+/* Takes the next from a sample's `counters`. */
+void perf_next_counter(const struct event *event, struct cursor *counters, uint64_t *value,
+                       uint64_t *id);
+
+#endif

@@ -1,0 +1,266 @@
+/* The second pass: the workers each turn a run of chunks into events. */
+#include "kinds.h"
+#include "stacks.h"
+
+#include <inttypes.h>
+
+struct summary {
+    uint64_t samples, cuts[CUT_REASONS];
+    struct tally unreadable;
+    int64_t first_time;
+    struct int_map sampled_images, cut_events; /* sets of indexes */
+};
+
+struct job {
+    const struct recording *recording;
+    const struct history *history;
+    size_t part_count;
+    struct summary summaries[JOBS_LIMIT];
+};
+
+struct parser {
+    const struct recording *recording;
+    const struct history *history;
+    struct profile *profile;
+    struct summary summary;
+    struct stack_builder builder;
+    struct event_writer *writers; /* by event; begun at its first sample */
+    string_id *names;             /* by their number in the history */
+    struct int_map counter_values;
+};
+
+static void parser_free(struct parser *parser) {
+    for (size_t i = 0; parser->writers && i < parser->recording->events.count; i++)
+        event_writer_end(&parser->writers[i]);
+    free(parser->writers);
+    free(parser->names);
+    int_map_free(&parser->counter_values);
+    int_map_free(&parser->summary.cut_events);
+    int_map_free(&parser->summary.sampled_images);
+    stack_builder_free(&parser->builder);
+}
+
+/* fill_row follows the order of these columns. */
+static struct kind *make_kind(struct profile *profile, const struct event *event) {
+    static const struct {
+        enum sample_field needs;
+        struct column_spec spec;
+    } fields[] = {
+        {SAMPLE_TIME, FIELD("time", UNIT_NS)},
+        {SAMPLE_TID, FIELD("tid", UNIT_NUMBER)},
+        {SAMPLE_TID, FIELD("thread", UNIT_TEXT)},
+        {SAMPLE_TID, FIELD("pid", UNIT_NUMBER)},
+        {SAMPLE_TID, FIELD("process", UNIT_TEXT)},
+        {SAMPLE_CPU, FIELD("core", UNIT_NUMBER)},
+        {SAMPLE_ADDRESS, FIELD("address", UNIT_ADDRESS)},
+    };
+    struct kind *kind = perf_kind(profile, event->name.data, perf_is_clock(event));
+    if (!kind)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (event->sample_type & fields[i].needs)
+            profile_column(profile, kind, fields[i].spec);
+    VEC_EACH (field, &event->fields)
+        profile_column(profile, kind, field->column);
+    return profile->failure ? NULL : kind;
+}
+
+static string_id thread_name(struct parser *parser, int32_t tid, int64_t moment) {
+    uint32_t number = timelines_get(&parser->history->thread_names, tid, moment);
+    if (number && !parser->names[number])
+        parser->names[number] =
+            profile_string(parser->profile, parser->history->names.items[number - 1]);
+    return parser->names[number];
+}
+
+/* The members of a group are read in their leader's sample, which may lack some of their fields. */
+static void fill_row(struct parser *parser, const struct event *event, const struct sample *sample,
+                     int64_t *row) {
+    *row++ = (int64_t)sample->period;
+    *row++ = 1;
+    if (event->sample_type & SAMPLE_TIME) {
+        *row++ = sample->time;
+        parser->summary.first_time = MIN(parser->summary.first_time, sample->time);
+    }
+    if (event->sample_type & SAMPLE_TID) {
+        *row++ = sample->tid;
+        *row++ = thread_name(parser, sample->tid, sample->moment);
+        *row++ = sample->pid;
+        *row++ = thread_name(parser, sample->pid, sample->moment);
+    }
+    if (event->sample_type & SAMPLE_CPU)
+        *row++ = sample->cpu;
+    if (event->sample_type & SAMPLE_ADDRESS)
+        *row++ = (int64_t)sample->address;
+    struct cursor raw = sample->raw;
+    raw.end = event == sample->event ? raw.end : raw.at;
+    VEC_EACH (field, &event->fields)
+        *row++ = perf_tracepoint_value(field, raw, parser->profile);
+}
+
+static struct error *add_event(struct parser *parser, const struct event *event,
+                               const struct sample *sample, stack_id stack, enum cut cut) {
+    size_t index = (size_t)(event - parser->recording->events.items);
+    struct event_writer *writer = &parser->writers[index];
+    if (UNLIKELY(!writer->profile))
+        *writer = event_writer_begin(parser->profile, make_kind(parser->profile, event));
+    int64_t *row = event_writer_row(writer, stack);
+    if (UNLIKELY(!row))
+        return profile_check(parser->profile);
+    fill_row(parser, event, sample, row);
+    if (cut || !(sample->event->sample_type & SAMPLE_CHAIN))
+        TRY_ALLOC(int_map_put(&parser->summary.cut_events, index, true));
+    return NULL;
+}
+
+/* Each counter that a sample has read weighs as much as it has grown since its last reading. */
+static struct error *add_counters(struct parser *parser, struct sample *sample, stack_id stack,
+                                  enum cut cut) {
+    while (cursor_left(&sample->counters)) {
+        uint64_t value, id;
+        perf_next_counter(sample->event, &sample->counters, &value, &id);
+        const struct event *event = id ? perf_event_with_id(parser->recording, id) : sample->event;
+        uint64_t key = sample->event->is_inherited ? hash_pair(id, (uint32_t)sample->tid) : id;
+        uint64_t before = int_map_get(&parser->counter_values, key);
+        if (!event || value == before || !value || value > INT64_MAX)
+            continue;
+        TRY_ALLOC(int_map_put(&parser->counter_values, key, value));
+        sample->period = value > before ? value - before : value; /* a thread id was reused */
+        TRY(add_event(parser, event, sample, stack, cut));
+    }
+    return NULL;
+}
+
+static struct error *read_sample(struct parser *parser, struct record record, uint64_t offset,
+                                 uint64_t position) {
+    const struct event *event = perf_sample_event(parser->recording, record.body);
+    struct sample sample;
+    if (UNLIKELY(!event || !perf_decode_sample(event, record, &sample) ||
+                 sample.period > INT64_MAX)) {
+        tally_add(&parser->summary.unreadable, offset);
+        return NULL;
+    }
+    sample.moment = parser->recording->is_timed ? sample.time : (int64_t)position;
+    stack_id stack;
+    enum cut cut;
+    TRY(perf_build_stack(&parser->builder, &sample, &stack, &cut));
+    parser->summary.samples++;
+    parser->summary.cuts[cut]++;
+    return event->sample_type & SAMPLE_READ ? add_counters(parser, &sample, stack, cut)
+                                            : add_event(parser, event, &sample, stack, cut);
+}
+
+static struct error *read_chunk(struct parser *parser, struct chunk chunk) {
+    AUTO(window_free) struct window window = window_over(chunk.input, chunk.start, chunk.end);
+    for (;;) {
+        uint64_t offset = window_offset(&window);
+        struct record record;
+        if (!perf_next_record(&window, parser->recording->big_endian, &record))
+            return window_end(&window);
+        if (record.type == RECORD_SAMPLE)
+            TRY(read_sample(parser, record, offset, chunk.position + offset - chunk.start));
+    }
+}
+
+static struct error *read_chunks(struct parser *parser, size_t first, size_t end) {
+    const struct chunk *chunks = parser->recording->chunks.items;
+    while (first < end) {
+        struct chunk run = chunks[first++];
+        while (first < end && chunks[first].input == run.input && chunks[first].start == run.end)
+            run.end = chunks[first++].end;
+        TRY(read_chunk(parser, run));
+    }
+    return NULL;
+}
+
+static struct error *read_part(void *shared, size_t index, struct profile *part) {
+    struct job *job = shared;
+    const struct recording *recording = job->recording;
+    AUTO(parser_free)
+    struct parser parser = {
+        .recording = recording,
+        .history = job->history,
+        .profile = part,
+        .summary.first_time = INT64_MAX,
+        .builder = {.recording = recording, .history = job->history, .profile = part},
+        .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
+        .names = mem_zeroed(job->history->names.count + 1, sizeof *parser.names)};
+    TRY_ALLOC(parser.writers && parser.names);
+    size_t count = recording->chunks.count;
+    TRY(read_chunks(&parser, count * index / job->part_count,
+                    count * (index + 1) / job->part_count));
+    for (size_t i = 1; i < parser.builder.frames.count; i++)
+        if (parser.builder.frames.items[i].module)
+            TRY_ALLOC(int_map_put(&parser.summary.sampled_images, i - 1, true));
+    job->summaries[index] = parser.summary;
+    parser.summary = (struct summary){0};
+    return NULL;
+}
+
+static void job_free(struct job *job) {
+    for (size_t i = 0; i < job->part_count; i++) {
+        int_map_free(&job->summaries[i].sampled_images);
+        int_map_free(&job->summaries[i].cut_events);
+    }
+}
+
+static struct error *unite(struct int_map *set, const struct int_map *other) {
+    for (size_t i = 0; i < other->capacity; i++)
+        if (other->slots[i].value)
+            TRY_ALLOC(int_map_put(set, other->slots[i].key, true));
+    return NULL;
+}
+
+static struct error *add_summary(struct summary *all, const struct summary *part) {
+    all->samples += part->samples;
+    for (size_t reason = 0; reason < CUT_REASONS; reason++)
+        all->cuts[reason] += part->cuts[reason];
+    tally_merge(&all->unreadable, part->unreadable);
+    all->first_time = MIN(all->first_time, part->first_time);
+    TRY(unite(&all->cut_events, &part->cut_events));
+    return unite(&all->sampled_images, &part->sampled_images);
+}
+
+static void report(const struct recording *recording, const struct summary *summary) {
+    static const char *const reasons[] = {
+        [CUT_CHAIN_LIMIT] = CHAIN_LIMIT_ADVICE,
+        [CUT_COPY_ENDS] = "are larger than their copy; record with --call-graph dwarf,65528",
+        [CUT_NO_RULE] = "lead into code without a file or unwind tables; see `profsh symbols`",
+        [CUT_MACHINE] = "cannot be unwound, which profsh does only for x86 and AArch64",
+    };
+    struct profile *profile = recording->reading->profile;
+    if (summary->unreadable.count)
+        profile_warn(profile,
+                     "offset %" PRIu64 ": a sample is damaged or of no known event; %" PRIu64
+                     " such skipped",
+                     summary->unreadable.first, summary->unreadable.count);
+    for (size_t reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
+        perf_report_cut(profile, summary->cuts[reason], summary->samples, reasons[reason]);
+    for (size_t i = 0; i < recording->events.count; i++) {
+        struct kind *kind = int_map_get(&summary->cut_events, i)
+                                ? make_kind(profile, &recording->events.items[i])
+                                : NULL;
+        if (kind)
+            kind->shape = STACKS_CUT;
+    }
+}
+
+struct error *perf_read_samples(const struct recording *recording, const struct history *history) {
+    struct reading *reading = recording->reading;
+    size_t part_count = MAX(MIN(reading->context->jobs, recording->chunks.count / 2), 1);
+    VEC_EACH (event, &recording->events) {
+        if (!perf_is_dummy(event))
+            make_kind(reading->profile, event);
+        if (event->sample_type & SAMPLE_READ)
+            part_count = 1; /* a counter's weight depends on the sample before */
+    }
+    AUTO(job_free) struct job job = {recording, history, .part_count = part_count};
+    progress_expect(reading->context, recording->size);
+    TRY(read_in_parts(reading, part_count, read_part, &job));
+    struct summary *all = &job.summaries[0];
+    for (size_t i = 1; i < part_count; i++)
+        TRY(add_summary(all, &job.summaries[i]));
+    report(recording, all);
+    TRY(perf_count_time_from(reading->profile, all->first_time));
+    return perf_reject_other_builds(history, &all->sampled_images);
+}

@@ -1,0 +1,135 @@
+/* A tracepoint's own fields. The recording carries the kernel's description of each, as text:
+ *
+ *     name: sched_switch
+ *     ID: 316
+ *     format:
+ *         field:char prev_comm[16];  offset:8;  size:16;  signed:0;
+ */
+#include "perf.h"
+
+#define MOST_FIELDS 64
+
+static bool contains(struct text text, struct text part) {
+    return memmem(text.data, text.size, part.data, part.size);
+}
+
+/* The number after a label such as "offset:", up to a semicolon or the end of the line. */
+static uint64_t number_after(struct text text, struct text label) {
+    const char *found = memmem(text.data, text.size, label.data, label.size);
+    struct text rest = found ? text_between(found + label.size, text.data + text.size) : TEXT("");
+    rest = text_split(&rest, '\n');
+    uint64_t value;
+    return text_to_u64(text_trim(text_split(&rest, ';')), 10, &value) ? value : 0;
+}
+
+/* Fields that every event has, or that queries give a meaning to. */
+static bool is_reserved(struct text name) {
+    static const char *const names[] = {"period",  "samples", "time",     "tid",   "thread",
+                                        "pid",     "process", "core",     "input", "stack",
+                                        "address", "section", "duration", "freed"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_equal(name, text_of(names[i])))
+            return true;
+    return false;
+}
+
+/* Integers, pointers and strings become fields; other arrays and structures do not. */
+static bool choose_unit(struct text declaration, struct tracepoint_field *field) {
+    if (text_starts(declaration, TEXT("__data_loc")))
+        field->placement = FIELD_POINTS_ABSOLUTE;
+    else if (text_starts(declaration, TEXT("__rel_loc")))
+        field->placement = FIELD_POINTS_RELATIVE;
+    if (field->placement != FIELD_IN_PLACE || contains(declaration, TEXT("["))) {
+        field->column.unit = UNIT_TEXT;
+        return contains(declaration, TEXT("char")) && !contains(declaration, TEXT("unsigned"));
+    }
+    field->column.unit = contains(declaration, TEXT("*")) ? UNIT_ADDRESS : UNIT_NUMBER;
+    return field->size == 1 || field->size == 2 || field->size == 4 || field->size == 8;
+}
+
+static struct error *add_field(struct profile *profile, struct event *event, struct text line) {
+    struct text declaration = text_split(&line, ';'), name = TEXT("");
+    for (struct text rest = declaration; text_trim(rest).size;)
+        name = text_word(&rest);
+    name = text_split(&name, '[');
+    while (text_starts(name, TEXT("*")))
+        name = text_after(name, 1);
+    struct tracepoint_field field = {.offset = (uint32_t)number_after(line, TEXT("offset:")),
+                                     .size = (uint32_t)number_after(line, TEXT("size:")),
+                                     .is_signed = number_after(line, TEXT("signed:"))};
+    if (!name.size || text_starts(name, TEXT("common_")) || !choose_unit(declaration, &field))
+        return NULL;
+    field.column.name =
+        profile_chars(profile, profile_format(profile, "%s%.*s", is_reserved(name) ? "arg_" : "",
+                                              TEXT_ARGS(name)));
+    VEC_EACH (known, &event->fields)
+        if (known->column.name == field.column.name)
+            return NULL;
+    TRY_ALLOC(vec_push(&event->fields, field));
+    return NULL;
+}
+
+static struct error *describe(struct profile *profile, struct event *event, struct text system,
+                              struct text format) {
+    while (format.size && event->fields.count < MOST_FIELDS) {
+        struct text line = text_trim(text_split(&format, '\n')), label = text_split(&line, ':');
+        if (text_equal(label, TEXT("name")) && !event->name.size)
+            event->name =
+                profile_text(profile, profile_format(profile, "%.*s:%.*s", TEXT_ARGS(system),
+                                                     TEXT_ARGS(text_trim(line))));
+        else if (text_equal(label, TEXT("field")) && event->sample_type & SAMPLE_RAW)
+            TRY(add_field(profile, event, line));
+    }
+    return NULL;
+}
+
+static struct error *read_system(struct recording *recording, struct text system,
+                                 struct cursor *data) {
+    for (uint32_t left = cursor_u32(data); left && cursor_left(data); left--) {
+        struct text format = cursor_text(data, cursor_u64(data));
+        uint64_t id = number_after(format, TEXT("\nID:"));
+        TRY(context_poll(recording->reading->context));
+        VEC_EACH (event, &recording->events)
+            if (event->type == EVENT_TRACEPOINT && event->config == id)
+                TRY(describe(recording->reading->profile, event, system, format));
+    }
+    return NULL;
+}
+
+struct error *perf_describe_tracepoints(struct recording *recording) {
+    static const char magic[] = "\x17\x08\x44tracing";
+    struct cursor data = recording->tracing_data;
+    if (!cursor_left(&data) || !text_equal(cursor_text(&data, sizeof magic - 1), text_of(magic)))
+        return NULL;
+    cursor_string(&data);          /* version */
+    cursor_take(&data, 1 + 1 + 4); /* byte order, word size and page size */
+    for (int layout = 0; layout < 2; layout++) {
+        cursor_string(&data); /* of the ring buffer's pages, and of its entries */
+        cursor_take(&data, cursor_u64(&data));
+    }
+    TRY(read_system(recording, TEXT("ftrace"), &data));
+    for (uint32_t left = cursor_u32(&data); left && cursor_left(&data); left--)
+        TRY(read_system(recording, cursor_string(&data), &data));
+    return NULL;
+}
+
+int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,
+                              struct profile *profile) {
+    struct cursor value = raw;
+    cursor_take(&value, field->offset);
+    if (field->column.unit != UNIT_TEXT) {
+        uint64_t number = cursor_uint(&value, field->size);
+        uint64_t sign = (uint64_t)field->is_signed << (8 * field->size - 1);
+        return value.overrun ? VALUE_NIL : (int64_t)((number ^ sign) - sign);
+    }
+    uint64_t size = field->size ? field->size : cursor_left(&value);
+    if (field->placement != FIELD_IN_PLACE) {
+        uint32_t place = cursor_u32(&value);
+        if (field->placement == FIELD_POINTS_ABSOLUTE)
+            value = raw;
+        cursor_take(&value, place & 0xffff);
+        size = place >> 16;
+    }
+    struct text text = cursor_text(&value, size);
+    return profile_string(profile, text_split(&text, '\0'));
+}

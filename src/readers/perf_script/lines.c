@@ -1,0 +1,232 @@
+/* Takes single lines of `perf script` apart. */
+#include "lines.h"
+
+/* perf pads these numbers on the left; ids get less than either. */
+#define PERIOD_WIDTH 10
+#define ADDRESS_WIDTH 16
+#define NS_DIGITS 9
+
+static bool is_space(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static const char *end_of(struct text text) {
+    return text.data + text.size;
+}
+
+static struct text take_last_word(struct text *rest) {
+    while (rest->size && is_space(end_of(*rest)[-1]))
+        rest->size--;
+    const char *end = end_of(*rest);
+    while (rest->size && !is_space(end_of(*rest)[-1]))
+        rest->size--;
+    return text_between(end_of(*rest), end);
+}
+
+/* The size of a word of the line together with the spaces before it. */
+static size_t padded_width(struct text line, struct text word) {
+    const char *start = word.data;
+    while (start > line.data && start[-1] == ' ')
+        start--;
+    return (size_t)(end_of(word) - start);
+}
+
+/* A task that has exited has the id -1. */
+static bool parse_number(struct text word, int64_t *number) {
+    uint64_t value;
+    if (text_equal(word, TEXT("-1")))
+        *number = -1;
+    else if (text_to_u64(word, 10, &value) && value <= INT64_MAX)
+        *number = (int64_t)value;
+    else
+        return false;
+    return true;
+}
+
+static bool parse_time(struct text word, int64_t *time) {
+    if (!text_ends(word, TEXT(":")))
+        return false;
+    struct text fraction = {word.data, word.size - 1};
+    struct text whole = text_split(&fraction, memchr(word.data, ',', word.size) ? ',' : '.');
+    uint64_t seconds, ns;
+    if ((fraction.size != 6 && fraction.size != NS_DIGITS) || !text_to_u64(fraction, 10, &ns) ||
+        !text_to_u64(whole, 10, &seconds) || seconds >= INT64_MAX / 1000000000)
+        return false;
+    *time = (int64_t)(seconds * 1000000000 + (fraction.size == NS_DIGITS ? ns : ns * 1000));
+    return true;
+}
+
+static bool parse_core(struct text word, int64_t *core) {
+    return word.size > 2 && word.data[0] == '[' && end_of(word)[-1] == ']' &&
+           parse_number((struct text){word.data + 1, word.size - 2}, core);
+}
+
+static bool parse_ids(struct text word, struct heading *heading) {
+    if (!memchr(word.data, '/', word.size))
+        return parse_number(word, &heading->tid);
+    int64_t pid;
+    if (!parse_number(text_split(&word, '/'), &pid) || !parse_number(word, &heading->tid))
+        return false;
+    heading->pid = pid;
+    return true;
+}
+
+static bool is_id_or_core(struct text word) {
+    struct heading unused;
+    return parse_ids(word, &unused) || parse_core(word, &unused.core);
+}
+
+/* -F +misc prints the processor's mode as letters. */
+static bool is_mode(struct text word) {
+    return word.size == 1 && word.data[0] && strchr("KUHGg", word.data[0]);
+}
+
+static void parse_thread(struct text left, struct heading *heading) {
+    struct text rest = left, word = take_last_word(&rest), before = rest;
+    if (is_mode(word) && is_id_or_core(take_last_word(&before))) {
+        left = rest;
+        word = take_last_word(&rest);
+    }
+    if (parse_core(word, &heading->core)) {
+        left = rest;
+        word = take_last_word(&rest);
+    }
+    heading->thread = text_trim(parse_ids(word, heading) ? rest : left);
+}
+
+/* With no time between them, a period differs from an id only by its width or its place. */
+static void parse_thread_and_period(struct text left, struct heading *heading) {
+    struct text rest = left, word = take_last_word(&rest), before = rest;
+    struct text previous = take_last_word(&before);
+    int64_t number;
+    bool ends_ids = is_id_or_core(previous) && !parse_number(previous, &number);
+    bool is_period = (ends_ids || padded_width(left, word) >= PERIOD_WIDTH) &&
+                     parse_number(word, &heading->period);
+    parse_thread(is_period ? rest : left, heading);
+}
+
+/* From the last address of full width on, since -F +addr puts another one first; or nothing. */
+static struct text find_frame(struct text text) {
+    struct text found = {end_of(text), 0};
+    uint64_t address;
+    for (struct text rest = text, word; (word = text_word(&rest)).size;)
+        if (padded_width(text, word) >= ADDRESS_WIDTH && text_to_u64(word, 16, &address))
+            found = text_between(word.data, end_of(text));
+    return found;
+}
+
+static void parse_after_event(struct text rest, struct heading *heading) {
+    struct frame_line frame;
+    if (!parse_frame_line(rest, &frame))
+        return; /* a tracepoint's text */
+    heading->frame = find_frame(rest);
+    if (!heading->frame.size && frame.module.size)
+        heading->frame = rest;
+}
+
+static bool parse_event(struct text word, struct heading *heading) {
+    if (word.size < 2 || !text_ends(word, TEXT(":")))
+        return false;
+    heading->event = (struct text){word.data, word.size - 1};
+    return true;
+}
+
+static void parse_after_time(struct text rest, struct heading *heading) {
+    struct text after = heading->rest = rest, word = text_word(&after);
+    if (padded_width(rest, word) < ADDRESS_WIDTH && parse_number(word, &heading->period)) {
+        rest = after;
+        word = text_word(&after);
+    } else if (text_ends(text_word(&(struct text){after.data, after.size}), TEXT(":")) &&
+               parse_number(word, &heading->period)) {
+        word = text_word(&after); /* so large that it looked like an address */
+    }
+    parse_after_event(parse_event(word, heading) ? after : rest, heading);
+}
+
+static bool parse_timed(struct text line, struct heading *heading) {
+    for (struct text rest = line, word; (word = text_word(&rest)).size;)
+        if (parse_time(word, &heading->time)) {
+            parse_thread(text_between(line.data, word.data), heading);
+            parse_after_time(text_between(end_of(word), end_of(line)), heading);
+            return true;
+        }
+    return false;
+}
+
+bool parse_heading(struct text line, struct heading *heading) {
+    *heading = (struct heading){TEXT(""),  TEXT(""),  TEXT(""),  TEXT(""), VALUE_NIL,
+                                VALUE_NIL, VALUE_NIL, VALUE_NIL, VALUE_NIL};
+    if (parse_timed(line, heading))
+        return true;
+    heading->frame = find_frame(line);
+    struct text left = text_between(line.data, heading->frame.data), previous = TEXT("");
+    for (struct text rest = left, word; (word = text_word(&rest)).size; previous = word) {
+        bool follows_number = is_id_or_core(previous);
+        if ((follows_number || !text_trim(rest).size) && parse_event(word, heading)) {
+            parse_thread_and_period(text_between(line.data, word.data), heading);
+            parse_after_event(text_between(end_of(word), end_of(line)), heading);
+            /* Messages such as "Warning: 2 lost: ..." have that shape too. */
+            return heading->frame.size ||
+                   (follows_number &&
+                    (!text_trim(rest).size || memchr(word.data, ':', word.size - 1)));
+        }
+    }
+    parse_thread_and_period(left, heading);
+    return heading->frame.size;
+}
+
+/* The last balanced parentheses, if a space precedes them: a parameter list follows its name. */
+static struct text take_module(struct text *rest) {
+    size_t depth = 0;
+    for (size_t at = text_ends(*rest, TEXT(")")) ? rest->size : 0; at--;) {
+        depth += (rest->data[at] == ')') - (rest->data[at] == '(');
+        if (depth)
+            continue;
+        if (at && rest->data[at - 1] != ' ')
+            break;
+        struct text module = text_between(rest->data + at + 1, end_of(*rest) - 1);
+        *rest = text_trim((struct text){rest->data, at});
+        return module;
+    }
+    return TEXT("");
+}
+
+static struct text without_offset(struct text name) {
+    const char *plus = memrchr(name.data, '+', name.size);
+    struct text digits = plus ? text_between(plus + 1, end_of(name)) : TEXT("");
+    uint64_t offset;
+    bool is_offset = text_starts(digits, TEXT("0x")) && text_to_u64(digits, 16, &offset);
+    return is_offset ? text_between(name.data, plus) : name;
+}
+
+static bool take_inlined_mark(struct text *text) {
+    struct text mark = TEXT("(inlined)");
+    if (!text_ends(*text, mark))
+        return false;
+    *text = text_trim((struct text){text->data, text->size - mark.size});
+    return true;
+}
+
+bool parse_frame_line(struct text line, struct frame_line *frame) {
+    if (!text_to_u64(text_word(&line), 16, &frame->address))
+        return false;
+    line = text_trim(line);
+    frame->is_inlined = take_inlined_mark(&line);
+    frame->module = without_offset(take_module(&line)); /* -F +dsoff gives it one */
+    frame->symbol = without_offset(line);
+    return true;
+}
+
+bool parse_source_line(struct text line, struct text *file, uint32_t *number, bool *is_inlined) {
+    if (!text_starts(line, TEXT("  ")) || line.size < 3 || line.data[2] == ' ')
+        return false;
+    line = text_trim(line);
+    *is_inlined = take_inlined_mark(&line);
+    const char *colon = memrchr(line.data, ':', line.size);
+    uint64_t value = 0;
+    bool has_line = colon && text_to_u64(text_between(colon + 1, end_of(line)), 10, &value);
+    *file = text_between(line.data, has_line ? colon : line.data);
+    *number = has_line && value <= INT32_MAX ? (uint32_t)value : 0;
+    /* Without a line perf prints MODULE[ADDRESS] or SYMBOL+OFFSET. */
+    return has_line || text_ends(line, TEXT("]")) || memchr(line.data, '+', line.size);
+}

@@ -1,0 +1,35 @@
+/* The lines of `perf script`:
+ *
+ *     COMM [PID/]TID [CPU] SECONDS.FRACTION: PERIOD EVENT: [frame or tracepoint text]
+ *     <tab> ADDRESS SYMBOL+0xOFFSET (MODULE)
+ *       FILE:LINE
+ *
+ * -F can leave out any field, and names may hold spaces, digits and colons. So a heading is read
+ * outwards from its time or its event, and where words alone are ambiguous, perf's column widths
+ * decide. */
+#ifndef PROFSH_READERS_PERF_SCRIPT_LINES_H
+#define PROFSH_READERS_PERF_SCRIPT_LINES_H
+
+#include "profsh/model.h"
+
+/* The first line of a sample. Absent numbers are VALUE_NIL. */
+struct heading {
+    struct text thread, event;
+    struct text frame; /* of a sample without a call graph */
+    struct text rest;  /* all that follows the time */
+    int64_t pid, tid, core, time, period;
+};
+
+struct frame_line {
+    uint64_t address;
+    struct text symbol, module;
+    bool is_inlined;
+};
+
+/* False if nothing marks the line as a heading; it is filled in as one all the same. */
+bool parse_heading(struct text line, struct heading *heading);
+bool parse_frame_line(struct text line, struct frame_line *frame);
+/* What -F +srcline adds below a frame. `number` is 0 where perf found no line. */
+bool parse_source_line(struct text line, struct text *file, uint32_t *number, bool *is_inlined);
+
+#endif

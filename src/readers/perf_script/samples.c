@@ -1,0 +1,191 @@
+/* Groups lines into samples. A sample is a heading and the frames below it, up to a blank line or
+ * the next heading. Frames are indented with a tab, unless the file has been through an editor. */
+#include "samples.h"
+
+#include "../perf/kinds.h"
+#include "frames.h"
+#include "lines.h"
+
+static const struct column_spec fields[] = {FIELD("time", UNIT_NS), FIELD("tid", UNIT_NUMBER),
+                                            FIELD("thread", UNIT_TEXT), FIELD("pid", UNIT_NUMBER),
+                                            FIELD("core", UNIT_NUMBER)};
+
+enum state {
+    BETWEEN_SAMPLES,
+    AFTER_ODD_LINE, /* which is a heading only if a frame follows */
+    AFTER_HEADING,
+    AFTER_ONE_LINE_SAMPLE,
+    IN_CHAIN,
+};
+
+struct parser {
+    struct profile *profile;
+    struct script_summary summary;
+    struct frame_list frames;
+    VEC(struct event_writer) writers;
+    struct int_map writer_by_event; /* gives the index plus one */
+
+    enum state state;
+    uint64_t heading_line;
+    struct heading heading; /* only its numbers outlive the line */
+    string_id thread, event;
+};
+
+static void parser_free(struct parser *parser) {
+    VEC_EACH (writer, &parser->writers)
+        event_writer_end(writer);
+    vec_free(&parser->writers);
+    int_map_free(&parser->writer_by_event);
+    frame_list_free(&parser->frames);
+}
+
+static struct error *find_writer(struct parser *parser, struct event_writer **writer) {
+    struct profile *profile = parser->profile;
+    struct text name = parser->event ? profile_text(profile, parser->event) : TEXT("unnamed");
+    bool is_clock = parser->heading.period != VALUE_NIL &&
+                    (text_starts(name, TEXT("cpu-clock")) || text_starts(name, TEXT("task-clock")));
+    uint64_t key = (uint64_t)parser->event << 1 | is_clock;
+    uint64_t number = int_map_get(&parser->writer_by_event, key);
+    if (!number) {
+        if (parser->writers.count == EVENT_LIMIT)
+            return error_new("it is past the limit of %d events", EVENT_LIMIT);
+        perf_kind(profile, name.data, is_clock);
+        struct kind *kind = profile_kind(profile, name.data, fields, COUNT_OF(fields));
+        TRY(profile_check(profile));
+        TRY_ALLOC(vec_push(&parser->writers, event_writer_begin(profile, kind)));
+        TRY_ALLOC(int_map_put(&parser->writer_by_event, key, number = parser->writers.count));
+    }
+    *writer = &parser->writers.items[number - 1];
+    return NULL;
+}
+
+static struct error *end_sample(struct parser *parser) {
+    enum state state = parser->state;
+    parser->state = BETWEEN_SAMPLES;
+    if (state == AFTER_ODD_LINE)
+        tally_add(&parser->summary.skipped, parser->heading_line);
+    if (state <= AFTER_ODD_LINE)
+        return NULL;
+    const struct heading *heading = &parser->heading;
+    struct event_writer *writer;
+    size_t calls;
+    TRY(find_writer(parser, &writer));
+    event_writer_add(writer, frame_list_take_stack(&parser->frames, &calls),
+                     (int64_t[]){heading->period < 0 ? 1 : heading->period, 1, heading->time,
+                                 heading->tid, parser->thread, heading->pid, heading->core});
+    if (heading->time != VALUE_NIL)
+        parser->summary.first_time = MIN(parser->summary.first_time, heading->time);
+    parser->summary.samples++;
+    parser->summary.deepest_stacks += calls == USUAL_DEEPEST_CHAIN;
+    if (state == AFTER_ONE_LINE_SAMPLE || calls == USUAL_DEEPEST_CHAIN)
+        writer->kind->shape = STACKS_CUT;
+    return profile_check(parser->profile);
+}
+
+static void begin_sample(struct parser *parser, const struct heading *heading, enum state state) {
+    parser->state = state;
+    parser->heading = *heading;
+    parser->heading_line = parser->summary.lines;
+    parser->thread = profile_string(parser->profile, heading->thread);
+    parser->event = profile_string(parser->profile, heading->event);
+    if (heading->frame.size && frame_list_add(&parser->frames, heading->frame))
+        parser->state = AFTER_ONE_LINE_SAMPLE;
+}
+
+static void add_frame(struct parser *parser, struct text line) {
+    if (parser->state == AFTER_ONE_LINE_SAMPLE)
+        parser->frames.frames.count = 0; /* that was the data address of -F +addr */
+    if (!frame_list_add(&parser->frames, line)) {
+        tally_add(&parser->summary.skipped, parser->summary.lines);
+        return;
+    }
+    if (parser->state == BETWEEN_SAMPLES) {
+        struct heading none;
+        parse_heading(TEXT(""), &none);
+        begin_sample(parser, &none, IN_CHAIN);
+    }
+    parser->state = IN_CHAIN;
+}
+
+/* What --show-mmap-events and its like print between the samples. */
+static bool read_side_record(struct parser *parser, struct text text) {
+    struct text type = text_word(&text);
+    uint64_t lost;
+    if (text_equal(type, TEXT("PERF_RECORD_LOST")) && text_word(&text).size &&
+        text_to_u64(text_word(&text), 10, &lost))
+        parser->summary.lost += lost;
+    return text_starts(type, TEXT("PERF_RECORD_"));
+}
+
+static bool is_untabbed_frame(const struct parser *parser, struct text line) {
+    struct frame_line frame;
+    if (parser->state == BETWEEN_SAMPLES || parser->state == AFTER_ONE_LINE_SAMPLE ||
+        !parse_frame_line(line, &frame))
+        return false;
+    return frame.module.size || frame.is_inlined ||
+           (line.data[0] == ' ' && parser->state != AFTER_ODD_LINE && parser->heading.time >= 0);
+}
+
+static struct error *read_untabbed_line(struct parser *parser, struct text line) {
+    struct heading heading;
+    bool is_heading = parse_heading(line, &heading);
+    if (heading.time == VALUE_NIL) {
+        if (line.data[0] == '#')
+            return NULL;
+        if (is_untabbed_frame(parser, line)) {
+            add_frame(parser, line);
+            return NULL;
+        }
+        if (!is_heading && frame_list_add_source(&parser->frames, line))
+            return NULL;
+    }
+    if (read_side_record(parser, heading.time == VALUE_NIL ? line : heading.rest))
+        return end_sample(parser);
+    if (!is_heading && parser->state == IN_CHAIN) {
+        tally_add(&parser->summary.skipped, parser->summary.lines);
+        return NULL;
+    }
+    TRY(end_sample(parser));
+    begin_sample(parser, &heading, is_heading ? AFTER_HEADING : AFTER_ODD_LINE);
+    return NULL;
+}
+
+static bool is_blank(struct text line) {
+    return !line.size || ((uint8_t)line.data[line.size - 1] <= ' ' && !text_trim(line).size);
+}
+
+bool script_can_begin(struct text line) {
+    struct heading heading;
+    return is_blank(line) ||
+           (line.data[0] != '\t' && parse_heading(line, &heading) && heading.time != VALUE_NIL);
+}
+
+/* A last line without its newline is whole if it has a module, or the frames before it have none.
+ */
+static bool is_cut_frame(const struct parser *parser, struct text line) {
+    const id_list *frames = &parser->frames.frames;
+    return frames->count && frame_function(parser->profile, vec_last(frames))->module &&
+           !text_ends(text_trim(line), TEXT(")"));
+}
+
+struct error *script_read_samples(const struct input *input, uint64_t start, uint64_t limit,
+                                  struct profile *profile, struct script_summary *summary) {
+    AUTO(parser_free)
+    struct parser parser = {
+        .profile = profile, .summary.first_time = INT64_MAX, .frames.profile = profile};
+    AUTO(window_free) struct window window = window_over(input, start, limit);
+    for (struct text line; window_line(&window, &line);) {
+        parser.summary.lines++;
+        if (is_blank(line))
+            TRY(end_sample(&parser));
+        else if (line.data[0] != '\t')
+            TRY(read_untabbed_line(&parser, line));
+        else if (LIKELY(window.at[-1] == '\n') || !is_cut_frame(&parser, line))
+            add_frame(&parser, line);
+        else
+            tally_add(&parser.summary.skipped, parser.summary.lines);
+    }
+    TRY(end_sample(&parser));
+    *summary = parser.summary;
+    return window_end(&window);
+}

@@ -1,0 +1,214 @@
+/* Finds a frame's caller from .eh_frame or .debug_frame. libdw interprets the tables, once for each
+ * address; what it says is kept as a rule, which is then applied to every sample there. */
+#include "dwarf_expression.h"
+#include "image.h"
+
+/* Above these bits an AArch64 return address holds its authentication code. */
+#define AARCH64_ADDRESS_MASK (((uint64_t)1 << 48) - 1)
+#define NO_RULE UINT64_MAX
+
+struct saved_register {
+    unsigned number;
+    struct expression location;
+};
+
+struct unwind_rule {
+    struct expression frame_address;
+    unsigned return_register;
+    bool is_outermost, is_signal;
+    size_t count;
+    struct saved_register saved[]; /* any other register keeps its value */
+};
+
+struct image_frames {
+    struct elf_file file, debug_file;
+    Dwarf_CFI *eh_frame;
+    bool has_sought_debug_frame;
+    Dwarf *dwarf;
+    struct int_map rules; /* by address: 1 + the index among the unwinder's, or NO_RULE */
+};
+
+unsigned stack_pointer_register(uint16_t machine) {
+    return machine == EM_AARCH64 ? 31 : machine == EM_386 ? 4 : 7;
+}
+
+static unsigned frame_pointer_register(uint16_t machine) {
+    return machine == EM_AARCH64 ? 29 : machine == EM_386 ? 5 : 6;
+}
+
+/* The column of x86's tables that holds the return address, and stands for the pc. */
+static unsigned x86_pc_register(uint16_t machine) {
+    return machine == EM_386 ? 8 : 16;
+}
+
+static void set_register(struct thread_state *state, unsigned number, uint64_t value) {
+    state->registers[number] = value;
+    state->known |= (uint32_t)1 << number;
+}
+
+static struct error *open_image(struct unwinder *unwinder, struct image *image,
+                                struct image_frames **opened) {
+    while (unwinder->images.count <= image->index)
+        TRY_ALLOC(vec_push(&unwinder->images, NULL));
+    if ((*opened = unwinder->images.items[image->index]))
+        return NULL;
+    struct image_frames *frames = *opened = mem_zeroed(1, sizeof *frames);
+    TRY_ALLOC(unwinder->images.items[image->index] = frames);
+    image_locate(image);
+    if (image->spec.kind == IMAGE_ELF && image->file && elf_file_open(&frames->file, image->file))
+        frames->eh_frame = dwarf_getcfi_elf(frames->file.elf);
+    elf_file_detach(&frames->file);
+    return NULL;
+}
+
+/* libdw reads all of a file's DWARF at once, so this waits until .eh_frame has failed. */
+static Dwarf_CFI *debug_frame(struct image_frames *frames, const struct image *image) {
+    const char *paths[] = {image->debug_file, image->file};
+    for (size_t i = 0; !frames->has_sought_debug_frame && !frames->dwarf && i < 2; i++) {
+        struct elf_file *file = &frames->debug_file;
+        elf_file_close(file);
+        if (paths[i] && elf_file_open(file, paths[i]) &&
+            (elf_section_named(file, ".debug_frame").handle ||
+             elf_section_named(file, ".zdebug_frame").handle))
+            frames->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        elf_file_detach(file);
+    }
+    frames->has_sought_debug_frame = true;
+    return frames->dwarf ? dwarf_getcfi(frames->dwarf) : NULL;
+}
+
+static bool keep_expression(struct arena *arena, const Dwarf_Op *operations, size_t count,
+                            struct expression *kept) {
+    Dwarf_Op *copy = arena_alloc(arena, count * sizeof *copy);
+    if (copy && count)
+        memcpy(copy, operations, count * sizeof *copy);
+    *kept = (struct expression){copy, count};
+    return copy;
+}
+
+static struct error *add_rule(struct unwinder *unwinder, Dwarf_Frame *frame, uint64_t *number) {
+    struct unwind_rule rule = {0};
+    struct saved_register saved[REGISTER_LIMIT];
+    Dwarf_Op storage[3], *operations;
+    size_t count;
+    rule.return_register = (unsigned)dwarf_frame_info(frame, NULL, NULL, &rule.is_signal);
+    if (rule.return_register >= REGISTER_LIMIT || dwarf_frame_cfa(frame, &operations, &count))
+        return NULL;
+    TRY_ALLOC(keep_expression(&unwinder->arena, operations, count, &rule.frame_address));
+    for (unsigned i = 0; i < REGISTER_LIMIT; i++) {
+        if (dwarf_frame_register(frame, (int)i, storage, &operations, &count))
+            return NULL;
+        /* Only the return address is believed to be undefined: libdw also says so of rbx. */
+        rule.is_outermost |= i == rule.return_register && !count && operations;
+        if (!count)
+            continue;
+        saved[rule.count].number = i;
+        TRY_ALLOC(
+            keep_expression(&unwinder->arena, operations, count, &saved[rule.count++].location));
+    }
+    struct unwind_rule *kept =
+        arena_alloc(&unwinder->arena, sizeof rule + rule.count * sizeof *saved);
+    TRY_ALLOC(kept && vec_push(&unwinder->rules, kept));
+    *kept = rule;
+    memcpy(kept->saved, saved, rule.count * sizeof *saved);
+    *number = unwinder->rules.count;
+    return NULL;
+}
+
+static struct error *find_rule(struct unwinder *unwinder, struct image *image, uint64_t address,
+                               const struct unwind_rule **rule) {
+    struct image_frames *frames;
+    TRY(open_image(unwinder, image, &frames));
+    uint64_t number = int_map_get(&frames->rules, address);
+    if (!number) {
+        AUTO_FREE Dwarf_Frame *frame = NULL;
+        number = NO_RULE;
+        if (!dwarf_cfi_addrframe(frames->eh_frame, address, &frame) ||
+            !dwarf_cfi_addrframe(debug_frame(frames, image), address, &frame))
+            TRY(add_rule(unwinder, frame, &number));
+        TRY_ALLOC(int_map_put(&frames->rules, address, number));
+    }
+    *rule = number == NO_RULE ? NULL : unwinder->rules.items[number - 1];
+    return NULL;
+}
+
+static enum unwind_step failure(enum evaluation evaluation) {
+    return evaluation == OUTSIDE_STACK_COPY ? UNWIND_COPY_ENDS : UNWIND_NO_RULE;
+}
+
+static enum unwind_step apply_rule(const struct unwind_rule *rule, struct thread_state *state) {
+    if (rule->is_outermost)
+        return UNWIND_OUTERMOST;
+    if (state->machine != EM_AARCH64)
+        set_register(state, x86_pc_register(state->machine), state->pc);
+    uint64_t frame_address, values[REGISTER_LIMIT];
+    enum evaluation results[REGISTER_LIMIT];
+    enum evaluation result = evaluate_frame_address(state, rule->frame_address, &frame_address);
+    if (result != EVALUATED)
+        return failure(result);
+    for (size_t i = 0; i < rule->count; i++)
+        results[i] = evaluate_location(state, rule->saved[i].location, frame_address, &values[i]);
+    set_register(state, stack_pointer_register(state->machine), frame_address);
+    /* In an epilogue the tables still point below the stack pointer, and so outside the copy, for
+     * registers that have been popped. Those hold their caller's values already. */
+    for (size_t i = 0; i < rule->count; i++) {
+        if (results[i] == EVALUATED)
+            set_register(state, rule->saved[i].number, values[i]);
+        else if (rule->saved[i].number == rule->return_register)
+            return failure(results[i]);
+    }
+    if (!(state->known >> rule->return_register & 1))
+        return UNWIND_NO_RULE;
+    state->pc = state->registers[rule->return_register];
+    return rule->is_signal ? UNWIND_INTERRUPTED : UNWIND_RETURNED;
+}
+
+/* On all three machines it points at the caller's, and the return address follows. */
+static enum unwind_step follow_frame_pointer(struct thread_state *state) {
+    unsigned pointer = frame_pointer_register(state->machine);
+    unsigned stack_pointer = stack_pointer_register(state->machine);
+    uint64_t record = state->registers[pointer], size = machine_word_size(state->machine);
+    if (!(state->known >> pointer & 1) || record < state->registers[stack_pointer] ||
+        read_stack_word(state, record, &state->registers[pointer]) != EVALUATED ||
+        read_stack_word(state, record + size, &state->pc) != EVALUATED)
+        return UNWIND_NO_RULE;
+    state->known = (uint32_t)1 << pointer;
+    set_register(state, stack_pointer, record + 2 * size);
+    return UNWIND_RETURNED;
+}
+
+struct error *unwind(struct unwinder *unwinder, struct image *image, uint64_t address,
+                     struct thread_state *state, enum unwind_step *step) {
+    const struct unwind_rule *rule = NULL;
+    if (image)
+        TRY(find_rule(unwinder, image, address, &rule));
+    const uint64_t *stack_pointer = &state->registers[stack_pointer_register(state->machine)];
+    uint64_t pc_before = state->pc, stack_before = *stack_pointer;
+    *step = rule ? apply_rule(rule, state) : follow_frame_pointer(state);
+    if (*step > UNWIND_INTERRUPTED)
+        return NULL;
+    if (state->machine == EM_AARCH64)
+        state->pc &= AARCH64_ADDRESS_MASK;
+    if (!state->pc)
+        *step = rule ? UNWIND_OUTERMOST : UNWIND_NO_RULE;
+    else if (*stack_pointer == stack_before && state->pc == pc_before)
+        *step = UNWIND_NO_RULE;
+    return NULL;
+}
+
+void unwinder_free(struct unwinder *unwinder) {
+    VEC_EACH (item, &unwinder->images) {
+        struct image_frames *frames = *item;
+        if (!frames)
+            continue;
+        dwarf_cfi_end(frames->eh_frame);
+        dwarf_end(frames->dwarf);
+        elf_file_close(&frames->file);
+        elf_file_close(&frames->debug_file);
+        int_map_free(&frames->rules);
+        free(frames);
+    }
+    vec_free(&unwinder->images);
+    vec_free(&unwinder->rules);
+    arena_free(&unwinder->arena);
+}
