@@ -1,0 +1,287 @@
+/* Views of a profile, and the results that they give.
+ *
+ * A view never changes; each verb gives a new one that keeps its parent alive and borrows from it.
+ *  1. Verbs that choose events (thread, from, where ...) are only noted. They run when a result is
+ *     asked for, on the kind that is current by then, so `metric` may come anywhere in a chain.
+ *  2. Verbs on stacks run at once, and cost by stacks, not events. They leave a new forest and a
+ *     map from each recorded stack to its place there.
+ *  3. Events are summed into one weight for each recorded stack, once for each choice of events.
+ *     Every table and tree is made from those weights.
+ *  4. root, base, merge and single_calls change the events themselves, and so make a new profile.
+ * Results are ordered by their numbers and then by name, never by id.
+ */
+#ifndef PROFSH_QUERY_H
+#define PROFSH_QUERY_H
+
+#include "profsh/model.h"
+
+#define METRIC_LIMIT 32
+
+/* ---- Views ---- */
+
+struct view;
+
+MUST_USE struct error *view_open(struct context *context, struct profile *profile,
+                                 struct view **view);
+struct view *view_retain(struct view *view);
+void view_release(struct view **view);
+struct profile *view_profile(const struct view *view);
+struct context *view_context(const struct view *view);
+/* Roughly the bytes that releasing this view alone would free. */
+size_t view_own_size(const struct view *view);
+
+/* What a view sums: a kind, and the columns of its metrics, the main one first. */
+struct measure {
+    const struct kind *kind;
+    size_t count;
+    int columns[METRIC_LIMIT];
+    const char *names[METRIC_LIMIT]; /* as asked for, perhaps by an alias */
+};
+
+MUST_USE struct error *view_measure(const struct view *view, struct measure *measure);
+static inline const struct column_spec *measure_spec(const struct measure *measure, size_t index) {
+    return &measure->kind->columns.items[measure->columns[index]];
+}
+/* The name of the view's nth label, or NULL past the last. */
+const char *view_label_name(const struct view *view, size_t index);
+
+MUST_USE struct error *view_metric(struct view *view, const char *const *names, size_t count,
+                                   struct view **result);
+MUST_USE struct error *view_kind(struct view *view, const char *name, struct view **result);
+MUST_USE struct error *view_at(struct view *view, int64_t time, struct view **result);
+/* The first moment at which the view's live bytes are highest. */
+MUST_USE struct error *view_find_peak(struct view *view, int64_t *time);
+
+/* ---- Matchers ----
+ * A frame set has one byte for each frame of the profile as it stands. */
+
+/* Marks the frames that occur in the view's stacks. */
+void view_mark_frames(const struct view *view, uint8_t *frames);
+/* Adds the view's frames that match "name", "/regex/", "module=..." and so on. */
+MUST_USE struct error *match_pattern(struct view *view, struct text pattern, uint8_t *frames,
+                                     bool *found);
+/* Adds the frames of exactly this function, which may come from another profile. */
+bool match_function(const struct view *view, struct text name, struct text signature,
+                    struct text module, uint8_t *frames);
+
+struct regex;
+bool is_regex(struct text pattern);
+/* `pattern` has its slashes. */
+MUST_USE struct error *regex_compile(struct text pattern, struct regex **regex);
+MUST_USE struct error *regex_test(struct regex *regex, struct text subject, bool *matches);
+/* Appends `subject` with every match replaced; $1 stands for a group. */
+MUST_USE struct error *regex_replace(struct regex *regex, struct text subject,
+                                     struct text replacement, struct buffer *out);
+void regex_free(struct regex **regex);
+
+/* ---- Choosing events ---- */
+
+/* Keeps events whose field `id_field` or `name_field` is among `wanted`: digits mean an id, else
+ * a name or /regex/. found[i] tells whether wanted[i] occurs in the profile. */
+MUST_USE struct error *view_members(struct view *view, const char *id_field, const char *name_field,
+                                    const struct text *wanted, size_t count, bool *found,
+                                    struct view **result);
+
+#define LAST_SECTION (-1)
+MUST_USE struct error *view_sections(struct view *view, int64_t first, int64_t last,
+                                     struct view **result);
+/* Narrows to from <= time < to. */
+MUST_USE struct error *view_window(struct view *view, int64_t from, int64_t to,
+                                   struct view **result);
+
+/* `source` and `tid` are VALUE_NIL in all of a list's spans, or in none, to mean any. */
+struct span {
+    int64_t source, tid, start, end;
+};
+MUST_USE struct error *view_during(struct view *view, const struct span *spans, size_t count,
+                                   struct view **result);
+/* Matchers within the expression that match nothing are added to `unmatched`, one a line. */
+MUST_USE struct error *view_where(struct view *view, struct text expression,
+                                  struct buffer *unmatched, struct view **result);
+
+/* ---- Filtering and rewriting stacks ---- */
+
+typedef struct error *frame_verb(struct view *view, const uint8_t *frames, struct view **result);
+frame_verb view_include, view_exclude, view_focus, view_hide, view_prune;
+
+MUST_USE struct error *view_sequence(struct view *view, const uint8_t *const *steps, size_t count,
+                                     struct view **result);
+MUST_USE struct error *view_depth(struct view *view, uint32_t depth, struct view **result);
+MUST_USE struct error *view_invert(struct view *view, struct view **result);
+MUST_USE struct error *view_fold_recursion(struct view *view, struct view **result);
+MUST_USE struct error *view_inlines(struct view *view, bool expand, struct view **result);
+/* Replaces frame f by replacement[f], where that is not 0. */
+MUST_USE struct error *view_rename(struct view *view, const frame_id *replacement,
+                                   struct view **result);
+/* Adds a text field: the innermost answers[frame] that is not 0. */
+MUST_USE struct error *view_label(struct view *view, const char *name, const string_id *answers,
+                                  struct view **result);
+
+/* ---- Views of new profiles ---- */
+
+MUST_USE struct error *view_root(struct view *view, const char *field, struct view **result);
+MUST_USE struct error *view_base(struct view *view, struct view *baseline, bool normalize,
+                                 struct view **result);
+MUST_USE struct error *view_merge(struct view *const *views, size_t count, struct view **result);
+/* One event for each call of these frames (of any, if NULL), with the call's whole cost. */
+MUST_USE struct error *view_single_calls(struct view *view, const uint8_t *frames,
+                                         struct view **result);
+
+/* ---- Tables ---- */
+
+/* Every value is 64 bits. Nil is VALUE_NIL in all types but VALUE_REAL, where it is NaN. */
+enum value_type { VALUE_INTEGER, VALUE_REAL, VALUE_TEXT, VALUE_BOOLEAN, VALUE_STACK };
+
+static inline double value_to_real(int64_t bits) {
+    double real;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+static inline int64_t value_from_real(double real) {
+    int64_t bits;
+    memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+static inline int64_t value_from_string(string_id string) {
+    return string ? (int64_t)string : VALUE_NIL;
+}
+
+struct table_column {
+    const char *name;
+    enum value_type type;
+    enum unit unit;
+    bool is_detail; /* a key that only tells equal names apart */
+    bool is_share;  /* its numbers are parts of `whole` */
+    int64_t whole;
+};
+
+struct table {
+    struct profile *profile; /* retained: it holds the text and the frames */
+    struct measure measure;
+    int64_t total;
+    VEC(struct table_column) columns;
+    int_list cells; /* row after row */
+    size_t row_count;
+    uint32_t *order;           /* of the rows; NULL if as stored */
+    struct stack_table stacks; /* what VALUE_STACK cells refer to */
+};
+
+static inline int64_t table_cell(const struct table *table, size_t stored_row, size_t column) {
+    return table->cells.items[stored_row * table->columns.count + column];
+}
+void table_free(struct table *table);
+
+struct sort_key {
+    size_t column;
+    bool descending;
+};
+/* Sorts stored row numbers, stably. Nil comes last in either direction. */
+MUST_USE struct error *table_sort(const struct table *table, const struct sort_key *keys,
+                                  size_t key_count, uint32_t *rows, size_t row_count);
+
+/* ---- Results ----
+ * Each fills a zeroed table, which the caller frees whether or not it succeeds. */
+
+struct extent {
+    uint64_t events;
+    int64_t start, end; /* VALUE_NIL without events or times */
+};
+MUST_USE struct error *query_extent(struct view *view, struct extent *extent);
+MUST_USE struct error *query_total(struct view *view, int64_t *total);
+
+MUST_USE struct error *query_functions(struct view *view, struct table *table);
+MUST_USE struct error *query_callers(struct view *view, const uint8_t *frames, struct table *table);
+MUST_USE struct error *query_callees(struct view *view, const uint8_t *frames, struct table *table);
+struct edge_options {
+    bool recursion; /* split by whether each end is an inner frame of its function */
+    bool roots;     /* also list outermost frames, with a nil caller */
+};
+MUST_USE struct error *query_edges(struct view *view, struct edge_options options,
+                                   struct table *table);
+MUST_USE struct error *query_stacks(struct view *view, struct table *table);
+
+/* A column of a group: a key, or an aggregate such as "quantile(size, 0.99)". */
+struct named_expression {
+    const char *name;
+    struct text expression;
+};
+struct grouping {
+    const struct named_expression *keys, *aggregates;
+    size_t key_count, aggregate_count;
+};
+MUST_USE struct error *query_group(struct view *view, struct grouping grouping,
+                                   struct buffer *unmatched, struct table *table);
+MUST_USE struct error *query_timeline(struct view *view, int64_t step, struct table *table);
+/* One row for each event, with these expressions as columns. */
+MUST_USE struct error *query_rows(struct view *view, const struct named_expression *columns,
+                                  size_t count, bool by_time, struct buffer *unmatched,
+                                  struct table *table);
+
+/* ---- Trees ----
+ * A node stands for all stacks that spell the same functions. Children are found only when asked
+ * for, so a report pays for what it shows. Node 0 is the root; its self is the empty stack's. */
+
+struct tree_node {
+    frame_id frame; /* has an address or a line only if all of the node's stacks agree on it */
+    uint32_t parent, depth;
+    uint32_t first_child, child_count; /* valid once expanded; largest total first */
+    uint32_t member_count;             /* private, like first_member; 0 once expanded */
+    size_t first_member;
+    int64_t self, total;
+};
+
+struct tree {
+    struct view *view;
+    struct measure measure;
+    VEC(struct tree_node) nodes;
+    struct tree_state *state;
+};
+
+MUST_USE struct error *query_tree(struct view *view, struct tree *tree);
+/* May move `nodes`. */
+MUST_USE struct error *tree_expand(struct tree *tree, uint32_t node);
+void tree_free(struct tree *tree);
+
+/* ---- Single events ---- */
+
+enum field_origin { FIELD_COLUMN, FIELD_INPUT, FIELD_LABEL, FIELD_ZERO };
+
+/* A field or metric of a view's kind. */
+struct field {
+    enum field_origin origin;
+    enum unit unit;
+    int column;
+    const string_id *labels; /* by recorded stack */
+};
+
+struct event_cursor;
+
+MUST_USE struct error *event_cursor_open(struct view *view, bool by_time,
+                                         struct event_cursor **cursor);
+/* The error lists the fields that there are. */
+MUST_USE struct error *event_cursor_field(const struct event_cursor *cursor, const char *name,
+                                          struct field *field);
+bool event_cursor_next(struct event_cursor *cursor);
+/* These read the current event. */
+int64_t event_cursor_value(const struct event_cursor *cursor, const struct field *field);
+stack_id event_cursor_stack(const struct event_cursor *cursor);
+const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor);
+void event_cursor_free(struct event_cursor **cursor);
+
+/* ---- Words for people ---- */
+
+/* What a number written with this suffix ("ms", "KiB") is multiplied by; 0 if it is no unit. */
+int64_t unit_factor(struct text suffix, enum unit *unit);
+
+/* Collects the valid choices, to explain a name that is none of them. */
+struct choices {
+    struct text wanted;
+    struct buffer listed;
+    const char *nearest;
+    size_t distance;
+};
+void choices_add(struct choices *choices, const char *name);
+/* "PROBLEM 'wanted'; did you mean ...? There are: ...". Frees the choices. */
+MUST_USE struct error *choices_error(struct choices *choices, const char *problem);
+
+#endif

@@ -1,0 +1,174 @@
+/* Sums events into one weight for each stack: the only step of most queries that costs by events.
+ */
+#include "view.h"
+
+struct summing {
+    struct view *selector;
+    struct cached_weights wanted[METRIC_LIMIT + 1];
+    size_t count;
+};
+
+#define ADD_PACKED(type)                                                                           \
+    for (size_t row = 0; row < count; row++)                                                       \
+    weights[stacks[row]] += column.base + (int64_t)((const type *)column.data)[row] * column.scale
+
+/* The usual case needs no unpacking. */
+static bool add_whole_batch(const struct scan *scan, int index, int64_t *weights) {
+    if (!scan->keeps_all || scan->clipped_count || scan->view->at != VALUE_NIL)
+        return false;
+    struct column column = batch_column(scan->kind, scan->batch, (size_t)index);
+    const stack_id *stacks = scan->batch->stacks;
+    size_t count = scan->batch->count;
+    if (column.width == 1)
+        ADD_PACKED(uint8_t);
+    else if (column.width == 2)
+        ADD_PACKED(uint16_t);
+    else
+        return !column.width && !column.base;
+    return true;
+}
+
+static struct error *sum_metric(void *shared, size_t index) {
+    struct summing *summing = shared;
+    struct cached_weights *cached = &summing->wanted[index];
+    size_t recorded = summing->selector->profile->stacks.nodes.count;
+    int64_t *weights = cached->weights = mem_zeroed(recorded, sizeof *weights);
+    TRY_ALLOC(weights);
+    AUTO(scan_free) struct scan *scan = NULL;
+    unsigned flags = SCAN_ANY_STACK | (cached->arcs ? SCAN_ARCS : 0);
+    TRY(scan_open(summing->selector, cached->kind, flags, &scan));
+    struct field field = column_field(cached->kind, cached->column);
+    while (scan_next(scan)) {
+        if (add_whole_batch(scan, cached->column, weights))
+            continue;
+        scan_values(scan, &field, scan->scratch[0]);
+        const stack_id *stacks = scan->batch->stacks;
+        for (size_t row = 0, count = scan->batch->count; row < count; row++)
+            weights[stacks[row]] += scan->scratch[0][row] * scan->keep[row];
+    }
+    return scan_finish(scan);
+}
+
+static const int64_t *find_weights(const struct view *selector, struct cached_weights wanted) {
+    VEC_EACH (cached, &selector->own.weights)
+        if (cached->kind == wanted.kind && cached->column == wanted.column &&
+            cached->arcs == wanted.arcs)
+            return cached->weights;
+    return NULL;
+}
+
+/* Each metric gets a worker, unless an expression is involved: that may add strings. */
+static struct error *sum_missing(struct summing *summing) {
+    struct view *selector = summing->selector;
+    TRY_ALLOC(vec_reserve(&selector->own.weights, selector->own.weights.count + summing->count));
+    bool in_parallel = summing->count > 1 && summing->wanted[0].kind->batches.count > 16;
+    for (const struct filter *filter = selector->filters; filter; filter = filter->earlier)
+        in_parallel &= filter->type != FILTER_EXPRESSION;
+    struct error *error =
+        in_parallel ? workers_run(selector->context, summing->count, sum_metric, summing) : NULL;
+    for (size_t i = 0; !in_parallel && !error && i < summing->count; i++)
+        error = sum_metric(summing, i);
+    for (size_t i = 0; i < summing->count; i++) {
+        if (error)
+            free(summing->wanted[i].weights);
+        else
+            selector->own.weights.items[selector->own.weights.count++] = summing->wanted[i];
+    }
+    return error;
+}
+
+/* Gives the weights of each column, by recorded stack. */
+static struct error *recorded_weights(struct view *view, const struct kind *kind,
+                                      const int *columns, size_t count, bool arcs,
+                                      const int64_t **weights) {
+    AUTO(scan_free) struct scan *check = NULL; /* this view may refuse what its selector allows */
+    TRY(scan_open(view, kind, 0, &check));
+    struct summing summing = {.selector = view->selector};
+    for (size_t i = 0; i < count; i++) {
+        struct cached_weights wanted = {kind, columns[i], arcs, NULL};
+        if (!find_weights(view->selector, wanted))
+            summing.wanted[summing.count++] = wanted;
+    }
+    TRY(sum_missing(&summing));
+    for (size_t i = 0; i < count; i++)
+        weights[i] =
+            find_weights(view->selector, (struct cached_weights){kind, columns[i], arcs, NULL});
+    return NULL;
+}
+
+static struct error *move_weights(const struct view *view, bool only_same_leaf, struct sums *sums,
+                                  const int64_t **weights) {
+    if (!view->map)
+        return NULL;
+    TRY_ALLOC(vec_push(&sums->owned, NULL));
+    int64_t *moved = vec_last(&sums->owned) = mem_zeroed(view->stacks->nodes.count, sizeof *moved);
+    TRY_ALLOC(moved);
+    const int64_t *recorded = *weights;
+    stack_id limit = only_same_leaf ? LEAF_CHANGED : STACK_DROPPED;
+    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
+        if (view->map[i] < limit)
+            moved[view->map[i] & ~LEAF_CHANGED] += recorded[i];
+    *weights = moved;
+    return NULL;
+}
+
+static struct error *link_weighted_stacks(const struct view *view, struct sums *sums) {
+    const struct stack_node *nodes = view->stacks->nodes.items;
+    size_t count = view->stacks->nodes.count;
+    stack_id *first_child = sums->first_child = mem_zeroed(count, sizeof(stack_id));
+    stack_id *next_sibling = sums->next_sibling = mem_alloc(count, sizeof(stack_id));
+    TRY_ALLOC(first_child && next_sibling);
+    const int64_t *main = sums->self[0], *calls = sums->calls ? sums->calls : main;
+    for (stack_id stack = (stack_id)count - 1; stack; stack--) {
+        int64_t weight = first_child[stack] | main[stack] | calls[stack];
+        for (size_t i = 1; i < sums->measure.count; i++)
+            weight |= sums->self[i][stack];
+        if (weight) {
+            next_sibling[stack] = first_child[nodes[stack].parent];
+            first_child[nodes[stack].parent] = stack;
+        }
+    }
+    return NULL;
+}
+
+struct error *sums_init(struct view *view, unsigned flags, struct sums *sums) {
+    struct measure *measure = &sums->measure;
+    TRY(view_measure(view, measure));
+    if (flags & SUMS_MAIN_METRIC)
+        measure->count = 1;
+    const struct kind *kind = measure->kind;
+    int columns[METRIC_LIMIT + 1];
+    const int64_t *weights[METRIC_LIMIT + 1];
+    memcpy(columns, measure->columns, sizeof measure->columns);
+    columns[measure->count] = kind_find_metric(kind, "calls");
+    bool with_calls = (flags & SUMS_CALLS) && columns[measure->count] >= 0 && !view->inverted &&
+                      (kind->entries || kind->shape == STACKS_ARCS);
+    size_t count = measure->count + with_calls;
+    bool arcs = (flags & SUMS_ARCS) && kind->shape == STACKS_ARCS;
+    TRY(recorded_weights(view, kind, columns, count, arcs, weights));
+    for (size_t i = 0; i < count; i++) {
+        TRY(move_weights(view, i == measure->count, sums, &weights[i]));
+        *(i < measure->count ? &sums->self[i] : &sums->calls) = weights[i];
+    }
+    return link_weighted_stacks(view, sums);
+}
+
+void sums_free(struct sums *sums) {
+    VEC_EACH (weights, &sums->owned)
+        free(*weights);
+    vec_free(&sums->owned);
+    free(sums->first_child);
+    free(sums->next_sibling);
+}
+
+struct error *query_total(struct view *view, int64_t *total) {
+    struct measure measure;
+    const int64_t *weights;
+    TRY(view_measure(view, &measure));
+    TRY(recorded_weights(view, measure.kind, measure.columns, 1, false, &weights));
+    int64_t sum = 0;
+    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
+        sum += view->map && view->map[i] == STACK_DROPPED ? 0 : weights[i];
+    *total = sum;
+    return NULL;
+}

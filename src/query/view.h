@@ -1,0 +1,209 @@
+/* What the files of the query layer share: the insides of a view, and the scan over its events. */
+#ifndef PROFSH_QUERY_VIEW_H
+#define PROFSH_QUERY_VIEW_H
+
+#include "profsh/query.h"
+
+/* Entries of a stack map. */
+#define STACK_DROPPED UINT32_MAX
+/* Added when the recorded innermost frame is gone: an entry there is no call of the new one. */
+#define LEAF_CHANGED 0x80000000U
+
+enum filter_type { FILTER_MEMBERS, FILTER_SECTIONS, FILTER_SPANS, FILTER_EXPRESSION };
+
+struct filter {
+    const struct filter *earlier;
+    enum filter_type type;
+    union {
+        struct {
+            const char *id_field, *name_field;
+            int64_t *ids;
+            size_t id_count;
+            uint8_t *names; /* by string id */
+            size_t name_limit;
+        } members;
+        struct {
+            int64_t first, last;
+        } sections;
+        struct {
+            struct span *items; /* sorted, and disjoint within a thread */
+            size_t count;
+            bool by_source, by_tid;
+        } spans;
+        const struct expression *expression;
+    };
+};
+
+struct label {
+    const struct label *earlier;
+    const char *name;
+    const string_id *values; /* by recorded stack */
+};
+
+struct cached_weights {
+    const struct kind *kind;
+    int column;
+    bool arcs;
+    int64_t *weights; /* by recorded stack */
+};
+
+struct view {
+    /* Inherited: pointers lead into this view or an ancestor. */
+    struct context *context;
+    struct profile *profile;
+    const char *kind_name;
+    const char *const *metrics;
+    size_t metric_count;
+    int64_t from, to, at;
+    const struct filter *filters;
+    const struct label *labels;
+    struct view *selector; /* the last view that changed which events count; it caches weights */
+    const struct stack_table *stacks;
+    const stack_id *map;      /* recorded stack to one of `stacks`; NULL if they are the same */
+    const char *needs_stacks; /* a verb in the chain that arcs cannot answer */
+    bool inversion_pending;   /* tree() inverts as it goes; all else calls view_settle */
+    bool inverted, leaves_changed, inlines_expanded;
+
+    struct {
+        size_t references;
+        struct view *parent;
+        struct arena arena;
+        struct stack_table stacks;
+        stack_id *map;
+        VEC(struct cached_weights) weights;
+    } own;
+};
+
+/* A child that is like its parent. Build it under AUTO(view_release), then view_give it. */
+MUST_USE struct error *view_derive(struct view *parent, struct view **child);
+static inline struct error *view_give(struct view **child, struct view **result) {
+    *result = *child;
+    *child = NULL;
+    return NULL;
+}
+/* A copy that lives as long as the view, or NULL. */
+const char *view_keep_text(struct view *view, struct text text);
+/* Carries out a pending inversion, which changes nothing that a caller can see. */
+MUST_USE struct error *view_settle(struct view *view);
+/* Marks each of the view's stacks that an event of any kind has; the caller frees it. */
+uint8_t *view_live_stacks(const struct view *view);
+/* Whether the view's stack has a frame of the set anywhere, or innermost; by recorded stack. */
+MUST_USE struct error *view_test_stacks(const struct view *view, const uint8_t *frames,
+                                        bool only_leaf, uint8_t *answers);
+MUST_USE struct error *view_find_field(const struct view *view, const struct kind *kind,
+                                       const char *name, struct field *field);
+
+/* Where a recorded stack is in the view, or STACK_DROPPED. */
+static inline stack_id view_stack(const struct view *view, stack_id recorded) {
+    stack_id mapped = view->map ? view->map[recorded] : recorded;
+    return mapped == STACK_DROPPED ? mapped : mapped & ~LEAF_CHANGED;
+}
+static inline function_id stack_function(const struct view *view, stack_id stack) {
+    return view->profile->frames.items[view->stacks->nodes.items[stack].frame].function;
+}
+
+/* A stack verb in progress: it fills `moved`, for each stack of the view it started from. */
+struct rewrite {
+    struct view *result;
+    const struct stack_node *nodes;
+    size_t count;
+    stack_id *moved;
+    struct stack_table *stacks; /* the new forest; left empty by a verb that only filters */
+};
+
+/* `verb` is NULL for one that suits arcs too. */
+MUST_USE struct error *rewrite_begin(struct view *view, const char *verb, struct rewrite *rewrite);
+/* Gives the result its map, and the new forest unless `only_filters`. */
+MUST_USE struct error *rewrite_end(struct rewrite *rewrite, bool only_filters,
+                                   struct view **result);
+void rewrite_free(struct rewrite *rewrite);
+
+/* ---- Scanning events ---- */
+
+enum scan_flags {
+    SCAN_ANY_STACK = 1,   /* ignore the stack map */
+    SCAN_ARCS = 2,        /* of a kind with arcs: those instead of the self costs */
+    SCAN_BOTH = 4,        /* or both */
+    SCAN_EVERY_BATCH = 8, /* also stop at batches of which nothing is kept */
+};
+
+struct scan {
+    struct view *view;
+    const struct kind *kind;
+    unsigned flags;
+    struct {
+        int time, duration, tid, section, calls, freed;
+        int alloc_bytes, alloc_count, live_bytes, live_count;
+    } columns;     /* -1 where the kind has none */
+    bool is_timed; /* by from, to or during */
+    VEC(struct bound_filter) filters;
+    int64_t *snapshot_sections; /* by source */
+    size_t next_batch;
+    struct error *error;
+
+    /* The current batch. */
+    const struct batch *batch;
+    bool keeps_all;
+    uint8_t keep[BATCH_SIZE];
+    size_t clipped_count;
+    uint16_t clipped[BATCH_SIZE]; /* rows of which only a part is in time */
+    int64_t scratch[2][BATCH_SIZE];
+};
+
+MUST_USE struct error *scan_open(struct view *view, const struct kind *kind, unsigned flags,
+                                 struct scan **scan);
+/* False at the end, and after an error: scan_finish tells which. */
+bool scan_next(struct scan *scan);
+MUST_USE struct error *scan_finish(struct scan *scan);
+void scan_free(struct scan **scan);
+/* A field for every row of the batch, kept or not, clipped in time and as of `at`. */
+void scan_values(const struct scan *scan, const struct field *field, int64_t *values);
+/* The same for one row of any batch. */
+int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t row,
+                   const struct field *field);
+void scan_raw_column(const struct scan *scan, int column, int64_t *values);
+static inline struct field column_field(const struct kind *kind, int column) {
+    return (struct field){FIELD_COLUMN, kind->columns.items[column].unit, column, NULL};
+}
+
+/* Applies from, to and during to the current batch. */
+void scan_keep_in_time(struct scan *scan);
+/* A column of an interval, reduced to the part that is in time. */
+int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column);
+
+/* The share of `value` that falls in the first `part` of `whole`, rounded toward zero. Differences
+ * of these add up exactly, however a whole is cut. */
+static inline int64_t share_of(int64_t value, int64_t part, int64_t whole) {
+    return (int64_t)((__int128_t)value * part / whole);
+}
+
+/* ---- Weights by stack ---- */
+
+/* The view's stacks that carry weight, linked as a tree. */
+struct sums {
+    struct measure measure;
+    const int64_t *self[METRIC_LIMIT];
+    const int64_t *calls; /* entries of the innermost frame; NULL if the data has none */
+    stack_id *first_child, *next_sibling;
+    VEC(int64_t *) owned;
+};
+
+enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4 };
+MUST_USE struct error *sums_init(struct view *view, unsigned flags, struct sums *sums);
+void sums_free(struct sums *sums);
+
+/* ---- Building tables ---- */
+
+MUST_USE struct error *table_begin(struct table *table, const struct view *view);
+MUST_USE struct error *table_add_column(struct table *table, struct table_column column);
+/* Adds "self" or "total" for the main metric, and NAME_self or NAME_total for another. */
+MUST_USE struct error *table_add_metric(struct table *table, size_t metric, const char *part,
+                                        int64_t whole);
+/* A new row to fill, or NULL. */
+int64_t *table_add_row(struct table *table);
+/* Orders by the keys, and where they tie by every other column in turn if `by_rest`. */
+MUST_USE struct error *table_set_order(struct table *table, const struct sort_key *keys,
+                                       size_t key_count, bool by_rest);
+int compare_functions(const struct profile *profile, function_id a, function_id b);
+
+#endif
