@@ -16,6 +16,7 @@
 #include "profsh/model.h"
 
 #define METRIC_LIMIT 32
+#define EXPRESSION_LIMIT 64 /* the keys of a group, and its aggregates */
 
 /* ---- Views ---- */
 
@@ -212,9 +213,9 @@ struct grouping {
 MUST_USE struct error *query_group(struct view *view, struct grouping grouping,
                                    struct buffer *unmatched, struct table *table);
 MUST_USE struct error *query_timeline(struct view *view, int64_t step, struct table *table);
-/* One row for each event, with these expressions as columns. */
+/* One row for each event, with these expressions as columns; "stack" is its stack. */
 MUST_USE struct error *query_rows(struct view *view, const struct named_expression *columns,
-                                  size_t count, bool by_time, struct buffer *unmatched,
+                                  size_t count, struct buffer *unmatched,
                                   struct table *table);
 
 /* ---- Trees ----

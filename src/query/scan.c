@@ -101,7 +101,8 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
 struct error *scan_finish(struct scan *scan) {
     struct error *error = scan->error;
     scan->error = NULL;
-    return error;
+    /* An expression that joins texts may have failed to store one. */
+    return error || !scan->view->profile->failure ? error : profile_check(scan->view->profile);
 }
 
 void scan_free(struct scan **holder) {

@@ -1,0 +1,140 @@
+#include "copy.h"
+
+struct error *copier_init(struct copier *copier, struct view *view, struct profile *profile) {
+    TRY(view_settle(view));
+    copier->view = view;
+    copier->first_source = (uint32_t)profile->sources.count;
+    TRY(translation_init(&copier->translation, profile, view->profile));
+    translate_description(&copier->translation);
+    TRY_ALLOC(copier->stacks = mem_zeroed(view->stacks->nodes.count, sizeof *copier->stacks));
+    return profile_check(profile);
+}
+
+void copier_free(struct copier *copier) {
+    translation_free(&copier->translation);
+    free(copier->stacks);
+    vec_free(&copier->pending);
+}
+
+stack_id copy_stack(struct copier *copier, stack_id stack, stack_id root) {
+    const struct stack_node *nodes = copier->view->stacks->nodes.items;
+    struct profile *profile = copier->translation.to;
+    for (; stack && !(copier->stacks[stack].copy && copier->stacks[stack].root == root);
+         stack = nodes[stack].parent)
+        if (!vec_push(&copier->pending, stack))
+            profile_fail(profile, error_no_memory());
+    stack_id copy = stack ? copier->stacks[stack].copy : root;
+    while (copier->pending.count) {
+        stack = copier->pending.items[--copier->pending.count];
+        copy = stack_push(&profile->stacks, copy,
+                          translate_frame(&copier->translation, nodes[stack].frame));
+        copier->stacks[stack] = (struct copied_stack){copy, root};
+    }
+    return copy;
+}
+
+struct error *transfer_open(struct transfer *transfer, struct copier *copier,
+                            const struct kind *kind, unsigned flags) {
+    struct measure measure;
+    transfer->copier = copier;
+    TRY(view_measure(copier->view, &measure));
+    struct error *error = scan_open(copier->view, kind, flags | SCAN_BOTH, &transfer->scan);
+    if (!error || error->kind != ERROR_FAILED || kind == measure.kind)
+        return error;
+    error_free(error);
+    scan_free(&transfer->scan);
+    return NULL;
+}
+
+int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted) {
+    VEC_EACH (spec, &kind->columns)
+        if (!wanted->is_metric && !spec->is_metric && spec->unit == wanted->unit &&
+            !strcmp(spec->name, wanted->name))
+            return (int)(spec - kind->columns.items);
+    int column = wanted->is_metric ? kind_find_metric(kind, wanted->name) : -1;
+    if (column < 0 && wanted->is_metric && wanted->alias)
+        column = kind_find_metric(kind, wanted->alias);
+    return column >= 0 && kind->columns.items[column].unit == wanted->unit ? column : -1;
+}
+
+static struct feed find_feed(const struct scan *scan, const struct column_spec *wanted) {
+    for (const struct label *label = scan->view->labels; label; label = label->earlier)
+        if (wanted->unit == UNIT_TEXT && !strcmp(label->name, wanted->name))
+            return (struct feed){true, {FIELD_LABEL, UNIT_TEXT, -1, label->values}};
+    int column = kind_find_column_like(scan->kind, wanted);
+    return column < 0 ? (struct feed){0} : (struct feed){true, column_field(scan->kind, column)};
+}
+
+struct error *transfer_connect(struct transfer *transfer, struct kind *target) {
+    struct profile *profile = transfer->copier->translation.to;
+    for (const struct label *label = transfer->scan->view->labels; label; label = label->earlier)
+        profile_column(profile, target, (struct column_spec)FIELD(label->name, UNIT_TEXT));
+    TRY(profile_check(profile));
+    size_t width = target->columns.count;
+    transfer->writer = event_writer_begin(profile, target);
+    TRY_ALLOC(transfer->feeds = mem_alloc(width, sizeof *transfer->feeds));
+    TRY_ALLOC(transfer->values = mem_alloc(width, sizeof *transfer->values));
+    for (size_t i = 0; i < width; i++) {
+        transfer->feeds[i] = find_feed(transfer->scan, &target->columns.items[i]);
+        struct column absent = batch_column(target, &(struct batch){0}, i);
+        column_unpack(&absent, BATCH_SIZE, transfer->values[i]);
+    }
+    return NULL;
+}
+
+void transfer_read(struct transfer *transfer) {
+    const struct scan *scan = transfer->scan;
+    for (size_t i = 0; i < transfer->writer.width; i++) {
+        const struct feed *feed = &transfer->feeds[i];
+        int64_t *values = transfer->values[i];
+        if (!feed->is_present)
+            continue;
+        scan_values(scan, &feed->field, values);
+        for (size_t row = 0; feed->field.unit == UNIT_TEXT && row < scan->batch->count; row++)
+            values[row] = translate_string(&transfer->copier->translation,
+                                           values[row] == VALUE_NIL ? 0 : (string_id)values[row]);
+    }
+}
+
+void transfer_write(struct transfer *transfer, const stack_id *roots) {
+    const struct scan *scan = transfer->scan;
+    struct event_writer *writer = &transfer->writer;
+    uint32_t source = transfer->copier->first_source + scan->batch->source;
+    if (writer->source != source)
+        event_writer_flush(writer);
+    writer->source = source;
+    for (size_t row = 0; row < scan->batch->count; row++) {
+        if (!scan->keep[row])
+            continue;
+        stack_id stack = view_stack(scan->view, scan->batch->stacks[row]);
+        int64_t *cells =
+            event_writer_row(writer, copy_stack(transfer->copier, stack, roots ? roots[row] : 0));
+        for (size_t i = 0; cells && i < writer->width; i++)
+            cells[i] = transfer->values[i][row];
+    }
+    if (scan->kind->entries)
+        event_writer_flush(writer); /* such a batch holds one thread */
+}
+
+void transfer_free(struct transfer *transfer) {
+    event_writer_end(&transfer->writer);
+    scan_free(&transfer->scan);
+    free(transfer->feeds);
+    free(transfer->values);
+}
+
+struct error *view_of_copy(const struct view *original, struct profile *profile,
+                           struct view **result) {
+    AUTO(view_release) struct view *whole = NULL;
+    TRY(profile_seal(profile));
+    TRY(view_open(original->context, profile, &whole));
+    VEC_EACH (kind, &profile->kinds)
+        if (original->kind_name && !strcmp((*kind)->name, original->kind_name))
+            whole->kind_name = (*kind)->name;
+    whole->inlines_expanded = original->inlines_expanded;
+    if (original->metric_count)
+        return view_metric(whole, original->metrics, original->metric_count, result);
+    if (original->at != VALUE_NIL)
+        return view_metric(whole, (const char *[]){"live_bytes"}, 1, result);
+    return view_give(&whole, result);
+}

@@ -1,0 +1,199 @@
+/* Tables whose columns are expressions: group has a row for each distinct key, rows one for each
+ * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates. */
+#include "aggregate.h"
+
+struct tabulation {
+    struct table *table;
+    struct scan *scan;
+    struct arena arena;
+    struct buffer *unmatched;
+    size_t key_count, aggregate_count;
+    struct program keys[EXPRESSION_LIMIT]; /* empty for the column "stack" */
+    const int64_t *key_values[EXPRESSION_LIMIT];
+    struct aggregate aggregates[EXPRESSION_LIMIT];
+    struct id_index index; /* 1 + the row, by its keys */
+    uint32_t groups[BATCH_SIZE];
+};
+
+static void tabulation_free(struct tabulation *job) {
+    for (size_t i = 0; i < EXPRESSION_LIMIT; i++) {
+        program_free(&job->keys[i]);
+        aggregate_free(&job->aggregates[i]);
+    }
+    scan_free(&job->scan);
+    arena_free(&job->arena);
+    id_index_free(&job->index);
+}
+
+static struct error *begin(struct tabulation *job, struct view *view) {
+    if (job->key_count > EXPRESSION_LIMIT || job->aggregate_count > EXPRESSION_LIMIT)
+        return error_new("a table is limited to %d expressions", EXPRESSION_LIMIT);
+    TRY(table_begin(job->table, view));
+    return scan_open(view, job->table->measure.kind, 0, &job->scan);
+}
+
+static struct error *add_key(struct tabulation *job, size_t index, struct named_expression key) {
+    const struct expression *expression;
+    TRY(expression_parse(job->scan->view, &job->arena, key.expression, job->unmatched,
+                         &expression));
+    TRY(program_bind(&job->keys[index], expression, job->scan->view, job->scan->kind));
+    const struct step *result = program_result(&job->keys[index]);
+    job->key_values[index] = result->values;
+    return table_add_column(
+        job->table,
+        (struct table_column){.name = key.name, .type = result->type, .unit = result->unit});
+}
+
+static struct error *add_group_columns(struct tabulation *job, struct grouping grouping) {
+    struct table *table = job->table;
+    for (size_t i = 0; i < job->key_count; i++)
+        TRY(add_key(job, i, grouping.keys[i]));
+    TRY(table_add_metric(table, 0, "total", 0));
+    TRY(table_add_column(table, (struct table_column){.name = "events", .unit = UNIT_COUNT}));
+    for (size_t metric = 1; metric < table->measure.count; metric++)
+        TRY(table_add_metric(table, metric, "total", 0));
+    for (size_t i = 0; i < job->aggregate_count; i++) {
+        const struct expression *expression;
+        struct table_column column = {.name = grouping.aggregates[i].name};
+        TRY(expression_parse(job->scan->view, &job->arena, grouping.aggregates[i].expression,
+                             job->unmatched, &expression));
+        TRY(aggregate_bind(&job->aggregates[i], expression, job->scan, &column));
+        TRY(table_add_column(table, column));
+    }
+    return NULL;
+}
+
+static inline bool has_keys(const struct tabulation *job, size_t group, size_t row) {
+    for (size_t i = 0; i < job->key_count; i++)
+        if (table_cell(job->table, group, i) != job->key_values[i][row])
+            return false;
+    return true;
+}
+
+static struct error *find_group(struct tabulation *job, size_t row, uint32_t *group) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < job->key_count; i++)
+        hash = hash_pair(hash, (uint64_t)job->key_values[i][row]);
+    struct probe probe = id_index_probe(&job->index, hash);
+    for (uint32_t id; (id = probe_next(&probe));)
+        if (has_keys(job, *group = id - 1, row))
+            return NULL;
+    int64_t *cells = table_add_row(job->table);
+    TRY_ALLOC(cells && id_index_add(&job->index, hash, (uint32_t)job->table->row_count));
+    for (size_t i = 0; i < job->table->columns.count; i++)
+        cells[i] = i < job->key_count ? job->key_values[i][row] : 0;
+    *group = (uint32_t)job->table->row_count - 1;
+    return NULL;
+}
+
+/* Neighbouring events mostly share their keys, so a group is looked up once for each run. */
+static struct error *assign_groups(struct tabulation *job) {
+    size_t count = job->scan->batch->count;
+    uint8_t changes[BATCH_SIZE] = {1};
+    for (size_t i = 0; i < job->key_count; i++) {
+        const int64_t *values = program_run(&job->keys[i], job->scan);
+        for (size_t row = 1; row < count; row++)
+            changes[row] |= values[row] != values[row - 1];
+    }
+    uint32_t group = 0;
+    bool is_stale = true;
+    for (size_t row = 0; row < count; row++) {
+        is_stale |= changes[row];
+        if (is_stale && job->scan->keep[row]) {
+            TRY(find_group(job, row, &group));
+            is_stale = false;
+        }
+        job->groups[row] = group;
+    }
+    return NULL;
+}
+
+/* Adds the kept values, or counts the kept rows if `values` is NULL. */
+static void add_to_column(struct tabulation *job, size_t column, const int64_t *values) {
+    struct table *table = job->table;
+    const uint8_t *keep = job->scan->keep;
+    for (size_t row = 0, count = job->scan->batch->count; row < count;) {
+        uint32_t group = job->groups[row];
+        int64_t sum = 0;
+        for (; row < count && job->groups[row] == group; row++)
+            sum += values ? values[row] & -(int64_t)keep[row] : keep[row];
+        table->cells.items[group * table->columns.count + column] += sum;
+        table->columns.items[column].whole += sum;
+    }
+}
+
+static struct error *add_batch(struct tabulation *job) {
+    const struct measure *measure = &job->table->measure;
+    TRY(assign_groups(job));
+    add_to_column(job, job->key_count + 1, NULL);
+    for (size_t metric = 0; metric < measure->count; metric++) {
+        struct field field = column_field(measure->kind, measure->columns[metric]);
+        scan_values(job->scan, &field, job->scan->scratch[0]);
+        add_to_column(job, job->key_count + metric + (metric > 0), job->scan->scratch[0]);
+    }
+    for (size_t i = 0; i < job->aggregate_count; i++)
+        TRY(aggregate_add(&job->aggregates[i], job->scan, job->groups, job->table->row_count));
+    return NULL;
+}
+
+struct error *query_group(struct view *view, struct grouping grouping, struct buffer *unmatched,
+                          struct table *table) {
+    AUTO(tabulation_free)
+    struct tabulation job = {.table = table,
+                             .unmatched = unmatched,
+                             .key_count = grouping.key_count,
+                             .aggregate_count = grouping.aggregate_count};
+    TRY(begin(&job, view));
+    TRY(add_group_columns(&job, grouping));
+    while (scan_next(job.scan))
+        TRY(add_batch(&job));
+    TRY(scan_finish(job.scan));
+    size_t width = table->columns.count, first = width - job.aggregate_count;
+    for (size_t row = 0; row < table->row_count; row++)
+        for (size_t i = 0; i < job.aggregate_count; i++)
+            TRY(aggregate_result(&job.aggregates[i], row,
+                                 &table->cells.items[row * width + first + i]));
+    table->total = table->columns.items[job.key_count].whole;
+    return table_set_order(table, &(struct sort_key){job.key_count, true}, 1, true);
+}
+
+static struct error *add_stack_column(struct table *table, struct view *view, const char *name) {
+    TRY(view_settle(view));
+    size_t count = view->stacks->nodes.count;
+    TRY_ALLOC(vec_reserve(&table->stacks.nodes, count));
+    memcpy(table->stacks.nodes.items, view->stacks->nodes.items, count * sizeof(struct stack_node));
+    table->stacks.nodes.count = count;
+    return table_add_column(table, (struct table_column){.name = name, .type = VALUE_STACK});
+}
+
+static struct error *add_rows(struct tabulation *job) {
+    const struct scan *scan = job->scan;
+    for (size_t i = 0; i < job->key_count; i++)
+        if (job->key_values[i])
+            program_run(&job->keys[i], scan);
+    for (size_t row = 0; row < scan->batch->count; row++) {
+        if (!scan->keep[row])
+            continue;
+        int64_t *cells = table_add_row(job->table);
+        TRY_ALLOC(cells);
+        for (size_t i = 0; i < job->key_count; i++)
+            cells[i] = job->key_values[i] ? job->key_values[i][row]
+                                          : view_stack(scan->view, scan->batch->stacks[row]);
+    }
+    return NULL;
+}
+
+struct error *query_rows(struct view *view, const struct named_expression *columns, size_t count,
+                         struct buffer *unmatched, struct table *table) {
+    AUTO(tabulation_free)
+    struct tabulation job = {.table = table, .unmatched = unmatched, .key_count = count};
+    TRY(begin(&job, view));
+    for (size_t i = 0; i < count; i++)
+        TRY(text_equal(columns[i].expression, TEXT("stack"))
+                ? add_stack_column(table, view, columns[i].name)
+                : add_key(&job, i, columns[i]));
+    while (scan_next(job.scan))
+        TRY(add_rows(&job));
+    TRY(scan_finish(job.scan));
+    return query_total(view, &table->total);
+}
