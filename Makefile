@@ -24,7 +24,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,*_test.c))
 EMBEDDED := $(call find,lua scripts,[!.]*[!~])
 
 .PHONY: all core test sanitize bench clean FORCE
-all: $(if $(wildcard src/shell/main.c),$(BUILD)/profsh,core)
+all: $(if $(wildcard src/bind/core.c),$(BUILD)/profsh,core)
 core: $(CORE_OBJECTS)
 
 $(BUILD)/profsh: $(CORE_OBJECTS) $(BIND_OBJECTS) $(SHELL_OBJECTS)
@@ -84,16 +84,20 @@ lint-c: $(BUILD)/generated/embedded.inc
 	    '$(CC) $(SOURCE_FLAGS) $(WARNINGS) -Werror -fsyntax-only "$$@" && \
 	    clang-tidy --quiet "$$@" -- $(SOURCE_FLAGS) $(WARNINGS) -fno-caret-diagnostics' -
 
-lint-lua:
-	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES) && stylua --check $(LUA_FILES))
+STYLUA := node tests/lint/stylua.cjs
+tests/lint/node_modules: tests/lint/package.json
+	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund --silent && touch $@
+
+lint-lua: tests/lint/node_modules
+	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES) && $(STYLUA) --check $(LUA_FILES))
 
 lint-types:
 	@lua-language-server --check . --checklevel=Warning --logpath=$(BUILD)/luals \
 	    --metapath=$(abspath $(BUILD))/luals/meta
 
-format:
+format: tests/lint/node_modules
 	$(if $(C_FILES),clang-format -i $(C_FILES))
-	$(if $(LUA_FILES),stylua $(LUA_FILES))
+	$(if $(LUA_FILES),$(STYLUA) $(LUA_FILES))
 
 clean:
 	rm -rf $(BUILD)

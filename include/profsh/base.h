@@ -334,6 +334,7 @@ struct context {
     atomic_bool cancelled;
     _Atomic(const char *) activity; /* a string literal; NULL while idle */
     atomic_uint_fast64_t work_done, work_expected;
+    void (*on_idle)(void); /* optional: called when an activity ends */
 };
 
 /* One job for each core that the process may use, up to the point where more stop paying. */

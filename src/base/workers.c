@@ -18,6 +18,8 @@ void progress_begin(struct context *context, const char *activity) {
     context->work_done = 0;
     context->work_expected = 0;
     context->activity = activity;
+    if (!activity && context->on_idle)
+        context->on_idle();
 }
 
 void progress_expect(struct context *context, uint64_t work) {

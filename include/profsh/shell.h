@@ -1,0 +1,29 @@
+/* What turns the library into a program: the embedded Lua files, signals, the progress bar and the
+ * line editor. The command line itself is Lua, and starts in lua/profsh/cli/main.lua.
+ *
+ * A process has one terminal and one SIGINT, so this module alone keeps mutable globals. */
+#ifndef PROFSH_SHELL_H
+#define PROFSH_SHELL_H
+
+#include "profsh/base.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+/* Lets `require` find the C modules and everything under lua/. */
+void library_install(lua_State *L);
+/* The entry of profsh.so, for `require "profsh"` in a stock interpreter. */
+__attribute__((visibility("default"))) int luaopen_profsh(lua_State *L);
+
+/* Modules, each described in the file of its name in lua/profsh/types. */
+int luaopen_profsh_system(lua_State *L);
+int luaopen_profsh_embedded(lua_State *L);
+int luaopen_profsh_interrupts(lua_State *L);
+int luaopen_profsh_editor(lua_State *L);
+
+/* Draws the context's progress on standard error, if that is a terminal, until progress_bar_stop.
+ */
+void progress_bar_start(struct context *context);
+void progress_bar_stop(void);
+
+#endif

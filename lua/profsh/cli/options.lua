@@ -1,0 +1,137 @@
+-- The options that every script has. The parser, --help, completion and the manual page all read
+-- this one table.
+local key_of = require("profsh.header").key_of
+
+local options = {}
+
+---@class profsh.CommonOption: profsh.Option
+---@field group "Opening"|"View"|"Output"|"Running"
+---@field second? string the placeholder of a second value
+---@field alias? string
+---@field implied? string the value when none of the choices follows
+---@field joins? boolean repeats make one call of the view method
+
+local GROUPS = {
+  {
+    "Opening",
+    { "--exe FILE", "The profiled program, if it is not where the trace says" },
+    { "--symbols DIR...", "A folder of binaries or debug files, by build id, then base name" },
+    { "--sysroot DIR", "A copy of the profiled machine's file system" },
+    { "--kallsyms FILE", "A copy of the profiled machine's /proc/kallsyms" },
+    { "--debuginfod", "Fetch debug files from the servers in DEBUGINFOD_URLS" },
+    { "--mapping FILE", "An R8 or ProGuard mapping file" },
+    { "--input-format NAME", "Read as this format, or with this Lua reader" },
+    { "--inputs FILE...", "Also open the traces listed in this file, one on a line" },
+    { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
+    { "--strict", "Fail on a warning, or on a matcher that matches nothing" },
+  },
+  {
+    "View",
+    { "--metric METRIC", "What is summed, such as cpu or alloc_bytes" },
+    { "--kind NAME", "Which kind of event, where several have the metric", alias = "--event" },
+    { "--at MOMENT", "Live memory as of this time, or of its peak" },
+    {
+      "--thread THREAD",
+      "Keep this thread, by id or name; repeat for any of several",
+      joins = true,
+    },
+    { "--process PROCESS", "Keep this process; repeat for any of several", joins = true },
+    { "--section RANGE", "Keep these sections: 2, 1-3 or last" },
+    { "--from MOMENT", "Keep events from this time on, such as 1.5s" },
+    { "--to MOMENT", "Keep events before this time" },
+    { "--during MATCHER", "Keep events inside the calls of this function" },
+    { "--include MATCHER", "Keep stacks with this frame; repeat for any of several", joins = true },
+    { "--exclude MATCHER", "Drop stacks with this frame" },
+    { "--sequence MATCHER", "Repeat it: keep stacks with these frames in order", joins = true },
+    { "--where EXPRESSION", "Keep events for which it holds, such as 'size > 4KiB'" },
+    { "--focus MATCHER", "Start stacks at this frame, and drop the others" },
+    { "--hide MATCHER", "Remove these frames; their cost goes to the caller" },
+    { "--prune MATCHER", "Remove everything that these frames call" },
+    { "--depth N", "Keep the N innermost frames" },
+    { "--invert", "Turn stacks upside down, innermost frame first" },
+    { "--fold-recursion", "Count each cycle of calls once" },
+    { "--inlines on|off", "Expand inlined calls, or fold them", implied = "on" },
+    { "--by KEY", "Name frames by module, class, package, method, file, line or address" },
+    { "--rename MATCHER", "Rewrite the names that match", second = "REPLACEMENT" },
+    { "--root FIELD", "Put a field, such as thread, beneath each stack" },
+    { "--label NAME", "Add a field: the innermost value of Lua about `frame`", second = "CODE" },
+    { "--base TRACE", "Subtract this trace, seen through the view options before it" },
+    { "--normalize", "Scale the --base trace to the same total first" },
+    { "--apply VIEW", "Apply a saved view, such as no-idle" },
+  },
+  {
+    "Output",
+    { "--format text|json|csv|markdown|html", "Default: by the extension of -o, else text" },
+    { "--output FILE", "Write to this file, whole or not at all", short = "-o" },
+    { "--limit N", "Rows of each table and lines of each tree; 0 is all", short = "-n" },
+    { "--sort COLUMN...", "Sort tables, amounts from the largest; +COLUMN from the smallest" },
+  },
+  {
+    "Running",
+    { "--eval CODE...", "Run this Lua; the value of an expression is shown", short = "-e" },
+    { "--interactive", "Stay at the prompt afterwards", short = "-i" },
+    { "--script FILE", "Run this file, whatever its name" },
+    { "--sandbox", "Run the script in the sandbox" },
+    { "--sandbox-memory SIZE", "How much memory sandboxed code may add (default: 2GiB)" },
+    { "--trust", "Run what is in the project's .profsh/ outside the sandbox" },
+    { "--help", "Show this help, or the script's", short = "-h" },
+    { "--version", "Show the version" },
+  },
+}
+
+---@type profsh.CommonOption[]
+options.common = {}
+for _, group in ipairs(GROUPS) do
+  for index = 2, #group do
+    local option = group[index] --[[@as table]]
+    local name, value, dots = option[1]:match("^(%S+) ?([^.]*)(%.*)$")
+    option.group, option.name, option.key, option.help = group[1], name, key_of(name), option[2]
+    option.value, option.repeatable = value ~= "" and value or nil, dots ~= ""
+    table.insert(options.common, option)
+  end
+end
+
+--- Options by each of their spellings. A script's own hide common ones.
+---@param own? profsh.Option[]
+---@return table<string, profsh.CommonOption>
+function options.index(own)
+  local index = {}
+  for _, list in ipairs({ options.common, own }) do
+    for _, option in ipairs(list) do
+      index[option.name] = option
+      index[option.short or option.name] = option
+      index[option.alias or option.name] = option
+    end
+  end
+  for _, option in ipairs(own or {}) do -- one's own --output also takes over -o
+    for spelling, other in pairs(index) do
+      index[spelling] = other.name == option.name and option or other
+    end
+  end
+  return index
+end
+
+--- Every long spelling, sorted.
+---@param own? profsh.Option[]
+---@return string[]
+function options.names(own)
+  local names = {}
+  for spelling in pairs(options.index(own)) do
+    names[#names + 1] = spelling:match("^%-%-.*")
+  end
+  table.sort(names)
+  return names
+end
+
+--- The words that a placeholder such as on|off allows, if it is of that kind.
+---@param placeholder string
+---@return string[]?
+function options.choices(placeholder)
+  local choices = {}
+  for choice in placeholder:gmatch("[^|]+") do
+    table.insert(choices, choice)
+  end
+  return #choices > 1 and choices or nil
+end
+
+return options

@@ -1,0 +1,178 @@
+-- Finds a script, holds the command line against its header, and runs it.
+local files = require("profsh.files")
+local header = require("profsh.header")
+local inputs = require("profsh.cli.inputs")
+local messages = require("profsh.messages")
+local parse = require("profsh.cli.parse")
+local path = require("profsh.path")
+local session = require("profsh.cli.session")
+local system = require("profsh.system")
+
+local script = {}
+
+---@class profsh.Script: profsh.Source
+---@field text string
+---@field header profsh.Header
+---@field problem? string why it cannot run
+
+--- The source that a word of the command line stands for, if it stands for a script. A project's
+--- script does not hide a file of the same name: opening a trace must run nothing.
+---@param word string
+---@return profsh.Source?
+function script.locate(word)
+  local kind = system.stat(word)
+  if word:find("%.lua$") and kind and kind ~= "folder" then
+    return path.of_file(word)
+  end
+  local source = path.find(word)
+  return source and not (kind and source.origin == "project") and source or nil
+end
+
+---@param source profsh.Source
+---@param text? string by default, the file's
+---@return profsh.Script
+function script.read(source, text)
+  ---@cast source profsh.Script
+  source.text = text or files.read_text(source.file)
+  local found, problem = header.parse(source.text)
+  local version = header.unmet_version(found)
+  source.header, source.problem = found, problem and source.file .. ":" .. problem
+  if version then -- first, as a later version may have tags that this one does not know
+    local template = "%s needs profsh %s or later; this is %s"
+    source.problem = template:format(source.file, version, require("profsh").version)
+  end
+  return source
+end
+
+--- What the trace lacks of the script's @needs, if anything.
+---@param found profsh.Header
+---@param trace profsh.Trace
+---@return string?
+function script.unmet_need(found, trace)
+  for _, alternatives in ipairs(found.needs) do
+    local is_met = false
+    for _, name in ipairs(alternatives) do
+      is_met = is_met or trace:has(name)
+    end
+    if not is_met then
+      return table.concat(alternatives, " or ")
+    end
+  end
+end
+
+local function check_trace_count(chosen, given)
+  local wanted = chosen.header.traces
+  local count = wanted and #given:each_path()
+  if wanted and (count < wanted.least or count > wanted.most) then
+    local range = wanted.most == wanted.least and ""
+      or wanted.most == math.huge and " or more"
+      or " to " .. wanted.most
+    local noun = wanted.most == 1 and "trace" or "traces"
+    messages.usage("%s takes %d%s %s, not %d", chosen.name, wanted.least, range, noun, count)
+  end
+end
+
+local function check_needs(chosen, given)
+  local lacking = chosen.header.needs[1] and script.unmet_need(chosen.header, given:trace())
+  if lacking then
+    local metrics = table.concat(given:trace():info().metrics, ", ")
+    local template = "%s needs %s, which this trace does not have; its metrics are: %s"
+    messages.fail(1, template:format(chosen.name, lacking, metrics))
+  end
+end
+
+--- Takes the script's @arg words from the front of the line's; the rest are traces.
+local function take_arguments(chosen, line)
+  for index, argument in ipairs(chosen.header.args) do
+    if not line.words[index] then
+      local usage = require("profsh.cli.help").usage(chosen)
+      messages.usage("%s needs %s\nusage: %s", chosen.name, argument.name, usage)
+    end
+    line.own[argument.key] = parse.value(argument, line.words[index])
+  end
+  return table.move(line.words, #chosen.header.args + 1, #line.words, 1, {})
+end
+
+local function fill_opts(opts, chosen, line, given)
+  for _, list in ipairs({ chosen.header.options, chosen.header.args }) do
+    for _, option in ipairs(list) do
+      local value = line.own[option.key]
+      if option.value == "TRACE" and option.repeatable then
+        for index, file in ipairs(value) do
+          value[index] = given:open(file)
+        end
+      elseif option.value == "TRACE" and value then
+        value = given:open(value)
+      end
+      opts[option.key] = value
+    end
+  end
+end
+
+--- Applies --trust and --sandbox-memory, and tells the sandbox which files the user has named.
+---@param line profsh.CommandLine
+function script.set_policy(line)
+  path.trusts_project = line.settings.trust or path.trusts_project
+  path.command_line = line
+end
+
+--- Compiles a script's text, or code from -e, for where it is to run.
+---@param chosen profsh.Script
+---@param line profsh.CommandLine
+---@param environment? table the globals of a script that is not sandboxed
+---@return function
+function script.compile(chosen, line, environment)
+  path.beside = chosen.origin ~= "bundled" and chosen.folder and chosen or nil
+  if line.settings.sandbox or path.is_untrusted(chosen) then
+    return require("profsh.sandbox").load_script(chosen)
+  end
+  return path.compile(chosen.text, chosen.file, environment)
+end
+
+--- Parses the words for a script. One that is @raw gets those after its name as they are.
+---@param chosen profsh.Script
+---@param before string[]
+---@param after string[]
+---@return profsh.CommandLine
+function script.parse(chosen, before, after)
+  if chosen.problem then
+    messages.fail(1, chosen.problem)
+  elseif not chosen.header.raw then
+    local words = table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
+    return parse.line(words, chosen.header.options)
+  end
+  local line = parse.line(before)
+  line.words = table.move(after, 1, #after, #line.words + 1, line.words)
+  line.named = table.move(after, 1, #after, #line.named + 1, line.named)
+  line.settings.help = line.settings.help or #after == 1 and after[1] == "--help"
+  return line
+end
+
+---@class profsh.Host what the prompt lends to a script
+---@field inputs? profsh.Inputs
+---@field output? profsh.Output
+---@field environment? table
+
+--- Runs a script and completes its output. Gives the exit status.
+---@param chosen profsh.Script
+---@param line profsh.CommandLine
+---@param host? profsh.Host
+---@return integer
+function script.run(chosen, line, host)
+  host = host or {}
+  script.set_policy(line)
+  files.protect(chosen.file)
+  local paths = chosen.header.raw and {} or take_arguments(chosen, line)
+  local given = inputs.new(paths, line, host.inputs)
+  local run = session.begin(given, host.output)
+  if not chosen.header.raw then
+    check_trace_count(chosen, given)
+    check_needs(chosen, given)
+    fill_opts(run.opts, chosen, line, given)
+  end
+  run.arg = table.move(line.words, 1, #line.words, 1, { [0] = chosen.name })
+  script.compile(chosen, line, host.environment)(table.unpack(run.arg))
+  return run:finish()
+end
+
+return script

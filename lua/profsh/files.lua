@@ -1,0 +1,153 @@
+-- Reading and writing files. Whatever profsh itself writes goes through `files.create`, so that it
+-- is written whole or not at all, never over an input, and never from the sandbox.
+local embedded = require("profsh.embedded")
+local messages = require("profsh.messages")
+local system = require("profsh.system")
+
+local files = {}
+
+--- Stands for the root of the files that are built into the binary.
+files.BUNDLED = embedded.chunk_prefix:sub(2, -2)
+
+--- Set by the sandbox: raises unless the path may be written.
+---@type fun(path: string)?
+files.guard = nil
+
+local inputs = {}
+
+local function bundled_part(path)
+  return path:sub(1, #files.BUNDLED + 1) == files.BUNDLED .. "/" and path:sub(#files.BUNDLED + 2)
+end
+
+---@param path string
+---@return string
+function files.folder_of(path)
+  return path:match("^(.+)/[^/]*$") or path:match("^/") or "."
+end
+
+---@param path string
+---@return boolean
+function files.is_file(path)
+  local bundled = bundled_part(path)
+  if bundled then
+    return embedded.read(bundled) ~= nil
+  end
+  return system.stat(path) == "file"
+end
+
+--- The names in a folder, sorted; none if it cannot be listed.
+---@param folder string
+---@return string[]
+function files.list(folder)
+  local bundled = bundled_part(folder)
+  return bundled and embedded.list(bundled) or system.list_folder(folder)
+end
+
+--- All of a file, or of standard input for "-".
+---@param path string
+---@return string
+function files.read(path)
+  local bundled = bundled_part(path)
+  if bundled then
+    return assert(embedded.read(bundled))
+  end
+  local function read_all(file)
+    local content, reason = file:read("a")
+    return content or messages.fail(1, ("cannot read %s: %s"):format(path, reason))
+  end
+  if path == "-" then
+    return read_all(io.stdin)
+  end
+  local file <close>, reason = io.open(path, "rb")
+  return read_all(file or messages.fail(1, "cannot read " .. reason))
+end
+
+--- Text as an editor may have saved it, without a byte-order mark or CR LF.
+---@param path string
+---@return string
+function files.read_text(path)
+  local text = files.read(path)
+  if text:find("^\255\254") or text:find("^\254\255") then
+    messages.fail(1, path .. ": this is UTF-16; save it as UTF-8")
+  end
+  return (text:gsub("^\239\187\191", ""):gsub("\r\n", "\n"))
+end
+
+--- Marks a file, or a folder with what it holds, as an input.
+---@param path string
+function files.protect(path)
+  local kind, identity = system.stat(path == "-" and "/dev/stdin" or path)
+  if kind == "file" or kind == "folder" then
+    inputs[identity] = path
+  end
+end
+
+local function refuse_input(path)
+  local kind, identity = system.stat(path)
+  local real_path = kind == "file" and system.real_path(path)
+  local input = real_path
+    and (inputs[identity] or inputs[select(2, system.stat(files.folder_of(real_path)))])
+  if input then
+    messages.usage("cannot write %s: that would overwrite the input %s", path, input)
+  end
+end
+
+--- A file being written. Nothing changes at its path until `commit`; closing discards it.
+---@class profsh.Draft
+---@field path string
+---@field file file*
+local Draft = {}
+Draft.__index = Draft
+
+local function check_written(path, ok, reason)
+  return ok or messages.fail(1, ("cannot write %s: %s"):format(path, reason))
+end
+
+---@param ... string
+function Draft:write(...)
+  check_written(self.path, self.file:write(...))
+end
+
+function Draft:commit()
+  if self.file ~= io.stdout then
+    refuse_input(self.path) -- again, as a script may have opened it meanwhile
+  end
+  check_written(self.path, system.commit(self.file))
+end
+
+function Draft:close()
+  if self.file ~= io.stdout and io.type(self.file) == "file" then
+    self.file:close()
+  end
+end
+Draft.__close = Draft.close
+
+--- Starts writing a file, or standard output for "-". A device or a pipe is written in place.
+---@param path string
+---@return profsh.Draft
+function files.create(path)
+  if path == "-" or path == "/dev/stdout" then
+    return setmetatable({ path = "standard output", file = io.stdout }, Draft)
+  end
+  if files.guard then
+    files.guard(path)
+  end
+  refuse_input(path)
+  local kind, file, reason = system.stat(path), nil, "it is a folder"
+  if kind == "other" then
+    file, reason = io.open(path, "wb")
+  elseif kind ~= "folder" then
+    file, reason = system.draft(system.real_path(path) or path)
+  end
+  return setmetatable({ path = path, file = check_written(path, file, reason) }, Draft)
+end
+
+---@param path string
+---@param content string
+function files.write(path, content)
+  local draft <close> = files.create(path)
+  draft:write(content)
+  draft:commit()
+end
+
+return files

@@ -1,0 +1,80 @@
+-- What profsh says on standard error, and the failures that carry an exit status.
+local escape = require("profsh.escape")
+local system = require("profsh.system")
+
+local messages = {}
+
+local COLOURS = { error = "1;31", warning = "1;33", note = "1;36", ["check failed"] = "1;31" }
+
+local already_said = {}
+
+--- Whether colour is welcome on this file.
+---@param file file*
+---@return boolean
+function messages.has_colour(file)
+  local unwanted = (os.getenv("NO_COLOR") or "") ~= "" or os.getenv("TERM") == "dumb"
+  return not unwanted and system.terminal(file) ~= nil
+end
+
+--- Writes "profsh: LEVEL: TEXT". A warning or a note is said once, however often it is reported.
+---@param level "error"|"warning"|"note"|"check failed"
+---@param text string
+function messages.report(level, text)
+  if level == "warning" or level == "note" then
+    if already_said[text] then
+      return
+    end
+    already_said[text] = true
+  end
+  local label = level .. ":"
+  if messages.has_colour(io.stderr) then
+    label = ("\27[%sm%s\27[0m"):format(COLOURS[level], label)
+  end
+  io.stdout:flush()
+  io.stderr:write(("profsh: %s %s\n"):format(label, (escape.lines(text):gsub("\n", "\n  "))))
+end
+
+--- Lets every message be said again.
+function messages.forget()
+  already_said = {}
+end
+
+--- An error that is no fault of the script, and so is reported without a file and line.
+---@class profsh.Failure
+---@field status integer
+---@field message? string
+local Failure = {}
+
+function Failure:__tostring()
+  return self.message or "exit"
+end
+
+--- Ends the run with this exit status.
+---@param status integer
+---@param message? string
+function messages.fail(status, message)
+  error(setmetatable({ status = status, message = message }, Failure))
+end
+
+--- Ends the run for a mistake on the command line.
+---@param template string as for string.format
+function messages.usage(template, ...)
+  messages.fail(2, template:format(...))
+end
+
+---@param problem any
+---@return boolean
+function messages.is_failure(problem)
+  return getmetatable(problem) == Failure
+end
+
+--- "; did you mean X?" for the candidate that is nearest to a mistyped word, if one is near.
+---@param word string
+---@param candidates string[]
+---@return string
+function messages.hint(word, candidates)
+  local nearest = require("profsh.suggest")(word, candidates)
+  return nearest and ("; did you mean %s?"):format(nearest) or ""
+end
+
+return messages

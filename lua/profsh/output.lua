@@ -1,0 +1,176 @@
+-- Where `show` sends its values: sorts and limits them, and hands them to a renderer.
+--
+-- The renderer of format NAME is the module profsh.render.NAME. It is a function that takes the
+-- output and gives a profsh.Renderer.
+local markup = require("profsh.markup")
+local messages = require("profsh.messages")
+local profsh = require("profsh")
+local system = require("profsh.system")
+
+local output = {}
+
+output.FORMATS = { "text", "json", "csv", "markdown", "html" }
+
+local BY_EXTENSION = {
+  json = "json",
+  jsonl = "json",
+  csv = "csv",
+  md = "markdown",
+  markdown = "markdown",
+  html = "html",
+  htm = "html",
+}
+local TREE_LINES = 60
+
+--- A table to draw: rows 1 to `count` of `rows`.
+---@class profsh.TableBlock
+---@field title? string
+---@field rows profsh.Table
+---@field count integer
+
+--- A tree to draw, within `limit` lines (0 for all). profsh.render.outline does the pruning.
+---@class profsh.TreeBlock
+---@field title? string
+---@field root profsh.Node
+---@field limit integer
+
+---@class profsh.Renderer
+---@field for_people? boolean a script's own row limit applies; data formats get every row
+---@field table fun(block: profsh.TableBlock)
+---@field tree fun(block: profsh.TreeBlock)
+---@field trace fun(trace: profsh.Trace, title?: string) a summary
+---@field text fun(text: string, title?: string)
+---@field value fun(value: any, title?: string) any other Lua value
+---@field html? fun(markup: string, title?: string) without it, the fallback is shown
+---@field finish? fun()
+
+---@class profsh.Output
+---@field draft profsh.Draft
+---@field format string
+---@field limit? integer --limit
+---@field sort? string[] --sort
+---@field columns? integer the terminal's width; nil in a pipe or a file
+---@field colour boolean
+---@field more string how to see the rows that were left out
+---@field private renderer? profsh.Renderer
+---@field private unsorted? string[] the columns shown so far, while none had the --sort column
+---@field private has_sorted? boolean
+local Output = {}
+Output.__index = Output
+
+--- The format for these output options.
+---@param settings {format?: string, output?: string}
+---@return string
+function output.format_of(settings)
+  local extension = (settings.output or ""):lower():match("%.(%w+)$")
+  return settings.format or BY_EXTENSION[extension] or "text"
+end
+
+---@param draft profsh.Draft
+---@param settings {format?: string, output?: string, limit?: integer, sort?: string[]}
+---@param screen? file* where the draft will be seen, if not in its own file
+---@return profsh.Output
+function output.open(draft, settings, screen)
+  screen = screen or draft.file
+  return setmetatable({
+    draft = draft,
+    format = output.format_of(settings),
+    limit = settings.limit,
+    sort = settings.sort,
+    columns = system.terminal(screen),
+    colour = messages.has_colour(screen),
+    more = "--limit 0 shows all",
+  }, Output)
+end
+
+---@param ... string
+function Output:write(...)
+  self.draft:write(...)
+end
+
+--- Loaded at the first `show`: a script that writes its own bytes needs none.
+---@private
+---@return profsh.Renderer
+function Output:get_renderer()
+  if not self.renderer then
+    if not require("profsh.embedded").read(("lua/profsh/render/%s.lua"):format(self.format)) then
+      messages.usage("this profsh cannot write %s; try --format markdown", self.format)
+    end
+    self.renderer = require("profsh.render." .. self.format)(self)
+  end
+  return self.renderer
+end
+
+local LARGEST_FIRST = { ns = true, bytes = true, count = true, ratio = true }
+
+--- A bare name sorts amounts from the largest; a sign forces the direction.
+local function sort_key(word, columns)
+  local sign, name = word:match("^([+-]?)(.*)$")
+  for _, column in ipairs(columns) do
+    if column.name == name then
+      local descending = sign == "-" or sign == "" and LARGEST_FIRST[column.unit] and name ~= "time"
+      return (descending and "-" or "") .. name
+    end
+  end
+end
+
+---@private
+---@param rows profsh.Table
+---@return profsh.Table
+function Output:sorted(rows)
+  local keys, columns = {}, rows.columns
+  for index, word in ipairs(self.sort) do
+    keys[index] = sort_key(word, columns)
+    if not keys[index] then
+      self.unsorted = self.unsorted or {}
+      for _, column in ipairs(columns) do
+        table.insert(self.unsorted, column.name)
+      end
+      return rows
+    end
+  end
+  self.has_sorted = true
+  return rows:sort(table.unpack(keys))
+end
+
+--- `show`. `options.limit` is the script's own choice of rows or lines, which --limit overrides.
+---@param value any
+---@param title? string
+---@param options? {limit?: integer}
+function Output:show(value, title, options)
+  local renderer, kind = self:get_renderer(), profsh.kind_of(value)
+  local own_limit = options and options.limit
+  title = title ~= nil and tostring(title) or nil
+  if kind == "table" then
+    local rows = self.sort and self:sorted(value) or value
+    local limit = self.limit or renderer.for_people and own_limit or 0
+    local count = limit > 0 and math.min(limit, #rows) or #rows
+    renderer.table({ title = title, rows = rows, count = count })
+  elseif kind == "tree" then
+    renderer.tree({ title = title, root = value, limit = self.limit or own_limit or TREE_LINES })
+  elseif kind == "trace" then
+    renderer.trace(value, title)
+  elseif type(value) == "string" or kind == "frame" then
+    renderer.text(tostring(value), title)
+  elseif not markup.is_html(value) then
+    renderer.value(value, title)
+  elseif renderer.html then
+    renderer.html(value.markup, title)
+  elseif value.fallback ~= nil then
+    self:show(value.fallback, title, options)
+  end
+end
+
+--- Completes the output. Until then a file named by -o is as it was.
+function Output:finish()
+  if self.unsorted and not self.has_sorted then
+    local wanted, known = table.concat(self.sort, ", "), table.concat(self.unsorted, ", ")
+    messages.usage("--sort: no table has the column %s; there are: %s", wanted, known)
+  end
+  if self.renderer and self.renderer.finish then
+    self.renderer.finish()
+  end
+  self.draft:commit()
+end
+
+return output

@@ -1,0 +1,175 @@
+-- Turns tables, trees and traces into cells of plain text, for the formats that people read.
+local escape = require("profsh.escape")
+local format = require("profsh.format")
+local outline = require("profsh.render.outline")
+
+local grid = {}
+
+---@class profsh.GridColumn
+---@field name string
+---@field cells string[] without control characters
+---@field is_text? boolean
+---@field unit? string
+---@field shares? table<integer, number> each cell's part of the whole
+---@field branches? string[] a tree's lines, to draw before the cells
+
+---@class profsh.Grid
+---@field columns profsh.GridColumn[] numbers first, so that a long name displaces nothing
+---@field count integer
+---@field caption? string what the percentages are shares of
+---@field footer? string what was left out
+
+local IS_TEXT = { text = true, stack = true, boolean = true }
+
+local function column_of(rows, name, unit, whole)
+  local column = { name = escape.terminal(name), unit = unit, is_text = IS_TEXT[unit], cells = {} }
+  column.shares = whole and whole ~= 0 and {} or nil
+  local is_empty = #rows > 0
+  for index, row in ipairs(rows) do
+    local value = row[name]
+    is_empty = is_empty and (value == nil or value == "")
+    column.cells[index] = escape.terminal(format.value(value, unit))
+    if column.shares and type(value) == "number" then
+      column.shares[index] = value / math.abs(whole + 0.0)
+    end
+  end
+  return not is_empty and column or nil
+end
+
+local function has_twins(cells)
+  local seen = {}
+  for _, cell in ipairs(cells) do
+    if seen[cell] then
+      return true
+    end
+    seen[cell] = true
+  end
+end
+
+--- Adds a detail, such as the signature, to the names that it tells apart.
+local function add_detail(names, rows, key)
+  local first_detail, differs = {}, {}
+  for index, name in ipairs(names) do
+    first_detail[name] = first_detail[name] or rows[index][key] or ""
+    differs[name] = differs[name] or first_detail[name] ~= (rows[index][key] or "")
+  end
+  for index, name in ipairs(names) do
+    if differs[name] and rows[index][key] then
+      names[index] = name .. " " .. escape.terminal(rows[index][key])
+    end
+  end
+end
+
+local function caption_of(wholes, facts)
+  if not wholes[1] then
+    return nil
+  end
+  local parts, seen = {}, {}
+  for _, whole in ipairs(wholes) do
+    local metric = whole.name:match("^(.+)_self$") or whole.name:match("^(.+)_total$")
+    local is_main = facts and facts.metric and facts.total == whole.value and not metric
+    metric = is_main and facts.metric or metric or whole.name
+    local part = format.amount(whole.value, { metric = metric, unit = whole.unit })
+    parts[#parts + 1] = not seen[part] and part or nil
+    seen[part] = true
+  end
+  return escape.terminal("100% = " .. table.concat(parts, ", "))
+end
+
+---@param block profsh.TableBlock
+---@param more string
+---@return profsh.Grid
+function grid.of_table(block, more)
+  local rows, facts = {}, block.rows.facts
+  for index = 1, block.count do
+    rows[index] = block.rows[index]
+  end
+  local numbers, texts, wholes = {}, {}, {}
+  for _, spec in ipairs(block.rows.columns) do
+    local whole = spec.share == true and facts and facts.total or tonumber(spec.share)
+    local column = not spec.detail and column_of(rows, spec.name, spec.unit, whole)
+    if column then
+      table.insert(column.is_text and texts or numbers, column)
+      wholes[#wholes + 1] = column.shares and { name = spec.name, unit = spec.unit, value = whole }
+    elseif spec.detail and texts[1] and has_twins(texts[#texts].cells) then
+      add_detail(texts[#texts].cells, rows, spec.name)
+    end
+  end
+  local left_out = #block.rows - block.count
+  return {
+    columns = table.move(texts, 1, #texts, #numbers + 1, numbers),
+    count = block.count,
+    caption = caption_of(wholes, facts),
+    footer = left_out > 0 and ("… %s more row%s (%s)"):format(
+      format.count(left_out),
+      left_out > 1 and "s" or "",
+      more
+    ) or block.count == 0 and "(no rows)" or nil,
+  }
+end
+
+---@param block profsh.TreeBlock
+---@param more string
+---@return profsh.Grid
+function grid.of_tree(block, more)
+  local lines, pruned = outline.lines(block.root, block.limit, true)
+  local facts = block.root.facts
+  outline.draw_branches(lines)
+  local total = column_of(lines, "total", facts.unit, facts.total)
+  local own = column_of(lines, "self", facts.unit)
+  local names = column_of(lines, "name", "text") or { name = "name", cells = { "" } }
+  names.branches = {}
+  for index, line in ipairs(lines) do
+    names.branches[index] = line.branch
+    total.cells[index] = line.total and total.cells[index] or ""
+    own.cells[index] = line.self and line.self ~= 0 and own.cells[index] or ""
+  end
+  return {
+    columns = { total, own, names },
+    count = #lines,
+    caption = total.shares and escape.terminal("100% = " .. format.amount(facts.total, facts)),
+    footer = pruned and ("… lighter calls are left out (%s)"):format(more) or nil,
+  }
+end
+
+local function inputs_of(info)
+  local paths = {}
+  for index = 1, math.min(#info.inputs, 3) do
+    paths[index] = info.inputs[index].path
+  end
+  local rest = #info.inputs - #paths
+  return table.concat(paths, ", ") .. (rest > 0 and (" and %d more"):format(rest) or "")
+end
+
+local STACKS = {
+  cut = "cut short by the profiler, so totals are lower bounds",
+  arcs = "not recorded; only callers and callees are known",
+}
+
+--- What a trace is, as pairs of a label and a text.
+---@param trace profsh.Trace
+---@return string[][]
+function grid.summary(trace)
+  local info, lines = trace:info(), {}
+  local function add(label, text)
+    lines[#lines + 1] = text and text ~= "" and { label, escape.terminal(text) } or nil
+  end
+  local kinds = {}
+  for index, kind in ipairs(info.kinds) do
+    kinds[index] = kind.name
+  end
+  add("input", inputs_of(info))
+  add("format", info.format)
+  add("view", table.concat(info.view, ":"))
+  add("total", info.metric and format.amount(trace:total(), info))
+  add("duration", info.duration and info.duration > 0 and format.duration(info.duration))
+  add("events", format.count(info.events) .. (#kinds > 1 and " of kind " .. info.kind or ""))
+  add("kinds", #kinds > 1 and table.concat(kinds, ", "))
+  add("metrics", table.concat(info.metrics, ", "))
+  add("fields", table.concat(info.fields, ", "))
+  add("stacks", STACKS[info.stacks])
+  add("warnings", #info.warnings > 0 and #info.warnings .. ", about data that was lost")
+  return lines
+end
+
+return grid

@@ -1,0 +1,148 @@
+-- Prunes a call tree to a budget of lines. Nodes are taken heaviest first, so what is left out is
+-- never heavier than a leaf that is shown. Nothing here recurses.
+local outline = {}
+
+--- A run of calls without a branch keeps this many lines at its start and at its end.
+local RUN_HEAD, RUN_TAIL = 1, 2
+--- Up to this depth each call is indented; in a deeper tree only branches are.
+local SHALLOW = 12
+
+---@class profsh.OutlineLine
+---@field node? profsh.Node nil for a line that stands for the calls of a long run
+---@field name string
+---@field depth integer
+---@field total? integer
+---@field self? integer
+---@field parent? profsh.OutlineLine
+---@field children profsh.OutlineLine[] those that are shown
+---@field branch string the lines to draw before the name
+
+--- A heap of offers {line, children, index, weight, order}, the heaviest first.
+local function precedes(a, b)
+  return a.weight > b.weight or a.weight == b.weight and a.order < b.order
+end
+
+local function push(heap, offer)
+  local index = #heap + 1
+  while index > 1 and precedes(offer, heap[index // 2]) do
+    heap[index], index = heap[index // 2], index // 2
+  end
+  heap[index] = offer
+end
+
+local function pop(heap)
+  local first, last, index = heap[1], table.remove(heap), 1
+  while #heap > 0 do
+    local child = index * 2
+    child = heap[child + 1] and precedes(heap[child + 1], heap[child]) and child + 1 or child
+    if not heap[child] or precedes(last, heap[child]) then
+      heap[index] = last
+      break
+    end
+    heap[index], index = heap[child], child
+  end
+  return first
+end
+
+local function attach(parent, line)
+  line.parent, line.children = parent, {}
+  table.insert(parent.children, line)
+  return line
+end
+
+local function line_of(node, depth)
+  return { node = node, name = node.name, depth = depth, total = node.total, self = node.self }
+end
+
+--- The node, and the only children that follow it with all of its weight.
+local function run_from(node)
+  local run = { node }
+  while node.self == 0 and #node.children == 1 do
+    node = node.children[1]
+    run[#run + 1] = node
+  end
+  return run
+end
+
+--- Adds the lines of a run under `line`, folding its middle; gives the last and their number.
+local function attach_run(line, run)
+  local depth, folded = line.depth, #run - RUN_HEAD - RUN_TAIL
+  folded = folded > 2 and folded or 0
+  for index, node in ipairs(run) do
+    if index <= RUN_HEAD or index > RUN_HEAD + folded then
+      line = attach(line, line_of(node, depth + index))
+    elseif index == RUN_HEAD + 1 then
+      line = attach(line, { name = ("⋯ %d calls deeper"):format(folded), depth = depth + index })
+    end
+  end
+  return line, folded > 0 and #run - folded + 1 or #run
+end
+
+--- Gives the line of the root, and whether anything was left out.
+local function prune(root, budget, fold)
+  local heap, offers = {}, 0
+  local function offer(line, children, index)
+    if children[index] then
+      offers = offers + 1
+      local weight = math.abs(children[index].total)
+      push(
+        heap,
+        { line = line, children = children, index = index, weight = weight, order = offers }
+      )
+    end
+  end
+  local top = attach({ children = {} }, line_of(root, 0))
+  offer(top, root.children, 1)
+  while heap[1] and budget > 0 do
+    local best = pop(heap)
+    local node = best.children[best.index]
+    local run = fold and budget >= RUN_HEAD + RUN_TAIL + 2 and run_from(node) or { node }
+    local last, added = attach_run(best.line, run)
+    budget = budget - added
+    offer(best.line, best.children, best.index + 1)
+    offer(last, last.node.children, 1)
+  end
+  return top, heap[1] ~= nil
+end
+
+--- The lines in reading order, the root's first.
+---@param root profsh.Node
+---@param limit integer 0 keeps everything
+---@param fold? boolean shorten long runs of calls that do not branch
+---@return profsh.OutlineLine[] lines, boolean pruned
+function outline.lines(root, limit, fold)
+  local top, pruned = prune(root, limit > 0 and limit or math.huge, fold and limit > 0)
+  local lines, pending = {}, { top }
+  top.parent = nil
+  while pending[1] do
+    local line = table.remove(pending)
+    lines[#lines + 1] = line
+    for index = #line.children, 1, -1 do
+      pending[#pending + 1] = line.children[index]
+    end
+  end
+  return lines, pruned
+end
+
+--- Sets each line's `branch`.
+---@param lines profsh.OutlineLine[]
+function outline.draw_branches(lines)
+  local levels, deepest = {}, 0
+  for _, line in ipairs(lines) do
+    levels[line] = line.parent and levels[line.parent] + 1 or 0
+    deepest = math.max(deepest, levels[line])
+  end
+  local indents = {}
+  for _, line in ipairs(lines) do
+    local indent, siblings = indents[line.parent] or "", line.parent and line.parent.children
+    if not siblings or #siblings == 1 and deepest > SHALLOW then
+      line.branch, indents[line] = indent, indent
+    elseif line == siblings[#siblings] then
+      line.branch, indents[line] = indent .. "└ ", indent .. "  "
+    else
+      line.branch, indents[line] = indent .. "├ ", indent .. "│ "
+    end
+  end
+end
+
+return outline

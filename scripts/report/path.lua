@@ -1,0 +1,36 @@
+-- The report's section on the hottest path: from the root, always into the heaviest callee, for as
+-- long as that outweighs the caller's own cost.
+local path = {}
+
+--- Of a longer path, only the outermost call and the innermost ones are shown.
+local LONGEST = 16
+
+---@param trace profsh.Trace
+function path.show(trace)
+  if trace:info().stacks == "arcs" then
+    return
+  end
+  local root, rows = trace:tree(), {}
+  local node = root.children[1]
+  while node do
+    table.insert(
+      rows,
+      { depth = #rows + 1, total = node.total, self = node.self, name = node.name }
+    )
+    local heaviest = node.children[1]
+    node = heaviest and math.abs(heaviest.total) > math.abs(node.self) and heaviest or nil
+  end
+  local title = "Hottest path"
+  if #rows > LONGEST and opts.limit ~= 0 then
+    title = ("Hottest path, without depths 2 to %d"):format(#rows - LONGEST + 1)
+    rows = table.move(rows, #rows - LONGEST + 2, #rows, 2, { rows[1] })
+  end
+  if #rows > 0 then
+    local unit = root.facts.unit
+    local total = { "total", unit, share = root.facts.total }
+    local columns = { { "depth", "number" }, total, { "self", unit }, { "name", "text" } }
+    show(profsh.table({ columns = columns, rows = rows, facts = root.facts }), title)
+  end
+end
+
+return path

@@ -1,0 +1,55 @@
+/* Sets up the interpreter and hands the command line to Lua. */
+#include "profsh/bind.h"
+#include "profsh/shell.h"
+
+#include <lualib.h>
+#include <signal.h>
+#include <stdio.h>
+
+static int run_command_line(lua_State *L) {
+    char **argv = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    library_install(L);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushcfunction(L, luaopen_profsh_editor);
+    lua_setfield(L, -2, "profsh.editor");
+    luaL_requiref(L, "profsh.core", luaopen_profsh_core, false);
+    luaL_requiref(L, "profsh.interrupts", luaopen_profsh_interrupts, false);
+    progress_bar_start(bind_context(L));
+
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "profsh.cli.main");
+    lua_call(L, 1, 1);
+    lua_newtable(L);
+    for (int index = 0; argv[index]; index++) {
+        lua_pushstring(L, argv[index]);
+        lua_rawseti(L, -2, index);
+    }
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    (void)argc;
+    signal(SIGPIPE, SIG_DFL); /* a closed pipe ends quietly, whatever the parent chose */
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is a failed write, like a full disk */
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("profsh: error: out of memory\n", stderr);
+        return 1;
+    }
+    lua_pushcfunction(L, run_command_line);
+    lua_pushlightuserdata(L, argv);
+    int status = 1;
+    if (lua_pcall(L, 1, 1, 0) == LUA_OK)
+        status = (int)lua_tointeger(L, -1);
+    else
+        fprintf(stderr, "profsh: error: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "?");
+    progress_bar_stop();
+    lua_close(L);
+    if (status == 128 + SIGINT) { /* dying of the signal is what stops a calling shell's loop */
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+    return status;
+}
