@@ -91,7 +91,7 @@ static struct error *list_candidates(struct retracing *retracing, struct text me
         if (!member.is_method || !text_equal(member.shrunk_name, name))
             continue;
         /* ProGuard gives two methods on one source line the same range too, but no second one. */
-        if (before.has_range && text_equal(before.shrunk_name, name) &&
+        if (before.is_method && before.has_range && text_equal(before.shrunk_name, name) &&
             before.first == member.first && before.last == member.last &&
             (before.original_first || member.original_first || !member.first))
             retracing->candidates.count--;
