@@ -58,6 +58,7 @@ struct image_spec {
 /* The image with this path and build id, added if new. For one thread at a time. */
 MUST_USE struct error *symbolizer_image(struct symbolizer *symbolizer, struct image_spec spec,
                                         struct image **image);
+size_t symbolizer_image_count(const struct symbolizer *symbolizer);
 /* Gives an IMAGE_SUPPLIED a function, mangled or not. Where two overlap the later one wins. */
 MUST_USE struct error *image_add_symbol(struct image *image, uint64_t address, uint64_t size,
                                         struct text name);

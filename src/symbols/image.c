@@ -115,6 +115,10 @@ struct error *symbolizer_image(struct symbolizer *symbolizer, struct image_spec 
     return add_image(symbolizer, spec, hash, image);
 }
 
+size_t symbolizer_image_count(const struct symbolizer *symbolizer) {
+    return symbolizer->images.count;
+}
+
 struct error *image_add_symbol(struct image *image, uint64_t address, uint64_t size,
                                struct text name) {
     TRY_ALLOC(name.data = arena_copy(&image->symbolizer->arena, name));

@@ -4,7 +4,7 @@
  * many records look right. A part counts only if the one before it ended exactly there. */
 #include "jprof.h"
 
-#include "../repeats.h"
+#include "../stack_cache.h"
 
 #include <inttypes.h>
 
@@ -15,7 +15,6 @@
 #define CUT_DEPTH 497
 /* Set beside a frame's id in `known_frames`. */
 #define IS_SIGNAL_RETURN ((uint64_t)1 << 32)
-#define BACKLOG 8
 
 static const struct column_spec columns[] = {
     METRIC("samples", UNIT_COUNT), FIELD("time", UNIT_NS), FIELD("section", UNIT_NUMBER),
@@ -45,18 +44,16 @@ struct parser {
     struct part *part;
     struct window window;
     struct event_writer writer;
-    struct fingerprint_map known_stacks;
+    struct stack_cache stacks;
     struct int_map known_frames[2]; /* by address: exact ones, and return addresses */
-    stack_trail trail;
 };
 
 static void parser_free(struct parser *parser) {
     event_writer_end(&parser->writer);
     window_free(&parser->window);
-    int_map_free(&parser->known_stacks.entries);
+    stack_cache_free(&parser->stacks);
     int_map_free(&parser->known_frames[0]);
     int_map_free(&parser->known_frames[1]);
-    vec_free(&parser->trail);
 }
 
 static uint64_t learn_frame(struct parser *parser, uint64_t address, bool is_return) {
@@ -71,41 +68,48 @@ static uint64_t learn_frame(struct parser *parser, uint64_t address, bool is_ret
     return known;
 }
 
-static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count) {
+/* Gives the number of frames, which is less than `count` if some were those of a signal. */
+static inline size_t find_frames(struct parser *parser, const uint8_t *addresses, size_t count,
+                                 frame_id *frames) {
     size_t word_size = parser->log->layout->word_size, depth = 0;
-    bool is_doubled = parser->log->leaf_is_doubled && count >= 2 &&
-                      !memcmp(addresses, addresses + word_size, word_size);
-    frame_id frames[JPROF_DEEPEST];
     bool is_return = false;
-    for (size_t i = is_doubled; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint64_t address =
             word_size == 8 ? load_le(addresses + 8 * i, 8) : load_le(addresses + 4 * i, 4);
         uint64_t known = int_map_get(&parser->known_frames[is_return], address);
         if (UNLIKELY(!known))
             known = learn_frame(parser, address, is_return);
         /* Beyond a signal's frame comes the instruction that the signal interrupted. */
-        is_return = known != IS_SIGNAL_RETURN;
-        frames[depth] = (frame_id)known;
-        depth += is_return;
+        is_return = true;
+        if (UNLIKELY(known == IS_SIGNAL_RETURN))
+            is_return = false;
+        else
+            frames[depth++] = (frame_id)known;
     }
-    return trail_follow(&parser->trail, &parser->part->profile->stacks, frames, depth);
+    return depth;
 }
 
-/* A record whose stack is being fetched from the table while later ones are hashed. */
-struct waiting {
-    struct jprof_record record;
-    const uint8_t *addresses;
-    struct fingerprint key;
-};
-
-static struct error *add_sample(struct parser *parser, const struct waiting *sample) {
-    struct part *part = parser->part;
-    const struct jprof_record *record = &sample->record;
-    stack_id stack = fingerprint_get(&parser->known_stacks, sample->key);
-    if (!stack) {
-        stack = build_stack(parser, sample->addresses, record->count);
-        TRY_ALLOC(fingerprint_put(&parser->known_stacks, sample->key, stack));
+static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count) {
+    size_t word_size = parser->log->layout->word_size;
+    if (parser->log->leaf_is_doubled && count >= 2 &&
+        !memcmp(addresses, addresses + word_size, word_size)) {
+        addresses += word_size;
+        count--;
     }
+    frame_id frames[JPROF_DEEPEST];
+    size_t missing = word_size == 8 ? stack_cache_find_wide(&parser->stacks, addresses, count)
+                                    : stack_cache_find_narrow(&parser->stacks, addresses, count);
+    if (LIKELY(find_frames(parser, addresses, missing, frames) == missing))
+        return stack_cache_finish(&parser->stacks, frames);
+    /* With a signal in between, an address alone does not decide its frame. */
+    stack_id stack = 0;
+    for (size_t depth = find_frames(parser, addresses, count, frames); depth--;)
+        stack = stack_push(parser->stacks.table, stack, frames[depth]);
+    return stack;
+}
+
+static void add_sample(struct parser *parser, const struct jprof_record *record, stack_id stack) {
+    struct part *part = parser->part;
     /* The first record opens section 0, flagged or not. */
     part->sections_opened += record->opens_section && (part->records || part->start);
     part->records++;
@@ -113,27 +117,19 @@ static struct error *add_sample(struct parser *parser, const struct waiting *sam
     uint64_t time = record->time - MIN(record->time, parser->log->first_time);
     event_writer_add(&parser->writer, stack,
                      (int64_t[]){1, (int64_t)time, part->sections_opened, record->thread});
-    return NULL;
 }
 
-/* Takes whole records from the window, sliding it only for the first. */
-static size_t take_records(struct parser *parser, struct waiting *backlog) {
+static void read_records(struct parser *parser) {
     const struct jprof_layout *layout = parser->log->layout;
     struct window *window = &parser->window;
-    size_t count = 0;
-    window_need(window, layout->header_size + (size_t)JPROF_DEEPEST * layout->word_size);
-    for (; count < BACKLOG && window_offset(window) < parser->part->limit; count++) {
-        struct waiting *next = &backlog[count];
-        if (window_ready(window) < layout->header_size ||
-            !jprof_decode(layout, window->at, &next->record) ||
-            window_ready(window) < jprof_record_size(layout, &next->record))
-            break;
-        next->addresses = window->at + layout->header_size;
-        next->key = fingerprint_of(next->addresses, next->record.count * layout->word_size);
-        fingerprint_prefetch(&parser->known_stacks, next->key);
-        window->at += jprof_record_size(layout, &next->record);
+    struct jprof_record record;
+    while (window_offset(window) < parser->part->limit &&
+           window_need(window, layout->header_size) && jprof_decode(layout, window->at, &record) &&
+           window_need(window, jprof_record_size(layout, &record))) {
+        add_sample(parser, &record,
+                   build_stack(parser, window->at + layout->header_size, record.count));
+        window->at += jprof_record_size(layout, &record);
     }
-    return count;
 }
 
 static struct kind *clock_kind(const struct log *log, struct profile *profile) {
@@ -148,16 +144,13 @@ static struct error *read_part(void *shared, size_t index) {
     AUTO(parser_free)
     struct parser parser = {.log = log,
                             .part = part,
+                            .stacks.table = &part->profile->stacks,
                             .window = window_over(log->reading->input, part->start, UINT64_MAX),
                             .writer =
                                 event_writer_begin(part->profile, clock_kind(log, part->profile))};
     parser.writer.time_scale = 1000000;
-    struct waiting backlog[BACKLOG];
-    for (size_t count; (count = take_records(&parser, backlog));)
-        for (size_t i = 0; i < count; i++)
-            TRY(add_sample(&parser, &backlog[i]));
+    read_records(&parser);
     part->end = window_offset(&parser.window);
-    id_index_free(&part->profile->stacks.branches);
     return window_end(&parser.window);
 }
 

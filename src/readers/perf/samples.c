@@ -177,20 +177,20 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     struct job *job = shared;
     const struct recording *recording = job->recording;
     AUTO(parser_free)
-    struct parser parser = {
-        .recording = recording,
-        .history = job->history,
-        .profile = part,
-        .summary.first_time = INT64_MAX,
-        .builder = {.recording = recording, .history = job->history, .profile = part},
-        .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
-        .names = mem_zeroed(job->history->names.count + 1, sizeof *parser.names)};
+    struct parser parser = {.recording = recording,
+                            .history = job->history,
+                            .profile = part,
+                            .summary.first_time = INT64_MAX,
+                            .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
+                            .names =
+                                mem_zeroed(job->history->names.count + 1, sizeof *parser.names)};
     TRY_ALLOC(parser.writers && parser.names);
+    TRY(stack_builder_init(&parser.builder, recording, job->history, part));
     size_t count = recording->chunks.count;
     TRY(read_chunks(&parser, count * index / job->part_count,
                     count * (index + 1) / job->part_count));
-    for (size_t i = 1; i < parser.builder.frames.count; i++)
-        if (parser.builder.frames.items[i].module)
+    for (size_t i = 1; i < parser.builder.place_count; i++)
+        if (parser.builder.places[i].module)
             TRY_ALLOC(int_map_put(&parser.summary.sampled_images, i - 1, true));
     job->summaries[index] = parser.summary;
     parser.summary = (struct summary){0};

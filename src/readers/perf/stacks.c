@@ -1,6 +1,9 @@
-/* Turns a sample's calls into a stack. Samples that follow each other mostly come from one thread
- * and differ only in their inner calls, so the outer ones are taken over from the sample before. */
+/* Turns a sample's calls into a stack. The cache knows a call by its image and file offset, so
+ * processes that run one program share their stacks, wherever they loaded it. */
 #include "stacks.h"
+
+/* Its multiples lie far apart, so offsets in two images never make the same word. */
+#define IMAGE_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
 static void enter_process(struct stack_builder *builder, const struct sample *sample) {
     const struct history *history = builder->history;
@@ -14,81 +17,81 @@ static void enter_process(struct stack_builder *builder, const struct sample *sa
     builder->space = space;
     builder->epoch = epoch;
     builder->kernel_epoch = kernel_epoch;
-    builder->previous.count = 0;
     memset(builder->regions, 0, sizeof builder->regions);
 }
 
-const struct region *perf_find_region(struct stack_builder *builder, enum cpu_mode mode,
-                                      uint64_t address) {
-    struct region *region = &builder->regions[mode];
-    if (LIKELY(address - region->low < region->high - region->low))
-        return region;
+void perf_load_region(struct stack_builder *builder, enum cpu_mode mode, uint64_t address) {
     const struct address_space *space = mode == MODE_USER     ? builder->space
                                         : mode == MODE_KERNEL ? &builder->history->kernel
                                                               : NULL;
-    struct placement place = address_space_find(space, address, builder->moment);
-    *region = (struct region){.low = place.low, .high = place.high};
-    if (place.mapping) {
-        region->shift = place.mapping->offset - place.mapping->start;
-        region->image = place.mapping->image;
-        region->frames_index = image_index(region->image) + 1;
-    }
-    return region;
+    struct placement found = address_space_find(space, address, builder->moment);
+    struct region *region = &builder->regions[mode];
+    *region = (struct region){.low = found.low, .high = found.high};
+    if (!found.mapping)
+        return;
+    region->shift = found.mapping->offset - found.mapping->start;
+    region->image = found.mapping->image;
+    region->place = image_index(region->image) + 1;
+    builder->places[region->place].image = region->image;
 }
 
-static struct error *learn_frame(struct stack_builder *builder, const struct region *region,
-                                 uint64_t offset, frame_id *frame) {
-    while (builder->frames.count <= region->frames_index)
-        TRY_ALLOC(vec_push(&builder->frames, (struct image_frame_map){0}));
-    struct image_frame_map *known = &builder->frames.items[region->frames_index];
-    if (region->image && !known->module)
-        known->module = image_module(region->image, builder->profile);
-    uint64_t address = region->image ? image_address(region->image, offset) : offset;
-    *frame = profile_frame(builder->profile,
-                           (struct frame){.module = known->module, .address = address});
-    TRY_ALLOC(*frame && int_map_put(&known->by_offset, offset, *frame));
+static struct error *learn_frame(struct profile *profile, struct place *place, uint64_t offset,
+                                 frame_id *frame) {
+    if (place->image && !place->module)
+        place->module = image_module(place->image, profile);
+    uint64_t address = place->image ? image_address(place->image, offset) : offset;
+    *frame = profile_frame(profile, (struct frame){.module = place->module, .address = address});
+    TRY_ALLOC(*frame && int_map_put(&place->by_offset, offset, *frame));
     return NULL;
 }
 
-static inline struct error *find_frame(struct stack_builder *builder, const struct call_site *call,
-                                       frame_id *frame) {
-    const struct region *region = perf_find_region(builder, call->mode, call->address);
-    uint64_t offset = call->address + region->shift;
-    *frame =
-        region->frames_index < builder->frames.count
-            ? (frame_id)int_map_get(&builder->frames.items[region->frames_index].by_offset, offset)
-            : 0;
-    return LIKELY(*frame) ? NULL : learn_frame(builder, region, offset, frame);
+/* Turns the addresses of the calls into file offsets, and sums each up in one word. */
+static void place_calls(struct stack_builder *builder) {
+    uint64_t *word = builder->words.items;
+    VEC_EACH (call, &builder->chain) {
+        const struct region *region = perf_find_region(builder, call->mode, call->address);
+        call->address += region->shift;
+        call->place = region->place;
+        *word++ = call->address + region->place * IMAGE_SPACING;
+    }
 }
 
 struct error *perf_build_stack(struct stack_builder *builder, const struct sample *sample,
                                stack_id *stack, enum cut *cut) {
     enter_process(builder, sample);
     TRY(perf_list_calls(builder, sample, cut));
-    call_chain calls = builder->chain, previous = builder->previous;
-    builder->chain = previous;
-    builder->previous = calls;
-    stack_id built = 0;
-    for (; calls.count && previous.count; calls.count--, previous.count--) {
-        if (vec_last(&calls).address != vec_last(&previous).address ||
-            vec_last(&calls).mode != vec_last(&previous).mode)
-            break;
-        built = vec_last(&calls).stack = vec_last(&previous).stack;
+    size_t count = builder->chain.count;
+    TRY_ALLOC(vec_reserve(&builder->words, count) && vec_reserve(&builder->frames, count));
+    place_calls(builder);
+    size_t missing = stack_cache_find_wide(&builder->stacks, builder->words.items, count);
+    for (size_t i = 0; i < missing; i++) {
+        struct call_site call = builder->chain.items[i];
+        struct place *place = &builder->places[call.place];
+        frame_id *frame = &builder->frames.items[i];
+        if (UNLIKELY(!(*frame = (frame_id)int_map_get(&place->by_offset, call.address))))
+            TRY(learn_frame(builder->profile, place, call.address, frame));
     }
-    for (; calls.count; calls.count--) {
-        frame_id frame;
-        TRY(find_frame(builder, &vec_last(&calls), &frame));
-        built = vec_last(&calls).stack = stack_push(&builder->profile->stacks, built, frame);
-    }
-    *stack = built;
+    *stack = stack_cache_finish(&builder->stacks, builder->frames.items);
+    return NULL;
+}
+
+struct error *stack_builder_init(struct stack_builder *builder, const struct recording *recording,
+                                 const struct history *history, struct profile *profile) {
+    *builder =
+        (struct stack_builder){recording, history, profile, .stacks.table = &profile->stacks};
+    size_t count = symbolizer_image_count(history->symbolizer) + 1;
+    TRY_ALLOC(builder->places = mem_zeroed(count, sizeof *builder->places));
+    builder->place_count = count;
     return NULL;
 }
 
 void stack_builder_free(struct stack_builder *builder) {
-    VEC_EACH (known, &builder->frames)
-        int_map_free(&known->by_offset);
-    vec_free(&builder->frames);
+    for (size_t i = 0; i < builder->place_count; i++)
+        int_map_free(&builder->places[i].by_offset);
+    free(builder->places);
     vec_free(&builder->chain);
-    vec_free(&builder->previous);
+    vec_free(&builder->words);
+    vec_free(&builder->frames);
+    stack_cache_free(&builder->stacks);
     unwinder_free(&builder->unwinder);
 }

@@ -3,13 +3,14 @@
 #ifndef PROFSH_READERS_PERF_STACKS_H
 #define PROFSH_READERS_PERF_STACKS_H
 
+#include "../stack_cache.h"
 #include "history.h"
 
 /* A return address is stored less one, so that it lies in the call. */
 struct call_site {
     uint64_t address;
     enum cpu_mode mode;
-    stack_id stack; /* from the outermost frame to this one, once it is built */
+    uint32_t place; /* once it is found: the index of its image among the builder's places */
 };
 typedef VEC(struct call_site) call_chain; /* innermost first */
 
@@ -20,10 +21,12 @@ enum cut { CUT_NONE, CUT_CHAIN_LIMIT, CUT_COPY_ENDS, CUT_NO_RULE, CUT_MACHINE, C
 struct region {
     uint64_t low, high, shift;
     struct image *image; /* NULL where nothing is mapped */
-    size_t frames_index;
+    uint32_t place;
 };
 
-struct image_frame_map {
+/* The frames of one image. */
+struct place {
+    struct image *image;
     module_id module;
     struct int_map by_offset;
 };
@@ -33,8 +36,12 @@ struct stack_builder {
     const struct history *history;
     struct profile *profile;
     struct unwinder unwinder;
-    call_chain chain, previous;
-    VEC(struct image_frame_map) frames; /* by 1 + the image's index; 0 is for no image */
+    struct stack_cache stacks;
+    call_chain chain;
+    VEC(uint64_t) words;
+    id_list frames;
+    size_t place_count;
+    struct place *places; /* by 1 + the image's index; 0 is for no image */
 
     /* Lookups hold while the samples stay in one process and no code is mapped. */
     const struct address_space *space;
@@ -48,10 +55,19 @@ MUST_USE struct error *perf_list_calls(struct stack_builder *builder, const stru
                                        enum cut *cut);
 
 /* stacks.c */
-const struct region *perf_find_region(struct stack_builder *builder, enum cpu_mode mode,
-                                      uint64_t address);
+void perf_load_region(struct stack_builder *builder, enum cpu_mode mode, uint64_t address);
+static inline const struct region *perf_find_region(struct stack_builder *builder,
+                                                    enum cpu_mode mode, uint64_t address) {
+    const struct region *region = &builder->regions[mode];
+    if (UNLIKELY(address - region->low >= region->high - region->low))
+        perf_load_region(builder, mode, address);
+    return region;
+}
 MUST_USE struct error *perf_build_stack(struct stack_builder *builder, const struct sample *sample,
                                         stack_id *stack, enum cut *cut);
+MUST_USE struct error *stack_builder_init(struct stack_builder *builder,
+                                          const struct recording *recording,
+                                          const struct history *history, struct profile *profile);
 void stack_builder_free(struct stack_builder *builder);
 
 #endif

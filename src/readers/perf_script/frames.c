@@ -90,12 +90,12 @@ stack_id frame_list_take_stack(struct frame_list *list, size_t *calls) {
             *calls -= list->profile->frames.items[frames[i]].inlined;
         }
     list->frames.count = 0;
-    return trail_follow(&list->trail, &list->profile->stacks, frames, count);
+    return stack_cache_get(&list->stacks, frames, count);
 }
 
 void frame_list_free(struct frame_list *list) {
     vec_free(&list->frames);
-    vec_free(&list->trail);
+    stack_cache_free(&list->stacks);
     int_map_free(&list->known_lines.entries);
     int_map_free(&list->placed_inlines);
     buffer_free(&list->name);

@@ -2,14 +2,14 @@
 #ifndef PROFSH_READERS_PERF_SCRIPT_FRAMES_H
 #define PROFSH_READERS_PERF_SCRIPT_FRAMES_H
 
-#include "../repeats.h"
+#include "../stack_cache.h"
 
 struct frame_list {
     struct profile *profile;
     id_list frames; /* innermost first */
     struct fingerprint_map known_lines;
     struct int_map placed_inlines;
-    stack_trail trail;
+    struct stack_cache stacks;
     struct buffer name;
 };
 

@@ -171,8 +171,9 @@ static bool is_cut_frame(const struct parser *parser, struct text line) {
 struct error *script_read_samples(const struct input *input, uint64_t start, uint64_t limit,
                                   struct profile *profile, struct script_summary *summary) {
     AUTO(parser_free)
-    struct parser parser = {
-        .profile = profile, .summary.first_time = INT64_MAX, .frames.profile = profile};
+    struct parser parser = {.profile = profile,
+                            .summary.first_time = INT64_MAX,
+                            .frames = {profile, .stacks.table = &profile->stacks}};
     AUTO(window_free) struct window window = window_over(input, start, limit);
     for (struct text line; window_line(&window, &line);) {
         parser.summary.lines++;

@@ -1,7 +1,7 @@
 /* The second pass: each sample becomes an event. */
 #include "pprof.h"
 
-#include "../repeats.h"
+#include "../stack_cache.h"
 
 #include <inttypes.h>
 
@@ -14,7 +14,7 @@ struct parser {
     struct event_writer writer;
     int section_column;
     id_list frames; /* of the sample at hand, innermost first */
-    stack_trail trail;
+    struct stack_cache stacks;
     size_t value_count;
     int64_t row[COLUMN_LIMIT];
 };
@@ -22,7 +22,7 @@ struct parser {
 static void parser_free(struct parser *parser) {
     event_writer_end(&parser->writer);
     vec_free(&parser->frames);
-    vec_free(&parser->trail);
+    stack_cache_free(&parser->stacks);
 }
 
 static inline struct error *add_location(struct parser *parser, uint64_t id) {
@@ -125,9 +125,8 @@ static struct error *read_sample(struct parser *parser, struct cursor sample) {
         return pprof_error(parser->pprof, "a sample does not have one value for each sample type");
     TRY(count_section(parser));
     size_t dropped = count_dropped(parser), depth = parser->frames.count - dropped;
-    stack_id stack = depth ? trail_follow(&parser->trail, &parser->profile->stacks,
-                                          parser->frames.items + dropped, depth)
-                           : 0;
+    stack_id stack =
+        depth ? stack_cache_get(&parser->stacks, parser->frames.items + dropped, depth) : 0;
     event_writer_add(&parser->writer, stack, parser->row);
     return NULL;
 }
@@ -138,6 +137,7 @@ struct error *pprof_read_samples(struct pprof *pprof) {
     AUTO(parser_free)
     struct parser parser = {.pprof = pprof,
                             .profile = profile,
+                            .stacks.table = &profile->stacks,
                             .writer = event_writer_begin(profile, pprof->kind),
                             .section_column =
                                 section < (int)pprof->value_scales.count ? -1 : section};

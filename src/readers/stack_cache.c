@@ -1,0 +1,131 @@
+/* Each key has one slot and takes it from any other: a stack that is forgotten is only stored
+ * again. The keys of a stack are, in order: one for each whole stride of its callers, one for all
+ * its callers, and one for itself. */
+#include "stack_cache.h"
+
+#define FIRST_CAPACITY 1024
+#define GROWTH 4
+
+struct cached_stack {
+    uint64_t low;
+    uint32_t high;
+    stack_id stack;
+};
+
+static inline struct cached_stack *slot_of(const struct stack_cache *cache, uint64_t low) {
+    return &cache->slots[low & (cache->capacity - 1)];
+}
+
+static bool grow(struct stack_cache *cache) {
+    struct stack_cache old = *cache;
+    cache->capacity = MAX(old.capacity * GROWTH, FIRST_CAPACITY);
+    if (!(cache->slots = mem_zeroed(cache->capacity, sizeof *cache->slots))) {
+        *cache = old;
+        return false;
+    }
+    for (size_t i = 0; i < old.capacity; i++)
+        if (old.slots[i].stack)
+            *slot_of(cache, old.slots[i].low) = old.slots[i];
+    free(old.slots);
+    return true;
+}
+
+static inline struct fingerprint mix(struct fingerprint key, uint64_t first, uint64_t second) {
+    return (struct fingerprint){hash_pair(first + key.low, second),
+                                hash_pair(second + key.high, first)};
+}
+
+static inline void add_key(struct stack_cache *cache, struct fingerprint *place,
+                           struct fingerprint key) {
+    *place = key;
+    __builtin_prefetch(slot_of(cache, key.low));
+}
+
+static inline void make_keys(struct stack_cache *cache, const uint8_t *words, size_t count,
+                             size_t word_size) {
+    const size_t stride = STACK_CACHE_STRIDE * word_size;
+    const uint8_t *end = words + count * word_size, *callers = words + word_size;
+    struct fingerprint key = {0, 0}, *next = cache->keys.items;
+    while ((size_t)(end - callers) >= stride) {
+        for (size_t step = 0; step < stride; step += 16, end -= 16)
+            key = mix(key, load_le(end - 16, 8), load_le(end - 8, 8));
+        add_key(cache, next++, key);
+    }
+    /* The second value tells these steps from those above and from each other. */
+    for (; end > callers; end -= word_size)
+        key = mix(key, load_le(end - word_size, word_size), UINT64_MAX);
+    add_key(cache, next++, key);
+    add_key(cache, next++, mix(key, load_le(words, word_size), UINT64_MAX - 1));
+    cache->keys.count = (size_t)(next - cache->keys.items);
+}
+
+/* How many outer words the first `keys` keys stand for. */
+static inline size_t words_of_keys(const struct stack_cache *cache, size_t keys) {
+    return keys == cache->keys.count ? cache->words
+                                     : MIN(keys * STACK_CACHE_STRIDE, cache->words - 1);
+}
+
+static inline __attribute__((always_inline)) size_t
+find(struct stack_cache *cache, const void *words, size_t count, size_t word_size) {
+    cache->known = 0;
+    cache->keys.count = cache->known_keys = cache->known_words = cache->words = 0;
+    if (UNLIKELY(!count))
+        return 0;
+    if (UNLIKELY((cache->stored >= cache->capacity && !grow(cache)) ||
+                 !vec_reserve(&cache->keys, count / STACK_CACHE_STRIDE + 2))) {
+        cache->table->failed = true;
+        return 0;
+    }
+    cache->words = count;
+    make_keys(cache, words, count, word_size);
+    for (size_t keys = cache->keys.count; keys; keys--) {
+        struct fingerprint key = cache->keys.items[keys - 1];
+        const struct cached_stack *slot = slot_of(cache, key.low);
+        if (slot->low == key.low && slot->high == (uint32_t)key.high && slot->stack) {
+            cache->known = slot->stack;
+            cache->known_keys = keys;
+            cache->known_words = words_of_keys(cache, keys);
+            break;
+        }
+    }
+    return count - cache->known_words;
+}
+
+size_t stack_cache_find_wide(struct stack_cache *cache, const void *words, size_t count) {
+    return find(cache, words, count, 8);
+}
+
+size_t stack_cache_find_narrow(struct stack_cache *cache, const void *words, size_t count) {
+    return find(cache, words, count, 4);
+}
+
+stack_id stack_cache_finish(struct stack_cache *cache, const frame_id *frames) {
+    struct stack_table *table = cache->table;
+    size_t first = table->nodes.count, missing = cache->words - cache->known_words;
+    if (!missing)
+        return cache->known;
+    if (UNLIKELY(first + missing > ID_LIMIT || !vec_reserve(&table->nodes, first + missing))) {
+        table->failed = true;
+        return 0;
+    }
+    struct stack_node *nodes = table->nodes.items + first;
+    for (size_t i = 0; i < missing; i++)
+        nodes[i] = (struct stack_node){(stack_id)(first + i - 1), frames[missing - 1 - i]};
+    nodes[0].parent = cache->known;
+    table->nodes.count += missing;
+    for (size_t keys = cache->known_keys; keys < cache->keys.count; keys++) {
+        struct fingerprint key = cache->keys.items[keys];
+        size_t added = words_of_keys(cache, keys + 1) - cache->known_words;
+        if (added)
+            *slot_of(cache, key.low) =
+                (struct cached_stack){key.low, (uint32_t)key.high, (stack_id)(first + added - 1)};
+    }
+    cache->stored += cache->keys.count - cache->known_keys;
+    return (stack_id)table->nodes.count - 1;
+}
+
+void stack_cache_free(struct stack_cache *cache) {
+    free(cache->slots);
+    vec_free(&cache->keys);
+    *cache = (struct stack_cache){0};
+}
