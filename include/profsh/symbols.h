@@ -47,12 +47,13 @@ enum image_kind {
 
 struct image_spec {
     enum image_kind kind;
-    struct text path;     /* as recorded */
-    struct text build_id; /* in lower-case hex, if recorded */
-    const char *copy;     /* a copy that came with the trace, tried first; or NULL */
-    bool is_program;      /* --exe stands for it even under another name */
-    bool short_aliases;   /* of several names for one function, the shortest is taken */
-    unsigned word_size;   /* if not 0, a file of another class is another build */
+    struct text path;       /* as recorded */
+    struct text build_id;   /* in lower-case hex, if recorded */
+    const char *copy;       /* a copy that came with the trace, tried first; or NULL */
+    bool is_program;        /* --exe stands for it even under another name */
+    bool short_aliases;     /* of several names for one function, the shortest is taken */
+    bool weak_aliases_last; /* even a local name is taken before a weak one */
+    unsigned word_size;     /* if not 0, a file of another class is another build */
 };
 
 /* The image with this path and build id, added if new. For one thread at a time. */

@@ -26,11 +26,14 @@ static size_t leading_underscores(struct text name) {
     return count;
 }
 
-/* Much as perf chooses, so that its reports and ours use the same names. */
+/* As each format's own tool chooses, so that its reports and ours use the same names. */
 static bool is_better_alias(const struct choice *choice, const struct symbol *a,
                             const struct symbol *b) {
-    if (choice->short_aliases && a->name.size != b->name.size)
+    if (choice->spec->short_aliases && a->name.size != b->name.size)
         return a->name.size < b->name.size;
+    if (choice->spec->weak_aliases_last &&
+        (a->binding == BINDING_WEAK) != (b->binding == BINDING_WEAK))
+        return b->binding == BINDING_WEAK;
     if (a->binding != b->binding)
         return a->binding > b->binding;
     if (leading_underscores(a->name) != leading_underscores(b->name))

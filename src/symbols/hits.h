@@ -47,7 +47,7 @@ struct choice {
     struct hits hits;
     struct symbol *symbols; /* by hit */
     struct symbol *marks;   /* by hit: the last mark between the hit before and this one */
-    bool short_aliases;
+    const struct image_spec *spec;
 };
 
 /* Offers a symbol for the hits it covers. The innermost wins, and then the better alias. */

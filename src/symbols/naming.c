@@ -112,7 +112,7 @@ static struct error *name_module(void *shared, size_t index) {
     if (!image)
         return NULL;
     image_locate(image);
-    struct choice choice = {module->hits, symbols, symbols + count, image->spec.short_aliases};
+    struct choice choice = {module->hits, symbols, symbols + count, &image->spec};
     if (image->spec.kind != IMAGE_SUPPLIED && image->spec.kind != IMAGE_JIT_MAP)
         return name_from_elf(module, &choice);
     AUTO_FREE char *map = NULL;

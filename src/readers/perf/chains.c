@@ -23,18 +23,19 @@ static enum cpu_mode sampled_mode(const struct sample *sample) {
     return sample->mode == MODE_UNKNOWN ? MODE_USER : MIN(sample->mode, MODE_HYPERVISOR);
 }
 
-static enum cut read_chain(call_chain *calls, const struct sample *sample) {
-    enum cpu_mode mode = sampled_mode(sample);
+/* Stops at a marker of deferred frames, and gives what follows it. */
+static struct cursor read_entries(call_chain *calls, struct cursor chain, enum cpu_mode mode) {
     struct call_site *call = calls->items + calls->count;
-    bool is_return = false, is_deferred = false;
-    for (const uint8_t *entry = sample->chain.at; entry < sample->chain.end; entry += 8) {
-        uint64_t address = load_uint(entry, 8, sample->chain.big_endian);
+    bool is_return = false;
+    while (chain.at < chain.end) {
+        uint64_t address = load_uint(chain.at, 8, chain.big_endian);
+        chain.at += 8;
         if (LIKELY(address < FIRST_MARKER)) {
             *call++ = (struct call_site){address - (is_return && address), mode, 0};
             is_return = true;
             continue;
         }
-        if ((is_deferred = address == MARKER_DEFERRED))
+        if (address == MARKER_DEFERRED)
             break;
         mode = address == MARKER_USER     ? MODE_USER
                : address == MARKER_KERNEL ? MODE_KERNEL
@@ -42,9 +43,19 @@ static enum cut read_chain(call_chain *calls, const struct sample *sample) {
         is_return = false;
     }
     calls->count = (size_t)(call - calls->items);
-    if (is_deferred)
-        return CUT_NO_RULE;
-    return calls->count >= sample->event->deepest_chain ? CUT_CHAIN_LIMIT : CUT_NONE;
+    return chain;
+}
+
+static struct error *read_deferred(struct stack_builder *builder, uint64_t key, enum cut *cut) {
+    uint64_t number = int_map_get(&builder->recording->deferred_by_key, key);
+    if (!number) {
+        *cut = CUT_DEFERRED_LOST;
+        return NULL;
+    }
+    struct cursor chain = builder->recording->deferred_chains.items[number - 1];
+    TRY_ALLOC(vec_reserve(&builder->chain, builder->chain.count + cursor_left(&chain) / 8));
+    read_entries(&builder->chain, chain, MODE_USER);
+    return NULL;
 }
 
 static void drop_user_calls(call_chain *calls) {
@@ -159,8 +170,11 @@ struct error *perf_list_calls(struct stack_builder *builder, const struct sample
     calls->count = 0;
     TRY_ALLOC(vec_reserve(calls, cursor_left(&sample->chain) / 8 +
                                      cursor_left(&sample->branches) / BRANCH_SIZE + 1));
-    *cut = read_chain(calls, sample);
-    if (sample->event->branch_type & BRANCH_CALL_STACK && cursor_left(&sample->branches))
+    struct cursor deferred = read_entries(calls, sample->chain, sampled_mode(sample));
+    *cut = calls->count >= sample->event->deepest_chain ? CUT_CHAIN_LIMIT : CUT_NONE;
+    if (UNLIKELY(cursor_left(&deferred)))
+        TRY(read_deferred(builder, cursor_u64(&deferred), cut));
+    else if (sample->event->branch_type & BRANCH_CALL_STACK && cursor_left(&sample->branches))
         read_branches(calls, sample->branches);
     else if (cursor_left(&sample->registers) && sample->event->sample_type & SAMPLE_STACK)
         TRY(unwind_stack(builder, sample, cut));

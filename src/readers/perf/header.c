@@ -6,9 +6,8 @@
 
 #define PIPE_HEADER_SIZE 16
 #define FILE_HEADER_SIZE 104
-#define FEATURE_WORDS 4
+#define FEATURE_BITS 256
 #define SPAN_SIZE 16
-#define SMALLEST_ATTRIBUTE 64
 #define SECTION_LIMIT ((uint64_t)256 << 20)
 
 struct span {
@@ -82,9 +81,13 @@ static struct error *read_feature(struct recording *recording, const struct inpu
 static struct error *read_features(struct recording *recording, const struct input *input,
                                    struct cursor bitmap, uint64_t entry_offset) {
     struct tally lost = {0};
-    for (unsigned word = 0; word < FEATURE_WORDS; word++)
-        for (uint64_t bits = cursor_u64(&bitmap); bits; bits &= bits - 1) {
-            unsigned number = 64 * word + (unsigned)__builtin_ctzll(bits);
+    /* The bitmap is of the writer's own words. Every recording names its host, which shows their
+     * size. */
+    struct cursor first = bitmap;
+    unsigned word_bits = cursor_u32(&first) >> FEATURE_HOST & 1 ? 32 : 64;
+    for (unsigned base = 0; base < FEATURE_BITS; base += word_bits)
+        for (uint64_t bits = cursor_uint(&bitmap, word_bits / 8); bits; bits &= bits - 1) {
+            unsigned number = base + (unsigned)__builtin_ctzll(bits);
             TRY(read_feature(recording, input, number, entry_offset, &lost));
             entry_offset += SPAN_SIZE;
         }

@@ -16,6 +16,7 @@ struct mapped_code {
 
 static struct error *map_image(struct history *history, struct address_space *space,
                                struct mapped_code code) {
+    code.spec.weak_aliases_last = true;
     TRY(symbolizer_image(history->symbolizer, code.spec, &code.mapping.image));
     if (code.spec.kind != IMAGE_ELF)
         code.mapping.offset = code.mapping.start; /* its symbols have run-time addresses */
@@ -133,7 +134,7 @@ static bool fits_file(const struct mapping *mapping) {
         if (segment->executable && !segment->offset && !mapping->offset && end >= segment_end)
             return true;
     }
-    return false;
+    return !layout->segments.count; /* as in what `perf inject --jit` writes */
 }
 
 struct error *perf_reject_other_builds(const struct history *history,

@@ -95,6 +95,8 @@ static void recording_free(struct recording *recording) {
     vec_free(&recording->inputs);
     vec_free(&recording->chunks);
     vec_free(&recording->changes);
+    vec_free(&recording->deferred_chains);
+    int_map_free(&recording->deferred_by_key);
     int_map_free(&recording->event_by_id);
     id_index_free(&recording->build_index);
     arena_free(&recording->arena);

@@ -24,6 +24,7 @@ enum record_type {
     RECORD_MMAP2 = 10,
     RECORD_LOST_SAMPLES = 13,
     RECORD_KSYMBOL = 17,
+    RECORD_DEFERRED_CHAIN = 22,
     RECORD_ATTR = 64,
     RECORD_TRACING_DATA = 66,
     RECORD_BUILD_ID = 67,
@@ -103,6 +104,9 @@ struct tracepoint_field {
     enum { FIELD_IN_PLACE, FIELD_POINTS_ABSOLUTE, FIELD_POINTS_RELATIVE } placement;
 };
 
+/* The size of the first version, which does not state it. */
+#define SMALLEST_ATTRIBUTE 64
+
 /* What was sampled: a perf_event_attr. */
 struct event {
     struct text name; /* NUL-terminated and unique once the events are finished */
@@ -149,6 +153,8 @@ struct recording {
     VEC(struct chunk) chunks;
     uint64_t size; /* of all chunks */
     VEC(struct change) changes;
+    VEC(struct cursor) deferred_chains; /* in the arena */
+    struct int_map deferred_by_key;     /* gives the index plus one */
     uint64_t lost_records, lost_samples;
     bool has_hardware_trace;
     bool is_timed; /* if not, positions stand in for times */

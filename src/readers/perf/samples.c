@@ -227,6 +227,7 @@ static void report(const struct recording *recording, const struct summary *summ
         [CUT_COPY_ENDS] = "are larger than their copy; record with --call-graph dwarf,65528",
         [CUT_NO_RULE] = "lead into code without a file or unwind tables; see `profsh symbols`",
         [CUT_MACHINE] = "cannot be unwound, which profsh does only for x86 and AArch64",
+        [CUT_DEFERRED_LOST] = "were deferred to records that the file lacks",
     };
     struct profile *profile = recording->reading->profile;
     if (summary->unreadable.count)

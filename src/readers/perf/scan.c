@@ -56,6 +56,15 @@ static struct error *keep_change(struct scan *scan, struct record record) {
     return NULL;
 }
 
+static struct error *keep_deferred_chain(struct recording *recording, struct cursor body) {
+    uint64_t key = cursor_u64(&body), count = cursor_u64(&body);
+    struct text chain = perf_keep(recording, cursor_text(&body, 8 * MIN(count, UINT16_MAX)));
+    TRY_ALLOC(chain.data && vec_push(&recording->deferred_chains,
+                                     cursor_over(chain.data, chain.size, body.big_endian)));
+    TRY_ALLOC(int_map_put(&recording->deferred_by_key, key, recording->deferred_chains.count));
+    return NULL;
+}
+
 static struct error *begin_unpacking(struct scan *scan) {
     struct recording *recording = scan->recording;
     TRY_ALLOC((scan->zstd = ZSTD_createDCtx()) && vec_push(&recording->inputs, NULL));
@@ -97,7 +106,7 @@ static struct error *add_piped_event(struct recording *recording, struct cursor 
     cursor_u32(&attribute);
     uint32_t size = cursor_u32(&attribute);
     attribute.at = body.at;
-    cursor_take(&body, size);
+    cursor_take(&body, size ? size : SMALLEST_ATTRIBUTE);
     attribute.end = body.at;
     return perf_add_event(recording, attribute, body);
 }
@@ -130,6 +139,8 @@ static struct error *read_record(struct scan *scan, struct record record) {
     case RECORD_FORK:
     case RECORD_KSYMBOL:
         return keep_change(scan, record);
+    case RECORD_DEFERRED_CHAIN:
+        return keep_deferred_chain(recording, record.body);
     case RECORD_LOST:
         cursor_u64(&record.body);
         recording->lost_records += cursor_u64(&record.body);

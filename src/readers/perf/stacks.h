@@ -15,7 +15,15 @@ struct call_site {
 typedef VEC(struct call_site) call_chain; /* innermost first */
 
 /* Why a stack lacks its outer frames. */
-enum cut { CUT_NONE, CUT_CHAIN_LIMIT, CUT_COPY_ENDS, CUT_NO_RULE, CUT_MACHINE, CUT_REASONS };
+enum cut {
+    CUT_NONE,
+    CUT_CHAIN_LIMIT,
+    CUT_COPY_ENDS,
+    CUT_NO_RULE,
+    CUT_MACHINE,
+    CUT_DEFERRED_LOST,
+    CUT_REASONS,
+};
 
 /* Addresses from `low` up to `high` are at `address + shift` in the image's file. */
 struct region {

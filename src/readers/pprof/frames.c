@@ -76,8 +76,8 @@ static struct error *read_function(struct tables *tables, const struct pprof_mes
     struct function function = {.name =
                                     profile_string(tables->profile, name.size ? name : system_name),
                                 .file = profile_string(tables->profile, file)};
-    if (name.size && text_starts(system_name, name) &&
-        text_starts(text_after(system_name, name.size), TEXT("(")))
+    /* Our own exports keep a signature there, after the name. */
+    if (name.size && text_starts(system_name, name))
         function.signature = profile_string(tables->profile, text_after(system_name, name.size));
     TRY_ALLOC(vec_push(&tables->functions, function));
     TRY_ALLOC(int_map_put(&tables->function_by_id, fields[ID], tables->functions.count));
