@@ -298,6 +298,8 @@ struct text name_without_parameters(struct text name);
 struct text name_scope(struct text name);
 /* The name without its scope and parameters. */
 struct text name_method(struct text name, struct text scope);
+/* "a.B[]" for a/B[], [La/B; and the like. */
+string_id profile_java_class(struct profile *profile, struct text name);
 
 /* ---- Adding events ---- */
 

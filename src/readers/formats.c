@@ -3,6 +3,7 @@
 
 extern const struct reader art_reader;
 extern const struct reader folded_reader;
+extern const struct reader gprofng_reader;
 extern const struct reader jprof_reader;
 extern const struct reader perf_reader;
 extern const struct reader perf_script_reader;
@@ -12,6 +13,7 @@ extern const struct reader pprof_reader;
  * ends in a number looks like folded stacks, so that is last. */
 const struct reader *const all_readers[] = {
     &art_reader,
+    &gprofng_reader,
     &perf_reader,
     &pprof_reader,
     &jprof_reader,

@@ -99,18 +99,12 @@ struct error *art_read_key(struct art_trace *trace, const struct input *input, u
 
 static struct function describe_method(struct text fields, struct profile *profile) {
     struct text class_name = text_split(&fields, '\t'), name = text_split(&fields, '\t');
-    AUTO(buffer_free) struct buffer full = {0};
-    for (size_t i = 0; i < class_name.size; i++)
-        buffer_add_byte(&full, class_name.data[i] == '/' ? '.' : class_name.data[i]);
-    struct function function = {0};
+    struct function function = {.name = profile_java_class(profile, class_name)};
     if (name.size) {
-        function.class_name = profile_string(profile, buffer_text(&full));
-        buffer_add_byte(&full, '.');
-        buffer_add(&full, name);
+        function.class_name = function.name;
+        function.name = profile_format(
+            profile, "%s.%.*s", profile_chars(profile, function.class_name), TEXT_ARGS(name));
     }
-    if (full.failed)
-        profile_fail(profile, error_no_memory());
-    function.name = profile_string(profile, buffer_text(&full));
     function.signature = profile_string(profile, text_split(&fields, '\t'));
     function.file = profile_string(profile, text_split(&fields, '\t'));
     return function;

@@ -1,0 +1,105 @@
+/* The files of an experiment, and the packets in them: u16 size, u16 type, then the body. */
+#include "gprofng.h"
+
+#include <inttypes.h>
+
+#define PACKET_HEADER 4
+#define SMALLEST_BLOCK 16384
+
+struct error *gp_open(const struct gp_experiment *experiment, struct text name,
+                      struct input **input) {
+    AUTO_FREE char *path = mem_format("%s/%.*s", experiment->folder, TEXT_ARGS(name));
+    TRY_ALLOC(path);
+    if (!path_is_file(path))
+        return NULL;
+    return error_wrap(input_open_named(experiment->run->reading->context, path, input), "%s%.*s",
+                      experiment->prefix, TEXT_ARGS(name));
+}
+
+struct error *gp_read_file(const struct gp_experiment *experiment, const char *name, char **data,
+                           uint64_t *size) {
+    AUTO(input_release) struct input *input = NULL;
+    TRY(gp_open(experiment, text_of(name), &input));
+    *size = input ? input->size : 0;
+    return input ? input_read_all(input, data) : NULL;
+}
+
+/* A size of 0 marks the untouched rest of a block. */
+static size_t to_next_block(uint64_t offset) {
+    return SMALLEST_BLOCK - offset % SMALLEST_BLOCK;
+}
+
+static bool is_padding(uint16_t type) {
+    return !type || type == UINT16_MAX;
+}
+
+bool gp_take_packet(struct cursor *cursor, const void *file_start, struct gp_packet *packet) {
+    while (cursor_left(cursor) >= PACKET_HEADER) {
+        size_t size = load_uint(cursor->at, 2, cursor->big_endian);
+        uint16_t type = (uint16_t)load_uint(cursor->at + 2, 2, cursor->big_endian);
+        if (size >= PACKET_HEADER && !is_padding(type)) {
+            *packet = (struct gp_packet){cursor->at, size, type, NULL, cursor->big_endian};
+            return cursor_take(cursor, size);
+        }
+        if (size < PACKET_HEADER)
+            size = to_next_block((uint64_t)(cursor->at - (const uint8_t *)file_start));
+        cursor->at += MIN(size, cursor_left(cursor));
+    }
+    return false;
+}
+
+struct error *gp_packets_open(const struct gp_experiment *experiment, enum gp_data data,
+                              struct gp_packets *packets) {
+    *packets = (struct gp_packets){experiment, &experiment->log.streams[data], NULL, {0}, {0}};
+    TRY(gp_open(experiment, packets->stream->file, &packets->input));
+    if (packets->input) {
+        packets->window = window_over(packets->input, 0, UINT64_MAX);
+        progress_expect(experiment->run->reading->context, packets->input->size);
+    }
+    return NULL;
+}
+
+static const struct gp_layout *find_layout(const struct gp_stream *stream, uint16_t type) {
+    VEC_EACH (layout, &stream->layouts)
+        if (layout->type == type)
+            return layout;
+    return NULL;
+}
+
+bool gp_packets_next(struct gp_packets *packets, struct gp_packet *packet) {
+    struct window *window = &packets->window;
+    bool big_endian = packets->experiment->log.big_endian;
+    while (packets->input && window_need(window, PACKET_HEADER)) {
+        size_t size = load_uint(window->at, 2, big_endian);
+        uint16_t type = (uint16_t)load_uint(window->at + 2, 2, big_endian);
+        const struct gp_layout *layout = find_layout(packets->stream, type);
+        if (LIKELY(layout && size >= layout->size && window_need(window, size))) {
+            *packet = (struct gp_packet){window->at, size, type, layout, big_endian};
+            window->at += size;
+            return true;
+        }
+        uint64_t offset = window_offset(window);
+        if (layout && size)
+            tally_add(&packets->damaged, offset);
+        window_seek(window, offset + (size < PACKET_HEADER ? to_next_block(offset) : size));
+    }
+    if (packets->input && window_ready(window))
+        tally_add(&packets->damaged, window_offset(window));
+    return false;
+}
+
+struct error *gp_packets_end(struct gp_packets *packets) {
+    const struct gp_experiment *experiment = packets->experiment;
+    if (packets->damaged.count)
+        profile_warn(experiment->profile,
+                     "%s%.*s: offset %" PRIu64 ": an event is cut short or damaged and was dropped "
+                     "(%" PRIu64 " in all)",
+                     experiment->prefix, TEXT_ARGS(packets->stream->file), packets->damaged.first,
+                     packets->damaged.count);
+    return window_end(&packets->window);
+}
+
+void gp_packets_free(struct gp_packets *packets) {
+    window_free(&packets->window);
+    input_release(&packets->input);
+}
