@@ -3,7 +3,7 @@
 
 #define RECORDS_TO_BE_SURE 4
 /* How many return addresses of an image are checked against its file, at least and at most. */
-#define FEWEST_WITNESSES 3
+#define FEWEST_WITNESSES 2
 #define MOST_WITNESSES 64
 
 static bool is_named(const char *path, struct text prefix) {
