@@ -1,0 +1,94 @@
+-- Checks what scripts pass to the API, and words the complaints.
+local suggest = require("profsh.suggest")
+local units = require("profsh.units")
+
+local arguments = {}
+
+--- Raises without a place: the shell adds the line of the script.
+---@param template string as for string.format
+function arguments.fail(template, ...)
+  error(template:format(...), 0)
+end
+
+--- The string keys of a table, sorted.
+---@param map table
+---@return string[]
+function arguments.keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = type(key) == "string" and key or nil
+  end
+  table.sort(keys)
+  return keys
+end
+
+--- Raises "PROBLEM 'word'; did you mean ...? There are: ...".
+---@param problem string
+---@param word any
+---@param candidates string[]
+function arguments.unknown(problem, word, candidates)
+  local nearest = suggest(tostring(word), candidates)
+  local hint = nearest and ("did you mean '%s'? There"):format(nearest) or "there"
+  arguments.fail("%s '%s'; %s are: %s", problem, word, hint, table.concat(candidates, ", "))
+end
+
+---@generic T
+---@param value T
+---@param wanted string a Lua type
+---@param what string
+---@return T
+function arguments.expect(value, wanted, what)
+  if type(value) ~= wanted then
+    arguments.fail("%s must be a %s, not %s", what, wanted, type(value))
+  end
+  return value
+end
+
+--- A table of options, perhaps nil, that may have only these keys.
+---@param options? table
+---@param known string[]
+---@param owner string
+---@return table
+function arguments.options(options, known, owner)
+  local is_known = {}
+  for _, key in ipairs(known) do
+    is_known[key] = true
+  end
+  for key in pairs(arguments.expect(options or {}, "table", "the options of " .. owner)) do
+    if not is_known[key] then
+      arguments.unknown(owner .. " has no option", key, known)
+    end
+  end
+  return options or {}
+end
+
+--- A whole number of at least `least`, which may be written as text.
+---@param value any
+---@param least integer
+---@param what string
+---@return integer
+function arguments.whole(value, least, what)
+  local whole = math.tointeger(tonumber(value))
+  if not whole or whole < least then
+    arguments.fail("%s takes a whole number from %d up, not '%s'", what, least, value)
+  end
+  return whole --[[@as integer]]
+end
+
+--- Nanoseconds, from a number of them or from text such as "1.5s".
+---@param value any
+---@param what string
+---@return integer
+function arguments.time(value, what)
+  local amount, unit = value, nil
+  if type(value) == "string" then
+    amount, unit = units.parse(value)
+  end
+  local time = type(amount) == "number" and math.tointeger(math.floor(amount + 0.5))
+  if not time or (unit or "ns") ~= "ns" then
+    arguments.fail("%s takes a time such as '1.5s' or '20ms', or nanoseconds, not '%s'", what, value)
+  end
+  return math.tointeger(amount) or time --[[@as integer]]
+end
+
+return arguments

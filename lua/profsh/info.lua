@@ -1,0 +1,118 @@
+-- The methods of a trace that describe it. They are documented in types/trace.lua.
+local core = require("profsh.core")
+local tables = require("profsh.table")
+
+local info = {}
+
+local MODULE_COLUMNS = { "name", "state", "path", "build_id", "file", "debug_file", "searched" }
+
+local function append_new(list, seen, name)
+  list[#list + 1] = not seen[name] and name or nil
+  seen[name] = true
+end
+
+--- The current kind, and the names and unit of what is summed; nothing if there are no metrics.
+local function current_kind(trace, kinds)
+  if #kinds == 0 then
+    return nil
+  end
+  local name, metrics, unit = core.measure(trace)
+  for _, kind in ipairs(kinds) do
+    if kind.name == name then
+      return kind, metrics, unit
+    end
+  end
+end
+
+local function field_names(trace, kind)
+  local names, seen = {}, {}
+  for _, field in ipairs(kind.fields) do
+    append_new(names, seen, field.name)
+  end
+  for _, label in ipairs(core.labels(trace)) do
+    append_new(names, seen, label)
+  end
+  return names
+end
+
+--- A pass over the events, so it is remembered.
+local function extent_of(trace)
+  local state = core.state(trace)
+  state.extent = state.extent or { core.extent(trace) }
+  return table.unpack(state.extent, 1, 3)
+end
+
+local function add_measure(about, trace)
+  local kind, metrics, unit = current_kind(trace, about.kinds)
+  about.events, about.fields = 0, {}
+  if kind and metrics then
+    about.kind, about.metric, about.unit = kind.name, metrics[1], unit
+    about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
+    about.fields = field_names(trace, kind)
+    about.events, about.first_time, about.last_time = extent_of(trace)
+  end
+end
+
+local function modules_of(trace)
+  local modules = core.modules(trace)
+  table.sort(modules, function(a, b)
+    return (a.path or "") .. "\0" .. (a.build_id or "") < (b.path or "") .. "\0" .. (b.build_id or "")
+  end)
+  return tables.build({ columns = MODULE_COLUMNS, rows = modules })
+end
+
+function info:info()
+  local steps = core.state(self).steps or {}
+  local about = {
+    inputs = core.inputs(self),
+    kinds = core.kinds(self),
+    metrics = {},
+    modules = modules_of(self),
+    facts = core.facts(self),
+    warnings = core.messages(self, true),
+    notes = core.messages(self, false),
+    view = table.move(steps, 1, #steps, 1, {}),
+    difference = core.state(self).is_difference or false,
+  }
+  add_measure(about, self)
+  local formats, seen_formats, seen_metrics = {}, {}, {}
+  for _, input in ipairs(about.inputs) do
+    append_new(formats, seen_formats, input.format)
+    about.duration = input.duration and math.max(input.duration, about.duration or 0)
+      or about.duration
+  end
+  for _, kind in ipairs(about.kinds) do
+    for _, metric in ipairs(kind.metrics) do
+      append_new(about.metrics, seen_metrics, metric.name)
+    end
+  end
+  about.format, about.duration = table.concat(formats, ", "), about.duration or about.last_time
+  return about
+end
+
+local function lists(columns, name)
+  for _, column in ipairs(columns) do
+    if column.name == name or column.alias == name then
+      return true
+    end
+  end
+  return false
+end
+
+function info:has(name)
+  local kinds = core.kinds(self)
+  for _, kind in ipairs(kinds) do
+    if lists(kind.metrics, name) then
+      return true
+    end
+  end
+  local kind = current_kind(self, kinds)
+  for _, field in ipairs(kind and field_names(self, kind) or {}) do
+    if field == name then
+      return true
+    end
+  end
+  return false
+end
+
+return info

@@ -1,0 +1,45 @@
+-- The library: `profsh` in a script, or require "profsh". types/ documents it.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+local tables = require("profsh.table")
+local trace = require("profsh.trace")
+
+local KINDS = { ["profsh.Trace"] = "trace", ["profsh.Node"] = "tree", ["profsh.Frame"] = "frame" }
+
+local profsh = {
+  version = "0.1.0",
+  formats = core.formats,
+  json = core.json,
+  open = trace.open,
+  list_traces = trace.list,
+  merge = trace.merge,
+  table = tables.build,
+  parse_amount = require("profsh.units").parse,
+  kind_of = function(value)
+    return tables.is_table(value) and "table" or KINDS[core.type_name(value)]
+  end,
+}
+
+-- What most runs do without is loaded on first use: a module, or one of its functions.
+local ON_DEMAND = {
+  builder = { "profsh.builder", "new" },
+  escape = { "profsh.escape" },
+  format = { "profsh.format" },
+  html = { "profsh.markup", "html" },
+  run = { "profsh.run" },
+}
+
+local function load_member(_, name)
+  local place = ON_DEMAND[name]
+  if not place then
+    for known in pairs(ON_DEMAND) do
+      local _ = profsh[known]
+    end
+    arguments.unknown("profsh has no member", name, arguments.keys(profsh))
+  end
+  local module = require(place[1])
+  profsh[name] = place[2] and module[place[2]] or module
+  return profsh[name]
+end
+
+return setmetatable(profsh, { __index = load_member }) --[[@as profsh]]

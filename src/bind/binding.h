@@ -1,0 +1,88 @@
+/* What the files of the binding share.
+ *
+ * Lua errors jump past C, so nothing here is held on the C stack. A userdata is made first, zeroed,
+ * and the resource is acquired into it; its finalizer zeroes it again, and accessors refuse that.
+ */
+#ifndef PROFSH_BIND_BINDING_H
+#define PROFSH_BIND_BINDING_H
+
+#include "profsh/bind.h"
+#include "profsh/query.h"
+
+/* Raises the error, if there is one, and frees it. */
+void bind_check(lua_State *L, struct error *error);
+/* Registers a metatable that scripts cannot reach. */
+void bind_define_type(lua_State *L, const char *name, const luaL_Reg *metamethods);
+/* Pushes a zeroed userdata with one user value. */
+void *bind_new(lua_State *L, const char *type, size_t size);
+/* Pushes zeroed memory that the collector frees. */
+void *bind_scratch(lua_State *L, size_t count, size_t size);
+/* Tells the collector of memory that it cannot see. */
+void bind_account(lua_State *L, size_t bytes);
+
+struct text bind_check_text(lua_State *L, int index);
+/* The strings of a list, which must stay on the stack. Pushes the array. */
+const char **bind_check_strings(lua_State *L, int index, size_t *count);
+/* A string field of the table at `index`, which keeps it alive; NULL if it is nil. */
+const char *bind_string_field(lua_State *L, int index, const char *name);
+/* In an __index: which of the names, ended by NULL, the key is. Any other is an error. */
+size_t bind_check_property(lua_State *L, const char *const *names, const char *owner);
+void bind_push_text(lua_State *L, struct text text);
+/* Id 0 is nil. */
+void bind_push_string(lua_State *L, const struct profile *profile, string_id id);
+/* Any type but VALUE_STACK. */
+void bind_push_value(lua_State *L, const struct profile *profile, enum value_type type,
+                     int64_t value);
+/* These set a field of the table on top. */
+void bind_set_integer(lua_State *L, const char *name, int64_t value);
+void bind_set_string(lua_State *L, const char *name, const char *value);
+void bind_set_boolean(lua_State *L, const char *name, bool value);
+void bind_set_interned(lua_State *L, const char *name, const struct profile *profile, string_id id);
+
+/* ---- trace.c ---- */
+
+#define TRACE_TYPE "profsh.Trace"
+struct view *bind_check_view(lua_State *L, int index);
+/* The same for a call that runs Lua: replaces the argument by a trace that no script can close. */
+struct view *bind_hold_view(lua_State *L, int index);
+/* Pushes a trace, and gives the slot for its view. Call bind_view_made once that is filled. */
+struct view **bind_new_view(lua_State *L);
+void bind_view_made(lua_State *L, struct error *error, struct view *const *slot);
+/* Pushes a trace and gives the slot for a profile, which bind_open_profile turns into its view. */
+struct profile **bind_new_profile(lua_State *L);
+void bind_open_profile(lua_State *L, int index);
+
+/* ---- frame.c ---- */
+
+#define FRAME_TYPE "profsh.Frame"
+/* Pushes the object that keeps a profile alive and holds its frames, one userdata for each. */
+void bind_push_frames(lua_State *L, struct profile *profile);
+/* `frames` is the index of that object. */
+void bind_push_frame(lua_State *L, int frames, frame_id frame);
+/* 0 if the value is no frame of this profile. */
+frame_id bind_frame_id(lua_State *L, int index, const struct profile *profile);
+/* The name, signature and module of a frame's function; false if the value is no frame. */
+bool bind_frame_identity(lua_State *L, int index, struct text identity[3]);
+/* Pushes a list of frames, outermost first. */
+void bind_push_stack(lua_State *L, struct profile *profile, const struct stack_table *stacks,
+                     stack_id stack);
+
+/* ---- matchers.c ---- */
+
+/* Pushes the frame set for a list of matchers, and appends those that match nothing to the list at
+ * `unmatched`. */
+const uint8_t *bind_match(lua_State *L, struct view *view, int matchers, int unmatched);
+/* Pushes a buffer for the core's lines of unmatched patterns. */
+struct buffer *bind_new_buffer(lua_State *L);
+
+/* ---- table.c ---- */
+
+struct table *bind_new_table(lua_State *L);
+void bind_table_made(lua_State *L, struct error *error, const struct table *table);
+
+/* Each adds its functions to the module on top of the stack. */
+typedef void bind_part(lua_State *L);
+bind_part bind_traces, bind_views, bind_results, bind_info, bind_frames, bind_matchers, bind_tables,
+    bind_trees, bind_events, bind_builders, bind_json;
+
+#endif

@@ -1,0 +1,60 @@
+/* The module "profsh.core", and those of its functions that belong to no type. */
+#include "binding.h"
+
+#define CONTEXT_KEY "profsh.context"
+
+struct context *bind_context(lua_State *L) {
+    if (lua_getfield(L, LUA_REGISTRYINDEX, CONTEXT_KEY) == LUA_TNIL) {
+        lua_pop(L, 1);
+        context_init(bind_scratch(L, 1, sizeof(struct context)));
+        lua_pushvalue(L, -1);
+        lua_setfield(L, LUA_REGISTRYINDEX, CONTEXT_KEY);
+    }
+    struct context *context = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return context;
+}
+
+/* type_name(value): "profsh.Trace" and so on. Unlike a metatable's name it cannot be imitated. */
+static int type_name(lua_State *L) {
+    return lua_type(L, 1) == LUA_TUSERDATA && luaL_getmetafield(L, 1, "__name") != LUA_TNIL;
+}
+
+/* unit(suffix): factor, unit */
+static int unit(lua_State *L) {
+    enum unit found;
+    int64_t factor = unit_factor(bind_check_text(L, 1), &found);
+    if (!factor)
+        return 0;
+    lua_pushinteger(L, factor);
+    lua_pushstring(L, unit_name(found));
+    return 2;
+}
+
+/* nearest(word, candidates) */
+static int nearest(lua_State *L) {
+    struct choices choices = {.wanted = bind_check_text(L, 1)};
+    size_t count;
+    const char **candidates = bind_check_strings(L, 2, &count);
+    for (size_t i = 0; i < count; i++) {
+        choices_add(&choices, candidates[i]);
+        buffer_free(&choices.listed);
+    }
+    lua_pushstring(L, choices.nearest);
+    return 1;
+}
+
+int luaopen_profsh_core(lua_State *L) {
+    static const luaL_Reg functions[] = {{"type_name", type_name},
+                                         {"unit", unit},
+                                         {"nearest", nearest},
+                                         {NULL, NULL}};
+    static bind_part *const parts[] = {bind_traces, bind_views,    bind_results, bind_info,
+                                       bind_frames, bind_matchers, bind_tables,  bind_trees,
+                                       bind_events, bind_builders, bind_json};
+    bind_context(L);
+    luaL_newlib(L, functions);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        parts[i](L);
+    return 1;
+}

@@ -1,0 +1,130 @@
+/* What a trace says about itself, as plain Lua tables. */
+#include "binding.h"
+
+/* Appends the value on top to the list beneath it. */
+static void append(lua_State *L) {
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}
+
+static void set_columns(lua_State *L, const struct kind *kind, bool metrics) {
+    lua_newtable(L);
+    VEC_EACH (spec, &kind->columns) {
+        if (spec->is_metric != metrics)
+            continue;
+        lua_newtable(L);
+        bind_set_string(L, "name", spec->name);
+        bind_set_string(L, "unit", unit_name(spec->unit));
+        bind_set_string(L, "alias", spec->alias);
+        append(L);
+    }
+    lua_setfield(L, -2, metrics ? "metrics" : "fields");
+}
+
+static int kinds(lua_State *L) {
+    static const char *const shapes[] = {"full", "cut", "arcs"};
+    const struct profile *profile = view_profile(bind_hold_view(L, 1));
+    lua_newtable(L);
+    VEC_EACH (kind, &profile->kinds) {
+        lua_newtable(L);
+        bind_set_string(L, "name", (*kind)->name);
+        bind_set_integer(L, "events", (int64_t)kind_event_count(*kind));
+        bind_set_string(L, "stacks", shapes[(*kind)->shape]);
+        bind_set_boolean(L, "snapshot", (*kind)->snapshot);
+        bind_set_boolean(L, "entries", (*kind)->entries);
+        set_columns(L, *kind, true);
+        set_columns(L, *kind, false);
+        append(L);
+    }
+    return 1;
+}
+
+/* measure(trace): the kind's name, the names of its metrics, the first one's unit */
+static int measure(lua_State *L) {
+    struct measure found;
+    bind_check(L, view_measure(bind_hold_view(L, 1), &found));
+    lua_pushstring(L, found.kind->name);
+    lua_newtable(L);
+    for (size_t i = 0; i < found.count; i++) {
+        lua_pushstring(L, found.names[i]);
+        append(L);
+    }
+    lua_pushstring(L, unit_name(measure_spec(&found, 0)->unit));
+    return 3;
+}
+
+static int labels(lua_State *L) {
+    const struct view *view = bind_hold_view(L, 1);
+    lua_newtable(L);
+    for (size_t i = 0; view_label_name(view, i); i++) {
+        lua_pushstring(L, view_label_name(view, i));
+        append(L);
+    }
+    return 1;
+}
+
+static int inputs(lua_State *L) {
+    const struct profile *profile = view_profile(bind_hold_view(L, 1));
+    lua_newtable(L);
+    VEC_EACH (source, &profile->sources) {
+        lua_newtable(L);
+        bind_set_interned(L, "path", profile, source->path);
+        bind_set_interned(L, "format", profile, source->format);
+        bind_set_integer(L, "sections", source->section_count);
+        bind_set_integer(L, "duration", source->duration ? source->duration : VALUE_NIL);
+        bind_set_boolean(L, "heap_dump", source->heap_dump != NULL);
+        append(L);
+    }
+    return 1;
+}
+
+static int modules(lua_State *L) {
+    static const char *const states[] = {"named", "resolved", "stripped", "missing", "other build"};
+    const struct profile *profile = view_profile(bind_hold_view(L, 1));
+    lua_newtable(L);
+    for (size_t i = 1; i < profile->modules.count; i++) {
+        struct module module = profile->modules.items[i];
+        lua_newtable(L);
+        bind_set_interned(L, "name", profile, module.name);
+        bind_set_interned(L, "path", profile, module.path);
+        bind_set_interned(L, "build_id", profile, module.build_id);
+        bind_set_string(L, "state", states[module.state]);
+        bind_set_interned(L, "file", profile, module.file);
+        bind_set_interned(L, "debug_file", profile, module.debug_file);
+        bind_set_interned(L, "searched", profile, module.searched);
+        append(L);
+    }
+    return 1;
+}
+
+static int facts(lua_State *L) {
+    const struct profile *profile = view_profile(bind_hold_view(L, 1));
+    lua_newtable(L);
+    VEC_EACH (fact, &profile->facts) {
+        lua_newtable(L);
+        bind_set_interned(L, "input", profile, profile->sources.items[fact->source].path);
+        bind_set_string(L, "name", profile_chars(profile, fact->name));
+        bind_set_string(L, "value", profile_chars(profile, fact->value));
+        append(L);
+    }
+    return 1;
+}
+
+/* messages(trace, whether warnings rather than notes) */
+static int messages(lua_State *L) {
+    enum message_level level = lua_toboolean(L, 2) ? MESSAGE_WARNING : MESSAGE_NOTE;
+    const struct profile *profile = view_profile(bind_hold_view(L, 1));
+    lua_newtable(L);
+    for (size_t i = 0; i < profile->messages.count; i++)
+        if (profile->messages.items[i].level == level) {
+            bind_push_text(L, profile_text(profile, profile->messages.items[i].text));
+            append(L);
+        }
+    return 1;
+}
+
+void bind_info(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"kinds", kinds},     {"measure", measure}, {"labels", labels},     {"inputs", inputs},
+        {"modules", modules}, {"facts", facts},     {"messages", messages}, {0}};
+    luaL_setfuncs(L, functions, 0);
+}
