@@ -124,12 +124,13 @@ Draft.__close = Draft.close
 
 --- Starts writing a file, or standard output for "-". A device or a pipe is written in place.
 ---@param path string
+---@param by_user? boolean the user has asked for just this, so the sandbox has no say
 ---@return profsh.Draft
-function files.create(path)
+function files.create(path, by_user)
   if path == "-" or path == "/dev/stdout" then
     return setmetatable({ path = "standard output", file = io.stdout }, Draft)
   end
-  if files.guard then
+  if files.guard and not by_user then
     files.guard(path)
   end
   refuse_input(path)
@@ -144,8 +145,9 @@ end
 
 ---@param path string
 ---@param content string
-function files.write(path, content)
-  local draft <close> = files.create(path)
+---@param by_user? boolean
+function files.write(path, content, by_user)
+  local draft <close> = files.create(path, by_user)
   draft:write(content)
   draft:commit()
 end

@@ -83,6 +83,15 @@ function output.open(draft, settings, screen)
   }, Output)
 end
 
+--- The same output for a script that another one runs, which may have its own limit and order.
+---@param settings {limit?: integer, sort?: string[]}
+---@return profsh.Output
+function Output:nested(settings)
+  local nested = { renderer = self:get_renderer(), limit = settings.limit, sort = settings.sort }
+  nested.show, nested.finish = Output.show, function() end
+  return setmetatable(nested, { __index = self })
+end
+
 ---@param ... string
 function Output:write(...)
   self.draft:write(...)

@@ -9,6 +9,10 @@ local path = {}
 --- True under --trust: a project's files are run like the user's own.
 path.trusts_project = false
 
+--- True while the sandbox is in use. Its code can ask for any view or reader by name, so then all
+--- of them are sandboxed.
+path.is_confined = false
+
 --- The command line in force, whose files sandboxed code may read.
 ---@type profsh.CommandLine?
 path.command_line = nil
@@ -166,16 +170,16 @@ end
 
 --- Compiles a source: in the sandbox, and for the rest of the process, if it is untrusted.
 ---@param source profsh.Source
+---@param is_confined? boolean sandbox it in any case
 ---@return function
-function path.load(source)
-  if path.is_untrusted(source) then
-    return require("profsh.sandbox").load_guest(source)
-  end
-  return path.compile(files.read_text(source.file), source.file)
+function path.load(source, is_confined)
+  local text = files.read_text(source.file)
+  local is_guest = is_confined or path.is_untrusted(source)
+  return path.compile(text, source.file, is_guest and require("profsh.sandbox").admit(source) or _G)
 end
 
 local function load_function(source, what)
-  local result = path.load(source)()
+  local result = path.load(source, path.is_confined)()
   if type(result) ~= "function" then
     error(("%s is no %s: it must return a function"):format(source.file, what), 0)
   end

@@ -1,4 +1,4 @@
-/* "profsh.system": what Lua's own library lacks. lua/profsh/types/system.lua describes it. A call
+/* "profsh.system": what Lua's own library lacks. lua/profsh/types/internal describes it. A call
  * that the system refuses gives nil and the reason, as io.open does. */
 #include "profsh/shell.h"
 

@@ -65,8 +65,12 @@ end
 ---@param reword? fun(message: string): string
 ---@return integer
 function errors.guard(work, reword)
-  local outcome, result = interrupts.protect(work, describe)
   local sandbox = package.loaded["profsh.sandbox"]
+  if sandbox then
+    sandbox.resume()
+  end
+  local outcome, result = interrupts.protect(work, describe)
+  sandbox = package.loaded["profsh.sandbox"]
   local was_capped = sandbox and sandbox.leave()
   if outcome == "done" then
     return result or 0

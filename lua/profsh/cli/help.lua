@@ -1,4 +1,5 @@
 -- The text of --help, for profsh and for a script.
+local commands = require("profsh.cli.commands")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
 local options = require("profsh.cli.options")
@@ -12,11 +13,10 @@ help.SYNOPSIS = {
   { "SCRIPT [OPTION...] TRACE...", "Run a report: a file *.lua, or a name from `profsh list`" },
   { "[OPTION...] [TRACE...]", "Open the prompt, or run the script on standard input" },
   { "-e CODE [OPTION...] TRACE...", "Run a line of Lua" },
-  { "list [TRACE]", "List the scripts, or those that suit a trace" },
-  { "help [NAME]", "Explain a script, or a name of the Lua API" },
-  { "new NAME [--from SCRIPT]", "Start a script of your own" },
-  { "test [FOLDER] [--update]", "Hold scripts against their saved outputs" },
 }
+for _, name in ipairs(commands.NAMES) do
+  table.insert(help.SYNOPSIS, { commands.BY_NAME[name].usage, commands.BY_NAME[name].summary })
+end
 
 help.WORDS = [[
 TRACE is a file, a folder, or - for standard input; its format and compression are told by
@@ -99,6 +99,20 @@ function help.of_script(chosen)
   add(needs[1] and "Needs a trace with " .. table.concat(needs, ", and ") .. "." or "")
   add(found.raw and "" or "`profsh --help` lists the options that every script has.")
   return escape.lines(table.concat(parts, "\n\n")) .. "\n"
+end
+
+---@param name string
+---@return string?
+function help.of_command(name)
+  local command = commands.BY_NAME[name]
+  if not command then
+    return nil
+  end
+  local lines = { ("usage: profsh %s\n\n%s.\n%s"):format(command.usage, command.summary, command.text) }
+  for _, option in ipairs(command.options) do
+    table.insert(lines, help.entry(help.spelling(option), option.help))
+  end
+  return table.concat(lines, "\n")
 end
 
 ---@return string

@@ -1,6 +1,8 @@
 -- The traces of a command line: opened on first use, and seen through its view options.
 local files = require("profsh.files")
+local memory_cap = require("profsh.memory_cap")
 local messages = require("profsh.messages")
+local path = require("profsh.path")
 local profsh = require("profsh")
 
 local inputs = {}
@@ -29,8 +31,6 @@ Inputs.__index = Inputs
 
 --- Calls `work`, whose errors are about the input and so not a script's fault.
 local function on_behalf_of_user(prefix, work, ...)
-  local sandbox = package.loaded["profsh.sandbox"]
-  local _ <close> = sandbox and sandbox.lift_memory_cap()
   local ok, result = pcall(work, ...)
   if not ok and type(result) == "string" then
     messages.fail(1, prefix .. require("profsh.cli.errors").without_own_place(result))
@@ -62,8 +62,9 @@ function inputs.new(paths, line, parent)
     local listed = listed_in(list_file)
     table.move(listed, 1, #listed, #paths + 1, paths)
   end
-  for _, path in ipairs(paths) do
-    files.protect(path)
+  for _, file in ipairs(paths) do
+    files.protect(file)
+    table.insert(line.named, file)
   end
   for _, key in ipairs({ "exe", "kallsyms", "mapping" }) do
     files.protect(settings[key] or "")
@@ -86,6 +87,13 @@ function inputs.new(paths, line, parent)
   return setmetatable(self, Inputs)
 end
 
+--- The same inputs, but with this as their merged trace.
+---@param trace profsh.Trace
+---@return profsh.Inputs
+function Inputs:with_trace(trace)
+  return setmetatable({ merged = trace }, { __index = self })
+end
+
 --- The options for profsh.open.
 ---@return table
 function Inputs:open_options()
@@ -104,8 +112,9 @@ function SPECIAL.during(trace, matcher)
 end
 
 function SPECIAL.label(trace, name, code)
-  local chunk, problem = load("local frame = ...; return " .. code, "=--label", "t")
-  return trace:label(name, chunk or error(problem, 0))
+  local is_sandboxed = path.command_line and path.command_line.settings.sandbox
+  local globals = is_sandboxed and require("profsh.sandbox").admit() or _G
+  return trace:label(name, path.compile("local frame = ...; return " .. code, "--label", globals))
 end
 
 --- A baseline goes through the steps before it too, or unlike things would be subtracted.
@@ -140,15 +149,16 @@ end
 
 ---@private
 function Inputs:open_plain(paths)
+  local _ <close> = memory_cap.suspend() -- the user's inputs are not on the sandbox's account
   return on_behalf_of_user("", profsh.open, paths, self:open_options())
 end
 
 --- Another trace, with the same opening and view options.
----@param path string
+---@param file string
 ---@return profsh.Trace
-function Inputs:open(path)
-  files.protect(path)
-  return self:narrow(self:open_plain(path), nil, true)
+function Inputs:open(file)
+  files.protect(file)
+  return self:narrow(self:open_plain(file), nil, true)
 end
 
 ---@private
@@ -176,8 +186,8 @@ end
 ---@return string[]
 function Inputs:each_path()
   local paths = {}
-  for _, path in ipairs(self.paths) do
-    local listed = on_behalf_of_user("", profsh.list_traces, path)
+  for _, file in ipairs(self.paths) do
+    local listed = on_behalf_of_user("", profsh.list_traces, file)
     table.move(listed, 1, #listed, #paths + 1, paths)
   end
   return paths
@@ -188,10 +198,10 @@ end
 function Inputs:traces()
   if not self.separate then
     local separate, paths = {}, self:each_path()
-    for index, path in ipairs(paths) do
+    for index, file in ipairs(paths) do
       -- A single input is read once, as a pipe must be.
       separate[index] = #paths == 1 and self:trace()
-        or self:narrow(self.parent and self.parent:traces()[index] or self:open_plain(path))
+        or self:narrow(self.parent and self.parent:traces()[index] or self:open_plain(file))
     end
     self.separate = separate
   end

@@ -1,4 +1,5 @@
 -- The command line: decides what is to run, and gives the exit status.
+local commands = require("profsh.cli.commands")
 local errors = require("profsh.cli.errors")
 local files = require("profsh.files")
 local inputs = require("profsh.cli.inputs")
@@ -8,9 +9,6 @@ local path = require("profsh.path")
 local script = require("profsh.cli.script")
 local session = require("profsh.cli.session")
 local system = require("profsh.system")
-
---- Each is the module profsh.commands.NAME. They come before scripts of the same name.
-local COMMANDS = { list = true, help = true, new = true, test = true }
 
 local function slice(words, first, last)
   return table.move(words, first, last or #words, 1, {})
@@ -76,7 +74,7 @@ local function refuse_unknown_script(word)
     messages.fail(1, ("cannot find the script %s"):format(word))
   elseif word ~= "-" and not word:find("[./]") and not system.stat(word) then
     local names = path.names()
-    table.move({ "list", "help", "new", "test" }, 1, 4, #names + 1, names)
+    table.move(commands.NAMES, 1, #commands.NAMES, #names + 1, names)
     local hint = messages.hint(word, names)
     if hint ~= "" then
       messages.usage("%s is neither a script nor a file%s", word, hint)
@@ -93,12 +91,11 @@ local function script_of_link(program)
 end
 
 local function is_script(word)
-  return COMMANDS[word] or script.locate(word)
+  return commands.BY_NAME[word] or script.locate(word)
 end
 
 local function run_without_script(words, state)
   local line = parse.line(words)
-  script.set_policy(line)
   if answer_question(line) then
     return 0
   elseif line.settings.eval then
@@ -132,7 +129,7 @@ local function dispatch(words, state)
     return run_script(path.of_file(file), words, {})
   elseif word and is_script(word) then
     local before, after = slice(words, 1, position - 1), slice(words, position + 1)
-    if COMMANDS[word] then
+    if commands.BY_NAME[word] then
       return require("profsh.commands." .. word)(table.move(after, 1, #after, position, before))
     end
     return run_script(script.locate(word), before, after)

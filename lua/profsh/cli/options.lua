@@ -20,7 +20,7 @@ local GROUPS = {
     { "--kallsyms FILE", "A copy of the profiled machine's /proc/kallsyms" },
     { "--debuginfod", "Fetch debug files from the servers in DEBUGINFOD_URLS" },
     { "--mapping FILE", "An R8 or ProGuard mapping file" },
-    { "--input-format NAME", "Read as this format, or with this Lua reader" },
+    { "--input-format FORMAT", "Read as this format, or with this Lua reader" },
     { "--inputs FILE...", "Also open the traces listed in this file, one on a line" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
     { "--strict", "Fail on a warning, or on a matcher that matches nothing" },
@@ -28,7 +28,7 @@ local GROUPS = {
   {
     "View",
     { "--metric METRIC", "What is summed, such as cpu or alloc_bytes" },
-    { "--kind NAME", "Which kind of event, where several have the metric", alias = "--event" },
+    { "--kind KIND", "Which kind of event, where several have the metric", alias = "--event" },
     { "--at MOMENT", "Live memory as of this time, or of its peak" },
     {
       "--thread THREAD",

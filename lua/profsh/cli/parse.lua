@@ -14,6 +14,8 @@ local parse = {}
 ---@field own table<string, any> the script's options
 ---@field words string[] what is not an option
 ---@field named string[] every word that may name a file
+---@field typed table<string, boolean> the keys of the options that were given
+---@field trace_words string[] the traces, with the opening and view options as they were typed
 
 local function quantity(wanted_unit, description)
   return function(text)
@@ -106,7 +108,14 @@ local function record(line, option, values)
   else
     into[option.key] = value
   end
-  table.move(values, 1, #values, #line.named + 1, line.named)
+  line.typed[option.key] = true
+  if option.value == "FILE" or option.value == "DIR" or option.value == "TRACE" then
+    table.insert(line.named, values[1])
+  end
+  if option.group == "Opening" or option.group == "View" then
+    table.insert(line.trace_words, option.name)
+    table.move(values, 1, #values, #line.trace_words + 1, line.trace_words)
+  end
 end
 
 local function fill_defaults(own, declared)
@@ -125,7 +134,7 @@ end
 ---@param own? profsh.Option[] the script's options
 ---@return profsh.CommandLine
 function parse.line(words, own)
-  local line = { settings = {}, steps = {}, own = {}, words = {}, named = {} }
+  local line = { settings = {}, steps = {}, own = {}, words = {}, named = {}, typed = {}, trace_words = {} }
   local index, position, only_words = options.index(own), 1, false
   while words[position] do
     local word = words[position]
@@ -134,6 +143,7 @@ function parse.line(words, own)
     if only_words or not spelling then
       table.insert(line.words, word)
       table.insert(line.named, word)
+      table.insert(line.trace_words, word)
     elseif word == "--" then
       only_words = true
     elseif index[spelling] then

@@ -44,6 +44,13 @@ function script.read(source, text)
   return source
 end
 
+--- Whether a file is a module or a saved view rather than a script: those return something.
+---@param chosen profsh.Script
+---@return boolean
+function script.is_module(chosen)
+  return ("\n" .. chosen.text):find("\nreturn[ {]") ~= nil
+end
+
 --- What the trace lacks of the script's @needs, if anything.
 ---@param found profsh.Header
 ---@param trace profsh.Trace
@@ -109,24 +116,11 @@ local function fill_opts(opts, chosen, line, given)
   end
 end
 
---- Applies --trust and --sandbox-memory, and tells the sandbox which files the user has named.
----@param line profsh.CommandLine
-function script.set_policy(line)
-  path.trusts_project = line.settings.trust or path.trusts_project
-  path.command_line = line
-end
-
---- Compiles a script's text, or code from -e, for where it is to run.
----@param chosen profsh.Script
----@param line profsh.CommandLine
----@param environment? table the globals of a script that is not sandboxed
----@return function
-function script.compile(chosen, line, environment)
+local function compile(chosen, line)
   path.beside = chosen.origin ~= "bundled" and chosen.folder and chosen or nil
-  if line.settings.sandbox or path.is_untrusted(chosen) then
-    return require("profsh.sandbox").load_script(chosen)
-  end
-  return path.compile(chosen.text, chosen.file, environment)
+  local is_sandboxed = line.settings.sandbox or path.is_untrusted(chosen)
+  local globals = is_sandboxed and require("profsh.sandbox").enter(chosen) or _G
+  return path.compile(chosen.text, chosen.file, globals)
 end
 
 --- Parses the words for a script. One that is @raw gets those after its name as they are.
@@ -148,30 +142,25 @@ function script.parse(chosen, before, after)
   return line
 end
 
----@class profsh.Host what the prompt lends to a script
----@field inputs? profsh.Inputs
----@field output? profsh.Output
----@field environment? table
-
 --- Runs a script and completes its output. Gives the exit status.
 ---@param chosen profsh.Script
 ---@param line profsh.CommandLine
 ---@param host? profsh.Host
 ---@return integer
 function script.run(chosen, line, host)
-  host = host or {}
-  script.set_policy(line)
-  files.protect(chosen.file)
+  if not host then -- at the prompt, .save may well replace a file that .run has run
+    files.protect(chosen.file)
+  end
   local paths = chosen.header.raw and {} or take_arguments(chosen, line)
-  local given = inputs.new(paths, line, host.inputs)
-  local run = session.begin(given, host.output)
+  local given = inputs.new(paths, line, host and host.inputs)
+  local run = session.begin(given, host and host.open_output(line.settings))
   if not chosen.header.raw then
     check_trace_count(chosen, given)
     check_needs(chosen, given)
     fill_opts(run.opts, chosen, line, given)
   end
   run.arg = table.move(line.words, 1, #line.words, 1, { [0] = chosen.name })
-  script.compile(chosen, line, host.environment)(table.unpack(run.arg))
+  compile(chosen, line)(table.unpack(run.arg))
   return run:finish()
 end
 

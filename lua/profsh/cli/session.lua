@@ -2,6 +2,7 @@
 local files = require("profsh.files")
 local messages = require("profsh.messages")
 local output = require("profsh.output")
+local path = require("profsh.path")
 local profsh = require("profsh")
 
 local session = {}
@@ -15,6 +16,7 @@ local session = {}
 ---@field failed_checks integer
 ---@field package outer? profsh.Run
 ---@field package shadowed table
+---@field package policy table what profsh.path held before
 local Run = {}
 Run.__index = Run
 
@@ -89,21 +91,39 @@ function session.install_globals()
     _G[name] = value
   end
   rawset(os, "exit", exit)
+  function profsh.report(...)
+    return require("profsh.cli.host").report(...)
+  end
   setmetatable(_G, { __index = session.global })
 end
 
---- Makes a run the current one, until it is closed.
+--- Puts a command line in force: its --trust, and its files as those that the sandbox may read. One
+--- that is typed at the prompt adds to the one that started it.
+---@param line profsh.CommandLine
+function session.adopt(line)
+  local before = path.command_line
+  if before and before ~= line then
+    table.move(before.named, 1, #before.named, #line.named + 1, line.named)
+    line.settings.sandbox = line.settings.sandbox or before.settings.sandbox
+    line.settings.sandbox_memory = line.settings.sandbox_memory or before.settings.sandbox_memory
+  end
+  path.command_line, path.trusts_project = line, line.settings.trust or path.trusts_project
+end
+
+--- Makes a run the current one, until `return_to`.
 ---@param inputs profsh.Inputs
 ---@param out? profsh.Output by default, as the command line says
 ---@return profsh.Run
 function session.begin(inputs, out)
   local settings = inputs.line.settings
-  out = out or output.open(files.create(settings.output or "-"), settings)
+  out = out or output.open(files.create(settings.output or "-", true), settings)
   local run = { inputs = inputs, output = out, arg = {}, failed_checks = 0, shadowed = {} }
   run.opts = { format = out.format, limit = out.limit, output = settings.output }
   for name in pairs(OF_RUN) do
     run.shadowed[name], _G[name] = rawget(_G, name), nil
   end
+  run.policy = { path.beside, path.command_line, path.trusts_project }
+  session.adopt(inputs.line)
   run.outer, session.current = session.current, setmetatable(run, Run)
   io.output(out.draft.file)
   return run
@@ -125,8 +145,11 @@ function session.return_to(run)
     for name in pairs(OF_RUN) do
       _G[name] = ended.shadowed[name]
     end
+    path.beside, path.command_line, path.trusts_project = table.unpack(ended.policy, 1, 3)
     session.current = ended.outer
-    ended.output.draft:close()
+    if not ended.outer or ended.output.draft ~= ended.outer.output.draft then
+      ended.output.draft:close()
+    end
   end
   io.output(run and run.output.draft.file or io.stdout)
 end

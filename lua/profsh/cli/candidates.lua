@@ -1,0 +1,168 @@
+-- What may come next on a command line, for the shells' completion and for the prompt's.
+local commands = require("profsh.cli.commands")
+local files = require("profsh.files")
+local options = require("profsh.cli.options")
+local parse = require("profsh.cli.parse")
+local path = require("profsh.path")
+local profsh = require("profsh")
+local script = require("profsh.cli.script")
+local system = require("profsh.system")
+
+local candidates = {}
+
+---@param rows table|userdata
+---@param key string
+---@return string[]
+function candidates.column(rows, key)
+  local values = {}
+  for _, row in ipairs(rows --[[@as table]]) do
+    values[#values + 1] = row[key] and tostring(row[key]) or nil
+  end
+  return values
+end
+
+---@param ... string[]
+---@return string[]
+function candidates.joined(...)
+  local all = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #all + 1, all)
+  end
+  return all
+end
+
+--- The entries of the folder that `prefix` ends in; those of folders end in a slash.
+---@param prefix string
+---@return string[]
+function candidates.paths(prefix)
+  local folder, paths = prefix:match("^.*/") or "", {}
+  local real_folder = folder:gsub("^~/", function()
+    return (os.getenv("HOME") or "~") .. "/"
+  end)
+  for _, name in ipairs(files.list(real_folder ~= "" and real_folder or ".")) do
+    if (folder .. name):sub(1, #prefix) == prefix then
+      table.insert(paths, folder .. name .. (system.stat(real_folder .. name) == "folder" and "/" or ""))
+    end
+  end
+  return paths
+end
+
+local function_names = setmetatable({}, { __mode = "k" })
+
+--- Values by an option's placeholder, that a loaded trace can supply.
+local FROM_TRACE = {
+  MATCHER = function(trace)
+    function_names[trace] = function_names[trace] or candidates.column(trace:functions(), "name")
+    return function_names[trace]
+  end,
+  METRIC = function(trace)
+    return trace:info().metrics
+  end,
+  KIND = function(trace)
+    return candidates.column(trace:info().kinds, "name")
+  end,
+  THREAD = function(trace)
+    return candidates.column(trace:group("thread"), "thread")
+  end,
+  PROCESS = function(trace)
+    return candidates.column(trace:group("process"), "process")
+  end,
+  FIELD = function(trace)
+    return candidates.joined(trace:info().fields, trace:info().metrics)
+  end,
+}
+FROM_TRACE.FUNCTION, FROM_TRACE.EXPRESSION = FROM_TRACE.MATCHER, FROM_TRACE.FIELD
+
+local FIXED = {
+  KEY = "module|class|package|method|file|line|address",
+  COLUMN = "self|total|name|module|calls|events",
+  METRIC = "samples|cpu|wall|calls|period|alloc_bytes|alloc_count|live_bytes|live_count|wait",
+}
+
+--- The values that suit a placeholder, and whether a file does.
+---@param placeholder string
+---@param trace? profsh.Trace
+---@return string[], boolean
+function candidates.values(placeholder, trace)
+  if trace and FROM_TRACE[placeholder] then
+    local has_them, values = pcall(FROM_TRACE[placeholder], trace)
+    return has_them and values or {}, false
+  elseif placeholder == "VIEW" or placeholder == "SCRIPT" then
+    return path.names(placeholder == "VIEW" and "views" or nil), false
+  elseif placeholder == "FORMAT" then
+    return candidates.joined(profsh.formats, path.names("readers")), false
+  end
+  local is_path = placeholder == "FILE" or placeholder == "DIR" or placeholder == "TRACE"
+  return options.choices(FIXED[placeholder] or placeholder) or {}, is_path
+end
+
+--- What `help` can explain.
+---@return string[]
+function candidates.topics()
+  local entries = require("profsh.api").entries
+  local members, names = candidates.column(entries, "member"), candidates.column(entries, "name")
+  return candidates.joined(path.names(), path.names("views"), members, names, { "api" })
+end
+
+--- Gives the script or command among the words, how many other plain words follow it, and the
+--- option that still waits for its value.
+local function survey(words)
+  local index, name, found, count, position = options.index(), nil, nil, 0, 1
+  while words[position] do
+    local spelling, attached = parse.split_option(words[position])
+    local option = index[spelling]
+    if option and option.value and not attached then
+      if position == #words then
+        return name, found, count, option
+      end
+      position = position + (option.implied and 0 or option.second and 2 or 1)
+    elseif not spelling and not name then
+      name = words[position]
+      local source = script.locate(name)
+      found = commands.BY_NAME[name] or source and script.read(source).header
+      index = options.index(found and found.options)
+    elseif not spelling then
+      count = count + 1
+    end
+    position = position + 1
+  end
+  return name, found, count, nil
+end
+
+--- Candidates for the word `current` after `words`, not yet narrowed to it, and whether files are.
+---@param words string[]
+---@param current string
+---@param trace? profsh.Trace
+---@return string[], boolean
+function candidates.after(words, current, trace)
+  local name, found, count, option = survey(words)
+  if option and not (option.implied and current:find("^%-")) then
+    return candidates.values(option.value, trace)
+  elseif current:find("^%-") then
+    return options.names(found and found.options), false
+  elseif not name then
+    return candidates.joined(path.names(), commands.NAMES), true
+  elseif name == "help" then
+    return candidates.topics(), false
+  elseif found and found.args and found.args[count + 1] then
+    return candidates.values(found.args[count + 1].value, trace)
+  end
+  return {}, true
+end
+
+--- Those that begin with the prefix, sorted and without repeats.
+---@param list string[]
+---@param prefix string
+---@return string[]
+function candidates.starting(list, prefix)
+  local kept, seen = {}, {}
+  for _, word in ipairs(list) do
+    if not seen[word] and word:sub(1, #prefix) == prefix then
+      kept[#kept + 1], seen[word] = word, true
+    end
+  end
+  table.sort(kept)
+  return kept
+end
+
+return candidates

@@ -1,0 +1,51 @@
+-- Runs a script from inside another run: a dot command at the prompt, or profsh.report.
+local messages = require("profsh.messages")
+local path = require("profsh.path")
+local profsh = require("profsh")
+local script = require("profsh.cli.script")
+local session = require("profsh.cli.session")
+
+local host = {}
+
+--- What a run lends to one inside it.
+---@class profsh.Host
+---@field inputs profsh.Inputs
+---@field open_output fun(settings: table): profsh.Output? nil leaves it to the settings
+
+--- The inputs of the current run, with the global `trace` as it now stands.
+---@param trace? profsh.Trace
+---@return profsh.Inputs
+function host.inputs(trace)
+  trace = trace or rawget(_G, "trace")
+  local given = session.current.inputs
+  return profsh.kind_of(trace) == "trace" and given:with_trace(trace) or given
+end
+
+--- profsh.report
+---@param name string
+---@param trace? profsh.Trace
+---@param ... string
+---@return boolean
+function host.report(name, trace, ...)
+  if trace ~= nil and profsh.kind_of(trace) ~= "trace" then
+    error(("bad argument #2 to 'report' (profsh.Trace expected, got %s)"):format(type(trace)), 2)
+  end
+  local source = script.locate(name)
+    or error(("there is no script named %s%s"):format(name, messages.hint(name, path.names())), 2)
+  local chosen, outer = script.read(source), session.current
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      session.return_to(outer)
+    end,
+  })
+  local status = script.run(chosen, script.parse(chosen, {}, { ... }), {
+    inputs = host.inputs(trace),
+    open_output = function(settings)
+      return not settings.output and outer.output:nested(settings) or nil
+    end,
+  })
+  outer.failed_checks = outer.failed_checks + (status == 0 and 0 or 1)
+  return status == 0
+end
+
+return host

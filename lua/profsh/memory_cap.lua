@@ -1,0 +1,54 @@
+-- Caps how far the process may grow. The kernel counts, so memory taken in C is covered too.
+local system = require("profsh.system")
+
+local memory_cap = {}
+
+local ceiling = nil -- in bytes, once a cap has been set
+local limit_before = nil -- the process's own limit, while the cap is in force
+
+local function bytes_in_use()
+  local status <close> = assert(io.open("/proc/self/status"))
+  return math.tointeger(status:read("a"):match("VmData:%s*(%d+) kB")) * 1024
+end
+
+--- Puts the cap in force: the one that was set before, or else `allowance` bytes from here.
+---@param allowance number
+function memory_cap.enforce(allowance)
+  if not limit_before then
+    ceiling = ceiling or bytes_in_use() + math.floor(math.min(allowance, 2 ^ 60))
+    limit_before = assert(system.limit_memory(ceiling))
+    if math.ult(limit_before, ceiling) then
+      system.limit_memory(limit_before)
+    end
+  end
+end
+
+--- Takes the cap off, and says whether it was on.
+---@return boolean
+function memory_cap.release()
+  local was_in_force = limit_before ~= nil
+  if limit_before then
+    system.limit_memory(limit_before)
+  end
+  ceiling, limit_before = nil, nil
+  return was_in_force
+end
+
+--- Lifts the cap until the result is closed. What is taken meanwhile does not count.
+---@return table?
+function memory_cap.suspend()
+  local old_ceiling = ceiling
+  if not memory_cap.release() then
+    return nil
+  end
+  local used = bytes_in_use()
+  return setmetatable({}, {
+    __close = function()
+      memory_cap.release()
+      ceiling = old_ceiling + math.max(bytes_in_use() - used, 0)
+      memory_cap.enforce(0)
+    end,
+  })
+end
+
+return memory_cap

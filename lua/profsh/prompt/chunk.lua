@@ -1,0 +1,48 @@
+-- Compiles what is typed at the prompt: as an expression if it is one, and so that its top-level
+-- locals outlive it.
+local chunk = {}
+
+chunk.NAME = "prompt"
+
+local function is_unfinished(problem)
+  return problem ~= nil and problem:find("<eof>$") ~= nil
+end
+
+--- Wraps a statement so that, at its end, its locals are copied to the globals.
+local function keeping_locals(code, globals)
+  -- A constant is folded away, and so could not be found.
+  code = code:gsub("^(%s*local%s+[%w_]+)%s*<const>", "%1")
+  local compiled = load(("local __keep = ...; %s\n;__keep()"):format(code), "=" .. chunk.NAME, "t", globals)
+  local function keep()
+    for index = 2, math.maxinteger do
+      local name, value = debug.getlocal(2, index)
+      if not name then
+        break
+      elseif name:find("^[%a_]") then
+        globals[name] = value
+      end
+    end
+  end
+  return compiled and function()
+    return compiled(keep)
+  end
+end
+
+--- Gives a function, and whether it is an expression; or else nil, the error, and whether more
+--- lines could mend it.
+---@param code string
+---@param globals table
+---@return function?, boolean|string, boolean?
+function chunk.compile(code, globals)
+  local expression, expression_problem = load("return " .. code, "=" .. chunk.NAME, "t", globals)
+  if expression then
+    return expression, true
+  end
+  local statement, problem = load(code, "=" .. chunk.NAME, "t", globals)
+  if statement then
+    return keeping_locals(code, globals) or statement, false
+  end
+  return nil, problem or "", is_unfinished(problem) or is_unfinished(expression_problem)
+end
+
+return chunk

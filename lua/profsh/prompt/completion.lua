@@ -1,0 +1,210 @@
+-- Tab at the prompt. It looks names up but never calls what was typed: the type that a call gives
+-- comes from the API's annotations.
+local api = require("profsh.api")
+local candidates = require("profsh.cli.candidates")
+local commands = require("profsh.prompt.commands")
+local escape = require("profsh.escape")
+local format = require("profsh.format")
+local parse = require("profsh.cli.parse")
+local profsh = require("profsh")
+local system = require("profsh.system")
+
+local completion = {}
+
+local LISTED_LINES = 12
+local KEYWORDS = { "function", "local", "return", "while", "repeat", "until", "elseif", "false" }
+local CLASS_OF_KIND =
+  { trace = "profsh.Trace", table = "profsh.Table", tree = "profsh.Node", frame = "profsh.Frame" }
+
+--- What a string stands for, as an option's placeholder, by the function that it is passed to.
+local STRING_IN = {}
+for placeholder, functions in pairs({
+  MATCHER = "include exclude sequence focus hide prune rename callers callees calls has leaf",
+  METRIC = "metric",
+  KIND = "kind",
+  THREAD = "thread",
+  PROCESS = "process",
+  FIELD = "where group root",
+  KEY = "by",
+  VIEW = "apply",
+  SCRIPT = "report",
+  COLUMN = "sort select join",
+  FILE = "open save lines dofile loadfile list_traces",
+}) do
+  for name in functions:gmatch("%S+") do
+    STRING_IN[name] = placeholder
+  end
+end
+
+--- Gives the code with each finished string emptied, up to an open string; and that one's text.
+local function split_open_string(text)
+  local code, position = "", 1
+  while true do
+    local start = text:find("['\"]", position)
+    code = code .. text:sub(position, start and start - 1)
+    if not start then
+      return code, nil
+    end
+    local quote = text:sub(start, start)
+    local close = text:sub(start + 1):gsub("\\.", "  "):find(quote, 1, true)
+    if not close then
+      return code, text:sub(start + 1), quote
+    end
+    code, position = code .. '""', start + close + 1
+  end
+end
+
+--- The value of the chain of names and indexes that ends the code, as in `_[1].frame`.
+local function value_at_end(code, globals)
+  local chain = code:match("[%a_][%w_.%[%]]*$")
+  if not chain or code:sub(1, -#chain - 1):find("[.:)]%s*$") then
+    return nil
+  end
+  local look_up = load("return " .. chain, "=completion", "t", globals)
+  local is_found, value = pcall(look_up or error)
+  return is_found and value or nil
+end
+
+--- The class that the call at the end of the code gives.
+local function class_of_call(code)
+  local name = code:match("([%w_]+)%s*%b()$") or code:match('([%w_]+)%s*""$')
+  for _, entry in ipairs(name and api.find(name) or {}) do
+    local class = entry.returns[1] and api.classes[entry.returns[1].type:gsub("%?$", "")]
+    if class then
+      return class
+    end
+  end
+end
+
+local function keys_of(value)
+  local names = {}
+  for key in next, value do
+    names[#names + 1] = type(key) == "string" and key:match("^[%a_][%w_]*$") or nil
+  end
+  return names
+end
+
+local function members(receiver, separator, globals)
+  local value = value_at_end(receiver, globals)
+  local class = api.classes[CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh" or ""]
+    or class_of_call(receiver)
+  local names = not class and type(value) == "table" and keys_of(value)
+    or type(value) == "string" and keys_of(string)
+    or {}
+  for _, entry in ipairs(class and class.members or {}) do
+    if (entry.name:find(":") ~= nil) == (separator == ":") then
+      table.insert(names, entry.member .. (entry.parameters == "()" and "()" or entry.parameters and "(" or ""))
+    end
+  end
+  return names
+end
+
+local function in_code(code, globals)
+  local word = code:match("[%a_][%w_]*$") or ""
+  local receiver, separator = code:sub(1, -#word - 1):match("^(.-)%s*([.:])$")
+  if receiver and not receiver:find("%.$") then
+    return members(receiver == "" and "_" or receiver, separator, globals), word
+  end
+  return candidates.joined(keys_of(globals), candidates.column(api.globals, "name"), KEYWORDS), word
+end
+
+local function columns_of(...)
+  for _, value in ipairs({ ... }) do
+    if profsh.kind_of(value) == "table" then
+      return candidates.column(value.columns, "name")
+    end
+  end
+  return (candidates.values("COLUMN"))
+end
+
+local function in_string(code, text, globals, trace)
+  local receiver, name = code:match("^(.-)[.:]?([%w_]+)%s*$")
+  if not name then -- the innermost call that is still open
+    local flat = code:gsub("%b()", function(group)
+      return ("_"):rep(#group)
+    end)
+    local before, called = flat:match("^(.-)[.:]?([%w_]+)%s*%([^(]*$")
+    receiver, name = code:sub(1, #(before or "")), called
+  end
+  local placeholder, value = STRING_IN[name], value_at_end(receiver, globals)
+  if placeholder == "COLUMN" then
+    return columns_of(value or false), (text:gsub("^[+-]", ""))
+  elseif placeholder == "FIELD" then
+    text = text:match("[%w_]*$")
+  end
+  trace = profsh.kind_of(value) == "trace" and value or trace
+  local values, wants_files = candidates.values(placeholder or "", trace)
+  return wants_files and candidates.paths(text) or values, text, placeholder ~= "FIELD"
+end
+
+local function in_command(text, trace)
+  local words, quote, ends_in_word = parse.split_words(text)
+  local current = ends_in_word and table.remove(words) or ""
+  if not words[1] then
+    return commands.names(), current
+  elseif words[1] == "run" and words[2] then
+    table.remove(words, 1)
+  end
+  local values, wants_files = candidates.after(words, current, trace)
+  return wants_files and candidates.paths(current) or values, current, quote
+end
+
+local function common_prefix(words)
+  local first, last, length = words[1], words[#words], 0
+  while length < #first and first:byte(length + 1) == last:byte(length + 1) do
+    length = length + 1
+  end
+  return first:sub(1, length < #first and utf8.offset(first, 0, length + 1) - 1 or length)
+end
+
+local function listing(words)
+  local screen_width, width, shown = system.terminal(io.stdout) or 80, 0, {}
+  for index = 1, math.min(#words, LISTED_LINES * screen_width // 8) do
+    shown[index] = format.shorten(escape.terminal(words[index]), screen_width - 3)
+    width = math.max(width, format.width(shown[index]) + 2)
+  end
+  local across, lines = math.max(1, (screen_width - 1) // width), {}
+  local count = math.min(#shown, across * LISTED_LINES)
+  for index = 1, count do
+    local line = (index - 1) // across + 1
+    lines[line] = (lines[line] or "") .. format.pad(shown[index], width)
+  end
+  lines[#lines + 1] = count < #words and ("… and %d more"):format(#words - count) or nil
+  return table.concat(lines, "\n")
+end
+
+--- Gives the text to insert at the cursor, and a list of choices to print if there is none.
+---@param text string the line up to the cursor
+---@param globals table
+---@param trace? profsh.Trace
+---@return string insertion, string? choices
+function completion.complete(text, globals, trace)
+  if not text:find("%S") then
+    return "  " -- indentation, typed or pasted
+  end
+  local list, prefix, special, ending
+  local command = text:match("^%s*%.(.*)")
+  local code, open_string, quote = split_open_string(text)
+  if command then
+    list, prefix, quote = in_command(command, trace)
+    special = quote == '"' and '["\\]' or not quote and "[%s'\"]" or nil
+    ending = (quote or "") .. " "
+  elseif open_string then
+    list, prefix, ending = in_string(code, open_string, globals, trace)
+    special, ending = "[\\" .. quote .. "]", ending and quote
+  else
+    list, prefix = in_code(code, globals)
+  end
+  local matches = candidates.starting(list, prefix)
+  if not matches[1] then
+    return ""
+  end
+  local rest = common_prefix(matches):sub(#prefix + 1)
+  rest = escape.terminal(special and rest:gsub(special, "\\%0") or rest)
+  if #matches == 1 then
+    return rest .. (not matches[1]:find("/$") and ending or "")
+  end
+  return rest, rest == "" and listing(matches) or nil
+end
+
+return completion

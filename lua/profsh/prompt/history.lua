@@ -1,0 +1,38 @@
+-- The lines typed at the prompt, kept in the user's state folder. Each is appended at once, so
+-- that prompts side by side lose nothing of one another's.
+local files = require("profsh.files")
+local path = require("profsh.path")
+local system = require("profsh.system")
+
+local history = {}
+
+local KEPT = 1000
+
+local folder = path.user_folder("state")
+local file = folder and system.make_folders(folder) and folder .. "/history"
+
+--- The most recent lines, oldest first. A file that has grown to twice as many is cut to them.
+---@return string[]
+function history.load()
+  local lines = {}
+  local is_readable, text = pcall(files.read, file)
+  for line in (is_readable and text or ""):gmatch("[^\n]+") do
+    table.insert(lines, line)
+  end
+  local recent = table.move(lines, math.max(1, #lines - KEPT + 1), #lines, 1, {})
+  if #lines > 2 * KEPT then
+    pcall(files.write, file, table.concat(recent, "\n") .. "\n")
+  end
+  return recent
+end
+
+--- A home that cannot be written costs the history, and nothing else.
+---@param line string
+function history.append(line)
+  local output <close> = file and io.open(file, "a") or nil
+  if output then
+    output:write(line, "\n")
+  end
+end
+
+return history

@@ -1,0 +1,173 @@
+-- The prompt: reads lines, and runs each under guard, so that no error or Ctrl-C ends it.
+local chunk = require("profsh.prompt.chunk")
+local commands = require("profsh.prompt.commands")
+local editor = require("profsh.editor")
+local errors = require("profsh.cli.errors")
+local escape = require("profsh.escape")
+local format = require("profsh.format")
+local history = require("profsh.prompt.history")
+local interrupts = require("profsh.interrupts")
+local messages = require("profsh.messages")
+local output = require("profsh.output")
+local profsh = require("profsh")
+local screen = require("profsh.prompt.screen")
+local session = require("profsh.cli.session")
+local system = require("profsh.system")
+local transcript = require("profsh.prompt.transcript")
+
+local LABEL_WIDTH, FEWEST_ROWS, MOST_ROWS = 40, 5, 30
+local WITHOUT_DOT = { help = "help", quit = "quit", exit = "quit" }
+
+--- Gives a function that reads a line: with the editor on a terminal, else plainly.
+local function line_reader(sitting)
+  if not (system.terminal(io.stdin) and system.terminal(io.stdout)) then
+    return function()
+      return io.stdin:read("l")
+    end
+  end
+  local line_editor = editor.open(function(text)
+    local trace = rawget(sitting.globals, "trace") or sitting.run.inputs.merged
+    local _, result = interrupts.protect(function()
+      return { require("profsh.prompt.completion").complete(text, sitting.globals, trace) }
+    end, tostring)
+    return table.unpack(type(result) == "table" and result or {})
+  end)
+  for _, line in ipairs(history.load()) do
+    line_editor:remember(line)
+  end
+  return function(label)
+    local line, reason = line_editor:read(label)
+    if not line then
+      io.stdout:write("\n")
+    elseif line:find("%S") then
+      line_editor:remember(line)
+      history.append(line)
+    end
+    return line, reason
+  end
+end
+
+local function label_of(sitting)
+  local labels = {}
+  for index, narrowing in ipairs(sitting.narrowings) do
+    labels[index] = escape.terminal(narrowing.label)
+  end
+  local narrowed = format.shorten(table.concat(labels, " "), LABEL_WIDTH)
+  return labels[1] and ("profsh [%s]> "):format(narrowed) or "profsh> "
+end
+
+--- A fresh output for each line, since the terminal may have been resized. It pages each value.
+local function paging_output(settings)
+  local out = output.open(screen, { format = settings.format, limit = settings.limit }, io.stdout)
+  local show = out.show
+  out.more = ".all shows all"
+  function out.show(...)
+    local is_holding = screen.hold()
+    show(...)
+    if is_holding then
+      screen.release()
+    end
+  end
+  return out
+end
+
+local function run_lua(sitting, code, compiled, is_expression)
+  local values = table.pack(compiled())
+  local rows = select(2, system.terminal(io.stdout))
+  local budget = math.max(FEWEST_ROWS, math.min((tonumber(rows) or math.huge) - 6, MOST_ROWS))
+  for index = 1, values.n do
+    sitting.run.output:show(values[index], nil, { limit = budget })
+  end
+  if values.n > 0 then
+    sitting.globals._ = values[1]
+  end
+  if sitting.continues then
+    transcript.drop_last()
+  end
+  sitting.previous = code
+  transcript.add(is_expression and code or code:gsub("^%s*return%s", ""), values.n)
+end
+
+local function without_line_one(message)
+  return (message:gsub("\ncalled from " .. chunk.NAME .. ":1$", ""):gsub("^" .. chunk.NAME .. ":1: ", ""))
+end
+
+local function guarded(sitting, work)
+  messages.forget()
+  sitting.run.output = paging_output(sitting.first_inputs.line.settings)
+  local status = errors.guard(work, without_line_one)
+  local was_at_top = session.current == sitting.run
+  session.return_to(sitting.run)
+  if status == errors.INTERRUPTED then
+    screen.discard()
+    io.stdout:write("\ninterrupted\n")
+  end
+  screen.release()
+  io.stdout:flush()
+  if session.has_exited and was_at_top then
+    sitting.is_over, sitting.status = true, status
+  end
+  session.has_exited = false
+end
+
+--- Runs the code, unless it is unfinished: then it is given back, to wait for more lines.
+local function offer(sitting, code, is_last_chance)
+  local compiled, detail, is_unfinished = chunk.compile(code, sitting.globals)
+  if compiled then
+    guarded(sitting, function()
+      run_lua(sitting, code, compiled, detail)
+    end)
+  elseif is_unfinished and not is_last_chance then
+    return code
+  else
+    messages.report("error", without_line_one(detail))
+  end
+end
+
+local function take_line(sitting, line, pending)
+  if pending then
+    return offer(sitting, pending .. "\n" .. line)
+  end
+  local command = line:match("^%s*%.(%a.*)") or WITHOUT_DOT[line:match("^%s*(%a+)%s*$")]
+  sitting.continues = sitting.previous and line:find("^%s*:%a")
+  if command then
+    sitting.previous = nil
+    guarded(sitting, function()
+      commands.run(sitting, command)
+    end)
+  elseif line:find("%S") then
+    return offer(sitting, sitting.continues and sitting.previous .. "\n" .. line or line)
+  end
+end
+
+---@param first profsh.Run the run that the prompt goes on from
+---@return integer status
+return function(first)
+  interrupts.survive()
+  session.has_exited = false
+  local settings, assigned = first.inputs.line.settings, rawget(_G, "trace")
+  local run = session.begin(first.inputs, paging_output(settings))
+  run.opts, run.arg = first.opts, first.arg
+  local globals = settings.sandbox and require("profsh.sandbox").admit() or _G
+  globals.trace = profsh.kind_of(assigned) == "trace" and assigned or nil
+  local sitting = { run = run, globals = globals, first_inputs = first.inputs, narrowings = {} }
+  local read_line, pending = line_reader(sitting), nil
+  if system.terminal(io.stdin) then
+    guarded(sitting, function()
+      commands.greet(run.inputs)
+    end)
+  end
+  while not sitting.is_over do
+    local line, reason = read_line(pending and "   ...> " or label_of(sitting))
+    if line then
+      pending = take_line(sitting, line, pending)
+    elseif reason == "interrupted" then
+      pending = nil
+    elseif pending then
+      pending = offer(sitting, pending, true)
+    else
+      sitting.is_over = true
+    end
+  end
+  return sitting.status or 0
+end

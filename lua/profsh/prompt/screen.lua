@@ -1,0 +1,58 @@
+-- The prompt's standard output, as a draft that can hold text back and page it if it is long.
+local files = require("profsh.files")
+local format = require("profsh.format")
+local system = require("profsh.system")
+
+local screen = files.create("-")
+
+local PAGER = 'export LESS="${LESS-FRX}"; eval "exec ${PAGER:-less}" 2>/dev/null'
+local NOT_FOUND = 127
+
+--- Commits nothing and is never closed, as one run after another writes to it.
+function screen.commit() end
+function screen.close() end
+
+--- Holds back what is written from now on. False if that is so already, or there is no terminal.
+---@return boolean
+function screen.hold()
+  local can_hold = screen.file == io.stdout and system.terminal(io.stdout) ~= nil
+  screen.file = can_hold and assert(system.scratch()) or screen.file
+  return can_hold
+end
+
+local function fits(file, columns, rows)
+  for line in file:lines() do
+    rows = rows - math.max(1, math.ceil(format.width((line:gsub("\27%[[%d;]*m", ""))) / columns))
+    if rows < 1 then
+      return false
+    end
+  end
+  return true
+end
+
+--- Drops what was held back.
+function screen.discard()
+  if screen.file ~= io.stdout then
+    screen.file:close()
+    screen.file = io.stdout
+  end
+end
+
+--- Writes what was held back.
+function screen.release()
+  if screen.file == io.stdout then
+    return
+  end
+  local held <close> = screen.file
+  screen.file = io.stdout
+  held:seek("set")
+  local is_short = fits(held, system.terminal(io.stdout))
+  held:seek("set")
+  held:flush() -- gives the position to the descriptor, which the pager shares
+  local status = not is_short and system.spawn({ "sh", "-c", PAGER }, held, io.stdout, io.stderr)
+  if not status or status == NOT_FOUND then
+    io.stdout:write(held:read("a"))
+  end
+end
+
+return screen
