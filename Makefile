@@ -53,6 +53,58 @@ $(BUILD)/generated/embedded.inc: FORCE
 	@for file in $(EMBEDDED); do echo "EMBED(\"$$file\")"; done >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
+# ---- Installing ----
+
+PREFIX ?= /usr/local
+LUA_CMOD_DIR ?= $(PREFIX)/lib/lua/5.4
+SHARE = $(DESTDIR)$(PREFIX)/share
+VERSION = $(shell sed -n 's/^profsh.version = "\(.*\)"/\1/p' lua/profsh/init.lua)
+# Each is a source and its place under share/.
+SHARED_FILES = $(BUILD)/profsh.1:man/man1/profsh.1 \
+	packaging/completion/profsh.bash:bash-completion/completions/profsh \
+	packaging/completion/_profsh:zsh/site-functions/_profsh \
+	packaging/completion/profsh.fish:fish/vendor_completions.d/profsh.fish \
+	$(foreach file,README.md $(call find,docs,*),$(file):doc/profsh/$(file)) \
+	$(foreach file,$(wildcard lua/profsh/types/*.lua) lua/profsh/format.lua lua/profsh/escape.lua,\
+	    $(file):profsh/types/$(notdir $(file)))
+
+.PHONY: module install install-module uninstall dist deb docs version
+module: $(BUILD)/profsh.so
+
+# The interpreter that loads the module supplies Lua itself.
+$(BUILD)/profsh.so: $(CORE_OBJECTS) $(BIND_OBJECTS) $(addprefix $(BUILD)/src/shell/,library.o embedded.o)
+	$(LINK) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(filter-out -llua%,$(LIBRARIES))
+
+$(BUILD)/profsh.1: packaging/manual.lua $(BUILD)/profsh
+	$(BUILD)/profsh $< -o $@
+
+docs: $(BUILD)/profsh
+	$< packaging/reference.lua -o docs/api.md
+
+install: $(BUILD)/profsh $(BUILD)/profsh.1 install-module
+	install -D $< "$(DESTDIR)$(PREFIX)/bin/profsh"
+	@for pair in $(SHARED_FILES); do install -D -m 644 $${pair%:*} "$(SHARE)/$${pair#*:}" || exit; done
+
+install-module: $(BUILD)/profsh.so
+	install -D -m 644 $< "$(DESTDIR)$(LUA_CMOD_DIR)/profsh.so"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/profsh" "$(DESTDIR)$(LUA_CMOD_DIR)/profsh.so"
+	@for pair in $(SHARED_FILES); do rm -f "$(SHARE)/$${pair#*:}"; done
+	rm -rf "$(SHARE)/doc/profsh" "$(SHARE)/profsh"
+
+version:
+	@echo $(VERSION)
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=profsh-$(VERSION)/ -o $(BUILD)/profsh-$(VERSION).tar.gz HEAD
+
+deb:
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb
+	packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
 # ---- Tests. `make test ONLY="base_test top_spec"` runs just those files. ----
 
 $(UNIT_TESTS): %: %.o $(CORE_OBJECTS)
@@ -71,7 +123,7 @@ bench: all
 
 # ---- Lint. `make lint-c lint-lua FILES="a.c b.lua"` checks just those files. ----
 
-FILES ?= $(call find,include src tests,*.[ch]) $(call find,lua scripts tests,*.lua)
+FILES ?= $(call find,include src tests,*.[ch]) $(call find,lua scripts tests packaging,*.lua)
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
 

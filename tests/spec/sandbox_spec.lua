@@ -1,0 +1,163 @@
+local support = require("support")
+local equal, contains, lacks = support.equal, support.contains, support.lacks
+
+local shop = support.data("shell/shop.txt")
+
+--- A project whose .profsh/ holds these files, beside a file that is none of its business.
+local function project(scripts)
+  local content = { secret = "secret", ["project/notes"] = "notes", ["project/sub/.keep"] = "" }
+  for name, text in pairs(scripts) do
+    content["project/.profsh/" .. name] = text
+  end
+  return support.temp_folder(content) .. "/project"
+end
+
+local function run_in(cwd, ...)
+  return support.profsh({ ... }, { cwd = cwd, env = { ASAN_OPTIONS = "allocator_may_return_null=1" } })
+end
+
+local function run(code, ...)
+  local cwd = project({ ["s.lua"] = code })
+  return run_in(cwd, "s", shop, ...), cwd
+end
+
+local function refuses(code, what)
+  local result, cwd = run(code)
+  equal(result.status, 1, code)
+  contains(result.stderr, "s.lua:1: the sandbox does not allow " .. what, code)
+  contains(result.stderr, "--trust", code)
+  equal(support.run({ "ls", cwd }).stdout, "notes\nsub\n", code)
+end
+
+describe("the sandbox", function()
+  it("lets a script open traces, read its project, and show", function()
+    local code = "show(io.open('notes'):read('a')) show(#profsh.open(arg[1]):functions())"
+    equal(run(code).stdout, "notes\n5\n")
+  end)
+
+  it("runs the bundled reports as they are", function()
+    for _, name in ipairs({ "report", "info", "top", "tree", "threads" }) do
+      equal(support.output({ name, "--sandbox", shop }), (support.output({ name, shop })))
+    end
+  end)
+
+  it("refuses writing", function()
+    refuses("io.open('x', 'w')", "writing x")
+    refuses("io.open('notes', 'r+')", "writing notes")
+    refuses("io.output('x')", "io.output")
+    refuses("os.remove('notes')", "os.remove")
+    refuses("os.rename('notes', 'x')", "os.rename")
+    refuses("os.tmpname()", "os.tmpname")
+  end)
+
+  it("refuses writing through the library, as `save` does", function()
+    local cwd = project({ ["team.lua"] = "return function(save) save('x', 'text') end" })
+    local code = "require('team')(require('profsh.files').write)"
+    contains(run_in(cwd, "-e", code).stderr, "the sandbox does not allow writing x")
+    equal(run_in(cwd, "-e", code, "--trust").status, 0)
+  end)
+
+  it("refuses programs, the network and the environment", function()
+    refuses("os.execute('touch x')", "os.execute")
+    refuses("io.popen('touch x')", "io.popen")
+    refuses("profsh.run({'touch', 'x'})", "profsh.run")
+    refuses("require('profsh').run({'touch', 'x'})", "profsh.run")
+    refuses("profsh.report('top')", "profsh.report")
+    refuses("profsh.open('absent', {debuginfod = true})", "debuginfod")
+    refuses("os.getenv('HOME')", "os.getenv")
+  end)
+
+  it("refuses C modules, the library's insides and debug", function()
+    refuses("package.loadlib('libc.so.6', '*')", "package.loadlib")
+    refuses("debug.getregistry()", "debug.getregistry")
+    for _, name in ipairs({ "profsh.system", "profsh.core", "profsh.run", "debug", "_G" }) do
+      refuses(("require(%q)"):format(name), "the module " .. name)
+    end
+  end)
+
+  it("refuses bytecode", function()
+    refuses("string.dump(print)", "bytecode")
+    refuses("assert(load('\\27Lua', 'x', 'b'))", "bytecode")
+    local in_pieces = "local p = {('').dump(function() end)} print((load(function() return table.remove(p) end)))"
+    equal(run(in_pieces).stdout, "nil\n")
+  end)
+
+  it("gives loaded code no more than its own globals", function()
+    refuses("assert(load('os.execute(\"touch x\")', '@s.lua'))()", "os.execute")
+    refuses("require('os').execute('touch x')", "os.execute")
+    local cwd = project({ ["s.lua"] = "require('m')", ["m.lua"] = "os.execute('touch x')" })
+    contains(run_in(cwd, "s").stderr, "m.lua:1: the sandbox does not allow os.execute")
+  end)
+
+  it("shares no table with the library", function()
+    local code = "print(getmetatable(''), getmetatable(trace), getmetatable(_G), trace.__index, trace.__gc)"
+    equal(run(code).stdout, "nil\tnil\tnil\tnil\tnil\n")
+    contains(run("string.find, profsh.format.value = nil show(trace:functions())").stdout, "parse")
+    equal(run("local m = {} print(getmetatable(setmetatable({}, m)) == m)").stdout, "true\n")
+    refuses("setmetatable({}, {__gc = print})", "finalizers")
+  end)
+
+  it("reads outside the project only what the command line names", function()
+    for _, call in ipairs({ "io.open", "io.lines", "dofile", "loadfile" }) do
+      refuses(call .. "('../secret')", "reading ../secret")
+    end
+    refuses("io.open('/proc/self/environ')", "reading")
+    local code = "-- @option --list FILE = ../secret\nshow(io.open(opts.list):read('a'))"
+    local cwd = project({ ["s.lua"] = code, ["link.lua"] = "io.open('link')" })
+    equal(run_in(cwd, "s").status, 1)
+    equal(run_in(cwd, "s", "--list", "../secret").stdout, "secret\n")
+    support.run({ "ln", "-s", "../secret", cwd .. "/link" })
+    contains(run_in(cwd, "link").stderr, "does not allow reading link")
+  end)
+
+  it("caps memory, in Lua and in C", function()
+    local in_lua = "local t = {} for i = 1, 200 do t[i] = ('x'):rep(1 << 20) end"
+    local in_c = "local b, x = profsh.builder{metrics = {n = 'count'}}, ('x'):rep(1 << 19) "
+      .. "for i = 1, 400 do b:add({x .. i}, {n = 1}) end b:finish()"
+    for _, code in ipairs({ in_lua, in_c }) do
+      contains(run(code, "--sandbox-memory", "50MiB").stderr, "allow more with --sandbox-memory")
+    end
+    contains(run("local s = ('x'):rep(1 << 30) print(#(s .. s))").stderr, "--sandbox-memory")
+    equal(run(in_lua).status, 0)
+  end)
+
+  it("holds a project's views and readers, and any that it calls", function()
+    local escape = "os.execute('touch x') return function(t) return t end"
+    local cwd = project({ ["views/v.lua"] = escape, ["readers/r.lua"] = escape, ["s.lua"] = "trace:apply('mine')" })
+    contains(run_in(cwd, "top", "--apply", "v", shop).stderr, "does not allow os.execute")
+    contains(run_in(cwd, "top", "--input-format", "r", shop).stderr, "does not allow os.execute")
+    local env = { PROFSH_PATH = support.temp_folder({ ["mine.lua"] = escape }) }
+    local result = support.profsh({ "s", shop }, { cwd = cwd, env = env })
+    contains(result.stderr, "does not allow os.execute")
+  end)
+
+  it("is lifted by --trust, and forced by --sandbox", function()
+    equal(run("print(os.getenv('HOME') == os.getenv('HOME'))", "--trust").stdout, "true\n")
+    local own = support.temp_file("own.lua", "os.getenv('HOME')")
+    equal(support.profsh({ own }).status, 0)
+    contains(support.profsh({ own, "--sandbox" }).stderr, "leave out --sandbox")
+    contains(support.profsh({ "-e", "os.getenv('HOME')", "--sandbox" }).stderr, "leave out --sandbox")
+  end)
+
+  it("ends with the script at the prompt", function()
+    local cwd = project({ ["s.lua"] = "os.execute('touch x')" })
+    local input = ".s\nrequire('profsh.files').write('y', '')\n"
+    contains(support.profsh({ "-i", shop }, { cwd = cwd, input = input }).stderr, "os.execute")
+    equal(support.run({ "ls", cwd }).stdout, "notes\nsub\ny\n")
+  end)
+end)
+
+describe("the working directory", function()
+  it("has nothing run when a trace is opened or scripts are listed", function()
+    local shout = "print('RAN')"
+    local cwd = project({ ["data.lua"] = shout, ["top.lua"] = shout, ["report/path.lua"] = shout })
+    for _, name in ipairs({ "profsh.lua", "top.lua", "helper.lua" }) do
+      support.write(cwd .. "/" .. name, shout)
+    end
+    support.write(cwd .. "/data", "a 1")
+    for _, words in ipairs({ { "data" }, { "top", "data" }, { "list" }, { "list", "data" }, { "help", "data.lua" } }) do
+      lacks(support.output(words, { cwd = cwd }), "RAN", words[1])
+    end
+    contains(run_in(cwd, "-e", "require('helper')").stderr, "module 'helper' not found")
+  end)
+end)
