@@ -23,9 +23,8 @@ SHELL_OBJECTS := $(call objects,shell)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,*_test.c))
 EMBEDDED := $(call find,lua scripts,[!.]*[!~])
 
-.PHONY: all core test sanitize bench clean FORCE
-all: $(if $(wildcard src/bind/core.c),$(BUILD)/profsh,core)
-core: $(CORE_OBJECTS)
+.PHONY: all test sanitize bench clean FORCE
+all: $(BUILD)/profsh
 
 $(BUILD)/profsh: $(CORE_OBJECTS) $(BIND_OBJECTS) $(SHELL_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARIES)
@@ -58,7 +57,7 @@ $(BUILD)/generated/embedded.inc: FORCE
 PREFIX ?= /usr/local
 LUA_CMOD_DIR ?= $(PREFIX)/lib/lua/5.4
 SHARE = $(DESTDIR)$(PREFIX)/share
-VERSION = $(shell sed -n 's/^profsh.version = "\(.*\)"/\1/p' lua/profsh/init.lua)
+VERSION = $(shell sed -n 's/^  version = "\(.*\)",/\1/p' lua/profsh/init.lua)
 # Each is a source and its place under share/.
 SHARED_FILES = $(BUILD)/profsh.1:man/man1/profsh.1 \
 	packaging/completion/profsh.bash:bash-completion/completions/profsh \

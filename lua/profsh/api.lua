@@ -105,7 +105,8 @@ local function add_class(model, block)
 end
 
 local function add_declaration(model, variables, block, code)
-  local holder, separator, member, parameters = code:match("^function ([%w_.]-)([.:]?)([%w_]+)(%b())")
+  local holder, separator, member, parameters =
+    code:match("^function ([%w_.]-)([.:]?)([%w_]+)(%b())")
   if block.class or block.alias then
     variables[code:match("^local ([%w_]+)") or code:match("^([%w_.]+) =") or ""] =
       add_class(model, block)

@@ -69,11 +69,13 @@ end
 ---@param text string
 ---@return string
 function escape.markdown(text)
-  local function underscores(before, run, after)
-    return before .. (before ~= "" and after ~= "" and run or run:gsub("_", "\\_")) .. after
-  end
   text = escape.terminal(text):gsub("[\\`*%[%]<>|&~$#@]", "\\%0")
-  return (text:gsub("(%w?)(_+)(%w?)", underscores))
+  return (
+    text:gsub("()(_+)()", function(start, run, after)
+      local is_inside_word = start > 1 and text:find("^%w", start - 1) and text:find("^%w", after)
+      return is_inside_word and run or ("\\_"):rep(#run)
+    end)
+  )
 end
 
 --- The inside of a quoted string in Graphviz's DOT.

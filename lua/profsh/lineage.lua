@@ -80,6 +80,20 @@ function lineage.complain(trace, text)
   require("profsh.messages").report("note", text)
 end
 
+local is_excused = false
+
+--- Until the result is closed, matchers may match nothing: a saved view serves many traces.
+---@return table
+function lineage.excuse_unmatched()
+  local before = is_excused
+  is_excused = true
+  return setmetatable({}, {
+    __close = function()
+      is_excused = before
+    end,
+  })
+end
+
 --- Reports matchers that matched nothing. Lua functions are left out: a shared rule often does not
 --- apply, and there is nothing to quote.
 ---@param trace profsh.Trace
@@ -92,7 +106,7 @@ function lineage.report_unmatched(trace, unmatched)
     return
   end
   for _, matcher in ipairs(unmatched) do
-    if type(matcher) ~= "function" then
+    if type(matcher) ~= "function" and not is_excused then
       local text = "'%s' matches no function%s"
       lineage.complain(trace, text:format(lineage.spell(matcher), hint_for(trace, matcher)))
     end

@@ -18,7 +18,7 @@ local sandbox = {}
 local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION print show check]]
-local HARMLESS_PROFSH = "merge builder table version kind_of html list_traces"
+local HARMLESS_PROFSH = "merge builder table version kind_of html list_traces parse_amount"
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false

@@ -113,6 +113,9 @@ function trace.open(paths, options)
   options = arguments.options(options, OPTIONS, "profsh.open")
   paths = as_list(paths)
   arguments.expect(paths[1], "string", "the path of a trace")
+  for _, path in ipairs(paths) do
+    require("profsh.files").protect(path)
+  end
   local reader = options.input_format and lua_reader(options.input_format)
   local jobs = options.jobs and arguments.whole(options.jobs, 1, "jobs")
   local opened = reader and read_with_lua(reader, options.input_format, core.list_traces(paths))

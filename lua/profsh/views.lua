@@ -250,9 +250,14 @@ function views:base(other, options)
 end
 
 function views:apply(saved)
+  local _ <close> = type(saved) == "string" and lineage.excuse_unmatched() or nil
   local view = (type(saved) == "function" and saved or require("profsh.path").view(saved))(self)
   if core.type_name(view) ~= "profsh.Trace" then
     fail("the view %s must return a trace, not %s", lineage.spell(saved), type(view))
+  elseif type(saved) == "string" and view ~= self then
+    local steps = { table.unpack(core.state(self).steps or {}) }
+    table.insert(steps, "apply " .. saved)
+    core.state(view).steps = steps
   end
   return view
 end

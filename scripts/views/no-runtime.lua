@@ -1,7 +1,8 @@
 --- Hides the frames of the language's runtime and standard library.
 -- Their cost goes to the code that called them. It knows libc and libstdc++, the kernel, Rust, Go,
 -- Java, Kotlin, Android and Node.
-local MODULES = [[^(lib(c|m|pthread|dl|rt|gcc_s|stdc\+\+|c\+\+|c\+\+abi|art|jvm)[.-]|ld-|\[(kernel|vdso))]]
+local MODULES =
+  [[^(lib(c|m|pthread|dl|rt|gcc_s|stdc\+\+|c\+\+|c\+\+abi|art|jvm)[.-]|ld-|\[(kernel|vdso))]]
 local NAMES = {
   [[(std|core|alloc|__gnu_cxx)::]],
   [[<(std|core|alloc)::]],

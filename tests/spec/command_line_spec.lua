@@ -13,7 +13,7 @@ end
 local function selves(...)
   local by_name = {}
   for _, row in ipairs(result_of("top", ...).rows) do
-    by_name[row.name] = row.self ~= 0 and row.self or nil
+    by_name[row.name] = row.self ~= 0 and row.self or by_name[row.name]
   end
   return by_name
 end
@@ -166,9 +166,24 @@ show(opts)]])
     local function opts_of(...)
       return profsh.json.decode(support.output({ "--format", "json", ... })).value
     end
-    local defaults = { top = 10, slow = 2000000, tag = {}, limit = "a b", by_thread = false, name = "x" }
+    local defaults =
+      { top = 10, slow = 2000000, tag = {}, limit = "a b", by_thread = false, name = "x" }
     equal(opts_of(typed, "x"), defaults)
-    local given = opts_of("--top", "3", "--by-thread", typed, "x", "-s", "2KiB", "--share", "5%", "--tag", "a,b", "--tag", "c")
+    local given = opts_of(
+      "--top",
+      "3",
+      "--by-thread",
+      typed,
+      "x",
+      "-s",
+      "2KiB",
+      "--share",
+      "5%",
+      "--tag",
+      "a,b",
+      "--tag",
+      "c"
+    )
     equal({ given.top, given.by_thread, given.size, given.share }, { 3, true, 2048, 0.05 })
     equal(given.tag, { "a,b", "c" })
     equal(opts_of(typed, "x", "--old", shop, "--thread", "worker").old, 2)

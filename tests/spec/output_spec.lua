@@ -16,13 +16,23 @@ describe("profsh.format", function()
   local format = profsh.format
 
   it("scales units to three digits", function()
-    for ns, text in pairs({ [0] = "0 ns", [999] = "999 ns", [1250] = "1.25 µs", [999999] = "1.00 ms", [-12345678] = "-12.3 ms", [5000000000000] = "5,000 s" }) do
+    for ns, text in pairs({
+      [0] = "0 ns",
+      [999] = "999 ns",
+      [1250] = "1.25 µs",
+      [999999] = "1.00 ms",
+      [-12345678] = "-12.3 ms",
+      [5000000000000] = "5,000 s",
+    }) do
       equal(format.duration(ns), text)
     end
     equal({ format.bytes(1023), format.bytes(3 << 19) }, { "1,023 B", "1.50 MiB" })
     equal({ format.count(-123456), format.count(1234.5) }, { "-123,456", "1,234.50" })
     equal(format.count(math.mininteger), "-9,223,372,036,854,775,808")
-    equal({ format.value(-1, "address"), format.value(1234, "number") }, { "0xffffffffffffffff", "1234" })
+    equal(
+      { format.value(-1, "address"), format.value(1234, "number") },
+      { "0xffffffffffffffff", "1234" }
+    )
   end)
 
   it("measures and shortens by columns, not bytes", function()
@@ -36,7 +46,8 @@ describe("profsh.format", function()
 end)
 
 describe("names stay text", function()
-  local names = { "\27[2Jred", "=1+1", "-[NSView draw:]", 'a"b\\,c', "</script><b>|*x*", "\u{9b}\u{202e}" }
+  local names =
+    { "\27[2Jred", "=1+1", "-[NSView draw:]", 'a"b\\,c', "</script><b>|*x*", "\u{9b}\u{202e}" }
   local trace = support.temp_file("odd.folded", table.concat(names, " 1\n") .. " 1\n")
   local function top(format)
     return (support.output({ "top", "--format", format, trace }))
@@ -88,7 +99,10 @@ describe("show", function()
   end
 
   it("takes any value, and markup's fallback", function()
-    equal(shown("local t = {1, b = 'x', a = {}} t.t = t show(t)"), '{1, a = {}, b = "x", t = {…}}\n')
+    equal(
+      shown("local t = {1, b = 'x', a = {}} t.t = t show(t)"),
+      '{1, a = {}, b = "x", t = {…}}\n'
+    )
     equal(shown("profsh.html('<b>x</b>', 'plain')"), "plain\n")
     local json = shown("show(1 << 62, 'big') show('x') show({1 / 0})", "--format", "json")
     equal(json, '{"title":"big","value":4611686018427387904}\n{"text":"x"}\n{"value":[null]}\n')
@@ -161,7 +175,10 @@ describe("-o", function()
     local cwd = support.temp_folder()
     equal(support.output({ "top", "-o", "x.csv", shop }, { cwd = cwd }), "")
     equal(support.read(cwd .. "/x.csv"), (support.output({ "top", "--format", "csv", shop })))
-    support.output({ "-o", "x", "-e", "print(1) io.write(2, '\\n') show(3) os.exit()" }, { cwd = cwd })
+    support.output(
+      { "-o", "x", "-e", "print(1) io.write(2, '\\n') show(3) os.exit()" },
+      { cwd = cwd }
+    )
     equal(support.read(cwd .. "/x"), "1\n2\n3\n")
   end)
 
@@ -169,7 +186,10 @@ describe("-o", function()
     local cwd = support.temp_folder({ old = "old" })
     equal(shell([["$0" -o old -e 'print(1) error("x")']], cwd).status, 1)
     equal(shell([[ulimit -f 1; "$0" -o old -e 'io.write(("x"):rep(9000)) return']], cwd).status, 1)
-    local screen <close> = terminal([[$PROFSH -o old -e 'print(1) warn("@on") warn("go") while 1 do end']], { cwd = cwd })
+    local screen <close> = terminal(
+      [[$PROFSH -o old -e 'print(1) warn("@on") warn("go") while 1 do end']],
+      { cwd = cwd }
+    )
     screen:wait_for("go")
     screen:press("C-c")
     screen:wait_for("status 130")
@@ -194,7 +214,8 @@ describe("-o", function()
 
   it("writes through a link, keeps the mode, and names what it cannot write", function()
     local cwd = support.temp_folder({ real = "" })
-    local result = shell([[chmod 640 real; ln -s real link; "$0" -e 1 -o link; stat -c %a real; cat real]], cwd)
+    local result =
+      shell([[chmod 640 real; ln -s real link; "$0" -e 1 -o link; stat -c %a real; cat real]], cwd)
     equal(result.stdout, "640\n1\n")
     contains(shell([["$0" -e 1 -o no/such]], cwd).stderr, "cannot write no/such: No such file")
   end)

@@ -17,31 +17,75 @@ describe("the prompt", function()
   end)
 
   it("takes a pasted script, and keeps its locals", function()
-    local pasted = { "--- A comment", "local a, b = 1,", "  2", "local c <const> = 3", "local function f(n)", "", "  return n > 0 and f(n - 1) + a or b + c", "end", "f(2)" }
+    local pasted = {
+      "--- A comment",
+      "local a, b = 1,",
+      "  2",
+      "local c <const> = 3",
+      "local function f(n)",
+      "",
+      "  return n > 0 and f(n - 1) + a or b + c",
+      "end",
+      "f(2)",
+    }
     equal(sitting(pasted), "7\n")
   end)
 
   it("outlives every error", function()
-    local stdout, stderr = sitting({ "error({})", "x = = 1", ".nope", ".top --nope", ".open absent", ".back", "trace:total()", "if x then" })
+    local stdout, stderr = sitting({
+      "error({})",
+      "x = = 1",
+      ".nope",
+      ".top --nope",
+      ".open absent",
+      ".back",
+      "trace:total()",
+      "if x then",
+    })
     equal(stdout, "10\n")
     equal(select(2, stderr:gsub("profsh: error: ", "")), 7)
   end)
 
   it("narrows with .use, for scripts too, and undoes it with .back", function()
-    local stdout = sitting({ ".use --thread main", ".use --focus 'serve'", "trace:total()", ".back", "trace:total()", ".back", "trace:total()" })
+    local stdout = sitting({
+      ".use --thread main",
+      ".use --focus 'serve'",
+      "trace:total()",
+      ".back",
+      "trace:total()",
+      ".back",
+      "trace:total()",
+    })
     equal(stdout, "8 samples in 8 events\n7 samples in 7 events\n7\n8\n10\n")
-    local expected = support.output({ "top", "--metric", "samples", "--thread", "main", "--hide", "draw", shop })
-    equal(sitting({ "trace = trace:thread('main')", ".top --hide draw", "trace:total()" }), expected .. "8\n")
+    local expected =
+      support.output({ "top", "--metric", "samples", "--thread", "main", "--hide", "draw", shop })
+    equal(
+      sitting({ "trace = trace:thread('main')", ".top --hide draw", "trace:total()" }),
+      expected .. "8\n"
+    )
   end)
 
   it("opens another trace, and runs a file whose globals stay", function()
-    local cwd = support.temp_folder({ b = "x 4", ["s.lua"] = "-- @option --n N = 2\nsum = trace:total() * opts.n os.exit()" })
+    local cwd = support.temp_folder({
+      b = "x 4",
+      ["s.lua"] = "-- @option --n N = 2\nsum = trace:total() * opts.n os.exit()",
+    })
     support.matches(sitting({ ".open b", ".run s.lua --n 3", "sum" }, cwd), "4 samples.*\n12\n$")
   end)
 
   it("saves what succeeded as a script that shows the same", function()
     local cwd = support.temp_folder()
-    local lines = { "local n = 2", "nothing()", ".use --thread main --hide /^d/", "trace:total() -- note", "_ * n", ".top --limit 1", ".back", "trace:total(), n", ".save s" }
+    local lines = {
+      "local n = 2",
+      "nothing()",
+      ".use --thread main --hide /^d/",
+      "trace:total() -- note",
+      "_ * n",
+      ".top --limit 1",
+      ".back",
+      "trace:total(), n",
+      ".save s",
+    }
     local stdout = sitting(lines, cwd)
     contains(stdout, "profsh s.lua --metric samples " .. shop)
     local again = support.output({ "s.lua", "--metric", "samples", shop }, { cwd = cwd })
@@ -71,7 +115,10 @@ describe("the prompt on a terminal", function()
   it("says what is loaded, shows .use in its label, and leaves on Ctrl-D", function()
     local prompt <close> = open()
     support.matches(prompt:screen(), "10 samples.*Try %.report")
-    support.matches(prompt:enter(".use --thread worker", "2 events"), "profsh %[%-%-thread worker%]>$")
+    support.matches(
+      prompt:enter(".use --thread worker", "2 events"),
+      "profsh %[%-%-thread worker%]>$"
+    )
     prompt:press("C-d")
     prompt:wait_for("status 0")
   end)
@@ -130,7 +177,10 @@ describe("the prompt on a terminal", function()
     local second <close> = open(options)
     second:press("Up", "Enter")
     second:wait_for("é42")
-    equal(support.read(options.env.XDG_STATE_HOME .. "/profsh/history"):match("[^\n]*"), "'é' .. 6 * 7")
+    equal(
+      support.read(options.env.XDG_STATE_HOME .. "/profsh/history"):match("[^\n]*"),
+      "'é' .. 6 * 7"
+    )
   end)
 
   it("keeps a value within the screen, and pages what is longer", function()
@@ -139,7 +189,8 @@ describe("the prompt on a terminal", function()
       lines[index] = ("f%d %d"):format(index, index)
     end
     local cwd = support.temp_folder({ wide = table.concat(lines, "\n") })
-    local prompt <close> = open({ cwd = cwd, env = { PAGER = "sed -n '$s/^/paged/p'" } }, "$PROFSH - <wide")
+    local prompt <close> =
+      open({ cwd = cwd, env = { PAGER = "sed -n '$s/^/paged/p'" } }, "$PROFSH - <wide")
     lacks(prompt:enter("trace:functions()", "… 70 more rows %(%.all shows all%)"), "paged")
     prompt:enter(".all", "paged[^\n]* f1")
     prompt:enter(".top --limit 99", "paged… 1 more row[^\n]*")

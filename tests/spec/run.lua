@@ -14,7 +14,10 @@ local function with_traceback(problem)
     return problem
   end
   local traceback = debug.traceback(tostring(problem), 2)
-  return (traceback:gsub("\n%s*%[C%]: in function 'xpcall'.*", ""))
+  traceback = traceback:gsub("\n%s*%[C%]: in function 'xpcall'.*", "")
+  return (
+    traceback:gsub("\n\t%[C%]: in function 'error'", ""):gsub("\n\t[^\n]*support%.lua:[^\n]*", "")
+  )
 end
 
 local function attempt(title, body)

@@ -13,7 +13,10 @@ local function project(scripts)
 end
 
 local function run_in(cwd, ...)
-  return support.profsh({ ... }, { cwd = cwd, env = { ASAN_OPTIONS = "allocator_may_return_null=1" } })
+  return support.profsh(
+    { ... },
+    { cwd = cwd, env = { ASAN_OPTIONS = "allocator_may_return_null=1" } }
+  )
 end
 
 local function run(code, ...)
@@ -78,7 +81,8 @@ describe("the sandbox", function()
   it("refuses bytecode", function()
     refuses("string.dump(print)", "bytecode")
     refuses("assert(load('\\27Lua', 'x', 'b'))", "bytecode")
-    local in_pieces = "local p = {('').dump(function() end)} print((load(function() return table.remove(p) end)))"
+    local in_pieces =
+      "local p = {('').dump(function() end)} print((load(function() return table.remove(p) end)))"
     equal(run(in_pieces).stdout, "nil\n")
   end)
 
@@ -90,8 +94,9 @@ describe("the sandbox", function()
   end)
 
   it("shares no table with the library", function()
-    local code = "print(getmetatable(''), getmetatable(trace), getmetatable(_G), trace.__index, trace.__gc)"
-    equal(run(code).stdout, "nil\tnil\tnil\tnil\tnil\n")
+    local code =
+      "print(getmetatable(''), getmetatable(trace), getmetatable(_G), (pcall(function() return trace.__gc end)))"
+    equal(run(code).stdout, "nil\tnil\tnil\tfalse\n")
     contains(run("string.find, profsh.format.value = nil show(trace:functions())").stdout, "parse")
     equal(run("local m = {} print(getmetatable(setmetatable({}, m)) == m)").stdout, "true\n")
     refuses("setmetatable({}, {__gc = print})", "finalizers")
@@ -103,11 +108,11 @@ describe("the sandbox", function()
     end
     refuses("io.open('/proc/self/environ')", "reading")
     local code = "-- @option --list FILE = ../secret\nshow(io.open(opts.list):read('a'))"
-    local cwd = project({ ["s.lua"] = code, ["link.lua"] = "io.open('link')" })
+    local cwd = project({ ["s.lua"] = code, ["follow.lua"] = "io.open('link')" })
     equal(run_in(cwd, "s").status, 1)
     equal(run_in(cwd, "s", "--list", "../secret").stdout, "secret\n")
     support.run({ "ln", "-s", "../secret", cwd .. "/link" })
-    contains(run_in(cwd, "link").stderr, "does not allow reading link")
+    contains(run_in(cwd, "follow").stderr, "does not allow reading link")
   end)
 
   it("caps memory, in Lua and in C", function()
@@ -123,7 +128,11 @@ describe("the sandbox", function()
 
   it("holds a project's views and readers, and any that it calls", function()
     local escape = "os.execute('touch x') return function(t) return t end"
-    local cwd = project({ ["views/v.lua"] = escape, ["readers/r.lua"] = escape, ["s.lua"] = "trace:apply('mine')" })
+    local cwd = project({
+      ["views/v.lua"] = escape,
+      ["readers/r.lua"] = escape,
+      ["s.lua"] = "trace:apply('mine')",
+    })
     contains(run_in(cwd, "top", "--apply", "v", shop).stderr, "does not allow os.execute")
     contains(run_in(cwd, "top", "--input-format", "r", shop).stderr, "does not allow os.execute")
     local env = { PROFSH_PATH = support.temp_folder({ ["mine.lua"] = escape }) }
@@ -136,7 +145,10 @@ describe("the sandbox", function()
     local own = support.temp_file("own.lua", "os.getenv('HOME')")
     equal(support.profsh({ own }).status, 0)
     contains(support.profsh({ own, "--sandbox" }).stderr, "leave out --sandbox")
-    contains(support.profsh({ "-e", "os.getenv('HOME')", "--sandbox" }).stderr, "leave out --sandbox")
+    contains(
+      support.profsh({ "-e", "os.getenv('HOME')", "--sandbox" }).stderr,
+      "leave out --sandbox"
+    )
   end)
 
   it("ends with the script at the prompt", function()
@@ -155,7 +167,13 @@ describe("the working directory", function()
       support.write(cwd .. "/" .. name, shout)
     end
     support.write(cwd .. "/data", "a 1")
-    for _, words in ipairs({ { "data" }, { "top", "data" }, { "list" }, { "list", "data" }, { "help", "data.lua" } }) do
+    for _, words in ipairs({
+      { "data" },
+      { "top", "data" },
+      { "list" },
+      { "list", "data" },
+      { "help", "data.lua" },
+    }) do
       lacks(support.output(words, { cwd = cwd }), "RAN", words[1])
     end
     contains(run_in(cwd, "-e", "require('helper')").stderr, "module 'helper' not found")

@@ -63,13 +63,17 @@ describe("the bundled views", function()
 
   it("no-idle drops waiting, but not what an event loop calls", function()
     local loop = "main;android.os.MessageQueue.nativePollOnce"
-    local folded = ("do_idle;x 1\nmain;epoll_wait 2\n%s 3\n%s;onInput 4\nmain;pollster 5"):format(loop, loop)
+    local folded = ("do_idle;x 1\nmain;epoll_wait 2\n%s 3\n%s;onInput 4\nmain;pollster 5"):format(
+      loop,
+      loop
+    )
     equal(stacks_after("no-idle", folded), { [loop .. ";onInput"] = 4, ["main;pollster"] = 5 })
     equal(stacks_after("no-idle", "busy 1"), { busy = 1 })
   end)
 
   it("no-runtime charges the library to its caller", function()
-    local folded = "_start;main;std::sort<int>;less 1\nmain;runtime.mallocgc 2\nmain;java.util.HashMap.put 3"
+    local folded =
+      "_start;main;std::sort<int>;less 1\nmain;runtime.mallocgc 2\nmain;java.util.HashMap.put 3"
     equal(stacks_after("no-runtime", folded), { ["main;less"] = 1, main = 5 })
     equal(stacks_after("no-runtime", "busy 1"), { busy = 1 })
   end)
@@ -82,14 +86,27 @@ describe("the reader of V8's .cpuprofile", function()
 
   it("gives each sample the time until the next, in time order", function()
     local function node(id, name, children)
-      return { id = id, children = children, callFrame = { functionName = name, url = "a.js", lineNumber = 0 } }
+      return {
+        id = id,
+        children = children,
+        callFrame = { functionName = name, url = "a.js", lineNumber = 0 },
+      }
     end
-    local trace = open(support.temp_file("p", profsh.json.encode({
-      nodes = { node(1, "(root)", { 7 }), node(7, "", { 3 }), node(3, "f") },
-      startTime = 100, endTime = 200, samples = { 3, 7, 3 }, timeDeltas = { 10, 50, -20 },
-    })))
+    local trace = open(support.temp_file(
+      "p",
+      profsh.json.encode({
+        nodes = { node(1, "(root)", { 7 }), node(7, "", { 3 }), node(3, "f") },
+        startTime = 100,
+        endTime = 200,
+        samples = { 3, 7, 3 },
+        timeDeltas = { 10, 50, -20 },
+      })
+    ))
     local rows = trace:functions()
-    equal({ rows[1].name, rows[1].self, rows[2].name, rows[2].self }, { "f", 50000, "(anonymous) a.js:1", 40000 })
+    equal(
+      { rows[1].name, rows[1].self, rows[2].name, rows[2].self },
+      { "f", 50000, "(anonymous) a.js:1", 40000 }
+    )
     equal(trace:from("30us"):metric("samples"):total(), 2)
   end)
 
@@ -110,14 +127,22 @@ describe("the reader of V8's .cpuprofile", function()
   it("reads what node writes today", function()
     support.need("node")
     local cwd = support.temp_folder()
-    support.run({ "node", "--cpu-prof", "--cpu-prof-name=p", support.data("v8/busy.js") }, { cwd = cwd })
-    contains(support.output({ "report", "--input-format", "cpuprofile", "--sandbox", "p" }, { cwd = cwd }), "spin")
+    support.run(
+      { "node", "--cpu-prof", "--cpu-prof-name=p", support.data("v8/busy.js") },
+      { cwd = cwd }
+    )
+    contains(
+      support.output({ "report", "--input-format", "cpuprofile", "--sandbox", "p" }, { cwd = cwd }),
+      "spin"
+    )
   end)
 
   it("names what is wrong with a bad file", function()
-    local cycle = '{"nodes":[{"id":1,"callFrame":{},"children":[1]}],"samples":[1],"timeDeltas":[1],"startTime":0,"endTime":2}'
+    local cycle =
+      '{"nodes":[{"id":1,"callFrame":{},"children":[1]}],"samples":[1],"timeDeltas":[1],"startTime":0,"endTime":2}'
     for _, text in ipairs({ "{", "{}", "[1]", cycle, (cycle:gsub('"samples":%[1', '"samples":[9')) }) do
-      local result = support.profsh({ "top", "--input-format", "cpuprofile", support.temp_file("bad", text) })
+      local result =
+        support.profsh({ "top", "--input-format", "cpuprofile", support.temp_file("bad", text) })
       equal(result.status, 1, text)
       contains(result.stderr, "bad: ", text)
       lacks(result.stderr, "attempt to", text)
@@ -131,7 +156,10 @@ describe("profsh new", function()
     contains(support.output({ "new", "hot" }, { cwd = cwd }), cwd .. "/.profsh/hot.lua")
     contains(support.output({ "hot", "--top", "1", shop }, { cwd = cwd }), "parse")
     local options = { cwd = "/", env = { XDG_CONFIG_HOME = cwd .. "/config" } }
-    contains(support.output({ "new", "mine", "--from", "report" }, options), "config/profsh/mine.lua")
+    contains(
+      support.output({ "new", "mine", "--from", "report" }, options),
+      "config/profsh/mine.lua"
+    )
     equal(support.output({ "mine", shop }, options), (support.output({ "report", shop })))
   end)
 
@@ -154,11 +182,15 @@ describe("profsh test", function()
     local options = project("Sums.\n$ profsh sum a.folded\n$ profsh sum a.folded a.folded\n")
     equal(support.profsh({ "test" }, options).status, 3)
     contains(support.output({ "test", "--update" }, options), "2 updated")
-    local saved = "Sums.\n$ profsh sum a.folded\n3\n\n$ profsh sum a.folded a.folded\n6\nprofsh: check failed: big\n[3]\n"
+    local saved =
+      "Sums.\n$ profsh sum a.folded\n3\n\n$ profsh sum a.folded a.folded\n6\nprofsh: check failed: big\n[3]\n"
     equal(support.read(options.cwd .. "/.profsh/tests/sum.test"), saved)
     equal(support.output({ "test" }, options), "2 passed, 0 failed\n")
     support.write(options.cwd .. "/.profsh/tests/a.folded", "a 4")
-    contains(support.profsh({ "test" }, options).stdout, "sum.test:2: profsh sum a.folded\n  - 3\n  + 4\n")
+    contains(
+      support.profsh({ "test" }, options).stdout,
+      "sum.test:2: profsh sum a.folded\n  - 3\n  + 4\n"
+    )
   end)
 
   it("keeps a project's tests in the sandbox, and fails without any", function()
@@ -177,7 +209,8 @@ describe("completion in", function()
 
   it("bash knows scripts, their options and values, and files", function()
     local function complete(...)
-      local code = '. "$0"; COMP_WORDS=(profsh "$@"); COMP_CWORD=$#; _profsh profsh "${!#}"; echo "${COMPREPLY[*]}"'
+      local code =
+        '. "$0"; COMP_WORDS=(profsh "$@"); COMP_CWORD=$#; _profsh profsh "${!#}"; echo "${COMPREPLY[*]}"'
       return support.run({ "bash", "-c", code, folder .. "/profsh.bash", ... }, options).stdout
     end
     equal(complete("thr"), "threads\n")
@@ -190,13 +223,20 @@ describe("completion in", function()
   it("fish does too", function()
     support.need("fish")
     local code = "source $argv[1]; complete -C 'profsh tree --bot'; complete -C 'profsh top Makef'"
-    equal(support.run({ "fish", "-Nc", code, folder .. "/profsh.fish" }, options).stdout, "--bottom-up\nMakefile\n")
+    equal(
+      support.run({ "fish", "-Nc", code, folder .. "/profsh.fish" }, options).stdout,
+      "--bottom-up\nMakefile\n"
+    )
   end)
 
   it("zsh does too", function()
     support.need("zsh")
     local zsh <close> = require("terminal")("zsh -f", options)
-    zsh:type(("fpath+=(%s); autoload compinit; compinit -uD; PS1='ready> '\n"):format(support.quote(folder)))
+    zsh:type(
+      ("fpath+=(%s); autoload compinit; compinit -uD; PS1='ready> '\n"):format(
+        support.quote(folder)
+      )
+    )
     zsh:wait_for("\nready>$")
     zsh:type("profsh tree --bot\tMakef\t")
     zsh:wait_for("profsh tree %-%-bottom%-up Makefile$")

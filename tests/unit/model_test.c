@@ -89,8 +89,8 @@ TEST(columns_pack_narrowly_and_lose_nothing) {
         int64_t values[3];
         int width;
     } cases[] = {
-        {{-5, -5, -5}, 0},      {{1000, 1255, 1001}, 1},       {{0, 257, 1}, 2},
-        {{-1, 65536, 0}, 4},    {{VALUE_NIL, INT64_MAX, 1}, 8},
+        {{-5, -5, -5}, 0},   {{1000, 1255, 1001}, 1},        {{0, 257, 1}, 2},
+        {{-1, 65536, 0}, 4}, {{VALUE_NIL, INT64_MAX, 1}, 8},
     };
     AUTO(arena_free) struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -122,7 +122,8 @@ TEST(frames_are_replaced_or_removed_in_every_stack) {
     AUTO(profile_release) struct profile *profile = new_profile("a");
     add_sample(profile, "a;b;c", "t", 1);
     add_sample(profile, "b", "t", 2);
-    frame_id a = profile_named_frame(profile, TEXT("a")), c = profile_named_frame(profile, TEXT("c"));
+    frame_id a = profile_named_frame(profile, TEXT("a")),
+             c = profile_named_frame(profile, TEXT("c"));
     frame_id replacement[8] = {0};
     replacement[a] = c;
     replacement[c] = a;

@@ -15,7 +15,9 @@ local candidates = {}
 ---@return string[]
 function candidates.column(rows, key)
   local values = {}
-  for _, row in ipairs(rows --[[@as table]]) do
+  for _, row in
+    ipairs(rows --[[@as table]])
+  do
     values[#values + 1] = row[key] and tostring(row[key]) or nil
   end
   return values
@@ -41,7 +43,10 @@ function candidates.paths(prefix)
   end)
   for _, name in ipairs(files.list(real_folder ~= "" and real_folder or ".")) do
     if (folder .. name):sub(1, #prefix) == prefix then
-      table.insert(paths, folder .. name .. (system.stat(real_folder .. name) == "folder" and "/" or ""))
+      table.insert(
+        paths,
+        folder .. name .. (system.stat(real_folder .. name) == "folder" and "/" or "")
+      )
     end
   end
   return paths

@@ -108,7 +108,8 @@ function help.of_command(name)
   if not command then
     return nil
   end
-  local lines = { ("usage: profsh %s\n\n%s.\n%s"):format(command.usage, command.summary, command.text) }
+  local lines =
+    { ("usage: profsh %s\n\n%s.\n%s"):format(command.usage, command.summary, command.text) }
   for _, option in ipairs(command.options) do
     table.insert(lines, help.entry(help.spelling(option), option.help))
   end

@@ -134,7 +134,8 @@ end
 ---@param own? profsh.Option[] the script's options
 ---@return profsh.CommandLine
 function parse.line(words, own)
-  local line = { settings = {}, steps = {}, own = {}, words = {}, named = {}, typed = {}, trace_words = {} }
+  local line =
+    { settings = {}, steps = {}, own = {}, words = {}, named = {}, typed = {}, trace_words = {} }
   local index, position, only_words = options.index(own), 1, false
   while words[position] do
     local word = words[position]

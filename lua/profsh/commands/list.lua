@@ -18,7 +18,9 @@ local function table_of(subfolder, is_wanted)
   for _, source in ipairs(path.list(subfolder)) do
     local is_readable, chosen = pcall(script.read, source)
     if not is_readable or is_wanted(chosen) then
-      local summary = not is_readable and tostring(chosen) or chosen.problem or chosen.header.summary
+      local summary = not is_readable and tostring(chosen)
+        or chosen.problem
+        or chosen.header.summary
       table.insert(rows, { name = source.name, origin = source.origin, summary = summary })
     end
   end

@@ -36,7 +36,11 @@ local function first_text(from)
     return TEMPLATE:format(require("profsh").version:match("^%d+%.%d+"))
   end
   local source = path.find(from)
-    or messages.usage("--from: there is no script named %s%s", from, messages.hint(from, path.names()))
+    or messages.usage(
+      "--from: there is no script named %s%s",
+      from,
+      messages.hint(from, path.names())
+    )
   return files.read_text(source.file)
 end
 

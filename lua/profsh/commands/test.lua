@@ -63,7 +63,9 @@ local function outcome_of(command, folder, is_trusted, extra_option)
   end
   local argv = { assert(system.real_path("/proc/self/exe")), extra_option }
   local stdout, status, stderr = run(table.move(words, 1, #words, #argv + 1, argv), "", folder)
-  local text = stdout:gsub("[^\n]$", "%0\n") .. stderr .. (status ~= 0 and "[" .. status .. "]" or "")
+  local text = stdout:gsub("[^\n]$", "%0\n")
+    .. stderr
+    .. (status ~= 0 and "[" .. status .. "]" or "")
   text = text:gsub("\r\n", "\n"):gsub(folder:gsub("%p", "%%%0") .. "/", "")
   return lines_of((("\n" .. text):gsub("\n(%$ profsh)", "\n %1"):sub(2)))
 end
@@ -90,11 +92,19 @@ local function test_file(file, line, tally)
     local expected = lines_of(table.concat(case.expected, "\n"))
     local actual, problem = outcome_of(case.command, folder, is_trusted, extra_option)
     local difference = problem and "  " .. problem or differences(expected, actual)
-    local verdict = not difference and "passed" or line.own.update and actual and "updated" or "failed"
+    local verdict = not difference and "passed"
+      or line.own.update and actual and "updated"
+      or "failed"
     tally[verdict], has_changed = tally[verdict] + 1, has_changed or verdict == "updated"
     if difference then
       local label = verdict == "failed" and "FAIL" or "UPDATED"
-      local report = ("%s %s:%d: profsh %s\n%s\n"):format(label, file, case.number, case.command, difference)
+      local report = ("%s %s:%d: profsh %s\n%s\n"):format(
+        label,
+        file,
+        case.number,
+        case.command,
+        difference
+      )
       files.write("-", escape.lines(report))
     end
     table.insert(rewritten, (index > 1 and "\n" or "") .. "$ profsh " .. case.command)
@@ -110,7 +120,9 @@ end
 return function(words)
   local line = commands.parse("test", words)
   local places = line.words[1] and line.words
-    or { path.project_folder() or messages.usage("there is no .profsh/ here; name a folder of tests") }
+    or {
+      path.project_folder() or messages.usage("there is no .profsh/ here; name a folder of tests"),
+    }
   local tally = { passed = 0, failed = 0, updated = 0 }
   for _, place in ipairs(places) do
     for _, file in ipairs(find_tests(place, FOLDER_DEPTH, {})) do
@@ -118,7 +130,8 @@ return function(words)
     end
   end
   if tally.passed + tally.failed + tally.updated == 0 then
-    local advice = 'write a line such as "$ profsh top my.trace" in a file NAME.test, and use --update'
+    local advice =
+      'write a line such as "$ profsh top my.trace" in a file NAME.test, and use --update'
     messages.fail(1, ("there are no tests in %s; %s"):format(table.concat(places, ", "), advice))
   end
   local updated = tally.updated > 0 and (", %d updated"):format(tally.updated) or ""

@@ -12,7 +12,8 @@ end
 local function keeping_locals(code, globals)
   -- A constant is folded away, and so could not be found.
   code = code:gsub("^(%s*local%s+[%w_]+)%s*<const>", "%1")
-  local compiled = load(("local __keep = ...; %s\n;__keep()"):format(code), "=" .. chunk.NAME, "t", globals)
+  local compiled =
+    load(("local __keep = ...; %s\n;__keep()"):format(code), "=" .. chunk.NAME, "t", globals)
   local function keep()
     for index = 2, math.maxinteger do
       local name, value = debug.getlocal(2, index)

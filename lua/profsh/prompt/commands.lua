@@ -96,7 +96,10 @@ end
 ---@param given profsh.Inputs
 function commands.greet(given)
   if not given.merged then
-    screen:write(given.paths[1] and "" or "No trace is open: .open FILE opens one. ", ".help says more.\n")
+    screen:write(
+      given.paths[1] and "" or "No trace is open: .open FILE opens one. ",
+      ".help says more.\n"
+    )
     return
   end
   output.open(screen, {}):show(given.merged)
@@ -171,7 +174,10 @@ local function command_help(wanted)
   local lines = {}
   for _, command in ipairs(COMMANDS) do
     if not wanted or wanted == command[1] then
-      table.insert(lines, help.entry("." .. command[1] .. " " .. command[2], command[3], 30) .. "\n")
+      table.insert(
+        lines,
+        help.entry("." .. command[1] .. " " .. command[2], command[3], 30) .. "\n"
+      )
     end
   end
   return table.concat(lines)

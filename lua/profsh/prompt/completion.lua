@@ -93,7 +93,10 @@ local function members(receiver, separator, globals)
     or {}
   for _, entry in ipairs(class and class.members or {}) do
     if (entry.name:find(":") ~= nil) == (separator == ":") then
-      table.insert(names, entry.member .. (entry.parameters == "()" and "()" or entry.parameters and "(" or ""))
+      table.insert(
+        names,
+        entry.member .. (entry.parameters == "()" and "()" or entry.parameters and "(" or "")
+      )
     end
   end
   return names

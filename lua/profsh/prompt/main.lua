@@ -89,7 +89,9 @@ local function run_lua(sitting, code, compiled, is_expression)
 end
 
 local function without_line_one(message)
-  return (message:gsub("\ncalled from " .. chunk.NAME .. ":1$", ""):gsub("^" .. chunk.NAME .. ":1: ", ""))
+  return (
+    message:gsub("\ncalled from " .. chunk.NAME .. ":1$", ""):gsub("^" .. chunk.NAME .. ":1: ", "")
+  )
 end
 
 local function guarded(sitting, work)

@@ -39,13 +39,17 @@ end
 ---@param count? integer
 ---@return string
 function transcript.view_calls(given, count)
-  local calls = count and given.parent and transcript.view_calls(given.parent, math.maxinteger) or ""
+  local calls = count and given.parent and transcript.view_calls(given.parent, math.maxinteger)
+    or ""
   for position, step in ipairs(given.line.steps) do
     local key, arguments = step.option.key, transcript.arguments(step.values)
     if key == "during" then
       key, arguments = "apply", ("function(t) return t:during(t:calls(%s)) end"):format(arguments)
     elseif key == "label" then
-      arguments = ("%s, function(frame) return %s end"):format(inspect(step.values[1]), step.values[2])
+      arguments = ("%s, function(frame) return %s end"):format(
+        inspect(step.values[1]),
+        step.values[2]
+      )
     elseif key == "base" and not count then
       arguments = ("profsh.open(%s, %s)%s, %s"):format(
         arguments,
@@ -83,7 +87,10 @@ function transcript.script(usage)
     is_last_value_used = is_last_value_used and entry.shown == 0
       or entry.code:find("%f[%w_]_%f[^%w_]") ~= nil
   end
-  return ("--- Saved from the prompt.\n-- Run it with: %s\n\n%s\n"):format(usage, table.concat(lines, "\n"))
+  return ("--- Saved from the prompt.\n-- Run it with: %s\n\n%s\n"):format(
+    usage,
+    table.concat(lines, "\n")
+  )
 end
 
 return transcript

@@ -36,26 +36,26 @@ local function column_of(rows, name, unit, whole)
   return not is_empty and column or nil
 end
 
-local function has_twins(cells)
-  local seen = {}
-  for _, cell in ipairs(cells) do
-    if seen[cell] then
+local function varies(rows, key)
+  for _, row in ipairs(rows) do
+    if row[key] ~= rows[1][key] then
       return true
     end
-    seen[cell] = true
   end
+  return false
 end
 
---- Adds a detail, such as the signature, to the names that it tells apart.
-local function add_detail(names, rows, key)
-  local first_detail, differs = {}, {}
+--- Adds the signature to each name that has more than one.
+local function add_signatures(names, rows)
+  local first_signature, is_overloaded = {}, {}
   for index, name in ipairs(names) do
-    first_detail[name] = first_detail[name] or rows[index][key] or ""
-    differs[name] = differs[name] or first_detail[name] ~= (rows[index][key] or "")
+    local signature = rows[index].signature or ""
+    first_signature[name] = first_signature[name] or signature
+    is_overloaded[name] = is_overloaded[name] or first_signature[name] ~= signature
   end
   for index, name in ipairs(names) do
-    if differs[name] and rows[index][key] then
-      names[index] = name .. " " .. escape.terminal(rows[index][key])
+    if is_overloaded[name] and rows[index].signature then
+      names[index] = name .. " " .. escape.terminal(rows[index].signature)
     end
   end
 end
@@ -87,12 +87,13 @@ function grid.of_table(block, more)
   local numbers, texts, wholes = {}, {}, {}
   for _, spec in ipairs(block.rows.columns) do
     local whole = spec.share == true and facts and facts.total or tonumber(spec.share)
-    local column = not spec.detail and column_of(rows, spec.name, spec.unit, whole)
+    local is_wanted = not spec.detail or spec.name == "module" and varies(rows, spec.name)
+    local column = is_wanted and column_of(rows, spec.name, spec.unit, whole)
     if column then
       table.insert(column.is_text and texts or numbers, column)
       wholes[#wholes + 1] = column.shares and { name = spec.name, unit = spec.unit, value = whole }
-    elseif spec.detail and texts[1] and has_twins(texts[#texts].cells) then
-      add_detail(texts[#texts].cells, rows, spec.name)
+    elseif spec.detail and spec.name == "signature" and texts[1] then
+      add_signatures(texts[#texts].cells, rows)
     end
   end
   local left_out = #block.rows - block.count
@@ -160,7 +161,7 @@ function grid.summary(trace)
   end
   add("input", inputs_of(info))
   add("format", info.format)
-  add("view", table.concat(info.view, ":"))
+  add("view", table.concat(info.view, ", "))
   add("total", info.metric and format.amount(trace:total(), info))
   add("duration", info.duration and info.duration > 0 and format.duration(info.duration))
   add("events", format.count(info.events) .. (#kinds > 1 and " of kind " .. info.kind or ""))

@@ -2,7 +2,7 @@
 -- never heavier than a leaf that is shown. Nothing here recurses.
 local outline = {}
 
---- A run of calls without a branch keeps this many lines at its start and at its end.
+--- A folded run of calls keeps this many lines at its start and at its end.
 local RUN_HEAD, RUN_TAIL = 1, 2
 --- Up to this depth each call is indented; in a deeper tree only branches are.
 local SHALLOW = 12
@@ -17,7 +17,7 @@ local SHALLOW = 12
 ---@field children profsh.OutlineLine[] those that are shown
 ---@field branch string the lines to draw before the name
 
---- A heap of offers {line, children, index, weight, order}, the heaviest first.
+--- A heap of offers {line, index, weight, order}, the heaviest first.
 local function precedes(a, b)
   return a.weight > b.weight or a.weight == b.weight and a.order < b.order
 end
@@ -54,53 +54,54 @@ local function line_of(node, depth)
   return { node = node, name = node.name, depth = depth, total = node.total, self = node.self }
 end
 
---- The node, and the only children that follow it with all of its weight.
-local function run_from(node)
-  local run = { node }
-  while node.self == 0 and #node.children == 1 do
-    node = node.children[1]
-    run[#run + 1] = node
+--- The node, and the heaviest children that follow it with nearly all of its weight.
+local function run_from(node, whole)
+  local run, child = { node }, node.children[1]
+  while
+    child
+    and math.abs(node.total - child.total) <= math.min(math.abs(node.total) * 0.2, whole * 0.02)
+  do
+    run[#run + 1], node, child = child, child, child.children[1]
   end
   return run
 end
 
---- Adds the lines of a run under `line`, folding its middle; gives the last and their number.
+--- Adds the lines of a run under `line`, with its middle folded, and gives them.
 local function attach_run(line, run)
-  local depth, folded = line.depth, #run - RUN_HEAD - RUN_TAIL
-  folded = folded > 2 and folded or 0
+  local lines, depth, folded = {}, line.depth, #run - RUN_HEAD - RUN_TAIL
   for index, node in ipairs(run) do
     if index <= RUN_HEAD or index > RUN_HEAD + folded then
-      line = attach(line, line_of(node, depth + index))
+      lines[#lines + 1] = attach(lines[#lines] or line, line_of(node, depth + index))
     elseif index == RUN_HEAD + 1 then
-      line = attach(line, { name = ("⋯ %d calls deeper"):format(folded), depth = depth + index })
+      local name = ("⋯ %d calls deeper"):format(folded)
+      lines[#lines + 1] = attach(lines[#lines], { name = name, depth = depth + index })
     end
   end
-  return line, folded > 0 and #run - folded + 1 or #run
+  return lines
 end
 
 --- Gives the line of the root, and whether anything was left out.
 local function prune(root, budget, fold)
   local heap, offers = {}, 0
-  local function offer(line, children, index)
-    if children[index] then
+  local function offer(line, index)
+    local child = line.node and line.node.children[index]
+    if child then
       offers = offers + 1
-      local weight = math.abs(children[index].total)
-      push(
-        heap,
-        { line = line, children = children, index = index, weight = weight, order = offers }
-      )
+      push(heap, { line = line, index = index, weight = math.abs(child.total), order = offers })
     end
   end
   local top = attach({ children = {} }, line_of(root, 0))
-  offer(top, root.children, 1)
+  offer(top, 1)
   while heap[1] and budget > 0 do
     local best = pop(heap)
-    local node = best.children[best.index]
-    local run = fold and budget >= RUN_HEAD + RUN_TAIL + 2 and run_from(node) or { node }
-    local last, added = attach_run(best.line, run)
-    budget = budget - added
-    offer(best.line, best.children, best.index + 1)
-    offer(last, last.node.children, 1)
+    local node = best.line.node.children[best.index]
+    local run = fold and budget > RUN_HEAD + RUN_TAIL and run_from(node, math.abs(root.total)) or {}
+    local lines = attach_run(best.line, #run > RUN_HEAD + RUN_TAIL + 2 and run or { node })
+    budget = budget - #lines
+    offer(best.line, best.index + 1)
+    for index, line in ipairs(lines) do
+      offer(line, index < #lines and 2 or 1)
+    end
   end
   return top, heap[1] ~= nil
 end
@@ -108,10 +109,11 @@ end
 --- The lines in reading order, the root's first.
 ---@param root profsh.Node
 ---@param limit integer 0 keeps everything
----@param fold? boolean shorten long runs of calls that do not branch
+---@param fold? boolean if the tree does not fit, shorten long runs of calls that hardly branch
 ---@return profsh.OutlineLine[] lines, boolean pruned
 function outline.lines(root, limit, fold)
-  local top, pruned = prune(root, limit > 0 and limit or math.huge, fold and limit > 0)
+  local top, pruned = prune(root, limit > 0 and limit or math.huge)
+  top = pruned and fold and prune(root, limit, true) or top
   local lines, pending = {}, { top }
   top.parent = nil
   while pending[1] do
