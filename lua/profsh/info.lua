@@ -56,7 +56,8 @@ end
 local function modules_of(trace)
   local modules = core.modules(trace)
   table.sort(modules, function(a, b)
-    return (a.path or "") .. "\0" .. (a.build_id or "") < (b.path or "") .. "\0" .. (b.build_id or "")
+    return (a.path or "") .. "\0" .. (a.build_id or "")
+      < (b.path or "") .. "\0" .. (b.build_id or "")
   end)
   return tables.build({ columns = MODULE_COLUMNS, rows = modules })
 end
@@ -107,6 +108,9 @@ function info:has(name)
     end
   end
   local kind = current_kind(self, kinds)
+  if kind and lists(kind.fields, name) then
+    return true
+  end
   for _, field in ipairs(kind and field_names(self, kind) or {}) do
     if field == name then
       return true

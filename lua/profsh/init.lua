@@ -26,6 +26,8 @@ local ON_DEMAND = {
   escape = { "profsh.escape" },
   format = { "profsh.format" },
   html = { "profsh.markup", "html" },
+  is_file = { "profsh.files", "is_file" },
+  note = { "profsh.messages", "note" },
   run = { "profsh.run" },
 }
 

@@ -34,6 +34,12 @@ function messages.report(level, text)
   io.stderr:write(("profsh: %s %s\n"):format(label, (escape.lines(text):gsub("\n", "\n  "))))
 end
 
+--- Tells the user, on standard error, something that helps to read the results.
+---@param text string
+function messages.note(text)
+  messages.report("note", tostring(text))
+end
+
 --- Lets every message be said again.
 function messages.forget()
   already_said = {}

@@ -83,11 +83,51 @@ static struct error *keep_function_name(struct walk *walk, Dwarf_Die *die, uint3
     return keep_scratch(walk, name, number);
 }
 
+/* dwarf_decl_file does the same, but fails an assertion on split DWARF. */
+static const char *file_attribute(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    bool found = !dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) &&
+                 dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+                 !dwarf_getsrcfiles(&unit, &files, NULL);
+    return found ? dwarf_filesrc(files, number, NULL, NULL) : NULL;
+}
+
+static bool follow(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), die);
+}
+
+/* GCC gives a place only to the closure's type, which is that of `this`. */
+static bool find_declaration(Dwarf_Die *die, int *line) {
+    enum { MOST_QUALIFIERS = 4 };
+    if (!dwarf_decl_line(die, line))
+        return true;
+    bool found = follow(die, DW_AT_object_pointer);
+    for (int step = 0; found && step < MOST_QUALIFIERS; step++)
+        if ((found = follow(die, DW_AT_type)) && !dwarf_decl_line(die, line))
+            return true;
+    return false;
+}
+
+static struct error *place_lambda(struct walk *walk, Dwarf_Die die, struct inlined_call *call) {
+    int line;
+    if (!call->name ||
+        !text_starts(walk->module->texts.items[call->name - 1], TEXT("operator()")) ||
+        !find_declaration(&die, &line))
+        return NULL;
+    call->lambda_line = (uint32_t)line;
+    return keep_file(walk, file_attribute(&die, DW_AT_decl_file), &call->lambda_file);
+}
+
 static struct error *add_call(struct walk *walk, Dwarf_Die *die, uint32_t *call) {
     struct inlined_call added = {.site.call = *call};
     Dwarf_Word file, line;
     Dwarf_Files *files;
     TRY(keep_function_name(walk, die, &added.name));
+    TRY(place_lambda(walk, *die, &added));
     if (number_attribute(die, DW_AT_call_file, &file) &&
         !dwarf_getsrcfiles(&walk->unit, &files, NULL))
         TRY(keep_file(walk, dwarf_filesrc(files, file, NULL, NULL), &added.site.file));

@@ -11,7 +11,8 @@ struct place {
 };
 
 struct inlined_call {
-    uint32_t name; /* of the function that was inlined, among the texts */
+    uint32_t name;                     /* of the function that was inlined, among the texts */
+    uint32_t lambda_file, lambda_line; /* where a lambda, which has no name of its own, is */
     struct place site;
 };
 

@@ -5,14 +5,18 @@ struct symbol_table {
     const struct elf_file *file;
     Elf_Data *entries; /* NULL if there is no table */
     struct text names;
+    Elf_Data *versions; /* of .dynsym; .symtab spells them in its names */
 };
 
 static struct symbol_table open_table(const struct elf_file *file, uint32_t type) {
     struct section section = file->elf ? elf_section_of_type(file, type) : (struct section){0};
     if (!section.handle)
         return (struct symbol_table){0};
+    Elf_Scn *versions =
+        type == SHT_DYNSYM ? elf_section_of_type(file, SHT_GNU_versym).handle : NULL;
     return (struct symbol_table){file, elf_getdata(section.handle, NULL),
-                                 elf_section_bytes(elf_section_at(file, section.header.sh_link))};
+                                 elf_section_bytes(elf_section_at(file, section.header.sh_link)),
+                                 elf_getdata(versions, NULL)};
 }
 
 static bool is_function(const GElf_Sym *entry) {
@@ -20,10 +24,12 @@ static bool is_function(const GElf_Sym *entry) {
     return (type == STT_FUNC || type == STT_GNU_IFUNC) && entry->st_shndx != SHN_UNDEF;
 }
 
-/* Assembly language often exports a routine without saying that it is one. */
+/* Assembly language often exports a routine, or begins with one, without saying what it is. */
 static bool is_exported_label(const struct symbol_table *table, const GElf_Sym *entry) {
     return GELF_ST_TYPE(entry->st_info) == STT_NOTYPE &&
-           GELF_ST_BIND(entry->st_info) != STB_LOCAL &&
+           (GELF_ST_BIND(entry->st_info) != STB_LOCAL ||
+            entry->st_value == table->file->header.e_entry) &&
+           !text_starts(elf_string(table->names, entry->st_name), TEXT("$")) && /* Arm's marks */
            elf_section_at(table->file, entry->st_shndx).header.sh_flags & SHF_EXECINSTR;
 }
 
@@ -39,11 +45,18 @@ static struct text without_version(struct text name) {
     return is_version ? text_between(name.data, at) : name;
 }
 
-static struct symbol symbol_of(const struct symbol_table *table, const GElf_Sym *entry) {
-    int binding = GELF_ST_BIND(entry->st_info);
+static struct symbol symbol_of(const struct symbol_table *table, const GElf_Sym *entry, int index) {
+    enum { HIDDEN_VERSION = 0x8000 };
+    struct text spelled = elf_string(table->names, entry->st_name), name = without_version(spelled);
+    GElf_Versym version = 0;
+    gelf_getversym(table->versions, index, &version);
+    /* A name that is kept only for old programs, as cfree is for free, counts as a local one. */
+    bool is_retired = version & HIDDEN_VERSION ||
+                      (name.size < spelled.size && spelled.data[name.size + 1] != '@');
+    int binding = is_retired ? STB_LOCAL : GELF_ST_BIND(entry->st_info);
     return (struct symbol){.address = start_of(table, entry),
                            .size = entry->st_size,
-                           .name = without_version(elf_string(table->names, entry->st_name)),
+                           .name = name,
                            .binding = binding == STB_LOCAL  ? BINDING_LOCAL
                                       : binding == STB_WEAK ? BINDING_WEAK
                                                             : BINDING_GLOBAL};
@@ -58,7 +71,7 @@ static void offer_sized_functions(struct choice *choice, const struct symbol_tab
         uint64_t start = start_of(table, &entry);
         size_t hit = hits_from(choice->hits, start);
         if (hit < choice->hits.count && choice->hits.items[hit].address - start < entry.st_size)
-            choice_offer(choice, symbol_of(table, &entry));
+            choice_offer(choice, symbol_of(table, &entry, i));
     }
 }
 
@@ -76,7 +89,7 @@ static void offer_unsized_functions(struct choice *choice, const struct symbol_t
             GElf_Shdr section = elf_section_at(table->file, entry.st_shndx).header;
             if (entry.st_value - section.sh_addr >= section.sh_size)
                 continue;
-            choice_mark(choice, symbol_of(table, &entry));
+            choice_mark(choice, symbol_of(table, &entry, i));
             mark_boundary(choice, section.sh_addr + section.sh_size);
         }
     }

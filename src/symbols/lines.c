@@ -83,6 +83,15 @@ struct error *symbols_find_lines(struct context *context, struct profile *profil
     return profile_check(profile);
 }
 
+/* Keeps the lambdas of a module apart, which are all called operator(). */
+static string_id lambda_signature(struct profile *profile, const struct module_places *module,
+                                  const struct inlined_call *call) {
+    if (!call->lambda_file)
+        return 0;
+    struct text file = text_base_name(module->texts.items[call->lambda_file - 1]);
+    return profile_format(profile, "%.*s:%u", TEXT_ARGS(file), call->lambda_line);
+}
+
 /* Appends the frames that were inlined at one hit, outermost first. */
 static struct error *add_inlined_frames(struct profile *profile, const struct module_places *module,
                                         size_t hit, id_list *chains) {
@@ -93,6 +102,7 @@ static struct error *add_inlined_frames(struct profile *profile, const struct mo
     for (struct place place = module->places[hit]; place.call;) {
         const struct inlined_call *call = &module->calls.items[place.call - 1];
         function.name = intern_text(profile, module, call->name);
+        function.signature = lambda_signature(profile, module, call);
         frame.function = profile_function(profile, function);
         move_to(&frame, profile, module, place);
         TRY_ALLOC(vec_push(chains, profile_frame(profile, frame)));

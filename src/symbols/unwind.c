@@ -6,6 +6,8 @@
 /* Above these bits an AArch64 return address holds its authentication code. */
 #define AARCH64_ADDRESS_MASK (((uint64_t)1 << 48) - 1)
 #define NO_RULE UINT64_MAX
+/* The dynamic loader begins with about this much code that has no unwind table, and no caller. */
+#define ENTRY_CODE_SIZE 96
 
 struct saved_register {
     unsigned number;
@@ -128,7 +130,12 @@ static struct error *find_rule(struct unwinder *unwinder, struct image *image, u
             TRY(add_rule(unwinder, frame, &number));
         TRY_ALLOC(int_map_put(&frames->rules, address, number));
     }
-    *rule = number == NO_RULE ? NULL : unwinder->rules.items[number - 1];
+    static const struct unwind_rule outermost = {.is_outermost = true};
+    uint64_t entry = frames->file.header.e_entry;
+    if (number != NO_RULE)
+        *rule = unwinder->rules.items[number - 1];
+    else
+        *rule = entry && address - entry < ENTRY_CODE_SIZE ? &outermost : NULL;
     return NULL;
 }
 

@@ -1,5 +1,6 @@
-/* Groups lines into samples. A sample is a heading and the frames below it, up to a blank line or
- * the next heading. Frames are indented with a tab, unless the file has been through an editor. */
+/* Groups lines into samples. A sample is a heading and the frames below it, up to the next
+ * heading; only where -F has left no headings does it take a blank line to end one. Frames are
+ * indented with a tab, unless the file has been through an editor. */
 #include "samples.h"
 
 #include "../perf/kinds.h"
@@ -26,7 +27,8 @@ struct parser {
     struct int_map writer_by_event; /* gives the index plus one */
 
     enum state state;
-    uint64_t heading_line;
+    bool follows_blank;
+    uint64_t heading_line;  /* 0 for a sample without one */
     struct heading heading; /* only its numbers outlive the line */
     string_id thread, event;
 };
@@ -103,6 +105,7 @@ static void add_frame(struct parser *parser, struct text line) {
         struct heading none;
         parse_heading(TEXT(""), &none);
         begin_sample(parser, &none, IN_CHAIN);
+        parser->heading_line = 0;
     }
     parser->state = IN_CHAIN;
 }
@@ -141,7 +144,7 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
     }
     if (read_side_record(parser, heading.time == VALUE_NIL ? line : heading.rest))
         return end_sample(parser);
-    if (!is_heading && parser->state == IN_CHAIN) {
+    if (!is_heading && parser->state == IN_CHAIN && !parser->follows_blank) {
         tally_add(&parser->summary.skipped, parser->summary.lines);
         return NULL;
     }
@@ -156,8 +159,9 @@ static bool is_blank(struct text line) {
 
 bool script_can_begin(struct text line) {
     struct heading heading;
-    return is_blank(line) ||
-           (line.data[0] != '\t' && parse_heading(line, &heading) && heading.time != VALUE_NIL);
+    return line.size && line.data[0] != '\t' && parse_heading(line, &heading) &&
+           (heading.time != VALUE_NIL ||
+            (line.data[0] != '#' && !parse_frame_line(line, &(struct frame_line){0})));
 }
 
 /* A last line without its newline is whole if it has a module, or the frames before it have none.
@@ -177,14 +181,19 @@ struct error *script_read_samples(const struct input *input, uint64_t start, uin
     AUTO(window_free) struct window window = window_over(input, start, limit);
     for (struct text line; window_line(&window, &line);) {
         parser.summary.lines++;
-        if (is_blank(line))
-            TRY(end_sample(&parser));
-        else if (line.data[0] != '\t')
+        if (is_blank(line)) {
+            if (!parser.heading_line || parser.state == AFTER_ODD_LINE)
+                TRY(end_sample(&parser));
+            parser.follows_blank = true;
+            continue;
+        }
+        if (line.data[0] != '\t')
             TRY(read_untabbed_line(&parser, line));
         else if (LIKELY(window.at[-1] == '\n') || !is_cut_frame(&parser, line))
             add_frame(&parser, line);
         else
             tally_add(&parser.summary.skipped, parser.summary.lines);
+        parser.follows_blank = false;
     }
     TRY(end_sample(&parser));
     *summary = parser.summary;

@@ -149,9 +149,10 @@ static struct error *read_location(struct tables *tables, const struct pprof_mes
                 tables, field.bytes,
                 (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = --lines > 0},
                 mapping ? mapping->module : 0));
-    TRY_ALLOC(pprof->frames.count <= ID_LIMIT &&
-              int_map_put(&pprof->locations, fields[ID],
-                          (uint64_t)first << 32 | (pprof->frames.count - first)));
+    uint64_t run = (uint64_t)first << 32 | (pprof->frames.count - first);
+    TRY_ALLOC(pprof->frames.count <= ID_LIMIT && int_map_put(&pprof->locations, fields[ID], run));
+    if (pprof_is_low_location(pprof, fields[ID]))
+        pprof->low_locations[fields[ID]] = run;
     return NULL;
 }
 
@@ -186,6 +187,8 @@ static struct error *mark_matches(struct pprof *pprof, enum profile_field field,
 struct error *pprof_make_frames(struct pprof *pprof) {
     struct profile *profile = pprof->reading->profile;
     AUTO(tables_free) struct tables tables = {.pprof = pprof, .profile = profile};
+    TRY_ALLOC(pprof->low_locations = mem_zeroed(pprof->messages[PPROF_LOCATION].count + 1,
+                                                sizeof *pprof->low_locations));
     VEC_EACH (message, &pprof->messages[PPROF_MAPPING])
         TRY(read_mapping(&tables, message));
     VEC_EACH (message, &pprof->messages[PPROF_FUNCTION])

@@ -153,6 +153,7 @@ static void pprof_free(struct pprof *pprof) {
     vec_free(&pprof->frames);
     int_map_free(&pprof->label_by_key);
     int_map_free(&pprof->locations);
+    free(pprof->low_locations);
     free(pprof->dropped);
 }
 

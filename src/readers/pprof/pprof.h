@@ -97,11 +97,17 @@ struct pprof {
     struct kind *kind;
     int_list value_scales; /* the first columns are the sample types */
 
-    /* A location is a run of `frames`, innermost first: the start << 32 | the count. */
+    /* A location is a run of `frames`, innermost first: the start << 32 | the count. Most producers
+     * number them from 1, so the low ids are also kept in an array, which is quicker. */
     struct int_map locations;
+    uint64_t *low_locations;
     id_list frames;
     bool *dropped; /* by function; NULL unless the profile asks to drop frames */
 };
+
+static inline bool pprof_is_low_location(const struct pprof *pprof, uint64_t id) {
+    return id <= pprof->messages[PPROF_LOCATION].count;
+}
 
 MUST_USE struct error *pprof_error(const struct pprof *pprof, const char *problem);
 /* The next top-level field. At the end, and after a failure of the window, its number is 0. */

@@ -26,7 +26,9 @@ static void parser_free(struct parser *parser) {
 }
 
 static inline struct error *add_location(struct parser *parser, uint64_t id) {
-    uint64_t run = int_map_get(&parser->pprof->locations, id);
+    const struct pprof *pprof = parser->pprof;
+    uint64_t run = LIKELY(pprof_is_low_location(pprof, id)) ? pprof->low_locations[id]
+                                                            : int_map_get(&pprof->locations, id);
     if (UNLIKELY(!run))
         return pprof_error(parser->pprof, "a sample has a location that the profile lacks");
     if (UNLIKELY(parser->frames.count > DEEPEST_STACK))

@@ -1,0 +1,100 @@
+-- Shows source files with the cost of each line.
+local places = require("annotate.places")
+
+local LARGEST_SOURCE = 64 << 20
+
+--- Under each folder, ever shorter endings of the path are tried; and last, the path itself.
+local function find_source(path, folders)
+  for _, folder in ipairs(folders) do
+    for start in ("/" .. path):gmatch("()/") do
+      if profsh.is_file(folder .. "/" .. path:sub(start)) then
+        return folder .. "/" .. path:sub(start)
+      end
+    end
+  end
+  return profsh.is_file(path) and path or nil
+end
+
+local function expand_tabs(line)
+  local added = 0
+  return (
+    line:gsub("()\t", function(position)
+      local width = 8 - (position + added - 1) % 8
+      added = added + width - 1
+      return (" "):rep(width)
+    end)
+  )
+end
+
+--- One row for each line of the file; none if it cannot be read.
+local function read_rows(path)
+  local file <close> = path and io.open(path, "rb") or nil
+  local text, rows = file and file:read(LARGEST_SOURCE) or "", {}
+  for line in (text:gsub("^\239\187\191", ""):gsub("[^\n]$", "%0\n")):gmatch("(.-)\r?\n") do
+    rows[#rows + 1] = { line = #rows + 1, source = line }
+  end
+  return rows
+end
+
+local function annotated_rows(path, costs, opts)
+  local found = find_source(path, opts.source_dir)
+  local rows, beyond = read_rows(found), {}
+  for _, cost in ipairs(costs) do
+    local row = rows[cost.frame.line] or { line = cost.frame.line }
+    row.self, row.total = cost.self, cost.total
+    beyond[#beyond + 1] = not row.source and row or nil
+  end
+  if #rows == 0 then
+    profsh.note(("%s cannot be read; pass --source-dir DIR"):format(path))
+  elseif #beyond > 0 then
+    profsh.note(("%s is shorter than the file that was compiled"):format(found))
+  end
+  table.sort(beyond, function(a, b)
+    return a.line < b.line
+  end)
+  rows = places.excerpt(rows, opts.context)
+  for _, row in ipairs(rows) do
+    row.source = expand_tabs(row.source)
+  end
+  return table.move(beyond, 1, #beyond, #rows + 1, rows), found
+end
+
+local function show_function(chosen, costs, layout, opts)
+  local paths, by_path, key = {}, {}, places.function_key(chosen)
+  for _, cost in ipairs(costs) do
+    local path = cost.frame.line and cost.frame.file
+    if path and places.function_key(cost.frame) == key then
+      paths[#paths + 1] = not by_path[path] and path or nil
+      by_path[path] = by_path[path] or {}
+      table.insert(by_path[path], cost)
+    end
+  end
+  if #paths == 0 then
+    profsh.note(("%s has no source lines; native code needs -g, or try --asm"):format(chosen.name))
+  end
+  for _, path in ipairs(paths) do
+    local rows, found = annotated_rows(path, by_path[path], opts)
+    local title = ("%s%s in %s"):format(
+      chosen.name,
+      chosen.module and " of " .. chosen.module or "",
+      found or path
+    )
+    show(places.table(rows, layout, { "line", "number" }, { "source", "text" }), title)
+  end
+end
+
+---@param view profsh.Trace
+---@param functions profsh.Frame[] one frame of each
+---@param opts table
+return function(view, functions, opts)
+  local is_chosen = {}
+  for _, frame in ipairs(functions) do
+    is_chosen[frame.name] = true
+  end
+  local costs, layout = places.costs(view, function(frame)
+    return is_chosen[frame.name] and places.line_key(frame) or nil
+  end)
+  for _, frame in ipairs(functions) do
+    show_function(frame, costs, layout, opts)
+  end
+end
