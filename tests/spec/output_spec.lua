@@ -63,8 +63,8 @@ describe("names stay text", function()
   end)
 
   it("in a spreadsheet", function()
-    for _, cell in ipairs({ "\n'=1+1,", "\n'-[NSView draw:],", '\n"a""b\\,c",', "\n\\x1b[2Jred," }) do
-      contains(top("csv"), cell)
+    for _, cell in ipairs({ "'=1+1", "'-[NSView draw:]", '"a""b\\,c"', "\\x1b[2Jred" }) do
+      contains(top("csv"), "\n" .. cell .. ",")
     end
   end)
 

@@ -154,7 +154,8 @@ describe("the prompt on a terminal", function()
     for index, code in ipairs({
       "while true do end",
       "while true do pcall(function() while true do end end) end",
-      "coroutine.wrap(function() coroutine.resume(coroutine.create(function() repeat until false end)) repeat until false end)()",
+      "function spin() repeat until false end co = coroutine.create(spin) "
+        .. "coroutine.wrap(function() coroutine.resume(co) spin() end)()",
       "trace:hide(function() while true do end end):functions()",
       "profsh.open('fifo')",
     }) do

@@ -95,7 +95,8 @@ describe("the sandbox", function()
 
   it("shares no table with the library", function()
     local code =
-      "print(getmetatable(''), getmetatable(trace), getmetatable(_G), (pcall(function() return trace.__gc end)))"
+      "print(getmetatable(''), getmetatable(trace), getmetatable(_G), "
+ .. "(pcall(function() return trace.__gc end)))"
     equal(run(code).stdout, "nil\tnil\tnil\tfalse\n")
     contains(run("string.find, profsh.format.value = nil show(trace:functions())").stdout, "parse")
     equal(run("local m = {} print(getmetatable(setmetatable({}, m)) == m)").stdout, "true\n")
@@ -116,13 +117,13 @@ describe("the sandbox", function()
   end)
 
   it("caps memory, in Lua and in C", function()
-    local in_lua = "local t = {} for i = 1, 200 do t[i] = ('x'):rep(1 << 20) end"
+    local in_lua = "local t = {} for i = 1, 200 do t[i] = ('x'):rep(1024):rep(1024) end"
     local in_c = "local b, x = profsh.builder{metrics = {n = 'count'}}, ('x'):rep(1 << 19) "
       .. "for i = 1, 400 do b:add({x .. i}, {n = 1}) end b:finish()"
     for _, code in ipairs({ in_lua, in_c }) do
       contains(run(code, "--sandbox-memory", "50MiB").stderr, "allow more with --sandbox-memory")
     end
-    contains(run("local s = ('x'):rep(1 << 30) print(#(s .. s))").stderr, "--sandbox-memory")
+    contains(run("local s = ('x'):rep(1 << 20):rep(3 << 10)").stderr, "--sandbox-memory")
     equal(run(in_lua).status, 0)
   end)
 

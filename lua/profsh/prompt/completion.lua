@@ -86,8 +86,8 @@ end
 
 local function members(receiver, separator, globals)
   local value = value_at_end(receiver, globals)
-  local class = api.classes[CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh" or ""]
-    or class_of_call(receiver)
+  local class_name = CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh"
+  local class = api.classes[class_name] or class_of_call(receiver)
   local names = not class and type(value) == "table" and keys_of(value)
     or type(value) == "string" and keys_of(string)
     or {}
