@@ -138,9 +138,8 @@ describe("the reader of V8's .cpuprofile", function()
   end)
 
   it("names what is wrong with a bad file", function()
-    local cycle =
-      '{"nodes":[{"id":1,"callFrame":{},"children":[1]}],'
- .. '"samples":[1],"timeDeltas":[1],"startTime":0,"endTime":2}'
+    local cycle = '{"nodes":[{"id":1,"callFrame":{},"children":[1]}],'
+      .. '"samples":[1],"timeDeltas":[1],"startTime":0,"endTime":2}'
     local stray = cycle:gsub('"samples":%[1', '"samples":[9')
     for _, text in ipairs({ "{", "{}", "[1]", cycle, stray }) do
       local result =
@@ -184,9 +183,8 @@ describe("profsh test", function()
     local options = project("Sums.\n$ profsh sum a.folded\n$ profsh sum a.folded a.folded\n")
     equal(support.profsh({ "test" }, options).status, 3)
     contains(support.output({ "test", "--update" }, options), "2 updated")
-    local saved =
-      "Sums.\n$ profsh sum a.folded\n3\n\n"
- .. "$ profsh sum a.folded a.folded\n6\nprofsh: check failed: big\n[3]\n"
+    local saved = "Sums.\n$ profsh sum a.folded\n3\n\n"
+      .. "$ profsh sum a.folded a.folded\n6\nprofsh: check failed: big\n[3]\n"
     equal(support.read(options.cwd .. "/.profsh/tests/sum.test"), saved)
     equal(support.output({ "test" }, options), "2 passed, 0 failed\n")
     support.write(options.cwd .. "/.profsh/tests/a.folded", "a 4")
@@ -212,9 +210,8 @@ describe("completion in", function()
 
   it("bash knows scripts, their options and values, and files", function()
     local function complete(...)
-      local code =
-        '. "$0"; COMP_WORDS=(profsh "$@"); COMP_CWORD=$#; '
- .. '_profsh profsh "${!#}"; echo "${COMPREPLY[*]}"'
+      local code = '. "$0"; COMP_WORDS=(profsh "$@"); COMP_CWORD=$#; '
+        .. '_profsh profsh "${!#}"; echo "${COMPREPLY[*]}"'
       return support.run({ "bash", "-c", code, folder .. "/profsh.bash", ... }, options).stdout
     end
     equal(complete("thr"), "threads\n")
