@@ -4,6 +4,7 @@
 extern const struct reader art_reader;
 extern const struct reader folded_reader;
 extern const struct reader gprofng_reader;
+extern const struct reader hprof_reader;
 extern const struct reader jprof_reader;
 extern const struct reader perf_reader;
 extern const struct reader perf_script_reader;
@@ -12,14 +13,8 @@ extern const struct reader pprof_reader;
 /* Formats with a magic number come first, then those that are told by plausibility. Most text that
  * ends in a number looks like folded stacks, so that is last. */
 const struct reader *const all_readers[] = {
-    &art_reader,
-    &gprofng_reader,
-    &perf_reader,
-    &pprof_reader,
-    &jprof_reader,
-    &perf_script_reader,
-    &folded_reader,
-    NULL,
+    &art_reader,   &gprofng_reader,     &hprof_reader,  &perf_reader, &pprof_reader,
+    &jprof_reader, &perf_script_reader, &folded_reader, NULL,
 };
 
 /* A Perfetto trace is protobuf whose only field is 1, the packets. */

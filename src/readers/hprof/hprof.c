@@ -1,0 +1,72 @@
+/* The JVM's HPROF files. A heap dump is only noted here: src/heap reads it on demand. */
+#include "tables.h"
+
+#include <inttypes.h>
+
+static void tables_free(struct tables *tables) {
+    hprof_file_free(&tables->file);
+    for (size_t type = 0; type < COUNT_OF(tables->of); type++) {
+        vec_free(&tables->of[type].rows);
+        int_map_free(&tables->of[type].counts);
+    }
+}
+
+static struct error *read_part(struct tables *tables, const struct hprof_part *part) {
+    tables->of[part->type].is_present = true;
+    if (part->type == HPROF_HEAP_DUMP) {
+        profile_fact(tables->file.profile, "heap dump", "section %" PRIu32, part->section);
+        return NULL;
+    }
+    if (part->type == HPROF_MONITOR_DUMP)
+        return read_monitor_dump(tables, part);
+    return tables->file.is_binary ? read_binary_table(tables, part) : read_text_table(tables, part);
+}
+
+static const char *producer_of(const struct hprof_file *file) {
+    if (file->is_from_agent)
+        return file->is_jvmpi ? "JVMPI agent" : "JVMTI agent";
+    return file->is_android ? "Android" : "HotSpot";
+}
+
+static void describe(const struct tables *tables) {
+    const struct hprof_file *file = &tables->file;
+    struct profile *profile = file->profile;
+    profile_fact(profile, "producer", "%s", producer_of(file));
+    if (tables->damaged.count)
+        profile_warn(profile, "offset %" PRIu64 ": a damaged row was dropped (%" PRIu64 " in all)",
+                     tables->damaged.first, tables->damaged.count);
+    if (tables->of[HPROF_MONITOR_TIME].rows.count && !file->is_jvmpi)
+        profile_note(profile, "this agent prints a millionth of the true waiting time: the shares "
+                              "of 'wait' are right, but 1 ms stands for 1000 s");
+    if (!file->parts.count) {
+        profile_kind(profile, "clock", &(struct column_spec)METRIC("samples", UNIT_COUNT), 1);
+        profile_note(profile, "it holds no table and no heap dump: the JVM was killed first, or "
+                              "ran with doe=n and got no SIGQUIT");
+    }
+}
+
+static struct error *read_hprof(struct reading *reading) {
+    if (!hprof_detect(reading->input->head) && is_old_profile(reading->input->head))
+        return read_old_profile(reading);
+    AUTO(tables_free)
+    struct tables tables = {.file = {.context = reading->context,
+                                     .input = reading->input,
+                                     .profile = reading->profile}};
+    TRY(hprof_index(&tables.file));
+    VEC_EACH (part, &tables.file.parts)
+        TRY(read_part(&tables, part));
+    TRY(write_events(&tables));
+    describe(&tables);
+    struct source *source = &reading->profile->sources.items[0];
+    if (tables.file.parts.count)
+        source->section_count = vec_last(&tables.file.parts).section + 1;
+    if (tables.of[HPROF_HEAP_DUMP].is_present)
+        source->heap_dump = input_retain(reading->input);
+    return NULL;
+}
+
+static bool detect_hprof(const struct input *input) {
+    return hprof_detect(input->head) || is_old_profile(input->head);
+}
+
+const struct reader hprof_reader = {.name = "hprof", .detect = detect_hprof, .read = read_hprof};
