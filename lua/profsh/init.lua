@@ -15,6 +15,9 @@ local profsh = {
   merge = trace.merge,
   table = tables.build,
   parse_amount = require("profsh.units").parse,
+  usage = function(message)
+    require("profsh.messages").fail(2, tostring(message))
+  end,
   kind_of = function(value)
     return tables.is_table(value) and "table" or KINDS[core.type_name(value)]
   end,
@@ -28,6 +31,7 @@ local ON_DEMAND = {
   html = { "profsh.markup", "html" },
   is_file = { "profsh.files", "is_file" },
   note = { "profsh.messages", "note" },
+  read_text = { "profsh.files", "read_text" },
   run = { "profsh.run" },
 }
 

@@ -1,0 +1,107 @@
+---@meta
+
+--- The library. It is a global in scripts and at the prompt; elsewhere, `require "profsh"`.
+---@class profsh
+---@field version string Such as "0.1.0".
+---@field formats string[] The names of the built-in readers.
+---@field format profsh.format Numbers and names as people read them.
+---@field escape profsh.escape Keeps names from being taken as markup.
+---@field json profsh.json
+profsh = {}
+
+--- The opening options of the command line.
+---@class profsh.OpenOptions
+---@field exe? string The profiled program.
+---@field symbols? string|string[] Folders of binaries and debug files.
+---@field sysroot? string A copy of the profiled machine's file system.
+---@field kallsyms? string A copy of the profiled machine's /proc/kallsyms.
+---@field debuginfod? boolean Fetch debug files from the servers in DEBUGINFOD_URLS.
+---@field mapping? string An R8 or ProGuard mapping file.
+---@field input_format? string A built-in or a Lua reader, instead of detection.
+---@field jobs? integer Worker threads, from now on.
+---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
+---@field records? boolean An Android trace also keeps its raw records, as the kind "records".
+
+--- Reads a file, a folder or "-". Several are merged.
+---@param paths string|string[]
+---@param options? profsh.OpenOptions
+---@return profsh.Trace
+function profsh.open(paths, options) end
+
+--- The traces that `open` would read: a folder that is not one trace stands for its children.
+---@param paths string|string[]
+---@return string[]
+function profsh.list_traces(paths) end
+
+--- One trace with the events of all, as their views show them. Kinds of one name are pooled, and
+--- the field `input` tells the events apart. It sums what the first trace sums.
+---@param traces profsh.Trace[]
+---@return profsh.Trace
+function profsh.merge(traces) end
+
+--- A table of your own rows, for `show`. A column is a name, `{name, unit}` or a Column; a row has
+--- its values by name or in the order of the columns.
+---@param spec {columns: (string|table)[], rows?: table[], facts?: profsh.Facts}
+---@return profsh.Table
+function profsh.table(spec) end
+
+--- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
+--- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` gives units by name.
+---@param spec? {metrics?: table, fields?: table<string, profsh.Unit>, kind?: string, path?: string}
+---@return profsh.Builder
+function profsh.builder(spec) end
+
+--- Reads an amount: "2ms" is 2000000 and "ns", "4KiB" 4096 and "bytes", "20%" 0.2 and "ratio".
+--- A bare number has no unit, and other text gives nil.
+---@param text string
+---@return number?
+---@return profsh.Unit?
+function profsh.parse_amount(text) end
+
+--- Which of the library's types a value has, if any.
+---@param value any
+---@return "trace"|"table"|"tree"|"frame"|nil
+function profsh.kind_of(value) end
+
+--- Ends the script for a mistake on its command line: the message, and exit status 2.
+---@param message string
+function profsh.usage(message) end
+
+--- Says something on standard error, once, as "profsh: note: TEXT".
+---@param text string
+function profsh.note(text) end
+
+--- A text file's content, without a byte-order mark and with "\n" between lines.
+---@param path string
+---@return string
+function profsh.read_text(path) end
+
+--- Your own markup, for `show`. Formats other than HTML show `fallback`.
+---@param markup string
+---@param fallback? any
+---@return profsh.Html
+function profsh.html(markup, fallback) end
+
+--- Runs a program without a shell, and waits for it.
+---@param argv string[]
+---@param input? string Its standard input.
+---@param folder? string Its working directory.
+---@return string # Its standard output.
+---@return integer # Its exit status.
+---@return string # Its standard error.
+function profsh.run(argv, input, folder) end
+
+--- JSON text.
+---@class profsh.json
+---@field null lightuserdata Stands for null.
+local json = {}
+
+--- Compact, with sorted keys. An empty table is `[]`, and a frame is its name.
+---@param value any
+---@return string
+function json.encode(value) end
+
+--- Raises an error with the line and column if the text is not JSON.
+---@param text string
+---@return any
+function json.decode(text) end

@@ -1,0 +1,273 @@
+---@meta
+
+--- Picks frames: an exact name (with any signature; a C++ name also without its parameters), a
+--- "/regex/", either of those after `name=`, `module=`, `class=` or `file=`, a row or a frame from a
+--- result (exactly that function), a function of the frame, or a list or table of any of these.
+---@alias profsh.Matcher string|table|profsh.Frame|fun(frame: profsh.Frame): any
+
+--- Nanoseconds, or text such as "1.5s".
+---@alias profsh.Time number|string
+
+--- Events with stacks, seen through a chain of views. A view gives a new trace and leaves the old
+--- one as it was.
+---@class profsh.Trace
+local Trace = {}
+
+--- Chooses what is summed, and with it the kind of event. Further metrics add the columns
+--- `NAME_self` and `NAME_total`. Its place in a chain does not matter.
+---@param name string
+---@param ... string
+---@return profsh.Trace
+function Trace:metric(name, ...) end
+
+--- Chooses the kind of event, where several have the metric.
+---@param name string
+---@return profsh.Trace
+function Trace:kind(name) end
+
+--- `live_bytes` and `live_count` as of this time, or of "peak". The default metric becomes
+--- `live_bytes`.
+---@param moment profsh.Time
+---@return profsh.Trace
+function Trace:at(moment) end
+
+--- Keeps the events of any of these threads. Digits mean an id; else a name or a /regex/.
+---@param ... string|integer
+---@return profsh.Trace
+function Trace:thread(...) end
+
+--- Keeps the events of any of these processes, given as for `thread`.
+---@param ... string|integer
+---@return profsh.Trace
+function Trace:process(...) end
+
+--- Keeps these sections, numbered from 0: 2, "1-3" (both ends included) or "last".
+---@param range string|integer
+---@return profsh.Trace
+function Trace:section(range) end
+
+--- Keeps events with `time` at or after this. Entry/exit intervals are clipped by wall time, and
+--- their CPU time in proportion.
+---@param time profsh.Time
+---@return profsh.Trace
+function Trace:from(time) end
+
+--- Keeps events with `time` before this, clipping as `from` does.
+---@param time profsh.Time
+---@return profsh.Trace
+function Trace:to(time) end
+
+--- Keeps events inside any of these intervals, clipping as `from` does. Each row has `time` and
+--- `duration`; with `tid` or `input` it applies only there.
+---@param rows profsh.Table|table[]
+---@return profsh.Trace
+function Trace:during(rows) end
+
+--- Keeps events whose stack has any of these frames.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:include(...) end
+
+--- Keeps events whose stack has none of these frames.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:exclude(...) end
+
+--- Keeps events whose stack has these frames in this order, outermost first. Gaps are allowed.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:sequence(...) end
+
+--- Keeps events for which the expression holds, such as "size > 4KiB and has('malloc')".
+---@param expression string
+---@return profsh.Trace
+function Trace:where(expression) end
+
+--- Starts each stack at its outermost match, and drops events without one.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:focus(...) end
+
+--- Removes these frames. The cost goes to what is then innermost.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:hide(...) end
+
+--- Removes everything that these frames call, and charges it to them.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:prune(...) end
+
+--- Keeps the innermost frames of each stack.
+---@param count integer
+---@return profsh.Trace
+function Trace:depth(count) end
+
+--- Turns each stack round, so that the innermost frame comes first.
+---@return profsh.Trace
+function Trace:invert() end
+
+--- Cuts a stack back to a function's earlier frame when it recurs: `a b c b d` becomes `a b d`.
+---@return profsh.Trace
+function Trace:fold_recursion() end
+
+--- Expands inlined calls into frames (from DWARF, if need be), or folds them into their callers.
+---@param on? boolean True if left out.
+---@return profsh.Trace
+function Trace:inlines(on) end
+
+--- Names frames by "module", "class", "package", "method", "file", "line" or "address", or by what
+--- a function gives for each (nil leaves the frame as it is).
+---@param key string|fun(frame: profsh.Frame): string?
+---@return profsh.Trace
+function Trace:by(key) end
+
+--- Rewrites the names of the frames that match. After a /regex/ on the name, the text replaces
+--- each match, and `$1` stands for a group; otherwise it is the whole name. A renamed function has
+--- no signature or module, so those that get one name become one.
+---@param matcher profsh.Matcher
+---@param replacement string|fun(frame: profsh.Frame): string?
+---@return profsh.Trace
+function Trace:rename(matcher, replacement) end
+
+--- Puts a field, such as "thread", beneath each stack as its outermost frame.
+---@param field string
+---@return profsh.Trace
+function Trace:root(field) end
+
+--- Adds a text field: the function's innermost answer other than nil for the stack's frames.
+---@param name string
+---@param rule fun(frame: profsh.Frame): any
+---@return profsh.Trace
+function Trace:label(name, rule) end
+
+--- This trace minus another, in the metrics that both have. With `normalize` the other is first
+--- scaled to the same total.
+---@param other profsh.Trace
+---@param options? {normalize?: boolean}
+---@return profsh.Trace
+function Trace:base(other, options) end
+
+--- Applies a saved view, by its name on the script path, or a function from trace to trace.
+---@param view string|fun(trace: profsh.Trace): profsh.Trace
+---@return profsh.Trace
+function Trace:apply(view) end
+
+--- A trace with one event for each call of these functions (of all, if none is given), to be asked
+--- with `group`, `where` and `rows`. The filters so far choose calls by their first moment, and a
+--- chosen call keeps its whole `duration`. Needs a trace of entries and exits.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:single_calls(...) end
+
+--- The sum of the metric.
+---@return integer
+function Trace:total() end
+
+--- What the trace is and holds.
+---@return profsh.Info
+function Trace:info() end
+
+--- Whether any kind has this metric, or the current kind this field.
+---@param name string
+---@return boolean
+function Trace:has(name) end
+
+--- One row for each function: `name`, `signature`, `module`, `class`, `file`, `unknown`, `self`
+--- and `total` (once for each stack; nil where only arcs were recorded). Entry/exit traces add
+--- `calls` (outermost) and `recursive_calls`. Ordered by `self`.
+---@return profsh.Table
+function Trace:functions() end
+
+--- The functions that call these directly, with `total` (once for each stack) and `calls`.
+---@param ... profsh.Matcher
+---@return profsh.Table
+function Trace:callers(...) end
+
+--- The functions that these call directly, with the columns of `callers`.
+---@param ... profsh.Matcher
+---@return profsh.Table
+function Trace:callees(...) end
+
+--- One row for each `caller` and `callee`: `total` (once for each stack), `every` (for each
+--- occurrence), `self` (the callee's, when so called) and `calls`. `recursion` splits rows by
+--- `caller_recursive` and `callee_recursive`: whether that frame's function is also further out.
+--- `roots` adds the outermost frames, with a nil caller.
+---@param options? {recursion?: boolean, roots?: boolean}
+---@return profsh.Table
+function Trace:edges(options) end
+
+--- One row for each distinct list of functions: `stack` and `total`.
+---@return profsh.Table
+function Trace:stacks() end
+
+--- The distinct frames that match, or all of them, in no set order. Filters do not thin them out.
+---@param ... profsh.Matcher
+---@return profsh.Frame[]
+function Trace:frames(...) end
+
+--- One row for each distinct value of the expressions, with `total` and `events`. A column is named
+--- by its expression, or by its key in a table: `group("tid", {p99 = "quantile(size, 0.99)"})`.
+--- Those that are a `sum`, `min`, `max`, `mean` or `quantile` (nearest rank) are further columns.
+---@param ... string|table
+---@return profsh.Table
+function Trace:group(...) end
+
+--- One row for each event, in file order. Columns are given as for `group`; "stack" is one too.
+---@param ... string|table
+---@return profsh.Table
+function Trace:rows(...) end
+
+--- `time` and `total` for each step, from 0 (or `from`) to the last event, empty steps included.
+--- `live_bytes` and `live_count` are the level at the step's end; other metrics are sums.
+---@param step profsh.Time
+---@return profsh.Table
+function Trace:timeline(step) end
+
+--- The first time at which the most memory was live.
+---@return integer
+function Trace:peak() end
+
+--- `single_calls` as a table in time order: `name`, `time`, `duration`, `cpu` (if recorded), `tid`,
+--- `thread`, `depth` (1 is outermost) and, with several inputs, `input`.
+---@param ... profsh.Matcher
+---@return profsh.Table
+function Trace:calls(...) end
+
+--- The root of the call tree. Nodes are made only as they are read.
+---@return profsh.Node
+function Trace:tree() end
+
+--- Goes through the events of the current kind, by "time" (the default) or in "file" order. The one
+--- event is reused: it has each field and metric, and `stack`.
+---@param options? {order?: "time"|"file"}
+---@return fun(): table<string, any>?
+function Trace:events(options) end
+
+--- Lets go of the trace now, as `<close>` does. Views and results made from it stay usable, and its
+--- memory is freed with the last of them.
+function Trace:close() end
+
+--- What `trace:info()` gives. The fields about a kind or a metric describe the current one.
+---@class profsh.Info
+---@field format string Several are joined by commas.
+---@field inputs {path: string, format: string, sections: integer, duration?: integer, heap_dump: boolean}[]
+---@field metric string
+---@field unit profsh.Unit
+---@field kind string
+---@field stacks "full"|"cut"|"arcs" With "cut", totals are lower bounds.
+---@field snapshot boolean Only the last selected section of each input counts.
+---@field entries boolean Single calls can be listed.
+---@field metrics string[] Of all kinds.
+---@field fields string[]
+---@field kinds table[] Each has `name`, `events`, `stacks`, `snapshot`, `entries`, and `metrics` and `fields` as lists of `name`, `unit` and `alias`.
+---@field events integer How many the view keeps.
+---@field first_time? integer When the first of them starts.
+---@field last_time? integer When the last of them ends.
+---@field duration? integer Of the longest input as its producer states it, or else `last_time`.
+---@field modules profsh.Table `name`, `state`, `path`, `build_id`, `file`, `debug_file`, `searched`.
+---@field facts {input: string, name: string, value: string}[] What the producer says about the run.
+---@field warnings string[]
+---@field notes string[]
+---@field view string[] The views that were applied, in words.
+---@field difference boolean Whether a baseline was subtracted.

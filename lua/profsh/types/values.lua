@@ -1,0 +1,144 @@
+---@meta
+
+---@alias profsh.Unit "ns"|"bytes"|"count"|"ratio"|"number"|"address"|"text"|"boolean"|"stack"
+
+--- What a result sums.
+---@class profsh.Facts
+---@field metric string
+---@field unit profsh.Unit
+---@field total integer
+
+--- A column of a table.
+---@class profsh.Column
+---@field name string
+---@field unit profsh.Unit
+---@field share? number The whole that its values are parts of; reports then show percentages.
+---@field detail? boolean Text output shows it only to tell equal names apart.
+
+--- Rows with named columns. `#t` counts them, and `t[i]` and `ipairs(t)` make each row, a plain Lua
+--- table, as it is asked for. Every method gives a new table.
+---@class profsh.Table
+---@field columns profsh.Column[]
+---@field facts profsh.Facts|false
+---@field [integer] table<string, any>
+local Table = {}
+
+--- Sorts by these columns in turn; "-self" is largest first. Ties keep their order, and nil is last.
+---@param ... string
+---@return profsh.Table
+function Table:sort(...) end
+
+--- The first rows.
+---@param count integer
+---@return profsh.Table
+function Table:head(count) end
+
+--- The rows for which the function holds.
+---@param keeps fun(row: table<string, any>): any
+---@return profsh.Table
+function Table:filter(keeps) end
+
+--- These columns, in this order. `{new = "old"}` renames one.
+---@param ... string|table<string, string>
+---@return profsh.Table
+function Table:select(...) end
+
+--- Adds a column, or replaces the one of that name.
+---@param name string
+---@param compute fun(row: table<string, any>, index: integer): any
+---@param unit? profsh.Unit By default, as the values suggest.
+---@return profsh.Table
+function Table:add(name, compute, unit) end
+
+--- The rows of both, paired where these columns are equal (by default, the text columns that both
+--- have). A missing number is 0. A column of `other` whose name is taken gets its metric in front,
+--- as in `alloc_bytes_self`, or `other_` if the metrics are the same.
+---@param other profsh.Table
+---@param ... string
+---@return profsh.Table
+function Table:join(other, ...) end
+
+--- One level of a stack. `tostring` gives its name. A stack is a list of frames, outermost first,
+--- and `tostring` joins their names with semicolons.
+---@class profsh.Frame
+---@field name string
+---@field signature? string
+---@field class? string Or namespace.
+---@field method string The name without its class and parameters.
+---@field module? string A base name.
+---@field file? string Looked up in DWARF on first use, like `line`.
+---@field line? integer
+---@field address? integer In native code, a link-time address in the module's file.
+---@field inlined boolean Into the frame before it.
+---@field unknown boolean It stands for code that has no name.
+
+--- A node of a call tree: all stacks that begin with the same functions.
+---@class profsh.Node
+---@field name string "(all)" at the root.
+---@field frame? profsh.Frame Nil at the root.
+---@field self integer At the root, the cost of events without a stack.
+---@field total integer
+---@field children profsh.Node[] Largest first.
+---@field parent? profsh.Node
+---@field depth integer 0 at the root.
+---@field facts profsh.Facts
+local Node = {}
+
+--- Goes through every node beneath this one, depth first, giving each with its depth from here.
+---@return fun(): profsh.Node?, integer
+function Node:walk() end
+
+--- Makes a trace: either with `add`, or with `enter` and `exit`. A frame is a name, or a table with
+--- `name` and any of `signature`, `module`, `class`, `file`, `line`, `address` and `inlined`; pass
+--- the same table again for the same frame. Methods other than `finish` give the builder back.
+---@class profsh.Builder
+local Builder = {}
+
+--- Adds an event. `values` has its metrics and any fields by name; a number alone is the first
+--- metric, and nothing is 1 of it. Numbers are rounded to integers.
+---@param stack (string|table|profsh.Frame)[] Outermost first.
+---@param values? table<string, number|string>|number
+---@return profsh.Builder
+function Builder:add(stack, values) end
+
+--- A thread enters a function. `time` is in ns and is summed as the builder's metric in ns, or as
+--- `wall`. If there are two such metrics and one is `cpu`, give that clock too.
+---@param tid integer
+---@param time number
+---@param frame string|table|profsh.Frame
+---@param cpu? number
+---@return profsh.Builder
+function Builder:enter(tid, time, frame, cpu) end
+
+--- A thread leaves its innermost function.
+---@param tid integer
+---@param time number
+---@param cpu? number
+---@return profsh.Builder
+function Builder:exit(tid, time, cpu) end
+
+--- Names a thread of `enter` and `exit`.
+---@param tid integer
+---@param name string
+---@return profsh.Builder
+function Builder:thread(tid, name) end
+
+--- Records something that the producer says about the run.
+---@param name string
+---@param value any
+---@return profsh.Builder
+function Builder:fact(name, value) end
+
+--- Says that data was lost.
+---@param text string
+---@return profsh.Builder
+function Builder:warn(text) end
+
+--- Says something that helps to read the numbers.
+---@param text string
+---@return profsh.Builder
+function Builder:note(text) end
+
+--- The trace. The builder cannot be used afterwards.
+---@return profsh.Trace
+function Builder:finish() end

@@ -1,0 +1,50 @@
+--- The events themselves, in time order; for an entry/exit trace, an indented list of its calls.
+-- Text shows the first 50. Other formats give all, so `--format csv` feeds a database.
+-- @flag --intervals   Of an entry/exit trace, list the intervals between records instead
+local info = trace:info()
+local is_for_people = opts.format ~= "csv" and opts.format ~= "json"
+local limit = opts.limit or is_for_people and 50 or 0
+local lists_calls = info.entries and not opts.intervals
+
+-- Only the start of a large trace is tabulated, if no more is shown.
+local start, seen, title = trace, 0, nil
+if limit > 0 and not opts.sort and trace:has("time") and (lists_calls or not info.entries) then
+  for event in (lists_calls and trace:where("calls > 0") or trace):events() do
+    seen = seen + 1
+    if seen > limit and event.time then
+      start = trace:to(event.time + 1)
+      title = ("The first %d %s"):format(limit, lists_calls and "calls" or "events")
+      break
+    end
+  end
+end
+
+local rows
+if lists_calls then
+  rows = start:calls()
+else
+  local columns, is_listed = {}, {}
+  local function add(name)
+    columns[#columns + 1] = not is_listed[name] and { [name] = ("field(%q)"):format(name) } or nil
+    is_listed[name] = true
+  end
+  for _, field in ipairs(info.fields) do
+    add(field)
+  end
+  for _, kind in ipairs(info.kinds) do
+    for _, metric in ipairs(kind.name == info.kind and kind.metrics or {}) do
+      add(metric.name)
+    end
+  end
+  rows = start:rows(columns, #info.inputs > 1 and "input" or {}, "stack")
+  rows = trace:has("time") and rows:sort("time") or rows
+end
+rows = title and rows:head(limit) or rows
+
+if lists_calls and is_for_people then
+  rows = rows:add("call", function(call)
+    return ("  "):rep(math.min(call.depth - 1, 60)) .. call.name
+  end)
+  rows = rows:select("time", "duration", "tid", "depth", "thread", "call")
+end
+show(rows, title and title .. " (--limit 0 shows all)", { limit = limit })

@@ -1,0 +1,39 @@
+--- Sums by any key: a field, an expression, or a ready-made one.
+-- Ready-made keys: threads, processes, cores, seconds, sections, inputs, sizes (rounded up to a
+-- power of 4) and durations (rounded up to a power of 10).
+-- @option --key EXPRESSION...   Such as threads, file, or 'size > 1MiB'
+-- @option --add COLUMN...   NAME=AGGREGATE, such as 'p99=quantile(size, 0.99)'
+
+--- Those of the fields that the trace has; the first, to be named as missing, if it has none.
+local function any_of(...)
+  local present = {}
+  for _, field in ipairs({ ... }) do
+    present[#present + 1] = trace:has(field) and field or nil
+  end
+  return #present > 0 and present or { (...) }
+end
+
+local READY = {
+  threads = any_of("tid", "thread"),
+  processes = any_of("pid", "process"),
+  cores = { "core", in_order = "core" },
+  seconds = { { second = "time // 1s" }, in_order = "second" },
+  sections = { "section", in_order = "section" },
+  inputs = { "input" },
+  sizes = { { size_up_to = "ceil_pow(size, 4)" }, in_order = "size_up_to" },
+  durations = { { duration_up_to = "ceil_pow(duration, 10)" }, in_order = "duration_up_to" },
+}
+
+local columns = {}
+for _, key in ipairs(#opts.key > 0 and opts.key or { "threads" }) do
+  local expressions = READY[key] or { key }
+  table.move(expressions, 1, #expressions, #columns + 1, columns)
+end
+for _, addition in ipairs(opts.add) do
+  local name, expression = addition:match("^%s*([%w_]+)%s*=([^=].*)$")
+  table.insert(columns, name and { [name] = expression } or addition)
+end
+
+local rows = trace:group(columns)
+local order = #opts.key == 1 and READY[opts.key[1]] and READY[opts.key[1]].in_order
+show(order and rows:sort(order) or rows, nil, { limit = order and 200 or 40 })
