@@ -36,7 +36,10 @@ local function judge(name, value, limit, unit)
   local actual, budget = format.value(value, unit), format.value(limit, unit)
   local result = ok and "ok" or value and "over" or "no match"
   table.insert(rows, { result, actual, budget, name, value, limit, unit })
-  check(ok, value and ("%s: %s is over %s"):format(name, actual, budget) or name .. " matches nothing")
+  check(
+    ok,
+    value and ("%s: %s is over %s"):format(name, actual, budget) or name .. " matches nothing"
+  )
 end
 
 local function judge_growth(name, matcher)
@@ -48,7 +51,9 @@ end
 local function parse_limit(text)
   local limit, unit = profsh.parse_amount(text)
   if not limit or unit and unit ~= "ratio" and unit ~= info.unit then
-    profsh.usage(("'%s' is no share, and no amount of %s (%s)"):format(text, info.metric, info.unit))
+    profsh.usage(
+      ("'%s' is no share, and no amount of %s (%s)"):format(text, info.metric, info.unit)
+    )
   end
   return limit, unit or info.unit
 end

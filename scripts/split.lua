@@ -33,7 +33,8 @@ add_part("(rest)", nil, rest)
 
 local info = trace:info()
 local facts = { metric = info.metric, unit = info.unit, total = trace:total() }
-local columns = { "part", "matcher", { "total", info.unit, share = facts.total }, { "events", "count" } }
+local columns =
+  { "part", "matcher", { "total", info.unit, share = facts.total }, { "events", "count" } }
 show(profsh.table({ columns = columns, rows = rows, facts = facts }))
 for _, row in ipairs(opts.top > 0 and rows or {}) do
   show(row.functions, row.part)

@@ -215,8 +215,7 @@ MUST_USE struct error *query_group(struct view *view, struct grouping grouping,
 MUST_USE struct error *query_timeline(struct view *view, int64_t step, struct table *table);
 /* One row for each event, with these expressions as columns; "stack" is its stack. */
 MUST_USE struct error *query_rows(struct view *view, const struct named_expression *columns,
-                                  size_t count, struct buffer *unmatched,
-                                  struct table *table);
+                                  size_t count, struct buffer *unmatched, struct table *table);
 
 /* ---- Trees ----
  * A node stands for all stacks that spell the same functions. Children are found only when asked

@@ -86,7 +86,11 @@ function arguments.time(value, what)
   end
   local time = type(amount) == "number" and math.tointeger(math.floor(amount + 0.5))
   if not time or (unit or "ns") ~= "ns" then
-    arguments.fail("%s takes a time such as '1.5s' or '20ms', or nanoseconds, not '%s'", what, value)
+    arguments.fail(
+      "%s takes a time such as '1.5s' or '20ms', or nanoseconds, not '%s'",
+      what,
+      value
+    )
   end
   return math.tointeger(amount) or time --[[@as integer]]
 end

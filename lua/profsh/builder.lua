@@ -29,7 +29,8 @@ local Builder = {}
 local BUILDER = {
   __name = "profsh.Builder",
   __index = function(_, name)
-    return Builder[name] or arguments.unknown("a builder has no method", name, arguments.keys(Builder))
+    return Builder[name]
+      or arguments.unknown("a builder has no method", name, arguments.keys(Builder))
   end,
 }
 

@@ -53,7 +53,8 @@ local function join_columns(left, right, keys)
       while taken[name] do
         name = prefix .. name
       end
-      taken[name] = { name = name, unit = column.unit, share = column.share, detail = column.detail }
+      taken[name] =
+        { name = name, unit = column.unit, share = column.share, detail = column.detail }
       table.insert(columns, taken[name])
     end
     names[column.name] = name

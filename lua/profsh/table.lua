@@ -178,7 +178,9 @@ end
 local function column_from(spec)
   spec = type(spec) == "table" and spec or { spec }
   local name, unit = spec.name or spec[1], spec.unit or spec[2]
-  if unit ~= nil and not (" " .. table.concat(UNITS, " ") .. " "):find(" " .. unit .. " ", 1, true) then
+  if
+    unit ~= nil and not (" " .. table.concat(UNITS, " ") .. " "):find(" " .. unit .. " ", 1, true)
+  then
     arguments.unknown("there is no unit", unit, UNITS)
   end
   arguments.expect(name, "string", "a column's name")

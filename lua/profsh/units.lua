@@ -22,7 +22,8 @@ function units.parse(text)
   if not factor or math.abs(number * 1.0 * factor) >= 2.0 ^ 63 then
     return nil
   end
-  return math.type(number) == "integer" and number * factor or math.floor(number * factor + 0.5), unit
+  return math.type(number) == "integer" and number * factor or math.floor(number * factor + 0.5),
+    unit
 end
 
 return units

@@ -53,7 +53,8 @@ function statistics.welch(before, after)
     return mean_a == mean_b and 1 or 0
   end
   local t_squared = (mean_a - mean_b) ^ 2 / (error_a + error_b)
-  local freedom = (error_a + error_b) ^ 2 / (error_a ^ 2 / (#before - 1) + error_b ^ 2 / (#after - 1))
+  local freedom = (error_a + error_b) ^ 2
+    / (error_a ^ 2 / (#before - 1) + error_b ^ 2 / (#after - 1))
   return incomplete_beta(freedom / (freedom + t_squared), freedom / 2, 0.5)
 end
 

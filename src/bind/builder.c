@@ -177,10 +177,17 @@ static int finish(lua_State *L) {
 }
 
 void bind_builders(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"new", create},    {"column", add_column},   {"frame", add_frame},    {"push", push},
-        {"add", add_event}, {"clocks", begin_replay}, {"thread", name_thread}, {"record", record},
-        {"remark", remark}, {"finish", finish},       {0}};
+    static const luaL_Reg functions[] = {{"new", create},
+                                         {"column", add_column},
+                                         {"frame", add_frame},
+                                         {"push", push},
+                                         {"add", add_event},
+                                         {"clocks", begin_replay},
+                                         {"thread", name_thread},
+                                         {"record", record},
+                                         {"remark", remark},
+                                         {"finish", finish},
+                                         {0}};
     bind_define_type(L, BUILDER_TYPE, (luaL_Reg[]){{"__gc", builder_release}, {0}});
     luaL_newlib(L, functions);
     lua_setfield(L, -2, "builder");

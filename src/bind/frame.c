@@ -1,4 +1,5 @@
-/* Frames, and stacks as lists of them. A frame of a profile has one userdata, so it can be a key. */
+/* Frames, and stacks as lists of them. A frame of a profile has one userdata, so it can be a key.
+ */
 #include "binding.h"
 
 #include "profsh/symbols.h"
@@ -74,9 +75,21 @@ static struct profile *check_frame(lua_State *L, frame_id *id) {
     return handle->owner->profile;
 }
 
-enum property { NAME, SIGNATURE, CLASS, METHOD, MODULE, FILE_NAME, LINE, ADDRESS, INLINED, UNKNOWN };
-static const char *const properties[] = {"name", "signature", "class",   "method",  "module",
-                                         "file", "line",      "address", "inlined", "unknown", NULL};
+enum property {
+    NAME,
+    SIGNATURE,
+    CLASS,
+    METHOD,
+    MODULE,
+    FILE_NAME,
+    LINE,
+    ADDRESS,
+    INLINED,
+    UNKNOWN
+};
+static const char *const properties[] = {"name",    "signature", "class", "method",
+                                         "module",  "file",      "line",  "address",
+                                         "inlined", "unknown",   NULL};
 
 static int frame_index(lua_State *L) {
     frame_id id;

@@ -98,10 +98,16 @@ static int timeline(lua_State *L) {
 }
 
 void bind_results(lua_State *L) {
-    static const luaL_Reg queries[] = {
-        {"total", total},           {"extent", extent},     {"peak", peak},
-        {"functions", functions},   {"edges", edges},       {"stacks", stacks},
-        {"neighbours", neighbours}, {"group", group},       {"rows", rows},
-        {"timeline", timeline},     {0}};
+    static const luaL_Reg queries[] = {{"total", total},
+                                       {"extent", extent},
+                                       {"peak", peak},
+                                       {"functions", functions},
+                                       {"edges", edges},
+                                       {"stacks", stacks},
+                                       {"neighbours", neighbours},
+                                       {"group", group},
+                                       {"rows", rows},
+                                       {"timeline", timeline},
+                                       {0}};
     luaL_setfuncs(L, queries, 0);
 }

@@ -104,6 +104,6 @@ static int sort_table(lua_State *L) {
 
 void bind_tables(lua_State *L) {
     bind_define_type(L, CELLS_TYPE, (luaL_Reg[]){{"__gc", cells_release}, {0}});
-    luaL_setfuncs(
-        L, (luaL_Reg[]){{"unpack_table", unpack_table}, {"sort_table", sort_table}, {0}}, 0);
+    luaL_setfuncs(L, (luaL_Reg[]){{"unpack_table", unpack_table}, {"sort_table", sort_table}, {0}},
+                  0);
 }

@@ -127,7 +127,7 @@ static int node_index(lua_State *L) {
         lua_pushcfunction(L, walk);
         break;
     default:
-        lua_pushinteger(L, property == TOTAL ? node.total
+        lua_pushinteger(L, property == TOTAL  ? node.total
                            : property == SELF ? node.self
                                               : node.depth);
     }

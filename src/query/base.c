@@ -105,7 +105,8 @@ static struct error *sums_to_positions(struct profile *profile, int64_t *sums) {
 }
 
 static struct error *prepare_scalers(struct subtraction *subtraction,
-                                     const struct transfer transfers[2], const struct kind *target) {
+                                     const struct transfer transfers[2],
+                                     const struct kind *target) {
     for (size_t i = 0; i < target->columns.count; i++) {
         struct scaler *scaler = &subtraction->scalers[i];
         const struct column_spec *spec = &target->columns.items[i];

@@ -11,7 +11,7 @@ struct copier {
     /* By stack of the view: its latest copy, and the stack beneath that copy. */
     struct copied_stack {
         stack_id copy, root;
-    } *stacks;
+    } * stacks;
     id_list pending;
 };
 

@@ -43,9 +43,9 @@ static struct error *add_runs(struct event_cursor *cursor) {
         if (!scan->keep[row])
             continue;
         if (!row || !scan->keep[row - 1] || times[row] < times[row - 1])
-            TRY_ALLOC(vec_push(&cursor->runs, (struct run){times[row],
-                                                           (uint32_t)scan->next_batch - 1,
-                                                           (uint16_t)row, 0}));
+            TRY_ALLOC(
+                vec_push(&cursor->runs, (struct run){times[row], (uint32_t)scan->next_batch - 1,
+                                                     (uint16_t)row, 0}));
         vec_last(&cursor->runs).end = (uint16_t)(row + 1);
     }
     return NULL;

@@ -1,5 +1,6 @@
 /* Tables whose columns are expressions: group has a row for each distinct key, rows one for each
- * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates. */
+ * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates.
+ */
 #include "aggregate.h"
 
 struct tabulation {

@@ -20,8 +20,8 @@ static stack_id root_of_value(struct profile *to, const struct scan *scan, const
     else if (unit == UNIT_TEXT)
         text = profile_string(to, profile_text(scan->view->profile, (string_id)value));
     else
-        text = profile_format(to, unit == UNIT_ADDRESS ? "%s 0x%" PRIx64 : "%s %" PRId64, name,
-                              value);
+        text =
+            profile_format(to, unit == UNIT_ADDRESS ? "%s 0x%" PRIx64 : "%s %" PRId64, name, value);
     return stack_push(&to->stacks, 0, profile_named_frame(to, profile_text(to, text)));
 }
 

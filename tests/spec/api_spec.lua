@@ -106,12 +106,18 @@ describe("a view", function()
   it("pools kinds by name, and keeps them apart", function()
     local io = profsh.builder({ kind = "io", metrics = { samples = "count" } }):add({ "f" }, 9)
     local merged = profsh.merge({ trace, io:finish(), trace })
-    equal({ merged:metric("samples"):total(), merged:metric("samples"):kind("io"):total() }, { 8, 9 })
+    equal(
+      { merged:metric("samples"):total(), merged:metric("samples"):kind("io"):total() },
+      { 8, 9 }
+    )
   end)
 
   it("names frames by a key", function()
     equal(selves(trace:by("module")), { app = 8, ["libstd.so"] = 4, ["(no module)"] = 3 })
-    equal(selves(trace:by("class")), { ["(no class)"] = 8, ["std::vector<int>"] = 4, ["a.b.Job"] = 3 })
+    equal(
+      selves(trace:by("class")),
+      { ["(no class)"] = 8, ["std::vector<int>"] = 4, ["a.b.Job"] = 3 }
+    )
     equal(selves(trace:by("package")), { ["(no package)"] = 8, std = 4, ["a.b"] = 3 })
     equal(selves(trace:by("method")), { main = 8, push = 4, run = 3 })
     equal(selves(trace:by("file")), { ["/src/main.c"] = 8, ["(no file)"] = 4, ["Job.java"] = 3 })
@@ -168,7 +174,8 @@ end)
 
 describe("a result", function()
   it("splits edges by recursion, and lists roots", function()
-    local rows = profsh.builder():add({ "a", "a", "a" }):finish():edges({ recursion = true, roots = true })
+    local rows =
+      profsh.builder():add({ "a", "a", "a" }):finish():edges({ recursion = true, roots = true })
     local flags = naive.column(rows, function(row)
       return ("%s %s %s"):format(row.caller, row.caller_recursive, row.callee_recursive)
     end, "every")

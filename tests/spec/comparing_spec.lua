@@ -24,12 +24,19 @@ local BEFORE = { { 100, 20 }, { 102, 60 }, { 98, 35 }, { 101, 50 }, { 99, 25 } }
 local AFTER = { { 120, 70 }, { 123, 20 }, { 119, 65 }, { 121, 30 }, { 117, 55 } }
 
 describe("diff", function()
-  local old, new = folded("main;a 10\nmain;b 10\nmain;gone 5\n"), folded("main;a 30\nmain;b 10\nmain;fresh 10\n")
+  local old, new =
+    folded("main;a 10\nmain;b 10\nmain;gone 5\n"), folded("main;a 30\nmain;b 10\nmain;fresh 10\n")
 
   it("gives change and ratio, largest change first, and functions of one side", function()
     local rows = result_of("diff", old, new).rows
-    equal({ rows[1].name, rows[1].old, rows[1].new, rows[1].change, rows[1].ratio }, { "a", 10, 30, 20, 3 })
-    equal({ rows[2].name, rows[2].only_in, rows[3].name, rows[3].only_in }, { "fresh", "new", "gone", "old" })
+    equal(
+      { rows[1].name, rows[1].old, rows[1].new, rows[1].change, rows[1].ratio },
+      { "a", 10, 30, 20, 3 }
+    )
+    equal(
+      { rows[2].name, rows[2].only_in, rows[3].name, rows[3].only_in },
+      { "fresh", "new", "gone", "old" }
+    )
   end)
 
   it("normalizes", function()
@@ -44,9 +51,13 @@ describe("diff", function()
   end)
 
   it("marks the change that stands out from the spread, and names the test", function()
-    local result = result_of(table.unpack(runs("--after", AFTER, runs("--before", BEFORE, { "diff" }))))
+    local result =
+      result_of(table.unpack(runs("--after", AFTER, runs("--before", BEFORE, { "diff" }))))
     support.contains(result.title, "Welch's t-test, Benjamini-Hochberg")
-    equal(naive.column(result.rows, "name", "stands_out"), { slow = true, noisy = false, same = false })
+    equal(
+      naive.column(result.rows, "name", "stands_out"),
+      { slow = true, noisy = false, same = false }
+    )
   end)
 
   it("needs both sides", function()
@@ -60,7 +71,11 @@ describe("the statistics of diff", function()
   it("agree with the closed form of Student's distribution for two degrees of freedom", function()
     for _, shift in ipairs({ 0.1, 1, 5, 300 }) do
       local t = shift / math.sqrt(2)
-      support.near(statistics.welch({ 0, 2 }, { shift, shift + 2 }), 1 - t / math.sqrt(2 + t * t), 1e-9)
+      support.near(
+        statistics.welch({ 0, 2 }, { shift, shift + 2 }),
+        1 - t / math.sqrt(2 + t * t),
+        1e-9
+      )
     end
   end)
 
@@ -92,7 +107,8 @@ describe("check", function()
   end)
 
   it("measures growth against the median of earlier runs", function()
-    local words = { "--before", folded("a 90\n"), "--before", folded("a 80\n"), "--before", folded("a 1\n") }
+    local words =
+      { "--before", folded("a 90\n"), "--before", folded("a 80\n"), "--before", folded("a 1\n") }
     equal(status("--max-growth", "25%", table.unpack(words)), 0)
     equal(status("--max-growth", "24%", table.unpack(words)), 3)
   end)
@@ -101,7 +117,8 @@ end)
 describe("split", function()
   it("puts each event in the first part that matches", function()
     local trace = folded("main;gc;alloc 1\nmain;alloc 2\nmain;paint;gc 4\nmain 8\n")
-    local parts = support.temp_file("parts", "\239\187\191# rest\r\nmemory alloc\r\n\r\ndrawing /^paint/")
+    local parts =
+      support.temp_file("parts", "\239\187\191# rest\r\nmemory alloc\r\n\r\ndrawing /^paint/")
     local rows = result_of("split", "--part", "collector=gc", "--parts", parts, trace).rows
     equal(naive.column(rows, "part", "total"), { collector = 5, memory = 2, ["(rest)"] = 8 })
   end)

@@ -83,7 +83,13 @@ describe("an expression", function()
   end)
 
   it("is nil where there is no answer", function()
-    for _, text in ipairs({ "1 // 0", "1 % 0", "1 / 0", "0x7fffffffffffffff + 2", "ceil_pow(-1, 2)" }) do
+    for _, text in ipairs({
+      "1 // 0",
+      "1 % 0",
+      "1 / 0",
+      "0x7fffffffffffffff + 2",
+      "ceil_pow(-1, 2)",
+    }) do
       equal(value_of(text), nil, text)
     end
   end)

@@ -104,7 +104,10 @@ describe("an entry/exit trace", function()
     local builder = profsh.builder({ metrics = { cpu = "ns", wall = "ns" } })
     local trace = builder:enter(1, 0, "f", 0):exit(1, 1000, 101):finish()
     equal({ trace:to(500):total(), trace:from(500):total() }, { 50, 51 })
-    equal(trace:calls()[1], { name = "f", time = 0, duration = 1000, cpu = 101, tid = 1, depth = 1 })
+    equal(
+      trace:calls()[1],
+      { name = "f", time = 0, duration = 1000, cpu = 101, tid = 1, depth = 1 }
+    )
   end)
 
   it("keeps its calls beneath a root, and says when they are lost", function()

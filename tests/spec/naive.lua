@@ -174,7 +174,9 @@ function naive.column(rows, key_of, name)
   for _, row in ipairs(rows) do
     local key = type(key_of) == "string" and row[key_of] or key_of(row)
     assert(values[key] == nil, "two rows have one key")
-    values[key] = row[name] ~= 0 and row[name] or nil
+    if row[name] ~= 0 then
+      values[key] = row[name]
+    end
   end
   return values
 end

@@ -44,31 +44,36 @@ local VERBS = {
   end),
   filter(function(trace, random)
     local tid, name = random(3), "t" .. random(3)
-    return trace:thread(tid, name), function(event)
-      return event.tid == tid or event.thread == name
-    end
+    return trace:thread(tid, name),
+      function(event)
+        return event.tid == tid or event.thread == name
+      end
   end),
   filter(function(trace, random)
     local from, to = random(0, 300), random(500, 999)
-    return trace:from(from):to(to), function(event)
-      return event.time >= from and event.time < to
-    end
+    return trace:from(from):to(to),
+      function(event)
+        return event.time >= from and event.time < to
+      end
   end),
   filter(function(trace, random)
     local start = random(0, 500)
-    local spans = { { time = start, duration = 300, tid = 1 }, { time = 400, duration = 500, tid = 2 } }
-    return trace:during(spans), function(event)
-      local span = spans[event.tid]
-      return span and event.time >= span.time and event.time < span.time + span.duration
-    end
+    local spans =
+      { { time = start, duration = 300, tid = 1 }, { time = 400, duration = 500, tid = 2 } }
+    return trace:during(spans),
+      function(event)
+        local span = spans[event.tid]
+        return span and event.time >= span.time and event.time < span.time + span.duration
+      end
   end),
   filter(function(trace, random)
     local size, inner, leaf = random(200), random(NAMES), random(NAMES)
     local text = ("size > %d or has(%q) and not leaf(%q)"):format(size, inner, leaf)
-    return trace:where(text), function(event)
-      local stack = event.stack
-      return (event.size or 0) > size or naive.position(stack, inner) and stack[#stack] ~= leaf
-    end
+    return trace:where(text),
+      function(event)
+        local stack = event.stack
+        return (event.size or 0) > size or naive.position(stack, inner) and stack[#stack] ~= leaf
+      end
   end),
   function(trace, events, random)
     local more = naive.random_events(random, 20)
@@ -228,7 +233,10 @@ describe("chains of verbs agree with the naive model", function()
       bytes = bytes + event.bytes
     end
     for _, name in ipairs(NAMES) do
-      equal(trace:include(name):metric("bytes"):total() + trace:metric("bytes"):exclude(name):total(), bytes)
+      equal(
+        trace:include(name):metric("bytes"):total() + trace:metric("bytes"):exclude(name):total(),
+        bytes
+      )
     end
   end)
 end)

@@ -118,7 +118,8 @@ function session.begin(inputs, out)
   local settings = inputs.line.settings
   out = out or output.open(files.create(settings.output or "-", true), settings)
   local run = { inputs = inputs, output = out, arg = {}, failed_checks = 0, shadowed = {} }
-  run.opts = { format = out.format, limit = out.limit, output = settings.output, sort = settings.sort }
+  run.opts =
+    { format = out.format, limit = out.limit, output = settings.output, sort = settings.sort }
   for name in pairs(OF_RUN) do
     run.shadowed[name], _G[name] = rawget(_G, name), nil
   end

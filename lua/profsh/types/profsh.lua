@@ -71,6 +71,11 @@ function profsh.usage(message) end
 ---@param text string
 function profsh.note(text) end
 
+--- Whether the path is a regular file, which is safe to read.
+---@param path string
+---@return boolean
+function profsh.is_file(path) end
+
 --- A text file's content, without a byte-order mark and with "\n" between lines.
 ---@param path string
 ---@return string
