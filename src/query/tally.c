@@ -4,6 +4,7 @@
 #include "view.h"
 
 #define POLL_INTERVAL 0xffff
+#define SMALLEST_PART 1024 /* stacks */
 
 enum keying { BY_FUNCTION, BY_CALLER, BY_CALLEE, BY_EDGE };
 
@@ -33,11 +34,13 @@ struct walk {
     enum keying keying;
     const uint8_t *frames; /* whose callers or callees are wanted */
     struct edge_options options;
+    stack_id first_root, root_limit; /* the outermost stacks to walk; the limit may be 0 */
     size_t tally_size;
     VEC(char) tallies;
     VEC(struct step) path;
     uint64_t running[METRIC_LIMIT];
-    uint32_t *occurrences; /* of each function on the path, for edges */
+    function_id *function_of; /* by frame: unlike the frames, this stays in the cache */
+    uint32_t *occurrences;    /* of each function on the path, for edges */
     VEC(struct edge) edges;
     struct int_map edge_keys;
 };
@@ -48,6 +51,7 @@ static void walk_free(struct walk *walk) {
     vec_free(&walk->path);
     vec_free(&walk->edges);
     int_map_free(&walk->edge_keys);
+    free(walk->function_of);
     free(walk->occurrences);
 }
 
@@ -93,16 +97,29 @@ static struct error *find_key(struct walk *walk, stack_id stack, uint32_t *key) 
     return NULL;
 }
 
+/* A stack's descendants mostly follow it in memory, but its sibling lies anywhere. */
+static inline void prefetch_stack(const struct walk *walk, stack_id stack) {
+    __builtin_prefetch(&walk->view->stacks->nodes.items[stack]);
+    __builtin_prefetch(&walk->view->stacks->nodes.items[stack] + 8);
+    __builtin_prefetch(&walk->sums.self[0][stack]);
+    __builtin_prefetch(&walk->sums.self[0][stack] + 8);
+    __builtin_prefetch(&walk->sums.first_child[stack]);
+    __builtin_prefetch(&walk->sums.next_sibling[stack]);
+}
+
 /* Inlined with constant arguments for the commonest query, which is a good part of a run. */
 __attribute__((always_inline)) static inline struct error *
 walk_stacks(struct walk *walk, bool by_function, size_t metric_count) {
     const struct sums *sums = &walk->sums;
+    const struct stack_node *nodes = walk->view->stacks->nodes.items;
     uint64_t running[METRIC_LIMIT];
     for (size_t i = 0; i < metric_count; i++)
-        running[i] = (uint64_t)sums->self[i][0];
+        running[i] = walk->running[i];
     size_t depth = 0, visited = 0;
-    for (stack_id stack = sums->first_child[0]; stack;) {
-        uint32_t key = stack_function(walk->view, stack);
+    for (stack_id stack = walk->first_root; stack != walk->root_limit;) {
+        if (sums->next_sibling[stack])
+            prefetch_stack(walk, sums->next_sibling[stack]);
+        uint32_t key = walk->function_of[nodes[stack].frame];
         if (!by_function)
             TRY(find_key(walk, stack, &key));
         if (!(++visited & POLL_INTERVAL))
@@ -137,6 +154,58 @@ walk_stacks(struct walk *walk, bool by_function, size_t metric_count) {
     return NULL;
 }
 
+static struct error *walk_functions(void *shared, size_t index) {
+    struct walk *walk = &((struct walk *)shared)[index];
+    size_t metric_count = walk->sums.measure.count;
+    TRY(add_tallies(walk, walk->view->profile->functions.count));
+    return metric_count == 1 ? walk_stacks(walk, true, 1) : walk_stacks(walk, true, metric_count);
+}
+
+static void add_walk(struct walk *walk, const struct walk *part) {
+    size_t metric_count = walk->sums.measure.count;
+    for (size_t i = 0; i < metric_count; i++)
+        walk->running[i] += part->running[i];
+    for (size_t key = 0; key < part->tallies.count / part->tally_size; key++) {
+        struct tally *sum = tally_of(walk, key), *tally = tally_of(part, key);
+        sum->seen |= tally->seen;
+        sum->calls += tally->calls;
+        sum->recursive_calls += tally->recursive_calls;
+        for (size_t i = 0; i < metric_count; i++) {
+            sum->metrics[i].self += tally->metrics[i].self;
+            sum->metrics[i].total += tally->metrics[i].total;
+        }
+    }
+}
+
+/* The workers that read a trace each left a forest of their own, one after the other. So cutting
+ * the list of outermost stacks by id gives parts of about equal size. */
+static struct error *walk_functions_in_parts(struct walk *walk) {
+    size_t stacks = walk->view->stacks->nodes.count, count = 0;
+    size_t wanted = MAX(MIN(walk->view->context->jobs, stacks / SMALLEST_PART), 1);
+    AUTO_FREE struct walk *parts = mem_alloc(wanted, sizeof *parts);
+    TRY_ALLOC(parts);
+    for (stack_id root = walk->first_root; root; count++) {
+        struct walk *part = &parts[count];
+        *part = (struct walk){walk->view, walk->sums, .first_root = root,
+                              .tally_size = walk->tally_size, .function_of = walk->function_of};
+        size_t cut = count + 1 < wanted ? stacks * (count + 1) / wanted : SIZE_MAX / 2;
+        for (stack_id next; (root = walk->sums.next_sibling[root]);) {
+            next = walk->sums.next_sibling[root];
+            if ((size_t)root + (next ? next : stacks) >= 2 * cut)
+                break; /* no other is nearer to the cut */
+        }
+        part->root_limit = root;
+    }
+    struct error *error = workers_run(walk->view->context, count, walk_functions, parts);
+    for (struct walk *part = parts; part < parts + count; part++) {
+        if (!error)
+            add_walk(walk, part);
+        vec_free(&part->tallies);
+        vec_free(&part->path);
+    }
+    return error;
+}
+
 /* The arcs of a kind that has no stacks overlap, so their sum is not the trace's total. */
 static struct error *find_arc_totals(struct walk *walk) {
     AUTO(sums_free) struct sums own = {0};
@@ -159,10 +228,13 @@ static struct error *run_walk(struct walk *walk, struct table *table) {
     walk->tally_size = sizeof(struct tally) + metric_count * 2 * sizeof(uint64_t);
     TRY(add_tallies(walk, walk->keying == BY_EDGE ? 1 : function_count));
     TRY_ALLOC(walk->occurrences = mem_zeroed(function_count, sizeof *walk->occurrences));
-    if (by_function && metric_count == 1)
-        TRY(walk_stacks(walk, true, 1));
-    else
-        TRY(walk_stacks(walk, by_function, metric_count));
+    TRY_ALLOC(walk->function_of = mem_alloc(view->profile->frames.count, sizeof(function_id)));
+    for (size_t frame = 0; frame < view->profile->frames.count; frame++)
+        walk->function_of[frame] = view->profile->frames.items[frame].function;
+    walk->first_root = walk->sums.first_child[0];
+    for (size_t i = 0; i < metric_count; i++)
+        walk->running[i] = (uint64_t)walk->sums.self[i][0];
+    TRY(by_function ? walk_functions_in_parts(walk) : walk_stacks(walk, false, metric_count));
     if (!by_function && table->measure.kind->shape == STACKS_ARCS)
         TRY(find_arc_totals(walk));
     table->total = (int64_t)walk->running[0];

@@ -5,6 +5,10 @@
 
 #define FIRST_CAPACITY 1024
 #define GROWTH 4
+/* Most keys are never asked for again, and a larger table misses the cache more. */
+#define KEYS_FOR_A_SLOT 2
+/* Few stacks differ from all earlier ones in more than this many inner words. */
+#define LIKELY_NEW_WORDS 24
 
 struct cached_stack {
     uint64_t low;
@@ -49,7 +53,9 @@ static inline void make_keys(struct stack_cache *cache, const uint8_t *words, si
     while ((size_t)(end - callers) >= stride) {
         for (size_t step = 0; step < stride; step += 16, end -= 16)
             key = mix(key, load_le(end - 16, 8), load_le(end - 8, 8));
-        add_key(cache, next++, key);
+        *next++ = key;
+        if ((size_t)(end - callers) < LIKELY_NEW_WORDS * word_size)
+            __builtin_prefetch(slot_of(cache, key.low));
     }
     /* The second value tells these steps from those above and from each other. */
     for (; end > callers; end -= word_size)
@@ -71,7 +77,7 @@ find(struct stack_cache *cache, const void *words, size_t count, size_t word_siz
     cache->keys.count = cache->known_keys = cache->known_words = cache->words = 0;
     if (UNLIKELY(!count))
         return 0;
-    if (UNLIKELY((cache->stored >= cache->capacity && !grow(cache)) ||
+    if (UNLIKELY((cache->stored >= KEYS_FOR_A_SLOT * cache->capacity && !grow(cache)) ||
                  !vec_reserve(&cache->keys, count / STACK_CACHE_STRIDE + 2))) {
         cache->table->failed = true;
         return 0;
