@@ -33,7 +33,9 @@ static int ask_for_completion(lua_State *L) {
     const LineInfo *typed = el_line(editor->line);
     lua_getiuservalue(L, 1, 1);
     lua_pushlstring(L, typed->buffer, (size_t)(typed->cursor - typed->buffer));
-    lua_call(L, 1, 2);
+    lua_call(L, 1, 3);
+    el_deletestr(editor->line, (int)luaL_optinteger(L, -1, 0));
+    lua_pop(L, 1);
     el_insertstr(editor->line, luaL_optstring(L, -2, ""));
     if (lua_isstring(L, -1))
         printf("\n%s\n", lua_tostring(L, -1));

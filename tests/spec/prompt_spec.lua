@@ -131,6 +131,7 @@ describe("the prompt on a terminal", function()
       { "trace:func\t:hea\t", "trace:functions():head(" },
       { "trace:focus('ser\t", "trace:focus('serve'" },
       { 'trace:hide("draw", "pa\t', 'trace:hide("draw", "parse"' },
+      { "trace:focus('ERV\t", "trace:focus('serve'" },
       { "trace:metric('sa\t", "trace:metric('samples'" },
       { "rows:sort('-to\t", "rows:sort('-total'" },
       { "rows[1].se\t", "rows[1].self" },

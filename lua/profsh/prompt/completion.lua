@@ -176,38 +176,58 @@ local function listing(words)
   return table.concat(lines, "\n")
 end
 
---- Gives the text to insert at the cursor, and a list of choices to print if there is none.
+--- Those that hold the text anywhere, in any case: nobody remembers a Java method's package.
+local function containing(list, text)
+  local kept, wanted = {}, text:lower()
+  for _, word in ipairs(list) do
+    kept[#kept + 1] = word:lower():find(wanted, 1, true) and word or nil
+  end
+  return candidates.starting(kept, "")
+end
+
+--- Gives the candidates and the text that they would complete. Inside a string or a command's word,
+--- also the characters that need a backslash there, and what ends it.
+local function candidates_at(text, globals, trace)
+  local command = text:match("^%s*%.(.*)")
+  if command then
+    local list, prefix, quote = in_command(command, trace)
+    local special = quote == '"' and '["\\]' or not quote and "[%s'\"]" or nil
+    return list, prefix, special, (quote or "") .. " "
+  end
+  local code, open_string, quote = split_open_string(text)
+  if not open_string then
+    return in_code(code, globals)
+  end
+  local list, prefix, is_whole_string = in_string(code, open_string, globals, trace)
+  return list, prefix, "[\\" .. quote .. "]", is_whole_string and quote or nil
+end
+
+--- Gives the text to insert at the cursor, a list of choices to print if there is none, and the
+--- number of characters that the insertion replaces.
 ---@param text string the line up to the cursor
 ---@param globals table
 ---@param trace? profsh.Trace
----@return string insertion, string? choices
+---@return string insertion, string? choices, integer? replaced
 function completion.complete(text, globals, trace)
   if not text:find("%S") then
     return "  " -- indentation, typed or pasted
   end
-  local list, prefix, special, ending
-  local command = text:match("^%s*%.(.*)")
-  local code, open_string, quote = split_open_string(text)
-  if command then
-    list, prefix, quote = in_command(command, trace)
-    special = quote == '"' and '["\\]' or not quote and "[%s'\"]" or nil
-    ending = (quote or "") .. " "
-  elseif open_string then
-    list, prefix, ending = in_string(code, open_string, globals, trace)
-    special, ending = "[\\" .. quote .. "]", ending and quote
-  else
-    list, prefix = in_code(code, globals)
+  local list, prefix, special, ending = candidates_at(text, globals, trace)
+  local matches, replaced = candidates.starting(list, prefix), 0
+  if not matches[1] and ending and prefix:find("^[%w_.:]+$") then
+    matches, replaced, prefix = containing(list, prefix), #prefix, ""
   end
-  local matches = candidates.starting(list, prefix)
   if not matches[1] then
     return ""
   end
   local rest = common_prefix(matches):sub(#prefix + 1)
   rest = escape.terminal(special and rest:gsub(special, "\\%0") or rest)
   if #matches == 1 then
-    return rest .. (not matches[1]:find("/$") and ending or "")
+    return rest .. (not matches[1]:find("/$") and ending or ""), nil, replaced
+  elseif rest == "" or replaced > 0 then
+    return "", listing(matches)
   end
-  return rest, rest == "" and listing(matches) or nil
+  return rest
 end
 
 return completion

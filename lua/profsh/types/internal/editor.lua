@@ -14,8 +14,9 @@ function Editor:read(prompt) end
 ---@param line string
 function Editor:remember(line) end
 
---- On Tab, `complete` gets the line up to the cursor, and gives text to insert and text to print.
----@param complete fun(text: string): string?, string?
+--- On Tab, `complete` gets the line up to the cursor, and gives text to insert, text to print, and
+--- how many characters to erase first.
+---@param complete fun(text: string): string?, string?, integer?
 ---@return profsh.Editor
 function editor.open(complete) end
 
