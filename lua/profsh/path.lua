@@ -179,7 +179,8 @@ function path.load(source, is_confined)
 end
 
 local function load_function(source, what)
-  local result = path.load(source, path.is_confined)()
+  local is_confined = path.is_confined or path.command_line and path.command_line.settings.sandbox
+  local result = path.load(source, is_confined)()
   if type(result) ~= "function" then
     error(("%s is no %s: it must return a function"):format(source.file, what), 0)
   end

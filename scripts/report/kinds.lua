@@ -10,7 +10,9 @@ function kinds.show(trace)
       local applies, rows = pcall(function()
         return trace:kind(kind.name):functions()
       end)
-      if applies and #rows > 0 then
+      if not applies then
+        profsh.note(("the kind %s is left out: %s"):format(kind.name, rows))
+      elseif #rows > 0 then
         show(rows, "Kind " .. kind.name, { limit = 5 })
       end
     end

@@ -4,6 +4,8 @@ local path = {}
 
 --- Of a longer path, only the outermost call and the innermost ones are shown.
 local LONGEST = 16
+--- The path ends where less than this part of the cost that it began with is left.
+local LEAST_PART = 0.1
 
 ---@param trace profsh.Trace
 function path.show(trace)
@@ -11,14 +13,13 @@ function path.show(trace)
     return
   end
   local root, rows = trace:tree(), {}
+  ---@type profsh.Node?
   local node = root.children[1]
   while node do
-    table.insert(
-      rows,
-      { depth = #rows + 1, total = node.total, self = node.self, name = node.name }
-    )
+    table.insert(rows, { depth = #rows + 1, total = node.total, self = node.self, name = node.name })
     local heaviest = node.children[1]
-    node = heaviest and math.abs(heaviest.total) > math.abs(node.self) and heaviest or nil
+    local least = math.max(math.abs(node.self), math.abs(rows[1].total) * LEAST_PART)
+    node = heaviest and math.abs(heaviest.total) > least and heaviest or nil
   end
   local title = "Hottest path"
   if #rows > LONGEST and opts.limit ~= 0 then

@@ -149,6 +149,11 @@ describe("a script", function()
     equal(result, { status = 3, stdout = "on\n", stderr = "profsh: check failed: too slow\n" })
   end)
 
+  it("ends at os.exit, even inside pcall", function()
+    local result = support.profsh({ script("print(1) pcall(os.exit, 7) print(2)") })
+    equal(result, { status = 7, stdout = "1\n", stderr = "" })
+  end)
+
   it("gets its declared options by type", function()
     local typed = script([[
 --- Options.

@@ -151,6 +151,13 @@ describe("the sandbox", function()
     )
   end)
 
+  it("is forced by --sandbox whatever the script's header says", function()
+    for _, tag in ipairs({ "@raw", "@flag --sandbox", "@option --invert TEXT = x" }) do
+      local sly = support.temp_file("sly.lua", "-- " .. tag .. "\nos.getenv('HOME')")
+      contains(support.profsh({ sly, "--invert", "--sandbox", shop }).stderr, "os.getenv", tag)
+    end
+  end)
+
   it("ends with the script at the prompt", function()
     local cwd = project({ ["s.lua"] = "os.execute('touch x')" })
     local input = ".s\nrequire('profsh.files').write('y', '')\n"

@@ -36,9 +36,11 @@ local function user_frames()
   return frames
 end
 
+--- Gives plain data: once the guard has ended, no code of the script may run.
 local function describe(problem)
   if messages.is_failure(problem) then
-    return problem
+    local message = problem.message and tostring(problem.message)
+    return { status = math.tointeger(problem.status) or 1, message = message }
   elseif type(problem) ~= "string" then
     problem = require("profsh.render.inspect")(problem)
   end
@@ -77,8 +79,8 @@ function errors.guard(work, reword)
   elseif outcome == "interrupted" then
     return errors.INTERRUPTED
   end
-  local failure = messages.is_failure(result) and result or { status = 1, message = result }
-  local message = failure.message and tostring(failure.message)
+  local failure = type(result) == "table" and result or { status = 1, message = tostring(result) }
+  local message = failure.message
   if
     message
     and was_capped

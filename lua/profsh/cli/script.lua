@@ -15,6 +15,10 @@ local script = {}
 ---@field header profsh.Header
 ---@field problem? string why it cannot run
 
+local function append(list, more)
+  return table.move(more, 1, #more, #list + 1, list)
+end
+
 --- The source that a word of the command line stands for, if it stands for a script. A project's
 --- script does not hide a file of the same name: opening a trace must run nothing.
 ---@param word string
@@ -82,9 +86,10 @@ end
 local function check_needs(chosen, given)
   local lacking = chosen.header.needs[1] and script.unmet_need(chosen.header, given:trace())
   if lacking then
-    local metrics = table.concat(given:trace():info().metrics, ", ")
-    local template = "%s needs %s, which this trace does not have; its metrics are: %s"
-    messages.fail(1, template:format(chosen.name, lacking, metrics))
+    local info = given:trace():info()
+    local present = table.concat(append(append({}, info.metrics), info.fields), ", ")
+    local template = "%s needs %s, which this trace does not have; it has: %s"
+    messages.fail(1, template:format(chosen.name, lacking, present))
   end
 end
 
@@ -123,6 +128,16 @@ local function compile(chosen, line)
   return path.compile(chosen.text, chosen.file, globals)
 end
 
+--- Moves each --sandbox from the words to the settings, before a script's header can claim it.
+local function without_sandbox(words, settings)
+  local kept = {}
+  for _, word in ipairs(words) do
+    settings.sandbox = settings.sandbox or word == "--sandbox" or nil
+    kept[#kept + 1] = word ~= "--sandbox" and word or nil
+  end
+  return kept
+end
+
 --- Parses the words for a script. One that is @raw gets those after its name as they are.
 ---@param chosen profsh.Script
 ---@param before string[]
@@ -131,14 +146,18 @@ end
 function script.parse(chosen, before, after)
   if chosen.problem then
     messages.fail(1, chosen.problem)
-  elseif not chosen.header.raw then
-    local words = table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
-    return parse.line(words, chosen.header.options)
   end
-  local line = parse.line(before)
-  line.words = table.move(after, 1, #after, #line.words + 1, line.words)
-  line.named = table.move(after, 1, #after, #line.named + 1, line.named)
-  line.settings.help = line.settings.help or #after == 1 and after[1] == "--help"
+  local forced, line = {}, nil
+  before, after = without_sandbox(before, forced), without_sandbox(after, forced)
+  if chosen.header.raw then
+    line = parse.line(before)
+    append(line.words, after)
+    append(line.named, after)
+    line.settings.help = line.settings.help or #after == 1 and after[1] == "--help"
+  else
+    line = parse.line(append(before, after), chosen.header.options)
+  end
+  line.settings.sandbox = forced.sandbox
   return line
 end
 

@@ -69,7 +69,10 @@ local function print(...)
   session.current.output:write(table.concat(texts, "\t"), "\n")
 end
 
---- Stands in for os.exit: the output is completed, unless the script says that it failed.
+local end_process = os.exit
+
+--- Stands in for os.exit: the output is completed, unless the script says that it failed. Under
+--- the prompt or another script, only the run ends.
 local function exit(code)
   local status = (code == nil or code == true) and 0 or code == false and 1 or math.tointeger(code)
   if not status then
@@ -77,6 +80,10 @@ local function exit(code)
   end
   if status == 0 or status == 3 then
     status = math.max(status, session.current:finish())
+  end
+  if not session.current.outer and not session.current.inputs.line.settings.interactive then
+    session.return_to(nil)
+    end_process(status)
   end
   session.has_exited = true
   messages.fail(status)
