@@ -17,8 +17,8 @@ local metrics, fields = {}, {}
 for _, kind in ipairs(info.kinds) do
   for _, metric in ipairs(kind.metrics) do
     local total = trace:kind(kind.name):metric(metric.name):total()
-    total = profsh.format.value(total, metric.unit)
-    table.insert(metrics, { kind = kind.name, metric = metric.name, total = total })
+    local amount = profsh.format.value(total, metric.unit)
+    table.insert(metrics, { kind = kind.name, metric = metric.name, total = amount })
   end
   table.insert(fields, { events = kind.events, kind = kind.name, fields = names_of(kind.fields) })
 end

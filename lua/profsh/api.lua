@@ -99,7 +99,7 @@ local function add_class(model, block)
   class.text = class.text ~= "" and class.text or block.text
   class.type = block.alias and split_type(rest)
   for _, field in ipairs(block.fields) do
-    add_entry(model, class, ".", field.name:gsub("%?$", ""), field)
+    add_entry(model, class, field.name:find("^%[") and "" or ".", field.name:gsub("%?$", ""), field)
   end
   return class
 end
@@ -108,8 +108,12 @@ local function add_declaration(model, variables, block, code)
   local holder, separator, member, parameters =
     code:match("^function ([%w_.]-)([.:]?)([%w_]+)(%b())")
   if block.class or block.alias then
-    variables[code:match("^local ([%w_]+)") or code:match("^([%w_.]+) =") or ""] =
-      add_class(model, block)
+    local global = code:match("^([%w_]+) =")
+    local class = add_class(model, block)
+    variables[global or code:match("^local ([%w_]+)") or ""] = class
+    if global then
+      add_entry(model, nil, "", global, { type = class.name, text = class.text })
+    end
   elseif member and (holder == "" or variables[holder]) and not block.private then
     block.parameters = parameters
     add_entry(model, holder ~= "" and variables[holder] or nil, separator, member, block)

@@ -17,6 +17,7 @@ local function spell_out(text, controls)
   if not text:find("[\128-\255]") then
     return text
   end
+  ---@type string[], integer?
   local parts, start = {}, 1
   while start do
     local _, bad = utf8.len(text, start)

@@ -134,13 +134,14 @@ function files.create(path, by_user)
     files.guard(path)
   end
   refuse_input(path)
-  local kind, file, reason = system.stat(path), nil, "it is a folder"
+  local kind, file, reason = system.stat(path), nil, nil
   if kind == "other" then
     file, reason = io.open(path, "wb")
   elseif kind ~= "folder" then
     file, reason = system.draft(system.real_path(path) or path)
   end
-  return setmetatable({ path = path, file = check_written(path, file, reason) }, Draft)
+  check_written(path, file, reason or "it is a folder")
+  return setmetatable({ path = path, file = file }, Draft)
 end
 
 ---@param path string

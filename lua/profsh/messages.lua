@@ -58,14 +58,16 @@ end
 --- Ends the run with this exit status.
 ---@param status integer
 ---@param message? string
+---@return any # never, but so that it can end an `or`
 function messages.fail(status, message)
   error(setmetatable({ status = status, message = message }, Failure))
 end
 
 --- Ends the run for a mistake on the command line.
 ---@param template string as for string.format
+---@return any # never
 function messages.usage(template, ...)
-  messages.fail(2, template:format(...))
+  return messages.fail(2, template:format(...))
 end
 
 ---@param problem any

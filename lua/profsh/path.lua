@@ -22,7 +22,7 @@ path.command_line = nil
 path.beside = nil
 
 ---@class profsh.Place
----@field folder string
+---@field folder? string none for a script from standard input
 ---@field origin "path"|"user"|"bundled"|"project"|"file"
 
 ---@class profsh.Source: profsh.Place

@@ -18,7 +18,8 @@ local sandbox = {}
 local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION print show check]]
-local HARMLESS_PROFSH = "merge builder table version kind_of html list_traces parse_amount"
+local HARMLESS_PROFSH =
+  "merge builder table version kind_of html list_traces parse_amount usage note"
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false
@@ -169,7 +170,7 @@ local function add_loaders(globals, project)
   end
 end
 
-local function profsh_library()
+local function profsh_library(project)
   local library = copy(profsh, HARMLESS_PROFSH)
   for name in ("format escape json formats"):gmatch("%S+") do
     library[name] = copy(profsh[name])
@@ -180,6 +181,11 @@ local function profsh_library()
       refuse("debuginfod, which uses the network", 3)
     end
     return profsh.open(paths, options)
+  end
+  for name in ("read_text is_file"):gmatch("%S+") do
+    library[name] = function(file)
+      return profsh[name]((readable(file, project)))
+    end
   end
   return with_refusals(library, "profsh.", "run report")
 end
@@ -198,7 +204,7 @@ local function new_globals(project)
     globals[name] = copy(_G[name])
   end
   globals.string.dump = refusal("bytecode")
-  globals.io, globals.profsh, globals._G = io_library(project), profsh_library(), globals
+  globals.io, globals.profsh, globals._G = io_library(project), profsh_library(project), globals
   globals.os = copy(os, "clock date difftime time exit")
   with_refusals(globals.os, "os.", "execute getenv remove rename tmpname setlocale")
   globals.debug, globals.package = closed_library("debug"), closed_library("package")

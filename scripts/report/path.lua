@@ -16,7 +16,10 @@ function path.show(trace)
   ---@type profsh.Node?
   local node = root.children[1]
   while node do
-    table.insert(rows, { depth = #rows + 1, total = node.total, self = node.self, name = node.name })
+    table.insert(
+      rows,
+      { depth = #rows + 1, total = node.total, self = node.self, name = node.name }
+    )
     local heaviest = node.children[1]
     local least = math.max(math.abs(node.self), math.abs(rows[1].total) * LEAST_PART)
     node = heaviest and math.abs(heaviest.total) > least and heaviest or nil

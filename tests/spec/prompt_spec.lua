@@ -127,7 +127,7 @@ describe("the prompt on a terminal", function()
     local prompt <close> = open()
     prompt:enter("rows = trace:functions() return #rows", "5")
     for _, case in ipairs({
-      { "prof\t.for\t", "profsh.format" },
+      { "prof\t.esc\t.ht\t", "profsh.escape.html" },
       { "trace:func\t:hea\t", "trace:functions():head(" },
       { "trace:focus('ser\t", "trace:focus('serve'" },
       { 'trace:hide("draw", "pa\t', 'trace:hide("draw", "parse"' },

@@ -44,6 +44,15 @@ describe("the sandbox", function()
     end
   end)
 
+  it("has every member of profsh, or a refusal in its place", function()
+    local names = {}
+    for index, entry in ipairs(require("profsh.api").classes.profsh.members) do
+      names[index] = entry.member
+    end
+    local code = "for _, name in ipairs(arg) do assert(name:find('/') or profsh[name], name) end"
+    equal(run(code, table.unpack(names)), { status = 0, stdout = "", stderr = "" })
+  end)
+
   it("refuses writing", function()
     refuses("io.open('x', 'w')", "writing x")
     refuses("io.open('notes', 'r+')", "writing notes")
@@ -103,7 +112,14 @@ describe("the sandbox", function()
   end)
 
   it("reads outside the project only what the command line names", function()
-    for _, call in ipairs({ "io.open", "io.lines", "dofile", "loadfile" }) do
+    for _, call in ipairs({
+      "io.open",
+      "io.lines",
+      "dofile",
+      "loadfile",
+      "profsh.read_text",
+      "profsh.is_file",
+    }) do
       refuses(call .. "('../secret')", "reading ../secret")
     end
     refuses("io.open('/proc/self/environ')", "reading")
@@ -122,7 +138,7 @@ describe("the sandbox", function()
     for _, code in ipairs({ in_lua, in_c }) do
       contains(run(code, "--sandbox-memory", "50MiB").stderr, "allow more with --sandbox-memory")
     end
-    contains(run("local s = ('x'):rep(1 << 20):rep(3 << 10)").stderr, "--sandbox-memory")
+    contains(run("local s = ('x'):rep(1 << 20):rep(2047)").stderr, "--sandbox-memory")
     equal(run(in_lua).status, 0)
   end)
 

@@ -111,6 +111,7 @@ end
 
 --- Gives the script or command among the words, how many other plain words follow it, and the
 --- option that still waits for its value.
+---@return string?, table?, integer, profsh.CommonOption?
 local function survey(words)
   local index, name, found, count, position = options.index(), nil, nil, 0, 1
   while words[position] do

@@ -30,6 +30,7 @@ local Inputs = {}
 Inputs.__index = Inputs
 
 --- Calls `work`, whose errors are about the input and so not a script's fault.
+---@return any
 local function on_behalf_of_user(prefix, work, ...)
   local ok, result = pcall(work, ...)
   if not ok and type(result) == "string" then

@@ -127,7 +127,7 @@ local function dispatch(words, state)
   local word = not file and not has_code and words[position]
   if file then
     return run_script(path.of_file(file), words, {})
-  elseif word and is_script(word) then
+  elseif position and word and is_script(word) then
     local before, after = slice(words, 1, position - 1), slice(words, position + 1)
     if commands.BY_NAME[word] then
       return require("profsh.commands." .. word)(table.move(after, 1, #after, position, before))

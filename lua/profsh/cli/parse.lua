@@ -49,6 +49,7 @@ end
 ---@param text string
 ---@return any
 function parse.value(option, text)
+  ---@type any, string?
   local value, wanted = text, nil
   if TYPES[option.value] then
     value, wanted = TYPES[option.value](text)

@@ -40,7 +40,7 @@ local function of_api()
   end
   return overview("Globals", api.globals)
     .. "\n\nAsk for any of these by name:\n"
-    .. help.entry("", table.concat(classes, " "), 0)
+    .. help.entry(table.remove(classes, 1), table.concat(classes, " "), 8)
 end
 
 local function known_names()

@@ -19,17 +19,17 @@ local CLASS_OF_KIND =
 --- What a string stands for, as an option's placeholder, by the function that it is passed to.
 local STRING_IN = {}
 for placeholder, functions in pairs({
-  MATCHER = "include exclude sequence focus hide prune rename callers callees calls has leaf",
+  MATCHER = "include exclude sequence focus hide prune rename callers callees calls single_calls frames has leaf",
   METRIC = "metric",
   KIND = "kind",
   THREAD = "thread",
   PROCESS = "process",
-  FIELD = "where group root",
+  FIELD = "where group rows root",
   KEY = "by",
   VIEW = "apply",
   SCRIPT = "report",
   COLUMN = "sort select join",
-  FILE = "open save lines dofile loadfile list_traces",
+  FILE = "open save lines dofile loadfile list_traces read_text",
 }) do
   for name in functions:gmatch("%S+") do
     STRING_IN[name] = placeholder
@@ -92,7 +92,7 @@ local function members(receiver, separator, globals)
     or type(value) == "string" and keys_of(string)
     or {}
   for _, entry in ipairs(class and class.members or {}) do
-    if (entry.name:find(":") ~= nil) == (separator == ":") then
+    if entry.name == class.receiver .. separator .. entry.member then
       table.insert(
         names,
         entry.member .. (entry.parameters == "()" and "()" or entry.parameters and "(" or "")
@@ -131,7 +131,7 @@ local function in_string(code, text, globals, trace)
   end
   local placeholder, value = STRING_IN[name], value_at_end(receiver, globals)
   if placeholder == "COLUMN" then
-    return columns_of(value or false), (text:gsub("^[+-]", ""))
+    return columns_of(value or false), text:gsub("^[+-]", ""), true
   elseif placeholder == "FIELD" then
     text = text:match("[%w_]*$")
   end

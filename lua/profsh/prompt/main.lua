@@ -30,7 +30,8 @@ local function line_reader(sitting)
     local _, result = interrupts.protect(function()
       return { require("profsh.prompt.completion").complete(text, sitting.globals, trace) }
     end, tostring)
-    return table.unpack(type(result) == "table" and result or {})
+    result = type(result) == "table" and result or {}
+    return result[1], result[2], result[3]
   end)
   for _, line in ipairs(history.load()) do
     line_editor:remember(line)

@@ -3,6 +3,7 @@ local files = require("profsh.files")
 local format = require("profsh.format")
 local system = require("profsh.system")
 
+---@class profsh.Screen: profsh.Draft
 local screen = files.create("-")
 
 local PAGER = 'export LESS="${LESS-FRX}"; eval "exec ${PAGER:-less}" 2>/dev/null'

@@ -116,8 +116,8 @@ function grid.of_tree(block, more)
   local lines, pruned = outline.lines(block.root, block.limit, true)
   local facts = block.root.facts
   outline.draw_branches(lines)
-  local total = column_of(lines, "total", facts.unit, facts.total)
-  local own = column_of(lines, "self", facts.unit)
+  local total = assert(column_of(lines, "total", facts.unit, facts.total))
+  local own = assert(column_of(lines, "self", facts.unit))
   local names = column_of(lines, "name", "text") or { name = "name", cells = { "" } }
   names.branches = {}
   for index, line in ipairs(lines) do

@@ -9,6 +9,7 @@ local TREE_COLUMNS =
   { { name = "depth" }, { name = "name" }, { name = "self" }, { name = "total" } }
 
 --- A copy that JSON can hold: a table becomes its rows, and a frame its name.
+---@return any
 local function plain(value, depth)
   local kind = profsh.kind_of(value)
   if depth > NESTING_LIMIT then

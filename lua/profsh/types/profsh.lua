@@ -96,6 +96,14 @@ function profsh.html(markup, fallback) end
 ---@return string # Its standard error.
 function profsh.run(argv, input, folder) end
 
+--- Runs another script on a trace, by default on `trace`, into the same output. Says whether its
+--- checks held.
+---@param script string A name or a file, as on the command line.
+---@param view? profsh.Trace
+---@param ... string Its options and arguments.
+---@return boolean
+function profsh.report(script, view, ...) end
+
 --- JSON text.
 ---@class profsh.json
 ---@field null lightuserdata Stands for null.
