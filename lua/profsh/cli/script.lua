@@ -147,8 +147,9 @@ function script.parse(chosen, before, after)
   if chosen.problem then
     messages.fail(1, chosen.problem)
   end
-  local forced, line = {}, nil
+  local forced = {}
   before, after = without_sandbox(before, forced), without_sandbox(after, forced)
+  local line
   if chosen.header.raw then
     line = parse.line(before)
     append(line.words, after)

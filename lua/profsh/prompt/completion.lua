@@ -19,7 +19,8 @@ local CLASS_OF_KIND =
 --- What a string stands for, as an option's placeholder, by the function that it is passed to.
 local STRING_IN = {}
 for placeholder, functions in pairs({
-  MATCHER = "include exclude sequence focus hide prune rename callers callees calls single_calls frames has leaf",
+  MATCHER = "include exclude sequence focus hide prune rename "
+    .. "callers callees calls single_calls frames has leaf",
   METRIC = "metric",
   KIND = "kind",
   THREAD = "thread",
