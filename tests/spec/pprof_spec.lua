@@ -136,6 +136,23 @@ describe("a pprof profile", function()
     equal(costs.stacks(open(build)), { ["[mill]"] = 1000 })
   end)
 
+  it("gives the same events with any number of workers", function()
+    local random, samples = support.generator(2), {}
+    local path = support.temp_file("large", encode(function(text)
+      local route, names = text("route"), { text("/a"), text("/b") }
+      for index = 1, 12000 do
+        local stack = ("\2\3"):rep(random(40)) .. "\1"
+        samples[index] = message(2, message(1, stack, 2, index, 3, message(1, route, 2, random(names))))
+      end
+      return 9, 0
+    end) .. table.concat(samples))
+    local function events(jobs)
+      return costs.events(costs.open(path, { jobs = jobs }), "wall", "route", "stack")
+    end
+    equal(events(3), events(1))
+    equal(costs.open(path, { jobs = 3 }):total(), 12000 * 12001 // 2 * 1000)
+  end)
+
   it("is refused, with the cause, when its parts do not fit", function()
     for problem, fields in pairs({
       ["a location that the profile lacks"] = { 2, message(1, 8, 2, 1) },

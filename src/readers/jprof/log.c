@@ -115,8 +115,14 @@ static void add_sample(struct parser *parser, const struct jprof_record *record,
     part->records++;
     part->cut_stacks += record->count >= CUT_DEPTH;
     uint64_t time = record->time - MIN(record->time, parser->log->first_time);
-    event_writer_add(&parser->writer, stack,
-                     (int64_t[]){1, (int64_t)time, part->sections_opened, record->thread});
+    int64_t *row = event_writer_row(&parser->writer, stack);
+    if (!row)
+        return;
+    *row++ = 1;
+    *row++ = (int64_t)time;
+    *row++ = part->sections_opened;
+    if (parser->log->layout->generation > 1)
+        *row = record->thread;
 }
 
 static void read_records(struct parser *parser) {

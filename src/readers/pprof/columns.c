@@ -142,7 +142,7 @@ static struct error *add_field(struct pprof *pprof, struct pprof_label *label) {
 struct error *pprof_make_columns(struct pprof *pprof) {
     TRY(choose_kind(pprof));
     TRY(add_metrics(pprof));
-    pprof->offset = pprof->samples_start;
+    pprof->offset = pprof->bounds[0];
     VEC_EACH (label, &pprof->labels)
         TRY(add_field(pprof, label));
     return NULL;

@@ -5,6 +5,8 @@
 #include <time.h>
 
 #define LONGEST_FIELD_HEADER 20
+/* Each part has to copy the frames that it uses. */
+#define SMALLEST_PART ((uint64_t)256 << 10)
 
 static bool is_message(uint64_t number) {
     return number < PPROF_STRING || number == PPROF_PERIOD_TYPE;
@@ -102,6 +104,14 @@ static struct error *keep_field(struct pprof *pprof, struct proto_field field) {
     return NULL;
 }
 
+/* Takes in the sample at hand, which ends at `end`. */
+static void extend_parts(struct pprof *pprof, uint64_t end) {
+    uint64_t part_size = MAX(pprof->reading->input->size / pprof->reading->context->jobs + 1, SMALLEST_PART);
+    if (!pprof->part_count || pprof->offset - pprof->bounds[pprof->part_count - 1] >= part_size)
+        pprof->bounds[pprof->part_count++] = pprof->offset;
+    pprof->bounds[pprof->part_count] = end;
+}
+
 static struct error *first_pass(struct pprof *pprof) {
     AUTO(window_free) struct window window = window_over(pprof->reading->input, 0, UINT64_MAX);
     for (;;) {
@@ -110,9 +120,7 @@ static struct error *first_pass(struct pprof *pprof) {
         if (!field.number)
             return window_end(&window);
         if (field.number == PPROF_SAMPLE) {
-            if (!pprof->samples_end)
-                pprof->samples_start = pprof->offset;
-            pprof->samples_end = window_offset(&window);
+            extend_parts(pprof, window_offset(&window));
             TRY(survey_labels(pprof, field.bytes));
         } else if (field.number < PPROF_FIELDS) {
             TRY(keep_field(pprof, field));

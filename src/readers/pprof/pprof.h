@@ -91,7 +91,8 @@ struct pprof {
     VEC(uint64_t) comments;
     VEC(struct pprof_label) labels;
     struct int_map label_by_key; /* gives the index plus one */
-    uint64_t samples_start, samples_end;
+    size_t part_count;
+    uint64_t bounds[JOBS_LIMIT + 1]; /* of the parts of the samples, one for each worker */
     uint64_t offset; /* of the message at hand, for errors */
 
     struct kind *kind;

@@ -1,4 +1,5 @@
-/* The second pass: each sample becomes an event. */
+/* The second pass: each sample becomes an event. With several workers each fills a profile of its
+ * own, and the one that holds the frames stays as it is until they have finished. */
 #include "pprof.h"
 
 #include "../stack_cache.h"
@@ -11,6 +12,8 @@
 struct parser {
     struct pprof *pprof;
     struct profile *profile;
+    struct translation translation; /* of the frames, unless `profile` is the one that holds them */
+    uint32_t section_count;
     struct event_writer writer;
     int section_column;
     id_list frames; /* of the sample at hand, innermost first */
@@ -21,6 +24,7 @@ struct parser {
 
 static void parser_free(struct parser *parser) {
     event_writer_end(&parser->writer);
+    translation_free(&parser->translation);
     vec_free(&parser->frames);
     stack_cache_free(&parser->stacks);
 }
@@ -95,7 +99,8 @@ static struct error *add_field(struct parser *parser, struct proto_field *field)
 static size_t count_dropped(const struct parser *parser) {
     bool any_kept = false;
     for (size_t i = parser->frames.count; parser->pprof->dropped && i--;) {
-        function_id function = parser->profile->frames.items[parser->frames.items[i]].function;
+        const struct profile *holder = parser->pprof->reading->profile;
+        function_id function = holder->frames.items[parser->frames.items[i]].function;
         if (!parser->pprof->dropped[function])
             any_kept = true;
         else if (any_kept)
@@ -106,13 +111,24 @@ static size_t count_dropped(const struct parser *parser) {
 
 static struct error *count_section(struct parser *parser) {
     int64_t section = parser->section_column < 0 ? VALUE_NIL : parser->row[parser->section_column];
-    uint32_t *count = &parser->profile->sources.items[0].section_count;
     if (section == VALUE_NIL)
         return NULL;
     if (section < 0 || section >= ID_LIMIT)
         return pprof_error(parser->pprof, "the label 'section' is out of range");
-    *count = MAX(*count, (uint32_t)section + 1);
+    parser->section_count = MAX(parser->section_count, (uint32_t)section + 1);
     return NULL;
+}
+
+static stack_id build_stack(struct parser *parser) {
+    size_t dropped = count_dropped(parser), depth = parser->frames.count - dropped;
+    if (!depth)
+        return 0;
+    frame_id *frames = parser->frames.items + dropped;
+    size_t missing = stack_cache_find_narrow(&parser->stacks, frames, depth);
+    const frame_id *known = parser->translation.frames;
+    for (size_t i = 0; known && i < missing; i++)
+        frames[i] = LIKELY(known[frames[i]]) ? known[frames[i]] : translate_frame(&parser->translation, frames[i]);
+    return stack_cache_finish(&parser->stacks, frames);
 }
 
 static struct error *read_sample(struct parser *parser, struct cursor sample) {
@@ -126,32 +142,57 @@ static struct error *read_sample(struct parser *parser, struct cursor sample) {
     if (parser->value_count != metrics)
         return pprof_error(parser->pprof, "a sample does not have one value for each sample type");
     TRY(count_section(parser));
-    size_t dropped = count_dropped(parser), depth = parser->frames.count - dropped;
-    stack_id stack =
-        depth ? stack_cache_get(&parser->stacks, parser->frames.items + dropped, depth) : 0;
-    event_writer_add(&parser->writer, stack, parser->row);
+    event_writer_add(&parser->writer, build_stack(parser), parser->row);
+    return NULL;
+}
+
+static struct error *read_range(struct parser *parser, uint64_t start, uint64_t limit) {
+    AUTO(window_free) struct window window = window_over(parser->pprof->reading->input, start, limit);
+    for (;;) {
+        struct proto_field field;
+        TRY(pprof_next_field(parser->pprof, &window, &field));
+        if (!field.number)
+            return window_end(&window);
+        if (field.number == PPROF_SAMPLE)
+            TRY(read_sample(parser, field.bytes));
+    }
+}
+
+struct job {
+    const struct pprof *pprof;
+    size_t idle_parts; /* 1 if part 0, which is the profile with the frames, is left alone */
+    uint32_t section_counts[JOBS_LIMIT];
+};
+
+static struct error *read_part(void *shared, size_t index, struct profile *part) {
+    struct job *job = shared;
+    if (index < job->idle_parts)
+        return NULL;
+    index -= job->idle_parts;
+    struct pprof pprof = *job->pprof; /* for an offset of its own */
+    int section = kind_find_column(pprof.kind, "section");
+    AUTO(parser_free)
+    struct parser parser = {.pprof = &pprof,
+                            .profile = part,
+                            .stacks.table = &part->stacks,
+                            .section_column = section < (int)pprof.value_scales.count ? -1 : section};
+    if (job->idle_parts) {
+        TRY(translation_init(&parser.translation, part, pprof.reading->profile));
+        pprof.kind = profile_kind(part, pprof.kind->name, pprof.kind->columns.items, pprof.kind->columns.count);
+        TRY(profile_check(part));
+    }
+    parser.writer = event_writer_begin(part, pprof.kind);
+    TRY(read_range(&parser, pprof.bounds[index], pprof.bounds[index + 1]));
+    job->section_counts[index] = parser.section_count;
     return NULL;
 }
 
 struct error *pprof_read_samples(struct pprof *pprof) {
-    struct profile *profile = pprof->reading->profile;
-    int section = kind_find_column(pprof->kind, "section");
-    AUTO(parser_free)
-    struct parser parser = {.pprof = pprof,
-                            .profile = profile,
-                            .stacks.table = &profile->stacks,
-                            .writer = event_writer_begin(profile, pprof->kind),
-                            .section_column =
-                                section < (int)pprof->value_scales.count ? -1 : section};
-    AUTO(window_free)
-    struct window window =
-        window_over(pprof->reading->input, pprof->samples_start, pprof->samples_end);
-    for (;;) {
-        struct proto_field field;
-        TRY(pprof_next_field(pprof, &window, &field));
-        if (!field.number)
-            return window_end(&window);
-        if (field.number == PPROF_SAMPLE)
-            TRY(read_sample(&parser, field.bytes));
-    }
+    struct job job = {pprof, .idle_parts = pprof->part_count > 1};
+    if (pprof->part_count)
+        TRY(read_in_parts(pprof->reading, job.idle_parts + pprof->part_count, read_part, &job));
+    struct source *source = pprof->reading->profile->sources.items;
+    for (size_t i = 0; i < pprof->part_count; i++)
+        source->section_count = MAX(source->section_count, job.section_counts[i]);
+    return NULL;
 }
