@@ -45,11 +45,11 @@ static inline void add_key(struct stack_cache *cache, struct fingerprint *place,
     __builtin_prefetch(slot_of(cache, key.low));
 }
 
-static inline void make_keys(struct stack_cache *cache, const uint8_t *words, size_t count,
+__attribute__((always_inline)) static inline void make_keys(struct stack_cache *cache, const uint8_t *words, size_t count,
                              size_t word_size) {
     const size_t stride = STACK_CACHE_STRIDE * word_size;
     const uint8_t *end = words + count * word_size, *callers = words + word_size;
-    struct fingerprint key = {0, 0}, *next = cache->keys.items;
+    struct fingerprint key = {0, 0}, *next = cache->expected.list.items;
     while ((size_t)(end - callers) >= stride) {
         for (size_t step = 0; step < stride; step += 16, end -= 16)
             key = mix(key, load_le(end - 16, 8), load_le(end - 8, 8));
@@ -62,30 +62,37 @@ static inline void make_keys(struct stack_cache *cache, const uint8_t *words, si
         key = mix(key, load_le(end - word_size, word_size), UINT64_MAX);
     add_key(cache, next++, key);
     add_key(cache, next++, mix(key, load_le(words, word_size), UINT64_MAX - 1));
-    cache->keys.count = (size_t)(next - cache->keys.items);
+    cache->expected.list.count = (size_t)(next - cache->expected.list.items);
+    cache->expected.words = count;
 }
 
 /* How many outer words the first `keys` keys stand for. */
 static inline size_t words_of_keys(const struct stack_cache *cache, size_t keys) {
-    return keys == cache->keys.count ? cache->words
-                                     : MIN(keys * STACK_CACHE_STRIDE, cache->words - 1);
+    return keys == cache->at_hand.list.count ? cache->at_hand.words
+                                     : MIN(keys * STACK_CACHE_STRIDE, cache->at_hand.words - 1);
 }
 
-static inline __attribute__((always_inline)) size_t
-find(struct stack_cache *cache, const void *words, size_t count, size_t word_size) {
-    cache->known = 0;
-    cache->keys.count = cache->known_keys = cache->known_words = cache->words = 0;
+void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count, size_t word_size) {
+    cache->expected.list.count = cache->expected.words = 0;
     if (UNLIKELY(!count))
-        return 0;
+        return;
     if (UNLIKELY((cache->stored >= KEYS_FOR_A_SLOT * cache->capacity && !grow(cache)) ||
-                 !vec_reserve(&cache->keys, count / STACK_CACHE_STRIDE + 2))) {
+                 !vec_reserve(&cache->expected.list, count / STACK_CACHE_STRIDE + 2)))
         cache->table->failed = true;
-        return 0;
-    }
-    cache->words = count;
-    make_keys(cache, words, count, word_size);
-    for (size_t keys = cache->keys.count; keys; keys--) {
-        struct fingerprint key = cache->keys.items[keys - 1];
+    else if (word_size == 8)
+        make_keys(cache, words, count, 8);
+    else
+        make_keys(cache, words, count, 4);
+}
+
+size_t stack_cache_find(struct stack_cache *cache) {
+    struct stack_keys spare = cache->at_hand;
+    cache->at_hand = cache->expected;
+    cache->expected = spare;
+    cache->known = 0;
+    cache->known_keys = cache->known_words = 0;
+    for (size_t keys = cache->at_hand.list.count; keys; keys--) {
+        struct fingerprint key = cache->at_hand.list.items[keys - 1];
         const struct cached_stack *slot = slot_of(cache, key.low);
         if (slot->low == key.low && slot->high == (uint32_t)key.high && slot->stack) {
             cache->known = slot->stack;
@@ -94,20 +101,12 @@ find(struct stack_cache *cache, const void *words, size_t count, size_t word_siz
             break;
         }
     }
-    return count - cache->known_words;
-}
-
-size_t stack_cache_find_wide(struct stack_cache *cache, const void *words, size_t count) {
-    return find(cache, words, count, 8);
-}
-
-size_t stack_cache_find_narrow(struct stack_cache *cache, const void *words, size_t count) {
-    return find(cache, words, count, 4);
+    return cache->at_hand.words - cache->known_words;
 }
 
 stack_id stack_cache_finish(struct stack_cache *cache, const frame_id *frames) {
     struct stack_table *table = cache->table;
-    size_t first = table->nodes.count, missing = cache->words - cache->known_words;
+    size_t first = table->nodes.count, missing = cache->at_hand.words - cache->known_words;
     if (!missing)
         return cache->known;
     if (UNLIKELY(first + missing > ID_LIMIT || !vec_reserve(&table->nodes, first + missing))) {
@@ -119,19 +118,20 @@ stack_id stack_cache_finish(struct stack_cache *cache, const frame_id *frames) {
         nodes[i] = (struct stack_node){(stack_id)(first + i - 1), frames[missing - 1 - i]};
     nodes[0].parent = cache->known;
     table->nodes.count += missing;
-    for (size_t keys = cache->known_keys; keys < cache->keys.count; keys++) {
-        struct fingerprint key = cache->keys.items[keys];
+    for (size_t keys = cache->known_keys; keys < cache->at_hand.list.count; keys++) {
+        struct fingerprint key = cache->at_hand.list.items[keys];
         size_t added = words_of_keys(cache, keys + 1) - cache->known_words;
         if (added)
             *slot_of(cache, key.low) =
                 (struct cached_stack){key.low, (uint32_t)key.high, (stack_id)(first + added - 1)};
     }
-    cache->stored += cache->keys.count - cache->known_keys;
+    cache->stored += cache->at_hand.list.count - cache->known_keys;
     return (stack_id)table->nodes.count - 1;
 }
 
 void stack_cache_free(struct stack_cache *cache) {
     free(cache->slots);
-    vec_free(&cache->keys);
+    vec_free(&cache->expected.list);
+    vec_free(&cache->at_hand.list);
     *cache = (struct stack_cache){0};
 }

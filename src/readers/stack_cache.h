@@ -13,27 +13,34 @@
 
 #define STACK_CACHE_STRIDE 4
 
+struct stack_keys {
+    VEC(struct fingerprint) list;
+    size_t words;
+};
+
 struct stack_cache {
     struct stack_table *table; /* the only field to set; failures are left there */
     struct cached_stack *slots;
     size_t capacity, stored;
-    /* The stack at hand. */
-    VEC(struct fingerprint) keys;
-    size_t known_keys, known_words, words;
+    struct stack_keys expected, at_hand;
+    size_t known_keys, known_words; /* of the stack at hand */
     stack_id known;
 };
 
-/* These give the number of inner words that are new to the cache. */
-size_t stack_cache_find_wide(struct stack_cache *cache, const void *words, size_t count);
-size_t stack_cache_find_narrow(struct stack_cache *cache, const void *words, size_t count);
+/* Says which stack comes next, in words of 4 or 8 bytes. Its slots are fetched meanwhile, so a
+ * reader gains by calling this before it has finished the stack at hand. */
+void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count, size_t word_size);
+/* Takes the expected stack in hand, and gives the number of inner words that are new. */
+size_t stack_cache_find(struct stack_cache *cache);
 /* Finishes that stack, given a frame for each of those words, innermost first. */
 stack_id stack_cache_finish(struct stack_cache *cache, const frame_id *frames);
 void stack_cache_free(struct stack_cache *cache);
 
-/* Both steps, for a reader that has all the frames anyway. */
+/* All three steps, for a reader that has all the frames anyway. */
 static inline stack_id stack_cache_get(struct stack_cache *cache, const frame_id *frames,
                                        size_t count) {
-    stack_cache_find_narrow(cache, frames, count);
+    stack_cache_expect(cache, frames, count, sizeof *frames);
+    stack_cache_find(cache);
     return stack_cache_finish(cache, frames);
 }
 

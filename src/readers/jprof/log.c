@@ -89,16 +89,9 @@ static inline size_t find_frames(struct parser *parser, const uint8_t *addresses
     return depth;
 }
 
-static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count) {
-    size_t word_size = parser->log->layout->word_size;
-    if (parser->log->leaf_is_doubled && count >= 2 &&
-        !memcmp(addresses, addresses + word_size, word_size)) {
-        addresses += word_size;
-        count--;
-    }
+/* `missing` is what the cache has said of these addresses. */
+static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count, size_t missing) {
     frame_id frames[JPROF_DEEPEST];
-    size_t missing = word_size == 8 ? stack_cache_find_wide(&parser->stacks, addresses, count)
-                                    : stack_cache_find_narrow(&parser->stacks, addresses, count);
     if (LIKELY(find_frames(parser, addresses, missing, frames) == missing))
         return stack_cache_finish(&parser->stacks, frames);
     /* With a signal in between, an address alone does not decide its frame. */
@@ -125,16 +118,44 @@ static void add_sample(struct parser *parser, const struct jprof_record *record,
         *row = record->thread;
 }
 
-static void read_records(struct parser *parser) {
+struct sample {
+    struct jprof_record record;
+    const uint8_t *addresses; /* in the window, and without the copy of the leaf */
+    size_t count;
+};
+
+/* Takes the next record if the window has all of it, and tells the cache to expect its stack. */
+static inline bool take_sample(struct parser *parser, struct sample *sample) {
     const struct jprof_layout *layout = parser->log->layout;
     struct window *window = &parser->window;
-    struct jprof_record record;
-    while (window_offset(window) < parser->part->limit &&
-           window_need(window, layout->header_size) && jprof_decode(layout, window->at, &record) &&
-           window_need(window, jprof_record_size(layout, &record))) {
-        add_sample(parser, &record,
-                   build_stack(parser, window->at + layout->header_size, record.count));
-        window->at += jprof_record_size(layout, &record);
+    if (window_offset(window) >= parser->part->limit || window_ready(window) < layout->header_size ||
+        !jprof_decode(layout, window->at, &sample->record) ||
+        window_ready(window) < jprof_record_size(layout, &sample->record))
+        return false;
+    const uint8_t *first = window->at + layout->header_size;
+    bool is_doubled = parser->log->leaf_is_doubled && sample->record.count >= 2 &&
+                      !memcmp(first, first + layout->word_size, layout->word_size);
+    sample->addresses = is_doubled ? first + layout->word_size : first;
+    sample->count = sample->record.count - is_doubled;
+    stack_cache_expect(&parser->stacks, sample->addresses, sample->count, layout->word_size);
+    window->at += jprof_record_size(layout, &sample->record);
+    return true;
+}
+
+/* Reads the records that the window has after one slide; false if there were none. */
+static bool read_window(struct parser *parser) {
+    const struct jprof_layout *layout = parser->log->layout;
+    struct sample samples[2];
+    window_need(&parser->window, layout->header_size + (size_t)JPROF_DEEPEST * layout->word_size);
+    if (!take_sample(parser, &samples[0]))
+        return false;
+    for (size_t turn = 0;; turn ^= 1) {
+        const struct sample *sample = &samples[turn];
+        size_t missing = stack_cache_find(&parser->stacks);
+        bool has_next = take_sample(parser, &samples[turn ^ 1]);
+        add_sample(parser, &sample->record, build_stack(parser, sample->addresses, sample->count, missing));
+        if (!has_next)
+            return true;
     }
 }
 
@@ -155,7 +176,8 @@ static struct error *read_part(void *shared, size_t index) {
                             .writer =
                                 event_writer_begin(part->profile, clock_kind(log, part->profile))};
     parser.writer.time_scale = 1000000;
-    read_records(&parser);
+    while (read_window(&parser))
+        continue;
     part->end = window_offset(&parser.window);
     return window_end(&parser.window);
 }

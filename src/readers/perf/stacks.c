@@ -63,7 +63,8 @@ struct error *perf_build_stack(struct stack_builder *builder, const struct sampl
     size_t count = builder->chain.count;
     TRY_ALLOC(vec_reserve(&builder->words, count) && vec_reserve(&builder->frames, count));
     place_calls(builder);
-    size_t missing = stack_cache_find_wide(&builder->stacks, builder->words.items, count);
+    stack_cache_expect(&builder->stacks, builder->words.items, count, sizeof(uint64_t));
+    size_t missing = stack_cache_find(&builder->stacks);
     for (size_t i = 0; i < missing; i++) {
         struct call_site call = builder->chain.items[i];
         struct place *place = &builder->places[call.place];

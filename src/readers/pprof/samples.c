@@ -124,7 +124,8 @@ static stack_id build_stack(struct parser *parser) {
     if (!depth)
         return 0;
     frame_id *frames = parser->frames.items + dropped;
-    size_t missing = stack_cache_find_narrow(&parser->stacks, frames, depth);
+    stack_cache_expect(&parser->stacks, frames, depth, sizeof *frames);
+    size_t missing = stack_cache_find(&parser->stacks);
     const frame_id *known = parser->translation.frames;
     for (size_t i = 0; known && i < missing; i++)
         frames[i] = LIKELY(known[frames[i]]) ? known[frames[i]] : translate_frame(&parser->translation, frames[i]);
