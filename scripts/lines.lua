@@ -18,9 +18,7 @@ for index, cost in ipairs(costs) do
   }
 end
 if #rows > 0 and not has_lines then
-  profsh.note(
-    "the trace has no source lines; native code needs -g, and `profsh symbols` says which files were read"
-  )
+  profsh.note("the trace has no source lines; native code needs -g (see `profsh symbols`)")
 end
 local file, line = { "file", "text", detail = true }, { "line", "number", detail = true }
 show(places.table(rows, layout, "name", "place", file, line), nil, { limit = 25 })

@@ -37,9 +37,7 @@ local function advice_for(module)
   elseif module.name == "[kernel.kallsyms]" or module.name:find("%.ko[.%a]*$") then
     return "pass --kallsyms FILE, a copy of /proc/kallsyms made by root in the same boot"
   elseif module.state == "stripped" then
-    return ("install its debug symbols, or pass --symbols DIR with those of %s, or --debuginfod"):format(
-      build
-    )
+    return ("install the debug file of %s, or pass --symbols DIR or --debuginfod"):format(build)
   elseif module.state == "resolved" then
     return "its symbol table does not cover these addresses"
   end

@@ -31,7 +31,7 @@ struct image;
 
 MUST_USE struct error *symbolizer_create(struct context *context, struct symbol_options options,
                                          struct symbolizer **symbolizer);
-void symbolizer_free(struct symbolizer **symbolizer);
+void symbolizer_free(struct symbolizer **holder);
 
 /* The module of all generated code. Without a process id in it, it pairs up between runs. */
 #define JIT_MODULE "[jit]"
@@ -115,7 +115,7 @@ struct java_mapping;
 
 MUST_USE struct error *java_mapping_load(struct context *context, const char *path,
                                          struct java_mapping **mapping);
-void java_mapping_free(struct java_mapping **mapping);
+void java_mapping_free(struct java_mapping **holder);
 /* Appends the original name of a class or of an array such as a.b[]; false if it has no other. */
 bool java_mapping_add_class(const struct java_mapping *mapping, struct text name,
                             struct buffer *out);

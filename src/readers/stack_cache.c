@@ -45,8 +45,8 @@ static inline void add_key(struct stack_cache *cache, struct fingerprint *place,
     __builtin_prefetch(slot_of(cache, key.low));
 }
 
-__attribute__((always_inline)) static inline void make_keys(struct stack_cache *cache, const uint8_t *words, size_t count,
-                             size_t word_size) {
+__attribute__((always_inline)) static inline void
+make_keys(struct stack_cache *cache, const uint8_t *words, size_t count, size_t word_size) {
     const size_t stride = STACK_CACHE_STRIDE * word_size;
     const uint8_t *end = words + count * word_size, *callers = words + word_size;
     struct fingerprint key = {0, 0}, *next = cache->expected.list.items;
@@ -68,11 +68,13 @@ __attribute__((always_inline)) static inline void make_keys(struct stack_cache *
 
 /* How many outer words the first `keys` keys stand for. */
 static inline size_t words_of_keys(const struct stack_cache *cache, size_t keys) {
-    return keys == cache->at_hand.list.count ? cache->at_hand.words
-                                     : MIN(keys * STACK_CACHE_STRIDE, cache->at_hand.words - 1);
+    return keys == cache->at_hand.list.count
+               ? cache->at_hand.words
+               : MIN(keys * STACK_CACHE_STRIDE, cache->at_hand.words - 1);
 }
 
-void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count, size_t word_size) {
+void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count,
+                        size_t word_size) {
     cache->expected.list.count = cache->expected.words = 0;
     if (UNLIKELY(!count))
         return;

@@ -29,7 +29,8 @@ struct stack_cache {
 
 /* Says which stack comes next, in words of 4 or 8 bytes. Its slots are fetched meanwhile, so a
  * reader gains by calling this before it has finished the stack at hand. */
-void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count, size_t word_size);
+void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count,
+                        size_t word_size);
 /* Takes the expected stack in hand, and gives the number of inner words that are new. */
 size_t stack_cache_find(struct stack_cache *cache);
 /* Finishes that stack, given a frame for each of those words, innermost first. */

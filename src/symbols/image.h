@@ -59,9 +59,9 @@ MUST_USE struct error *search_for_image(struct image *image);
 /* The whole of a text file, for the caller to free; NULL if it cannot be read. */
 MUST_USE struct error *read_text_file(struct context *context, const char *path, char **text);
 
-MUST_USE struct error *debuginfod_open(struct context *context, struct debuginfod **client);
-void debuginfod_close(struct debuginfod *client);
+MUST_USE struct error *debuginfod_open(struct context *context, struct debuginfod **opened);
+void debuginfod_close(struct debuginfod *server);
 /* The path of the cached download, for the caller to free, or NULL. */
-char *debuginfod_fetch(struct debuginfod *client, const char *build_id, bool debug_file);
+char *debuginfod_fetch(struct debuginfod *server, const char *build_id, bool debug_file);
 
 #endif

@@ -73,11 +73,12 @@ static struct error *name_from_kallsyms(struct module_names *module, struct choi
     uint64_t shift =
         kernel_shift(image->symbolizer, kallsyms_address(list, image->symbolizer->kernel_anchor));
     bool is_module = image->spec.kind == IMAGE_KERNEL_MODULE;
-    if (is_module && shift) {
-        /* The list is of another boot. The kernel moves as a whole, but modules do not. */
+    /* The list may have been read without the right to see addresses, or be of another boot. The
+     * kernel moves as a whole, but modules do not. */
+    bool is_blanked =
+        text_starts(list, TEXT("00000000")) && !kallsyms_address(list, TEXT("_stext"));
+    if (is_blanked || (is_module && shift)) {
         image->state = MODULE_MISSING;
-    } else if (!kallsyms_address(list, TEXT("_stext")) && text_starts(list, TEXT("00000000"))) {
-        image->state = MODULE_MISSING; /* read without the right to see addresses */
     } else {
         shift_hits(choice->hits, shift);
         choose_kallsyms(choice, list, is_module);

@@ -38,7 +38,7 @@ function costs.spell(stack, spell)
   return table.concat(names, ";")
 end
 
---- The total of each stack. `spell` may also be the second result of `costs.open`, and is then ignored.
+--- The total of each stack. A second result of `costs.open` in place of `spell` is ignored.
 function costs.stacks(trace, spell)
   local totals, metric = {}, trace:info().metric
   for event in trace:events() do

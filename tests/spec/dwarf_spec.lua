@@ -49,7 +49,7 @@ describe("every instruction of an optimised C++ program", function()
     return addresses, symbols
   end
 
-  --- For each address, "FILE:LINE NAME" from the innermost call out. The outermost name is left out:
+  --- For each address, {place, name} from the innermost call out. The outermost name is left out:
   --- it is the symbol's, and so may differ from DWARF's by a suffix such as .cold.
   local function from_addr2line(program, addresses)
     local chains = {}

@@ -61,9 +61,11 @@ describe("a jprof log", function()
     for index, record in ipairs(records) do
       local tid = record.tid or 77
       parts[index] = string.pack("<" .. word:rep(2), record.time or 0, #record)
-        .. (
-          { "", string.pack("<" .. word, tid), string.pack("<I4I4", record.opens and 1 or 0, tid) }
-        )[generation]
+        .. ({
+          "",
+          string.pack("<" .. word, tid),
+          string.pack("<I4I4", record.opens and 1 or 0, tid),
+        })[generation]
         .. string.pack("<" .. word:rep(#record), table.unpack(record))
     end
     return table.concat(parts)

@@ -87,10 +87,30 @@ describe("--mapping", function()
     local names = restored(support.temp_file("out.txt", text), MAPPING, function(frame)
       return ("%s %s:%d"):format(frame.name, frame.file, frame.line)
     end)
-    equal(
-      names,
-      { "com.shop.Cart.totals Cart.kt:60;com.shop.Cart.add Cart.kt:43;com.shop.Cart.add Cart.kt:41" }
+    equal(names, {
+      "com.shop.Cart.totals Cart.kt:60;com.shop.Cart.add Cart.kt:43;com.shop.Cart.add Cart.kt:41",
+    })
+  end)
+
+  it("restores the stacks and the types of HPROF's allocation sites", function()
+    local path = support.temp_file(
+      "java.hprof.txt",
+      [[
+JAVA PROFILE 1.0.1, created Mon Jan  1 00:00:00 2024
+
+--------
+
+TRACE 300001:
+	a.b.a(SourceFile:2)
+SITES BEGIN (ordered by live bytes) Mon Jan  1 00:00:01 2024
+          percent          live          alloc'ed  stack class
+ rank   self  accum     bytes objs     bytes  objs trace name
+    1 100.00% 100.00%      64    1        64     1 300001 a.c[]
+SITES END
+]]
     )
+    local sites = costs.open(path, { mapping = support.temp_file("mapping.txt", MAPPING) })
+    equal(costs.events(sites, "type", "stack"), { { "com.shop.Item[]", "com.shop.Cart.add" } })
   end)
 
   it("does not guess between methods", function()

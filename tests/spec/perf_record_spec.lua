@@ -63,7 +63,8 @@ describe("a fresh recording", function()
       "sym"
     )
     local samples, expected = tonumber(text:match("Event count %(approx%.%): (%d+)")) // 1000000, {}
-    for share, own, symbol in text:gmatch("\n *([%d.]+)%% +[%d.]+%% +(%d+) +%[%.%] (shop::[%w_]+)") do
+    local row = "\n *([%d.]+)%% +[%d.]+%% +(%d+) +%[%.%] (shop::[%w_]+)"
+    for share, own, symbol in text:gmatch(row) do
       expected[symbol] = { tonumber(own), math.floor(tonumber(share) * samples / 100 + 0.5) }
     end
     assert(expected["shop::trade"] and expected["shop::best_spend"], text)
@@ -88,7 +89,7 @@ describe("a fresh recording", function()
     local samples, expected = report(record("dwarf", "--call-graph", "dwarf", "-m", "1024"))
     local trace = open("dwarf")
     support.equal(trace:total(), samples)
-    -- perf's unwinder gives up on a sample now and then. Those are among the ones outside `trade`.
+    -- perf's unwinder gives up now and then. Those samples are among the ones outside `trade`.
     local given_up = samples - expected["shop::trade"][2]
     local actual = costs.by_name(trace)
     for name, cost in pairs(expected) do

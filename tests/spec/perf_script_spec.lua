@@ -86,13 +86,13 @@ node 1 cycles:
 	6 bare(int)
 ]])
     local stack = next(costs.stacks(trace, function(frame)
-      return frame.name .. " @ " .. (frame.module or "") .. "\n"
+      return frame.name .. " @ " .. (frame.module or "-") .. "\n"
     end))
     equal(
       stack,
       [[
-bare(int) @ 
-;[unknown] @ 
+bare(int) @ -
+;[unknown] @ -
 ;[libz.so] @ libz.so
 ;alpha() @ app
 ;LazyCompile: a+b;c @ [jit]

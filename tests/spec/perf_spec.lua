@@ -72,7 +72,7 @@ end)
 describe("perf.data", function()
   local files = {
     [("perf-%d.map"):format(PID)] = "1000 100 main\n1100 100 work\n1200 100 leaf\n",
-    kallsyms = "ffffffff81000000 T _stext\nffffffff81000100 T sys_read\nffffffff81000200 T _etext\n",
+    kallsyms = "ffffffff81000000 T _stext\nffffffff81000100 T sys_read\nffffffff81000200 T _etext",
   }
   local MAIN, WORK, LEAF, SYS_READ = 0x1010, 0x1110, 0x1210, 0xffffffff81000110
 
@@ -207,6 +207,23 @@ describe("perf.data", function()
     support.write(folder .. "/data.0", "")
     support.write(folder .. "/data.1", table.concat(perf.writer():sample({ LEAF, MAIN }).records))
     equal(costs.stacks(costs.open(folder, { symbols = { folder } })), { ["main;leaf"] = 1 })
+  end)
+
+  it("is refused by name when it is simpleperf's", function()
+    local writer = perf.writer():event()
+    support.raises(function()
+      open(writer:record(80, 0, writer:words({ 129 })))
+    end, "it is a simpleperf recording")
+  end)
+
+  it("is refused past the limit of events", function()
+    local writer = perf.writer()
+    for _ = 1, 4097 do
+      writer:event()
+    end
+    support.raises(function()
+      open(writer)
+    end, "past the limit of 4096 events")
   end)
 
   it("is unwound on AArch64", function()

@@ -142,7 +142,8 @@ describe("a pprof profile", function()
       local route, names = text("route"), { text("/a"), text("/b") }
       for index = 1, 12000 do
         local stack = ("\2\3"):rep(random(40)) .. "\1"
-        samples[index] = message(2, message(1, stack, 2, index, 3, message(1, route, 2, random(names))))
+        samples[index] =
+          message(2, message(1, stack, 2, index, 3, message(1, route, 2, random(names))))
       end
       return 9, 0
     end) .. table.concat(samples))

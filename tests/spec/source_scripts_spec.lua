@@ -1,4 +1,4 @@
--- The bundled scripts symbols, lines and annotate. The counts are those of perf report and addr2line.
+-- The scripts symbols, lines and annotate. The counts are those of perf report and addr2line.
 local profsh = require("profsh")
 local support = require("support")
 
@@ -94,7 +94,8 @@ describe("annotate", function()
     end
     equal(own, 217)
     local calls = {}
-    for _, row in ipairs(of_miller("annotate", "miller", recording, "--asm", "--context", "0")[1]) do
+    local shown = of_miller("annotate", "miller", recording, "--asm", "--context", "0")
+    for _, row in ipairs(shown[1]) do
       calls[row.instruction:match("^call .*<(.*)>")] = row.total
     end
     equal(calls, { blend = 217, ["stone_grind@plt"] = 149 })

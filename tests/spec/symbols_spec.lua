@@ -46,7 +46,7 @@ describe("the search for symbols", function()
 
   it("finds a binary or its debug file in every documented place", function()
     for name, files in pairs({
-      ["debug link"] = { ["mill-stripped"] = stripped, [".debug/mill-stripped.debug"] = debug_file },
+      link = { ["mill-stripped"] = stripped, [".debug/mill-stripped.debug"] = debug_file },
       ["another name"] = { renamed = debug_file },
       ["build-id tree"] = { [by_id .. ".debug"] = debug_file },
     }) do

@@ -90,7 +90,8 @@ static inline size_t find_frames(struct parser *parser, const uint8_t *addresses
 }
 
 /* `missing` is what the cache has said of these addresses. */
-static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count, size_t missing) {
+static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count,
+                            size_t missing) {
     frame_id frames[JPROF_DEEPEST];
     if (LIKELY(find_frames(parser, addresses, missing, frames) == missing))
         return stack_cache_finish(&parser->stacks, frames);
@@ -128,7 +129,8 @@ struct sample {
 static inline bool take_sample(struct parser *parser, struct sample *sample) {
     const struct jprof_layout *layout = parser->log->layout;
     struct window *window = &parser->window;
-    if (window_offset(window) >= parser->part->limit || window_ready(window) < layout->header_size ||
+    if (window_offset(window) >= parser->part->limit ||
+        window_ready(window) < layout->header_size ||
         !jprof_decode(layout, window->at, &sample->record) ||
         window_ready(window) < jprof_record_size(layout, &sample->record))
         return false;
@@ -153,7 +155,8 @@ static bool read_window(struct parser *parser) {
         const struct sample *sample = &samples[turn];
         size_t missing = stack_cache_find(&parser->stacks);
         bool has_next = take_sample(parser, &samples[turn ^ 1]);
-        add_sample(parser, &sample->record, build_stack(parser, sample->addresses, sample->count, missing));
+        add_sample(parser, &sample->record,
+                   build_stack(parser, sample->addresses, sample->count, missing));
         if (!has_next)
             return true;
     }

@@ -140,6 +140,9 @@ struct error *perf_read_feature(struct recording *recording, uint64_t number, st
         return read_command(recording, bytes);
     case FEATURE_EVENT_NAMES:
         return read_event_names(recording, bytes);
+    case FEATURE_SIMPLEPERF: /* it borrows the container, but has records and symbols of its own */
+        return error_new("profsh does not read this format: it is a simpleperf recording; "
+                         "export it with pprof_proto_generator.py");
     case FEATURE_FOLDER:
         recording->has_more_files = true;
         return NULL;

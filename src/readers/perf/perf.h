@@ -46,6 +46,7 @@ enum feature {
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
+    FEATURE_SIMPLEPERF = 129,
 };
 
 /* Where an address lies: the low bits of a record's `misc`. Other values are of guests. */

@@ -106,7 +106,8 @@ static struct error *keep_field(struct pprof *pprof, struct proto_field field) {
 
 /* Takes in the sample at hand, which ends at `end`. */
 static void extend_parts(struct pprof *pprof, uint64_t end) {
-    uint64_t part_size = MAX(pprof->reading->input->size / pprof->reading->context->jobs + 1, SMALLEST_PART);
+    uint64_t part_size =
+        MAX(pprof->reading->input->size / pprof->reading->context->jobs + 1, SMALLEST_PART);
     if (!pprof->part_count || pprof->offset - pprof->bounds[pprof->part_count - 1] >= part_size)
         pprof->bounds[pprof->part_count++] = pprof->offset;
     pprof->bounds[pprof->part_count] = end;

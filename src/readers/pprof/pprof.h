@@ -93,7 +93,7 @@ struct pprof {
     struct int_map label_by_key; /* gives the index plus one */
     size_t part_count;
     uint64_t bounds[JOBS_LIMIT + 1]; /* of the parts of the samples, one for each worker */
-    uint64_t offset; /* of the message at hand, for errors */
+    uint64_t offset;                 /* of the message at hand, for errors */
 
     struct kind *kind;
     int_list value_scales; /* the first columns are the sample types */

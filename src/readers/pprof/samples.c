@@ -128,7 +128,8 @@ static stack_id build_stack(struct parser *parser) {
     size_t missing = stack_cache_find(&parser->stacks);
     const frame_id *known = parser->translation.frames;
     for (size_t i = 0; known && i < missing; i++)
-        frames[i] = LIKELY(known[frames[i]]) ? known[frames[i]] : translate_frame(&parser->translation, frames[i]);
+        frames[i] = LIKELY(known[frames[i]]) ? known[frames[i]]
+                                             : translate_frame(&parser->translation, frames[i]);
     return stack_cache_finish(&parser->stacks, frames);
 }
 
@@ -148,7 +149,8 @@ static struct error *read_sample(struct parser *parser, struct cursor sample) {
 }
 
 static struct error *read_range(struct parser *parser, uint64_t start, uint64_t limit) {
-    AUTO(window_free) struct window window = window_over(parser->pprof->reading->input, start, limit);
+    AUTO(window_free)
+    struct window window = window_over(parser->pprof->reading->input, start, limit);
     for (;;) {
         struct proto_field field;
         TRY(pprof_next_field(parser->pprof, &window, &field));
@@ -176,10 +178,12 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     struct parser parser = {.pprof = &pprof,
                             .profile = part,
                             .stacks.table = &part->stacks,
-                            .section_column = section < (int)pprof.value_scales.count ? -1 : section};
+                            .section_column =
+                                section < (int)pprof.value_scales.count ? -1 : section};
     if (job->idle_parts) {
         TRY(translation_init(&parser.translation, part, pprof.reading->profile));
-        pprof.kind = profile_kind(part, pprof.kind->name, pprof.kind->columns.items, pprof.kind->columns.count);
+        pprof.kind = profile_kind(part, pprof.kind->name, pprof.kind->columns.items,
+                                  pprof.kind->columns.count);
         TRY(profile_check(part));
     }
     parser.writer = event_writer_begin(part, pprof.kind);
