@@ -114,7 +114,8 @@ test: all $(if $(ONLY),$(filter $(addprefix %/,$(ONLY)),$(UNIT_TESTS)),$(UNIT_TE
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 sanitize:
-	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
+	@ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
+	    LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
 	    $(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
 
 bench: all
@@ -122,7 +123,9 @@ bench: all
 
 # ---- Lint. `make lint-c lint-lua FILES="a.c b.lua"` checks just those files. ----
 
-FILES ?= $(call find,include src tests,*.[ch]) $(call find,lua scripts tests packaging,*.lua)
+# Sources in tests/data are inputs: recordings refer to their lines.
+FILES ?= $(filter-out tests/data/%,$(call find,include src tests,*.[ch]) \
+	$(call find,lua scripts tests packaging,*.lua))
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
 

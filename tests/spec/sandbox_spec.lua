@@ -13,10 +13,7 @@ local function project(scripts)
 end
 
 local function run_in(cwd, ...)
-  return support.profsh(
-    { ... },
-    { cwd = cwd, env = { ASAN_OPTIONS = "allocator_may_return_null=1" } }
-  )
+  return support.profsh({ ... }, { cwd = cwd })
 end
 
 local function run(code, ...)
