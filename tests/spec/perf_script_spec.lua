@@ -24,6 +24,7 @@ describe("perf script text", function()
     local trace = costs.open(support.data("perf/flat.perf.txt.gz"))
     costs.expect(trace:metric("samples"), 678, { descend = { 69, 69 } })
     equal(trace:info().stacks, "cut")
+    equal(costs.stacks(open(("cycles:      7f4b824703da copy (/bin/dd)\n"):rep(2))), { copy = 2 })
   end)
 
   it("is the same however it was saved, and with any number of workers", function()
@@ -120,6 +121,8 @@ bare(int) @ -
   it("keeps events apart, and passes over tracepoint text and side records", function()
     local trace, said = open([[
   dd 1 [000] 1.000000: sched:sched_switch: prev_comm=dd (x) ==> next_comm=cat
+|12      copy(from, to);
+ ilen: 2 insn: 39 c6
   dd 1 [000] 1.000001: PERF_RECORD_MMAP2 1/1: [0x1000(0x1000) @ 0]: r-xp /bin/dd
   dd 1 [000] 1.000002: PERF_RECORD_LOST lost 12
   dd 1 [000] 1.000003:          4 page-faults:      7f0000001000             11a0 copy+0x1 (/bin/dd)
@@ -130,6 +133,7 @@ bare(int) @ -
       { { 3000, 4, "copy" } }
     )
     contains(said, "12 samples were lost")
+    support.lacks(said, "skipped")
   end)
 
   it("warns of lines that it skips, and of a frame that is cut off", function()

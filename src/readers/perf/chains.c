@@ -124,9 +124,11 @@ static struct error *unwind_stack(struct stack_builder *builder, const struct sa
                                   enum cut *cut) {
     call_chain *calls = &builder->chain;
     struct thread_state state;
-    *cut = CUT_MACHINE;
-    if (!load_state(builder->recording, sample, &state))
+    if (!load_state(builder->recording, sample, &state)) {
+        /* During an exec, a thread has no registers of its own yet. */
+        *cut = state.machine == EM_NONE ? CUT_MACHINE : *cut;
         return NULL;
+    }
     drop_user_calls(calls);
     enum unwind_step step = UNWIND_INTERRUPTED;
     for (size_t depth = 0; depth < MOST_UNWOUND && step <= UNWIND_INTERRUPTED; depth++) {

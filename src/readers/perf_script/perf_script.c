@@ -19,7 +19,8 @@ static bool is_telling(struct text line) {
     if (parse_frame_line(line, &frame) && (line.data[0] == '\t' || frame.module.size))
         return true;
     return parse_heading(line, &heading) &&
-           (heading.time != VALUE_NIL || (heading.frame.size && line.data[0] == ' '));
+           (heading.time != VALUE_NIL ||
+            (heading.frame.size && (line.data[0] == ' ' || heading.event.size)));
 }
 
 static bool has_header(const struct input *input) {

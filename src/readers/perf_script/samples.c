@@ -120,6 +120,12 @@ static bool read_side_record(struct parser *parser, struct text text) {
     return text_starts(type, TEXT("PERF_RECORD_"));
 }
 
+/* A comment, or what -F +srccode, +insn and +insnlen add below a sample. */
+static bool is_remark(struct text line) {
+    return line.data[0] == '#' || line.data[0] == '|' || text_starts(line, TEXT(" ilen: ")) ||
+           text_starts(line, TEXT(" insn: "));
+}
+
 static bool is_untabbed_frame(const struct parser *parser, struct text line) {
     struct frame_line frame;
     if (parser->state == BETWEEN_SAMPLES || parser->state == AFTER_ONE_LINE_SAMPLE ||
@@ -133,7 +139,7 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
     struct heading heading;
     bool is_heading = parse_heading(line, &heading);
     if (heading.time == VALUE_NIL) {
-        if (line.data[0] == '#')
+        if (is_remark(line))
             return NULL;
         if (is_untabbed_frame(parser, line)) {
             add_frame(parser, line);
@@ -161,7 +167,7 @@ bool script_can_begin(struct text line) {
     struct heading heading;
     return line.size && line.data[0] != '\t' && parse_heading(line, &heading) &&
            (heading.time != VALUE_NIL ||
-            (line.data[0] != '#' && !parse_frame_line(line, &(struct frame_line){0})));
+            (!is_remark(line) && !parse_frame_line(line, &(struct frame_line){0})));
 }
 
 /* A last line without its newline is whole if it has a module, or the frames before it have none.
