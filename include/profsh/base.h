@@ -394,7 +394,7 @@ MUST_USE struct error *input_read(const struct input *input, uint64_t offset, vo
 MUST_USE struct error *input_read_all(const struct input *input, char **data);
 /* An input is counted: it stays open until each holder has released it. */
 struct input *input_retain(struct input *input);
-void input_release(struct input **input);
+void input_release(struct input **holder);
 
 /* A read-only descriptor, or -1 with errno set. Never blocks on, or opens, a FIFO or a device. */
 int open_regular_file(const char *path);

@@ -244,7 +244,7 @@ struct profile {
 /* An empty profile with one reference and no source, or NULL. */
 struct profile *profile_create(void);
 struct profile *profile_retain(struct profile *profile);
-void profile_release(struct profile **profile);
+void profile_release(struct profile **holder);
 /* Remembers the first failure of an addition, and consumes `error`. */
 void profile_fail(struct profile *profile, struct error *error);
 /* Returns and forgets that failure. */
