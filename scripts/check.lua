@@ -1,7 +1,7 @@
 --- Holds a trace against budgets, for CI. The exit status is 3 when one is exceeded.
 -- A matcher's cost is that of all stacks that have it. One that matches nothing fails too, so that
--- a renamed function cannot slip out of its budget. Several traces are runs, and their median counts.
--- @option --max BUDGET...   MATCHER=LIMIT: a share such as 'parse=20%', or an amount such as 'parse=150ms'
+-- a renamed function cannot slip out of its budget. Of several traces, the median counts.
+-- @option --max BUDGET...   MATCHER=LIMIT, a share or an amount: 'parse=20%', 'parse=150ms'
 -- @option --max-total AMOUNT   A limit for the whole trace
 -- @option --max-growth PERCENT   How much the whole, and each --max matcher, may grow
 -- @option --before TRACE...   A run to measure growth against; repeat it

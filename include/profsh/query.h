@@ -25,7 +25,7 @@ struct view;
 MUST_USE struct error *view_open(struct context *context, struct profile *profile,
                                  struct view **view);
 struct view *view_retain(struct view *view);
-void view_release(struct view **view);
+void view_release(struct view **holder);
 struct profile *view_profile(const struct view *view);
 struct context *view_context(const struct view *view);
 /* Roughly the bytes that releasing this view alone would free. */
@@ -266,7 +266,7 @@ bool event_cursor_next(struct event_cursor *cursor);
 int64_t event_cursor_value(const struct event_cursor *cursor, const struct field *field);
 stack_id event_cursor_stack(const struct event_cursor *cursor);
 const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor);
-void event_cursor_free(struct event_cursor **cursor);
+void event_cursor_free(struct event_cursor **holder);
 
 /* ---- Words for people ---- */
 

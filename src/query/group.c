@@ -2,6 +2,7 @@
  * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates.
  */
 #include "aggregate.h"
+#include "stack_keys.h"
 
 struct tabulation {
     struct table *table;
@@ -12,6 +13,7 @@ struct tabulation {
     struct program keys[EXPRESSION_LIMIT]; /* empty for the column "stack" */
     const int64_t *key_values[EXPRESSION_LIMIT];
     struct aggregate aggregates[EXPRESSION_LIMIT];
+    struct stack_keys stack_keys;
     struct id_index index; /* 1 + the row, by its keys */
     uint32_t groups[BATCH_SIZE];
 };
@@ -21,6 +23,7 @@ static void tabulation_free(struct tabulation *job) {
         program_free(&job->keys[i]);
         aggregate_free(&job->aggregates[i]);
     }
+    stack_keys_free(&job->stack_keys);
     scan_free(&job->scan);
     arena_free(&job->arena);
     id_index_free(&job->index);
@@ -45,10 +48,22 @@ static struct error *add_key(struct tabulation *job, size_t index, struct named_
         (struct table_column){.name = key.name, .type = result->type, .unit = result->unit});
 }
 
+static bool is_stack(struct named_expression column) {
+    return text_equal(column.expression, TEXT("stack"));
+}
+
+static struct error *add_stack_key(struct tabulation *job, size_t index, const char *name) {
+    if (!job->stack_keys.view)
+        TRY(stack_keys_init(&job->stack_keys, job->scan->view, &job->table->stacks));
+    job->key_values[index] = job->stack_keys.values;
+    return table_add_column(job->table, (struct table_column){.name = name, .type = VALUE_STACK});
+}
+
 static struct error *add_group_columns(struct tabulation *job, struct grouping grouping) {
     struct table *table = job->table;
     for (size_t i = 0; i < job->key_count; i++)
-        TRY(add_key(job, i, grouping.keys[i]));
+        TRY(is_stack(grouping.keys[i]) ? add_stack_key(job, i, grouping.keys[i].name)
+ : add_key(job, i, grouping.keys[i]));
     TRY(table_add_metric(table, 0, "total", 0));
     TRY(table_add_column(table, (struct table_column){.name = "events", .unit = UNIT_COUNT}));
     for (size_t metric = 1; metric < table->measure.count; metric++)
@@ -91,8 +106,12 @@ static struct error *find_group(struct tabulation *job, size_t row, uint32_t *gr
 static struct error *assign_groups(struct tabulation *job) {
     size_t count = job->scan->batch->count;
     uint8_t changes[BATCH_SIZE] = {1};
+    if (job->stack_keys.view)
+        TRY(stack_keys_read(&job->stack_keys, job->scan));
     for (size_t i = 0; i < job->key_count; i++) {
-        const int64_t *values = program_run(&job->keys[i], job->scan);
+        const int64_t *values = job->key_values[i];
+        if (job->keys[i].steps.count)
+            program_run(&job->keys[i], job->scan);
         for (size_t row = 1; row < count; row++)
             changes[row] |= values[row] != values[row - 1];
     }
@@ -190,7 +209,7 @@ struct error *query_rows(struct view *view, const struct named_expression *colum
     struct tabulation job = {.table = table, .unmatched = unmatched, .key_count = count};
     TRY(begin(&job, view));
     for (size_t i = 0; i < count; i++)
-        TRY(text_equal(columns[i].expression, TEXT("stack"))
+        TRY(is_stack(columns[i])
                 ? add_stack_column(table, view, columns[i].name)
                 : add_key(&job, i, columns[i]));
     while (scan_next(job.scan))

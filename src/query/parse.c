@@ -3,6 +3,7 @@
 
 #define UNARY_PRECEDENCE 12
 #define QUOTED_LIMIT 200
+#define CHAIN_LIMIT 64
 
 struct parser {
     struct tokens tokens;
@@ -86,35 +87,53 @@ static struct error *keep_leaf_names(struct parser *parser, const struct express
     return keep(parser, (struct expression){.operation = OP_LEAF_NAME, .names = names}, result);
 }
 
-static struct error *parse_matchers(struct parser *parser, uint8_t *frames) {
-    for (;;) {
-        if (parser->tokens.type != TOKEN_STRING)
-            return unexpected(parser, "a matcher in quotes");
-        struct text pattern = buffer_text(&parser->tokens.string);
-        bool found;
-        TRY(match_pattern(parser->view, pattern, frames, &found));
-        if (!found)
-            buffer_format(parser->unmatched, "%.*s\n", TEXT_ARGS(pattern));
-        TRY(tokens_next(&parser->tokens));
-        if (!is_at(parser, ","))
-            return NULL;
-        TRY(tokens_next(&parser->tokens));
-    }
+/* Adds a matcher's frames, and steps over a comma after it. */
+static struct error *parse_matcher(struct parser *parser, uint8_t *frames, bool *has_more) {
+    if (parser->tokens.type != TOKEN_STRING)
+        return unexpected(parser, "a matcher in quotes");
+    struct text pattern = buffer_text(&parser->tokens.string);
+    bool found;
+    TRY(match_pattern(parser->view, pattern, frames, &found));
+    if (!found)
+        buffer_format(parser->unmatched, "%.*s\n", TEXT_ARGS(pattern));
+    TRY(tokens_next(&parser->tokens));
+    return (*has_more = is_at(parser, ",")) ? tokens_next(&parser->tokens) : NULL;
 }
 
-static struct error *parse_stack_test(struct parser *parser, bool only_leaf,
+static struct error *parse_any_of(struct parser *parser, bool only_leaf, uint8_t *answers) {
+    AUTO_FREE uint8_t *frames = mem_zeroed(parser->view->profile->frames.count, 1);
+    TRY_ALLOC(frames);
+    for (bool has_more = true; has_more;)
+        TRY(parse_matcher(parser, frames, &has_more));
+    return view_test_stacks(parser->view, frames, only_leaf, answers);
+}
+
+static struct error *parse_chain(struct parser *parser, uint8_t *answers) {
+    size_t frame_count = parser->view->profile->frames.count, count = 0;
+    AUTO_FREE uint8_t *frames = mem_alloc(frame_count, 1);
+    AUTO_FREE uint64_t *steps = mem_zeroed(frame_count, sizeof *steps);
+    TRY_ALLOC(frames && steps);
+    for (bool has_more = true; has_more; count++) {
+        if (count == CHAIN_LIMIT)
+            return error_new("a chain is limited to %d frames", CHAIN_LIMIT);
+        TRY(parse_matcher(parser, memset(frames, 0, frame_count), &has_more));
+        for (size_t frame = 0; frame < frame_count; frame++)
+            steps[frame] |= (uint64_t)frames[frame] << count;
+    }
+    return view_test_chain(parser->view, steps, count, answers);
+}
+
+static struct error *parse_stack_test(struct parser *parser, const char *name,
                                       const struct expression **result) {
-    struct view *view = parser->view;
-    TRY(view_settle(view));
+    bool only_leaf = !strcmp(name, "leaf");
+    TRY(view_settle(parser->view));
     if (only_leaf && is_at(parser, ")"))
         return keep_leaf_names(parser, result);
-    AUTO_FREE uint8_t *frames = mem_zeroed(view->profile->frames.count, 1);
-    uint8_t *answers = arena_alloc(parser->arena, view->profile->stacks.nodes.count);
-    TRY_ALLOC(frames && answers);
-    TRY(parse_matchers(parser, frames));
-    TRY(view_test_stacks(view, frames, only_leaf, answers));
-    struct expression test = {
-        .operation = OP_STACK_TEST, .name = only_leaf ? NULL : "has", .answers = answers};
+    uint8_t *answers = arena_alloc(parser->arena, parser->view->profile->stacks.nodes.count);
+    TRY_ALLOC(answers);
+    TRY(strcmp(name, "chain") ? parse_any_of(parser, only_leaf, answers)
+                              : parse_chain(parser, answers));
+    struct expression test = {.operation = OP_STACK_TEST, .name = name, .answers = answers};
     return keep(parser, test, result);
 }
 
@@ -131,8 +150,10 @@ static struct error *parse_function(struct parser *parser, const struct function
 
 static struct error *parse_arguments(struct parser *parser, struct text name,
                                      const struct expression **result) {
-    if (text_equal(name, TEXT("has")) || text_equal(name, TEXT("leaf")))
-        return parse_stack_test(parser, name.data[0] == 'l', result);
+    static const char *const stack_tests[] = {"has", "leaf", "chain"};
+    for (size_t i = 0; i < COUNT_OF(stack_tests); i++)
+        if (text_equal(name, text_of(stack_tests[i])))
+            return parse_stack_test(parser, stack_tests[i], result);
     if (text_equal(name, TEXT("field"))) {
         if (parser->tokens.type != TOKEN_STRING)
             return unexpected(parser, "a field's name in quotes");
@@ -143,8 +164,8 @@ static struct error *parse_arguments(struct parser *parser, struct text name,
         if (text_equal(name, text_of(functions[i].name)))
             return parse_function(parser, &functions[i], result);
     struct choices choices = {.wanted = name};
-    choices_add(&choices, "has");
-    choices_add(&choices, "leaf");
+    for (size_t i = 0; i < COUNT_OF(stack_tests); i++)
+        choices_add(&choices, stack_tests[i]);
     choices_add(&choices, "field");
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         choices_add(&choices, functions[i].name);

@@ -122,8 +122,9 @@ static struct error *type_leaf(struct step *step, const struct view *view,
         step->unit = UNIT_TEXT;
     } else if (step->operation == OP_STACK_TEST) {
         step->type = VALUE_BOOLEAN;
-        if (source->name && kind->shape == STACKS_ARCS)
-            return error_new("has() needs stacks, but this trace has only caller-callee arcs");
+        if (kind->shape == STACKS_ARCS && strcmp(source->name, "leaf") != 0)
+            return error_new("%s() needs stacks, but this trace has only caller-callee arcs",
+                             source->name);
     } else {
         step->type = source->type;
         step->unit = source->unit;

@@ -37,6 +37,13 @@ struct error *view_sequence(struct view *view, const uint8_t *const *steps, size
     return rewrite_end(&rewrite, true, result);
 }
 
+static void answer_by_recorded(const struct view *view, const uint8_t *has, uint8_t *answers) {
+    for (stack_id recorded = 0; recorded < view->profile->stacks.nodes.count; recorded++) {
+        stack_id stack = view_stack(view, recorded);
+        answers[recorded] = stack != STACK_DROPPED && has[stack];
+    }
+}
+
 struct error *view_test_stacks(const struct view *view, const uint8_t *frames, bool only_leaf,
                                uint8_t *answers) {
     const struct stack_node *nodes = view->stacks->nodes.items;
@@ -44,10 +51,22 @@ struct error *view_test_stacks(const struct view *view, const uint8_t *frames, b
     TRY_ALLOC(has);
     for (size_t stack = 1; stack < view->stacks->nodes.count; stack++)
         has[stack] = frames[nodes[stack].frame] || (!only_leaf && has[nodes[stack].parent]);
-    for (stack_id recorded = 0; recorded < view->profile->stacks.nodes.count; recorded++) {
-        stack_id stack = view_stack(view, recorded);
-        answers[recorded] = stack != STACK_DROPPED && has[stack];
+    answer_by_recorded(view, has, answers);
+    return NULL;
+}
+
+struct error *view_test_chain(const struct view *view, const uint64_t *steps, size_t count,
+                              uint8_t *answers) {
+    const struct stack_node *nodes = view->stacks->nodes.items;
+    /* Bit i: the stack ends in the chain's first i + 1 frames. */
+    AUTO_FREE uint64_t *ends = mem_zeroed(view->stacks->nodes.count, sizeof *ends);
+    AUTO_FREE uint8_t *has = mem_zeroed(view->stacks->nodes.count, 1);
+    TRY_ALLOC(ends && has);
+    for (size_t stack = 1; stack < view->stacks->nodes.count; stack++) {
+        ends[stack] = (ends[nodes[stack].parent] << 1 | 1) & steps[nodes[stack].frame];
+        has[stack] = has[nodes[stack].parent] || ends[stack] >> (count - 1);
     }
+    answer_by_recorded(view, has, answers);
     return NULL;
 }
 

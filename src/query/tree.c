@@ -90,8 +90,7 @@ static struct error *take_steps(struct tree_state *state, const struct tree_node
     return NULL;
 }
 
-/* What two frames of one function have in common. */
-static frame_id common_frame(struct profile *profile, frame_id a, frame_id b) {
+frame_id common_frame(struct profile *profile, frame_id a, frame_id b) {
     struct frame common = profile->frames.items[a];
     const struct frame *other = &profile->frames.items[b];
     struct frame before = common;

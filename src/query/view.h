@@ -90,6 +90,10 @@ uint8_t *view_live_stacks(const struct view *view);
 /* Whether the view's stack has a frame of the set anywhere, or innermost; by recorded stack. */
 MUST_USE struct error *view_test_stacks(const struct view *view, const uint8_t *frames,
                                         bool only_leaf, uint8_t *answers);
+/* The same for frames that directly follow each other: bit i of steps[frame] says that the frame
+ * can be the ith of `count`. */
+MUST_USE struct error *view_test_chain(const struct view *view, const uint64_t *steps, size_t count,
+                                       uint8_t *answers);
 MUST_USE struct error *view_find_field(const struct view *view, const struct kind *kind,
                                        const char *name, struct field *field);
 
@@ -155,7 +159,7 @@ MUST_USE struct error *scan_open(struct view *view, const struct kind *kind, uns
 /* False at the end, and after an error: scan_finish tells which. */
 bool scan_next(struct scan *scan);
 MUST_USE struct error *scan_finish(struct scan *scan);
-void scan_free(struct scan **scan);
+void scan_free(struct scan **holder);
 /* A field for every row of the batch, kept or not, clipped in time and as of `at`. */
 void scan_values(const struct scan *scan, const struct field *field, int64_t *values);
 /* The same for one row of any batch. */
@@ -204,6 +208,8 @@ int64_t *table_add_row(struct table *table);
 /* Orders by the keys, and where they tie by every other column in turn if `by_rest`. */
 MUST_USE struct error *table_set_order(struct table *table, const struct sort_key *keys,
                                        size_t key_count, bool by_rest);
+/* What two frames of one function have in common. */
+frame_id common_frame(struct profile *profile, frame_id a, frame_id b);
 int compare_functions(const struct profile *profile, function_id a, function_id b);
 
 #endif

@@ -112,6 +112,7 @@ describe("an expression", function()
     equal({ value_of("has('main')"), (value_of("leaf('main')")) }, { true, false })
     equal(value_of("leaf('/^w/', 'main')"), true)
     equal(value_of("leaf()"), "work")
+    equal(value_of("chain('main', 'work') and not chain('work', 'main')"), true)
     equal(value_of("field('odd-name')", { ["odd-name"] = "x" }), "x")
   end)
 

@@ -75,6 +75,12 @@ local VERBS = {
         return (event.size or 0) > size or naive.position(stack, inner) and stack[#stack] ~= leaf
       end
   end),
+  filter(function(trace, random)
+    local a, b = random(NAMES), random(NAMES)
+    return trace:where(("not chain(%q, %q)"):format(a, b)), function(event)
+      return not (";" .. table.concat(event.stack, ";") .. ";"):find((";%s;%s;"):format(a, b))
+    end
+  end),
   function(trace, events, random)
     local more = naive.random_events(random, 20)
     local merged = profsh.merge({ trace, naive.build(more) })
@@ -168,6 +174,7 @@ local function check_tree(trace, events, label)
     return { [joined(stack)] = true }
   end)
   equal(naive.column(trace:stacks(), spelt, "total"), stacks, label)
+  equal(naive.column(trace:group("stack"), spelt, "total"), stacks, label)
 end
 
 local function check_events(trace, events, label)

@@ -46,7 +46,7 @@ function profsh.merge(traces) end
 function profsh.table(spec) end
 
 --- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
---- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` gives units by name.
+--- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` has units by name.
 ---@param spec? {metrics?: table, fields?: table<string, profsh.Unit>, kind?: string, path?: string}
 ---@return profsh.Builder
 function profsh.builder(spec) end

@@ -1,7 +1,7 @@
 ---@meta
 
 --- Picks frames: an exact name (with any signature; a C++ name also without its parameters), a
---- "/regex/", either of those after `name=`, `module=`, `class=` or `file=`, a row or a frame from a
+--- "/regex/", either of those after `name=`, `module=`, `class=` or `file=`, a row or frame from a
 --- result (exactly that function), a function of the frame, or a list or table of any of these.
 ---@alias profsh.Matcher string|table|profsh.Frame|fun(frame: profsh.Frame): any
 
@@ -209,6 +209,7 @@ function Trace:frames(...) end
 --- One row for each distinct value of the expressions, with `total` and `events`. A column is named
 --- by its expression, or by its key in a table: `group("tid", {p99 = "quantile(size, 0.99)"})`.
 --- Those that are a `sum`, `min`, `max`, `mean` or `quantile` (nearest rank) are further columns.
+--- "stack" is a key too: equal lists of functions.
 ---@param ... string|table
 ---@return profsh.Table
 function Trace:group(...) end
@@ -251,7 +252,7 @@ function Trace:close() end
 --- What `trace:info()` gives. The fields about a kind or a metric describe the current one.
 ---@class profsh.Info
 ---@field format string Several are joined by commas.
----@field inputs {path: string, format: string, sections: integer, duration?: integer, heap_dump: boolean}[]
+---@field inputs table[] Each has `path`, `format`, `sections`, `duration` and `heap_dump`.
 ---@field metric string
 ---@field unit profsh.Unit
 ---@field kind string
@@ -260,13 +261,13 @@ function Trace:close() end
 ---@field entries boolean Single calls can be listed.
 ---@field metrics string[] Of all kinds.
 ---@field fields string[]
----@field kinds table[] Each has `name`, `events`, `stacks`, `snapshot`, `entries`, and `metrics` and `fields` as lists of `name`, `unit` and `alias`.
+---@field kinds table[] Each has `name`, `events`, the traits above, `metrics` and `fields`.
 ---@field events integer How many the view keeps.
 ---@field first_time? integer When the first of them starts.
 ---@field last_time? integer When the last of them ends.
 ---@field duration? integer Of the longest input as its producer states it, or else `last_time`.
 ---@field modules profsh.Table `name`, `state`, `path`, `build_id`, `file`, `debug_file`, `searched`.
----@field facts {input: string, name: string, value: string}[] What the producer says about the run.
+---@field facts {input: string, name: string, value: string}[] What the producer says of the run.
 ---@field warnings string[]
 ---@field notes string[]
 ---@field view string[] The views that were applied, in words.

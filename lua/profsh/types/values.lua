@@ -23,7 +23,7 @@
 ---@field [integer] table<string, any>
 local Table = {}
 
---- Sorts by these columns in turn; "-self" is largest first. Ties keep their order, and nil is last.
+--- Sorts by these columns in turn; "-self" is largest first. Ties keep their order; nil is last.
 ---@param ... string
 ---@return profsh.Table
 function Table:sort(...) end

@@ -1,0 +1,39 @@
+--- Android's dmtracedump: exclusive, inclusive, class and method tables.
+-- Usage: profsh dmtracedump [-ho] [-s URL] [-d OLD] [-g PNG [-k] [-t PERCENT]] TRACE
+--
+--   -d OLD       Compare with this earlier trace
+--   -g PNG       Also draw the call graph, through Graphviz
+--   -k           Keep the graph's source as PNG.dot
+--   -t PERCENT   Draw a callee that takes this share of its caller's time (default: 20)
+--   -h           Write HTML
+--   -s URL       The folder of a sortable.js, for the HTML tables of -d
+--   -o           List the records instead
+-- @raw
+local methods = require("dmtracedump.methods")
+
+local options = require("old_tools.options")(arg, {
+  ["-d"] = { "old", takes = "text" },
+  ["-g"] = { "graph", takes = "text" },
+  ["-h"] = { "html" },
+  ["-k"] = { "keep" },
+  ["-o"] = { "dump" },
+  ["-s"] = { "sortable", takes = "text" },
+  ["-t"] = { "threshold", takes = "number" },
+})
+if #options ~= 1 then
+  profsh.usage("dmtracedump takes one trace; try --help")
+end
+
+if options.dump then
+  require("dmtracedump.records")(profsh.open(options[1], { records = true }))
+elseif options.old then
+  local old, new = methods.open(options.old), methods.open(options[1])
+  require("dmtracedump.compare")(old, new, options)
+else
+  local profile = methods.open(options[1])
+  methods.add_edges(profile)
+  require("dmtracedump.report")(profile, options.html)
+  if options.graph then
+    require("dmtracedump.graph")(profile, options)
+  end
+end

@@ -1,0 +1,152 @@
+-- A trace as dmtracedump sees it: ranked methods, with times in microseconds.
+local methods = {}
+
+---@class profsh.DmMethod
+---@field name string with its class
+---@field class string
+---@field method string
+---@field signature string
+---@field rank integer by inclusive time, from 0
+---@field alphabetical integer its place by class, name and signature, which settles ties
+---@field exclusive integer
+---@field inclusive integer
+---@field calls integer outermost
+---@field recursive_calls integer
+---@field is_listed boolean whether it belongs in the class and method tables
+---@field outer_exclusive integer of its outermost frames
+
+---@class profsh.DmProfile
+---@field trace profsh.Trace
+---@field total integer
+---@field ranked profsh.DmMethod[]
+---@field by_key table<string, profsh.DmMethod>
+---@field toplevel profsh.DmMethod
+---@field edges? profsh.DmEdges
+
+local function key_of(name, signature)
+  return signature and name .. " " .. signature or name
+end
+
+--- Sorts methods by an amount, largest first.
+---@param list profsh.DmMethod[]
+---@param amount "exclusive"|"inclusive"
+---@return profsh.DmMethod[]
+function methods.sorted(list, amount)
+  local sorted = table.move(list, 1, #list, 1, {})
+  table.sort(sorted, function(a, b)
+    if a[amount] ~= b[amount] then
+      return a[amount] > b[amount]
+    end
+    return a.alphabetical < b.alphabetical
+  end)
+  return sorted
+end
+
+local function method_of(row)
+  local class = row.class or row.name
+  return {
+    name = row.name,
+    class = class,
+    method = row.name:sub(#class + 2),
+    signature = row.signature or "",
+    exclusive = (row.self or 0) // 1000,
+    inclusive = (row.total or 0) // 1000,
+    calls = row.calls or 0,
+    recursive_calls = row.recursive_calls or 0,
+    is_listed = row.class ~= nil and not row.unknown,
+    outer_exclusive = 0,
+  }
+end
+
+local function rank(all)
+  local by_spelling, spellings = {}, {}
+  for index, method in ipairs(all) do
+    spellings[index] = table.concat({ method.class, method.method, method.signature, index }, "\1")
+    by_spelling[spellings[index]] = method
+  end
+  table.sort(spellings)
+  for place, spelling in ipairs(spellings) do
+    by_spelling[spelling].alphabetical = place
+  end
+  local ranked = methods.sorted(all, "inclusive")
+  for place, method in ipairs(ranked) do
+    method.rank = place - 1
+  end
+  return ranked
+end
+
+--- Like the original, this takes the trace's first clock: CPU time, where it has both.
+---@param path string
+---@return profsh.DmProfile
+function methods.open(path)
+  local trace = profsh.open(path)
+  trace = trace:metric(trace:has("cpu") and "cpu" or "wall")
+  local toplevel = method_of({ name = "(toplevel)", total = trace:total() })
+  -- The original keeps a rank for "(unknown)" even when it is unused.
+  local by_key, all = {}, { toplevel, method_of({ name = "(unknown)" }) }
+  for _, row in ipairs(trace:functions()) do
+    if row.name == "(no stack)" then
+      toplevel.exclusive, toplevel.outer_exclusive = row.self // 1000, row.self // 1000
+    else
+      all[#all + 1] = method_of(row)
+    end
+  end
+  for _, method in ipairs(all) do
+    by_key[key_of(method.name, method.signature ~= "" and method.signature or nil)] = method
+  end
+  local total = toplevel.inclusive
+  return { trace = trace, total = total, ranked = rank(all), by_key = by_key, toplevel = toplevel }
+end
+
+---@class profsh.DmRelative a caller or callee, with the calls between the two
+---@field [1] profsh.DmMethod
+---@field [2] integer time
+---@field [3] integer calls
+
+--- Lists of relatives by method. `parents[1]` are the callers of outermost frames and `parents[2]`
+--- of the inner ones; `children` are split likewise, by the caller's frame.
+---@class profsh.DmEdges
+---@field parents table<profsh.DmMethod, profsh.DmRelative[]>[]
+---@field children table<profsh.DmMethod, profsh.DmRelative[]>[]
+
+local function relate(lists, method, relative, time, calls)
+  local list = lists[method] or {}
+  local entry = list[relative]
+  if entry then
+    entry[2], entry[3] = entry[2] + time, entry[3] + calls
+  else
+    entry = { relative, time, calls }
+    lists[method], list[#list + 1], list[relative] = list, entry, entry
+  end
+end
+
+local function by_time(a, b)
+  if a[2] ~= b[2] then
+    return a[2] > b[2]
+  end
+  return a[1].alphabetical < b[1].alphabetical
+end
+
+---@param profile profsh.DmProfile
+function methods.add_edges(profile)
+  local parents, children, by_key = { {}, {} }, { {}, {} }, profile.by_key
+  for _, edge in ipairs(profile.trace:edges({ recursion = true, roots = true })) do
+    local callee = by_key[key_of(edge.callee, edge.callee_signature)]
+    local caller = edge.caller and by_key[key_of(edge.caller, edge.caller_signature)]
+      or profile.toplevel
+    local time, calls = edge.every // 1000, edge.calls or 0
+    relate(parents[edge.callee_recursive and 2 or 1], callee, caller, time, calls)
+    relate(children[edge.caller_recursive and 2 or 1], caller, callee, time, calls)
+    if not edge.callee_recursive then
+      callee.outer_exclusive = callee.outer_exclusive + (edge.self or 0) // 1000
+    end
+  end
+  for _, lists in ipairs({ parents[1], parents[2], children[1], children[2] }) do
+    for _, list in pairs(lists) do
+      table.sort(list, by_time)
+    end
+  end
+  profile.edges = { parents = parents, children = children }
+end
+
+return methods
