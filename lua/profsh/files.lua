@@ -153,4 +153,15 @@ function files.write(path, content, by_user)
   draft:commit()
 end
 
+--- profsh.write_file
+---@param path string
+---@param content string
+---@param options? {make_folders?: boolean}
+function files.write_file(path, content, options)
+  if options and options.make_folders and not files.guard then
+    check_written(path, system.make_folders(files.folder_of(path)))
+  end
+  files.write(path, content)
+end
+
 return files

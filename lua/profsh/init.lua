@@ -33,6 +33,7 @@ local ON_DEMAND = {
   note = { "profsh.messages", "note" },
   read_text = { "profsh.files", "read_text" },
   run = { "profsh.run" },
+  write_file = { "profsh.files", "write_file" },
 }
 
 local function load_member(_, name)

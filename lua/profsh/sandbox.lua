@@ -187,7 +187,7 @@ local function profsh_library(project)
       return profsh[name]((readable(file, project)))
     end
   end
-  return with_refusals(library, "profsh.", "run report")
+  return with_refusals(library, "profsh.", "run report write_file")
 end
 
 local function closed_library(name)

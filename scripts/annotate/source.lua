@@ -1,19 +1,6 @@
 -- Shows source files with the cost of each line.
 local places = require("annotate.places")
-
-local LARGEST_SOURCE = 64 << 20
-
---- Under each folder, ever shorter endings of the path are tried; and last, the path itself.
-local function find_source(path, folders)
-  for _, folder in ipairs(folders) do
-    for start in ("/" .. path):gmatch("()/") do
-      if profsh.is_file(folder .. "/" .. path:sub(start)) then
-        return folder .. "/" .. path:sub(start)
-      end
-    end
-  end
-  return profsh.is_file(path) and path or nil
-end
+local source_files = require("annotate.source_files")
 
 local function expand_tabs(line)
   local added = 0
@@ -26,19 +13,9 @@ local function expand_tabs(line)
   )
 end
 
---- One row for each line of the file; none if it cannot be read.
-local function read_rows(path)
-  local file <close> = path and io.open(path, "rb") or nil
-  local text, rows = file and file:read(LARGEST_SOURCE) or "", {}
-  for line in (text:gsub("^\239\187\191", ""):gsub("[^\n]$", "%0\n")):gmatch("(.-)\r?\n") do
-    rows[#rows + 1] = { line = #rows + 1, source = line }
-  end
-  return rows
-end
-
 local function annotated_rows(path, costs, opts)
-  local found = find_source(path, opts.source_dir)
-  local rows, beyond = read_rows(found), {}
+  local found = source_files.find(path, opts.source_dir)
+  local rows, beyond = source_files.rows(found), {}
   for _, cost in ipairs(costs) do
     local row = rows[cost.frame.line] or { line = cost.frame.line }
     row.self, row.total = cost.self, cost.total

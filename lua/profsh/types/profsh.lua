@@ -81,6 +81,12 @@ function profsh.is_file(path) end
 ---@return string
 function profsh.read_text(path) end
 
+--- Writes a file whole or not at all, and never over an input.
+---@param path string
+---@param content string
+---@param options? {make_folders?: boolean}
+function profsh.write_file(path, content, options) end
+
 --- Your own markup, for `show`. Formats other than HTML show `fallback`.
 ---@param markup string
 ---@param fallback? any

@@ -1,0 +1,33 @@
+-- Finds and reads source files.
+local source_files = {}
+
+local LARGEST_SOURCE = 64 << 20
+
+--- Under each folder, ever shorter endings of the path are tried; and last, the path itself.
+---@param path string
+---@param folders string[]
+---@return string?
+function source_files.find(path, folders)
+  for _, folder in ipairs(folders) do
+    for start in ("/" .. path):gmatch("()/") do
+      if profsh.is_file(folder .. "/" .. path:sub(start)) then
+        return folder .. "/" .. path:sub(start)
+      end
+    end
+  end
+  return profsh.is_file(path) and path or nil
+end
+
+--- One row for each line of the file; none if it cannot be read.
+---@param path string?
+---@return table[] rows with `line` and `source`
+function source_files.rows(path)
+  local file <close> = path and io.open(path, "rb") or nil
+  local text, rows = file and file:read(LARGEST_SOURCE) or "", {}
+  for line in (text:gsub("^\239\187\191", ""):gsub("[^\n]$", "%0\n")):gmatch("(.-)\r?\n") do
+    rows[#rows + 1] = { line = #rows + 1, source = line }
+  end
+  return rows
+end
+
+return source_files

@@ -1,0 +1,231 @@
+-- Translates gprofng's filter language into profsh's expressions.
+--
+-- There every value is an integer, and the operators of one level are equal and group from the
+-- left. A term here is {number = text} or {test = text}, {functions = list of matchers}, {stack =
+-- "has" or "leaf"}, or a list of terms.
+local selection = require("gprofng.selection")
+
+local filter = {}
+
+local LEVELS = {
+  { ["&&"] = "and", ["||"] = "or", ["&"] = "&", ["|"] = "|", ["^"] = "~" },
+  { ["=="] = "==", ["!="] = "~=", ["<"] = "<", ["<="] = "<=", [">"] = ">", [">="] = ">=" },
+  { ["<<"] = "<<", [">>"] = ">>", ["+"] = "+", ["-"] = "-", ["*"] = "*", ["/"] = "//", ["%"] = "%" },
+}
+local STACKS = { STACK = "has", USTACK = "has", XSTACK = "has", MSTACK = "has", LEAF = "leaf" }
+local FIELDS = {
+  LWPID = "tid",
+  CPUID = "core",
+  PID = "pid",
+  EVT_TIME = "duration",
+  HSIZE = "size",
+  HVADDR = "address",
+  HLEAKED = "live_bytes",
+  IOFD = "fd",
+  IONBYTE = "size",
+  IOHEAPBYTES = "size",
+  NTICK = "samples",
+}
+
+local function fail(problem)
+  profsh.usage("in the filter: " .. problem)
+end
+
+local function tokens_of(text)
+  local tokens, at = {}, text:find("%S")
+  while at do
+    local token = text:match('^"[^"]*"', at) or text:match("^[%w_]+", at)
+    token = token or text:match("^[=!<>]=", at) or text:match("^([&|<>])%1", at) and text:sub(at, at + 1)
+    tokens[#tokens + 1] = token or text:sub(at, at)
+    at = text:find("%S", at + #tokens[#tokens])
+  end
+  return tokens
+end
+
+local function as_number(term)
+  return term.number or term.test and ("(%s and 1 or 0)"):format(term.test) or fail("a number is expected")
+end
+
+local function as_test(term)
+  return term.test or ("((%s or 0) ~= 0)"):format(as_number(term))
+end
+
+--- An expression that is number_of(process) for each process's events.
+local function by_process(state, number_of)
+  local choices = {}
+  for index, process in ipairs(selection.processes(state)) do
+    choices[index] = ("%s and %s or "):format(process.test, number_of(process))
+  end
+  return "(" .. table.concat(choices) .. "0)"
+end
+
+local function thread_number(process)
+  local choices = {}
+  for number, tid in ipairs(process.threads) do
+    choices[number] = ("tid == %d and %d or "):format(tid, number)
+  end
+  return "(" .. table.concat(choices) .. "0)"
+end
+
+local function process_number(process)
+  return process.number
+end
+
+--- A field that these events lack is 0, as in the original. Dividing by 1 ns or 1 B drops the unit.
+local function property(parser, name)
+  local view, ends = parser.view, parser.view:has("duration") and " + duration" or ""
+  local derived = { SAMPLE_MAP = "section + 1", TRUE = "1", FALSE = "0", TSTAMP_LO = "time // 1ns" }
+  derived.TSTAMP = view:has("time") and ("(time%s) // 1ns"):format(ends) or "0"
+  derived.TSTAMP_HI = derived.TSTAMP
+  if name == "THRID" or name == "EXPID" or name == "EXPID_CMP" then
+    return by_process(parser.state, name == "THRID" and thread_number or process_number)
+  elseif derived[name] then
+    return "(" .. derived[name] .. ")"
+  end
+  local field = FIELDS[name] or fail(("%s is not supported"):format(name))
+  for _, kind in ipairs(view:info().kinds) do
+    for _, columns in ipairs(kind.name == view:info().kind and { kind.fields, kind.metrics } or {}) do
+      for _, column in ipairs(columns) do
+        if column.name == field then
+          return ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[column.unit] or "")
+        end
+      end
+    end
+  end
+  return "0"
+end
+
+local Parser = {}
+Parser.__index = Parser
+
+function Parser:accept(word)
+  local is_there = (self.tokens[self.at] or ""):upper() == word
+  self.at = self.at + (is_there and 1 or 0)
+  return is_there
+end
+
+function Parser:expect(word)
+  return self:accept(word) or fail(("expected '%s' at '%s'"):format(word, self.tokens[self.at] or "the end"))
+end
+
+function Parser:operand()
+  local token = self.tokens[self.at] or fail("it ends too soon")
+  local name = token:upper()
+  self.at = self.at + 1
+  if token == "(" then
+    local inner = self:membership()
+    return self:expect(")") and inner
+  elseif token == "!" then
+    return { test = ("(not %s)"):format(as_test(self:operand())) }
+  elseif token == "-" or token == "~" then
+    return { number = ("(%s%s)"):format(token, as_number(self:operand())) }
+  elseif token:find("^%d") then
+    local value = token:find("^0%d") and tonumber(token, 8) or math.tointeger(tonumber(token))
+    return { number = ("0x%x"):format(value or fail(token .. " is no number")) }
+  elseif name == "FNAME" and self:expect("(") then
+    local pattern = (self.tokens[self.at] or ""):match('^"(.*)"$') or fail("FNAME takes a string")
+    self.at = self.at + 1
+    return self:expect(")") and { functions = ("/^(?:%s)$/"):format(pattern) }
+  end
+  return STACKS[name] and { stack = STACKS[name] } or { number = property(self, name) }
+end
+
+function Parser:binary(level)
+  if not LEVELS[level] then
+    return self:operand()
+  end
+  local left = self:binary(level + 1)
+  while LEVELS[level][self.tokens[self.at]] do
+    local operator = LEVELS[level][self.tokens[self.at]]
+    self.at = self.at + 1
+    local is_logical = operator == "and" or operator == "or"
+    local convert = is_logical and as_test or as_number
+    local text = ("(%s %s %s)"):format(convert(left), operator, convert(self:binary(level + 1)))
+    left = { [(is_logical or level == 2) and "test" or "number"] = text }
+  end
+  return left
+end
+
+function Parser:choice()
+  local condition = self:binary(1)
+  if not self:accept("?") then
+    return condition
+  end
+  local chosen = as_number(self:choice())
+  self:expect(":")
+  return { number = ("(%s and %s or %s)"):format(as_test(condition), chosen, as_number(self:choice())) }
+end
+
+function Parser:list()
+  local terms = { self:choice() }
+  while self:accept(",") do
+    table.insert(terms, self:choice())
+  end
+  return #terms > 1 and terms or terms[1]
+end
+
+local function quoted(text)
+  return '"' .. text:gsub('[\\"]', "\\%0") .. '"'
+end
+
+--- The matchers of FNAME terms; for `each`, one for every function that they match.
+function Parser:matchers(terms, each)
+  local matchers = {}
+  for _, term in ipairs(terms[1] and terms or { terms }) do
+    local pattern = term.functions or fail('a stack can be compared only with FNAME("...")')
+    local frames = each and self.view:frames(pattern) or {}
+    for _, frame in ipairs(#frames > 0 and frames or { pattern }) do
+      local matcher = quoted(frame == pattern and pattern or "name=" .. frame.name)
+      matchers[#matchers + 1] = not matchers[matcher] and matcher or nil
+      matchers[matcher] = each
+    end
+  end
+  return matchers
+end
+
+local function numbers_in(left, right, joint)
+  local tests = {}
+  for index, term in ipairs(left[1] and left or { left }) do
+    local equalities = {}
+    for position, other in ipairs(right[1] and right or { right }) do
+      equalities[position] = as_number(term) .. " == " .. as_number(other)
+    end
+    tests[index] = "(" .. table.concat(equalities, " or ") .. ")"
+  end
+  return "(" .. table.concat(tests, joint) .. ")"
+end
+
+function Parser:membership()
+  local left = self:list()
+  local mode = self:accept("SOME") and "some" or self:accept("ORDERED") and "ordered"
+  if not (mode and self:expect("IN") or self:accept("IN")) then
+    return left
+  end
+  local right = self:list()
+  local stack, names = right.stack or left.stack, right.stack and left or right
+  if not stack then
+    return { test = numbers_in(left, right, mode == "some" and " or " or " and ") }
+  elseif mode == "ordered" and stack == "has" then
+    return { test = ("chain(%s)"):format(table.concat(self:matchers(names), ", ")) }
+  elseif mode == "some" or stack == "leaf" then
+    return { test = ("%s(%s)"):format(stack, table.concat(self:matchers(names), ", ")) }
+  end
+  return { test = ("(has(%s))"):format(table.concat(self:matchers(names, true), ") and has(")) }
+end
+
+--- The expression for a filter, or with "number" for the key of an index object.
+---@param state gprofng.State
+---@param view profsh.Trace
+---@param text string
+---@param wanted "test"|"number"
+---@return string
+function filter.translate(state, view, text, wanted)
+  local parser = setmetatable({ state = state, view = view, tokens = tokens_of(text), at = 1 }, Parser)
+  local term = parser:membership()
+  if parser.tokens[parser.at] then
+    fail(("unexpected '%s'"):format(parser.tokens[parser.at]))
+  end
+  return (wanted == "test" and as_test or as_number)(term)
+end
+
+return filter
