@@ -5,6 +5,7 @@
 
 #include "profsh/model.h"
 #include "profsh/symbols.h"
+#include "profsh/tally.h"
 
 /* Every pointer may be NULL. */
 struct open_options {
@@ -65,20 +66,6 @@ struct reader {
 extern const struct reader *const all_readers[];
 /* Names a known format that no reader takes, and what to do about it; else NULL. */
 const char *describe_foreign_format(struct text head);
-
-/* How often one kind of damage occurred, and its first offset or line. */
-struct tally {
-    uint64_t count, first;
-};
-
-static inline void tally_merge(struct tally *tally, struct tally other) {
-    if (other.count && (!tally->count || other.first < tally->first))
-        tally->first = other.first;
-    tally->count += other.count;
-}
-static inline void tally_add(struct tally *tally, uint64_t place) {
-    tally_merge(tally, (struct tally){1, place});
-}
 
 /* Consecutive ranges of a text input, one for each worker. */
 struct text_parts {

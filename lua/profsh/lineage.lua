@@ -8,6 +8,9 @@ local lineage = {}
 ---@field strict? boolean
 ---@field steps? string[] the verbs so far, in words
 ---@field is_difference? boolean
+---@field is_bare_dump? boolean it holds only heap dumps, which have not been turned into events
+---@field heaps? profsh.Heap[] kept open for as long as the trace
+---@field sections? {first: integer, last: integer, earlier?: table} as chosen; -1 is the last
 ---@field extent? table
 
 --- Also checks that a method was called on a trace.
@@ -42,6 +45,7 @@ function lineage.derive(child, parent, verb, values)
     words[index + 1] = lineage.spell(value)
   end
   to.strict, to.is_difference = from.strict, from.is_difference
+  to.heaps, to.sections = from.heaps, from.sections
   to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
   table.insert(to.steps, table.concat(words, " "))
   return child

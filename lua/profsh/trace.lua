@@ -8,13 +8,28 @@ local trace = {}
 -- Each module is a table of methods.
 local PARTS = { "profsh.views", "profsh.results", "profsh.info" }
 
+--- A trace of nothing but heap dumps stands for their dominators, from when events are first needed.
+local function need_events(...)
+  for _, value in ipairs({ ... }) do
+    if core.type_name(value) == "profsh.Trace" and core.state(value).is_bare_dump then
+      require("profsh.heap.dumps").become_dominators(value)
+    end
+  end
+end
+
 --- Every method, by name.
 ---@type table<string, function>
-trace.methods = { close = core.close }
+trace.methods = {
+  close = core.close,
+  heap = function(self)
+    return require("profsh.heap.dumps").chosen(self)
+  end,
+}
 for _, part in ipairs(PARTS) do
   for name, method in pairs(require(part)) do
     trace.methods[name] = function(self, ...)
       lineage.state(self)
+      need_events(self, (...))
       return method(self, ...)
     end
   end
@@ -58,6 +73,7 @@ function trace.merge(traces)
     if core.type_name(item) ~= "profsh.Trace" then
       arguments.fail("merge takes a list of traces, and this one holds a %s", type(item))
     end
+    need_events(item)
     strict = strict or core.state(item).strict
     is_difference = is_difference or core.state(item).is_difference
   end
@@ -121,6 +137,7 @@ function trace.open(paths, options)
   local opened = reader and read_with_lua(reader, options.input_format, core.list_traces(paths))
     or core.open(paths, options, as_list(options.symbols), jobs)
   core.state(opened).strict = options.strict
+  core.state(opened).is_bare_dump = #core.kinds(opened) == 0 and core.inputs(opened)[1].heap_dump
   report_messages(opened, options.strict)
   return opened
 end

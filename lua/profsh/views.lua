@@ -56,7 +56,9 @@ function views:section(range)
   if first >= sections then
     lineage.complain(self, ("there is no section %d; the last is %d"):format(first, sections - 1))
   end
-  return derive(core.sections(self, first, last), self, "section", { range })
+  local view = derive(core.sections(self, first, last), self, "section", { range })
+  core.state(view).sections = { first = first, last = last, earlier = core.state(self).sections }
+  return view
 end
 
 function views:from(time)

@@ -45,6 +45,8 @@ void bind_set_interned(lua_State *L, const char *name, const struct profile *pro
 struct view *bind_check_view(lua_State *L, int index);
 /* The same for a call that runs Lua: replaces the argument by a trace that no script can close. */
 struct view *bind_hold_view(lua_State *L, int index);
+/* Makes an open trace stand for another view. */
+void bind_replace_view(lua_State *L, int index, struct view *view);
 /* Pushes a trace, and gives the slot for its view. Call bind_view_made once that is filled. */
 struct view **bind_new_view(lua_State *L);
 void bind_view_made(lua_State *L, struct error *error, struct view *const *slot);
@@ -83,6 +85,6 @@ void bind_table_made(lua_State *L, struct error *error, const struct table *tabl
 /* Each adds its functions to the module on top of the stack. */
 typedef void bind_part(lua_State *L);
 bind_part bind_traces, bind_views, bind_results, bind_info, bind_frames, bind_matchers, bind_tables,
-    bind_trees, bind_events, bind_builders, bind_json;
+    bind_trees, bind_events, bind_builders, bind_heaps, bind_json;
 
 #endif

@@ -32,6 +32,12 @@ struct view *bind_hold_view(lua_State *L, int index) {
     return *held;
 }
 
+void bind_replace_view(lua_State *L, int index, struct view *view) {
+    struct view *old = bind_check_view(L, index);
+    ((struct trace *)lua_touserdata(L, index))->view = view_retain(view);
+    view_release(&old);
+}
+
 struct view **bind_new_view(lua_State *L) {
     return &((struct trace *)bind_new(L, TRACE_TYPE, sizeof(struct trace)))->view;
 }

@@ -245,6 +245,10 @@ function Trace:tree() end
 ---@return fun(): table<string, any>?
 function Trace:events(options) end
 
+--- The trace's Java heap dump; of several in one file, the last in the chosen sections.
+---@return profsh.Heap
+function Trace:heap() end
+
 --- Lets go of the trace now, as `<close>` does. Views and results made from it stay usable, and its
 --- memory is freed with the last of them.
 function Trace:close() end

@@ -1,0 +1,213 @@
+/* A Java heap dump: its classes, its graph of objects, and what keeps each object alive.
+ *
+ * The dump stays in its file. Opening it is one pass that keeps only sums by class; everything else
+ * is built by a heap_need_* call, which does nothing the second time.
+ *
+ *  1. Objects are numbered from 1 in order of their id. Object 0 is none, and in the graph it is
+ *     the one root, which refers to every GC root.
+ *  2. An object refers to what its fields or elements name, and to its class. A class refers to its
+ *     superclass, loader, signers, domain, constants and statics. Ids that the dump lacks are null.
+ *  3. No walk recurses, and none is quadratic on a long chain.
+ */
+#ifndef PROFSH_HEAP_H
+#define PROFSH_HEAP_H
+
+#include "profsh/hprof.h"
+#include "profsh/symbols.h"
+
+typedef uint32_t object_id;
+
+#define HEAP_OBJECT_LIMIT 0x3fffffffU
+
+/* As the format numbers them. */
+enum java_type {
+    JAVA_OBJECT = 2,
+    JAVA_BOOLEAN = 4,
+    JAVA_CHAR,
+    JAVA_FLOAT,
+    JAVA_DOUBLE,
+    JAVA_BYTE,
+    JAVA_SHORT,
+    JAVA_INT,
+    JAVA_LONG,
+};
+
+/* ---- Classes ---- */
+
+/* Class 0 is none. Every class object counts as an instance of class 1. */
+enum { HEAP_CLASS_OBJECTS = 1 };
+
+struct heap_field {
+    string_id name;
+    uint8_t type;
+};
+
+/* The room that some fields take, whatever the size of a reference turns out to be. */
+struct field_sizes {
+    uint32_t references, other_bytes;
+};
+
+struct heap_class {
+    uint64_t id, count, bytes;
+    uint64_t elements, *lengths; /* of arrays: their sum, and how many have each low byte */
+    string_id name, dumped_name; /* after and before a mapping */
+    uint32_t super, array_class; /* the latter only where a dump names arrays by their elements */
+    object_id object;
+    VEC(struct heap_field) fields; /* its own */
+    struct field_sizes statics;
+    uint32_t dumped_size, instance_size;
+    uint8_t element_type; /* 0 unless it is an array class */
+    bool is_defined, is_reference;
+};
+
+/* How the JVM laid objects out, which a dump does not state. */
+struct heap_layout {
+    uint32_t header, reference, array_base, alignment;
+};
+
+struct heap_root {
+    uint64_t id;
+    const char *kind;
+    uint32_t thread, trace; /* serials, or 0; only a thread itself has a trace */
+    object_id object;       /* set with the graph */
+};
+
+/* ---- The heap ---- */
+
+/* A word of `edges` is an object and these flags. */
+#define EDGE_WEAK 0x40000000U
+#define EDGE_LAST 0x80000000U
+
+struct heap_graph {
+    size_t count; /* with object 0 */
+    struct id_pages *ids;
+    uint32_t *class_of;
+    /* edges[starts[o] ...] are the references of o but for its class. Where objects of a class
+     * differ in size, the word before them tells: see heap_size. */
+    uint32_t *starts;
+    id_list edges;
+};
+
+/* The dominator tree in preorder: a place holds an object, and the places up to ends[place] hold
+ * all that it retains. Place 0 is the root's, and that of every unreachable object. */
+struct heap_tree {
+    size_t count;
+    uint32_t *places; /* by object */
+    object_id *objects;
+    uint32_t *parents, *ends;
+    uint64_t *bytes_before; /* the shallow sizes of all earlier places */
+};
+
+#define HELD_BY_ROOT UINT32_MAX
+
+struct heap {
+    struct hprof_file file; /* its profile holds the names and the warnings */
+    struct input *input;
+    struct java_mapping *mapping;
+    const struct hprof_part *dump;
+    VEC(struct heap_class) classes;
+    struct int_map class_numbers; /* by id */
+    uint32_t primitive_arrays[JAVA_LONG + 1];
+    VEC(struct heap_root) roots;
+    struct heap_layout layout;
+    uint64_t id_bits; /* the union of all ids */
+    string_id referent;
+    struct heap_graph graph;
+    struct heap_tree tree;
+    uint64_t *positions; /* of each object in the dump */
+    object_id *holders;  /* the step before it on its shortest path; 0 if it is unreachable */
+    uint32_t *referrer_starts;
+    object_id *referrers;
+};
+
+/* Opens the source's dump in that section. */
+MUST_USE struct error *heap_open(struct context *context, const struct profile *profile,
+                                 uint32_t source, uint32_t section, struct heap **heap);
+void heap_free(struct heap **heap);
+
+MUST_USE struct error *heap_need_graph(struct heap *heap);
+/* Each of these implies the graph. */
+MUST_USE struct error *heap_need_tree(struct heap *heap);
+MUST_USE struct error *heap_need_positions(struct heap *heap);
+/* A path goes through a weak, soft or phantom reference only if there is no other. */
+MUST_USE struct error *heap_need_holders(struct heap *heap);
+MUST_USE struct error *heap_need_referrers(struct heap *heap);
+
+/* ---- With the graph ---- */
+
+object_id heap_find(const struct heap *heap, uint64_t id);
+uint64_t heap_id(const struct heap *heap, object_id object);
+uint64_t heap_size(const struct heap *heap, object_id object);
+/* The class that a class object stands for; 0 for any other object. */
+uint32_t heap_described_class(const struct heap *heap, object_id object);
+
+/* ---- With the tree ---- */
+
+static inline uint64_t heap_retained(const struct heap_tree *tree, uint32_t place) {
+    return tree->bytes_before[tree->ends[place]] - tree->bytes_before[place];
+}
+
+struct class_sums {
+    uint64_t count, bytes;
+    uint64_t retained; /* by those instances that no other of the class retains */
+    uint32_t covered;  /* private */
+};
+
+/* Adds up what a place retains, itself included, into one zeroed item for each class. */
+void heap_sum_classes(const struct heap *heap, uint32_t top, struct class_sums *sums);
+/* The places directly beneath one that retain most, largest first. */
+MUST_USE struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_t limit,
+                                             id_list *places);
+
+/* ---- Values ---- */
+
+enum value_role { ROLE_FIELD, ROLE_ELEMENT, ROLE_STATIC, ROLE_LINK /* super, loader and so on */ };
+
+struct heap_value {
+    uint64_t bits; /* of a reference, its id */
+    string_id name;
+    uint32_t index;
+    uint8_t type, role;
+};
+typedef VEC(struct heap_value) heap_value_list;
+
+/* Which of an object's values to read. A text dump has only references, and none that is null. */
+struct value_query {
+    uint64_t first, limit; /* the first index of an array, and the most values */
+    bool only_references;  /* that are not null */
+    object_id target;      /* if not 0, only references to this */
+};
+
+/* Replaces the contents of `values`. `length` gets that of an array, else -1. */
+MUST_USE struct error *heap_read_values(struct heap *heap, object_id object,
+                                        struct value_query query, heap_value_list *values,
+                                        int64_t *length);
+/* Appends at most `limit` bytes of a primitive array from `offset` on, as dumped: big-endian. */
+MUST_USE struct error *heap_read_bytes(struct heap *heap, object_id object, uint64_t offset,
+                                       uint64_t limit, struct buffer *out);
+
+struct duplicate {
+    object_id example;
+    uint32_t copies;
+    uint64_t wasted; /* the bytes that one shared copy would save */
+};
+typedef VEC(struct duplicate) duplicate_list;
+
+/* The reachable strings that occur more than once, most wasteful first. */
+MUST_USE struct error *heap_find_duplicates(struct heap *heap, duplicate_list *duplicates);
+
+/* ---- Heaps as profiles ----
+ * Each adds events to `profile`, as those of `source`. */
+
+/* The kind "dominators": stacks are paths in the dominator tree, with classes as frames. */
+MUST_USE struct error *heap_add_dominators(struct heap *heap, struct profile *profile,
+                                           uint32_t source);
+/* The kind "paths": stacks are the shortest paths to one object, or if that is 0 to the instances
+ * of the classes whose byte in `classes` is set. Frames are references. */
+MUST_USE struct error *heap_add_paths(struct heap *heap, const char *classes, object_id object,
+                                      struct profile *profile, uint32_t source);
+/* The kind "threads". `names` has one for each root, used where the file itself has none. */
+MUST_USE struct error *heap_add_threads(struct heap *heap, const char *const *names,
+                                        struct profile *profile, uint32_t source);
+
+#endif

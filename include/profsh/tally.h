@@ -1,0 +1,21 @@
+/* Counts damage, so that one warning tells of it all, the same for any number of workers. */
+#ifndef PROFSH_TALLY_H
+#define PROFSH_TALLY_H
+
+#include <stdint.h>
+
+/* How often one kind of damage occurred, and its first offset or line. */
+struct tally {
+    uint64_t count, first;
+};
+
+static inline void tally_merge(struct tally *tally, struct tally other) {
+    if (other.count && (!tally->count || other.first < tally->first))
+        tally->first = other.first;
+    tally->count += other.count;
+}
+static inline void tally_add(struct tally *tally, uint64_t place) {
+    tally_merge(tally, (struct tally){1, place});
+}
+
+#endif

@@ -1,0 +1,91 @@
+-- Finds the heap dumps of a trace, and opens each once for all of the trace's views.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+local heaps = require("profsh.heap.heap")
+local lineage = require("profsh.lineage")
+
+local dumps = {}
+
+local LAST = -1
+local open_heaps = setmetatable({}, { __mode = "v" })
+
+--- The trace's dumps, as {input, path, section, last_section}.
+local function list(trace)
+  local found, inputs, numbers = {}, core.inputs(trace), {}
+  for index, input in ipairs(inputs) do
+    numbers[input.path] = numbers[input.path] or input.heap_dump and index
+  end
+  for _, fact in ipairs(core.facts(trace)) do
+    local input = fact.name == "heap dump" and numbers[fact.input]
+    if input then
+      local section, last = math.tointeger(fact.value:match("%d+")), inputs[input].sections - 1
+      table.insert(
+        found,
+        { input = input, path = fact.input, section = section, last_section = last }
+      )
+    end
+  end
+  return found
+end
+
+local function open(trace, dump)
+  local key, state = core.heap_key(trace, dump.input) .. ":" .. dump.section, core.state(trace)
+  local heap = open_heaps[key]
+  if not heap then
+    local handle, warnings = core.heap_open(trace, dump.input, dump.section)
+    for _, warning in ipairs(warnings) do
+      if state.strict then
+        error(dump.path .. ": " .. warning, 0)
+      end
+      require("profsh.messages").report("warning", dump.path .. ": " .. warning)
+    end
+    heap = heaps.new(handle, dump, state.strict)
+    open_heaps[key] = heap
+  end
+  state.heaps = state.heaps or {}
+  state.heaps[key] = heap
+  return heap
+end
+
+local function is_selected(dump, range)
+  while range do
+    local first = range.first == LAST and dump.last_section or range.first
+    local last = range.last == LAST and dump.last_section or range.last
+    if dump.section < first or dump.section > last then
+      return false
+    end
+    range = range.earlier
+  end
+  return true
+end
+
+--- trace:heap()
+---@param trace profsh.Trace
+---@return profsh.Heap
+function dumps.chosen(trace)
+  local sections, all, chosen = lineage.state(trace).sections, list(trace), nil
+  for _, dump in ipairs(all) do
+    if dump.input ~= all[1].input then
+      arguments.fail("%s and %s each hold a heap dump; take one at a time", all[1].path, dump.path)
+    end
+    chosen = is_selected(dump, sections) and dump or chosen
+  end
+  if #all == 0 then
+    arguments.fail("the trace holds no heap dump; `jcmd PID GC.heap_dump FILE` writes one")
+  end
+  return open(trace, chosen or arguments.fail("the chosen sections hold no heap dump"))
+end
+
+--- Makes a trace without events stand for the dominator trees of its dumps.
+---@param trace profsh.Trace
+function dumps.become_dominators(trace)
+  local handles = {}
+  for index, dump in ipairs(list(trace)) do
+    handles[index] = open(trace, dump).handle
+  end
+  local dominators <close> = core.heap_dominators(table.unpack(handles))
+  core.become(trace, dominators)
+  core.state(trace).is_bare_dump = nil
+end
+
+return dumps

@@ -1,0 +1,213 @@
+-- The methods of a heap. They are documented in types/heap.lua.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+local lineage = require("profsh.lineage")
+local objects = require("profsh.heap.object")
+local tables = require("profsh.table")
+
+local heaps, methods = {}, {}
+
+local Heap = { __name = "profsh.Heap" }
+
+function Heap.__index(_, name)
+  return methods[name] or arguments.unknown("a heap has no method", name, arguments.keys(methods))
+end
+
+function Heap:__tostring()
+  return ("heap of %s: %d objects"):format(self.path, self.count)
+end
+
+---@param handle userdata
+---@param dump {path: string, section: integer}
+---@param strict? boolean
+---@return profsh.Heap
+function heaps.new(handle, dump, strict)
+  local heap = { handle = handle, path = dump.path, section = dump.section, count = 0, bytes = 0 }
+  heap.strict, heap.layout, heap.known = strict or false, core.heap_layout(handle), {}
+  heap.class_list = core.heap_classes(handle)
+  for _, class in ipairs(heap.class_list) do
+    heap.count, heap.bytes = heap.count + class.count, heap.bytes + class.shallow_bytes
+  end
+  setmetatable(heap.known, { __mode = "v" })
+  return setmetatable(heap, Heap)
+end
+
+--- The classes' names as the frames of a trace, which gives them the whole grammar of matchers.
+local function names_as_trace(heap)
+  if not rawget(heap, "names") then
+    local builder = require("profsh.builder").new({ metrics = { classes = "count" } })
+    for _, class in ipairs(heap.class_list) do
+      builder:add({ class.name }, { classes = 1 })
+    end
+    heap.names = builder:finish()
+  end
+  return heap.names
+end
+
+local function report_unmatched(heap, matcher)
+  local names = {}
+  for index, class in ipairs(heap.class_list) do
+    names[index] = class.name
+  end
+  local nearest = require("profsh.suggest")(matcher, names)
+  for _, name in ipairs(nearest and {} or names) do
+    nearest = name:match("[^.$]*$") == matcher and name or nearest
+  end
+  local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+  local text = ("'%s' matches no class%s"):format(matcher, hint)
+  if heap.strict then
+    error(text, 0)
+  end
+  require("profsh.messages").report("note", text)
+end
+
+--- Whether each class's name matches, by name.
+local function matching_names(heap, verb, ...)
+  local matched = {}
+  for _, matcher in ipairs(lineage.matchers(verb, ...)) do
+    matcher = type(matcher) == "table" and matcher.name or matcher
+    local frames = names_as_trace(heap):frames(matcher)
+    for _, frame in ipairs(frames) do
+      matched[frame.name] = true
+    end
+    if #frames == 0 and type(matcher) == "string" then
+      report_unmatched(heap, matcher)
+    end
+  end
+  return matched
+end
+
+--- One byte for each class, set for those that match and their subclasses; for all without a matcher.
+local function class_set(heap, verb, ...)
+  local classes = heap.class_list
+  if ... == nil then
+    return "\0" .. ("\1"):rep(#classes)
+  end
+  local matched, bytes = matching_names(heap, verb, ...), { "\0" }
+  for index, class in ipairs(classes) do
+    while class and not matched[class.name] do
+      class = classes[class.super]
+    end
+    bytes[index + 1] = class and "\1" or "\0"
+  end
+  return table.concat(bytes)
+end
+
+function methods:classes(options)
+  local wants_retained = arguments.options(options, { "retained" }, "classes").retained
+  local sums, rows = wants_retained and core.heap_sums(self.handle), {}
+  local reachable = 0
+  for index, class in ipairs(self.class_list) do
+    local row = { name = class.name, count = class.count, shallow_bytes = class.shallow_bytes }
+    if sums then
+      local sum = sums[index] or { count = 0, bytes = 0, retained = 0 }
+      row.retained_bytes, reachable = sum.retained, reachable + sum.bytes
+      row.garbage_count, row.garbage_bytes = row.count - sum.count, row.shallow_bytes - sum.bytes
+    end
+    rows[#rows + 1] = class.count > 0 and row or nil
+  end
+  local columns = { { "shallow_bytes", "bytes", share = self.bytes }, { "count", "count" } }
+  if sums then
+    table.insert(columns, 1, { "retained_bytes", "bytes", share = self.bytes })
+    table.move({ { "garbage_bytes", "bytes" }, { "garbage_count", "count" } }, 1, 2, 4, columns)
+  end
+  table.insert(columns, { "name", "text" })
+  local facts = { metric = "shallow_bytes", unit = "bytes", total = self.bytes }
+  return tables
+    .build({ columns = columns, rows = rows, facts = facts })
+    :sort("-" .. columns[1][1], "name")
+end
+
+function methods:objects(...)
+  local set, number = class_set(self, "objects", ...), nil
+  return function()
+    number = number ~= false and core.heap_next(self.handle, number, set) or false
+    return objects.get(self, number or nil)
+  end
+end
+
+function methods:object(id)
+  local number = math.tointeger(type(id) == "string" and tonumber((id:gsub("^0x", "")), 16) or id)
+  if not number then
+    arguments.fail("an object's id is an integer, or hex text such as '0x7f3a10', not '%s'", id)
+  end
+  return objects.get(self, core.heap_find(self.handle, number))
+end
+
+function methods:class(name)
+  arguments.expect(name, "string", "a class's name")
+  for index, class in ipairs(self.class_list) do
+    local number = class.name == name and core.heap_class_object(self.handle, index)
+    if number then
+      return objects.get(self, number)
+    end
+  end
+end
+
+function methods:roots()
+  local rows = {}
+  for _, root in ipairs(core.heap_roots(self.handle)) do
+    root.object = objects.get(self, root.object)
+    rows[#rows + 1] = root.object and root or nil
+  end
+  local columns = { { "kind", "text" }, { "tid", "number" }, { "object", "text" } }
+  return tables.build({ columns = columns, rows = rows })
+end
+
+function methods:largest(count)
+  return objects.children(self, nil, count)
+end
+
+local function as_own_trace(heap, trace)
+  core.state(trace).strict, core.state(trace).heaps = heap.strict, { heap }
+  core.state(trace).sections = { first = heap.section, last = heap.section }
+  return trace
+end
+
+function methods:dominators()
+  return as_own_trace(self, core.heap_dominators(self.handle))
+end
+
+function methods:paths(...)
+  local number = objects.number_in(self, (...))
+  local set = not number and class_set(self, "paths", ...) or nil
+  return as_own_trace(self, core.heap_paths(self.handle, number, set))
+end
+
+function methods:threads()
+  local names = {}
+  for index, root in ipairs(core.heap_roots(self.handle)) do
+    local thread = root.kind == "thread"
+      and self.layout.has_values
+      and objects.get(self, root.object)
+    local name = thread and thread:fields().name
+    local text = objects.number_in(self, name) and name:value(1000)
+    names[index] = type(text) == "string" and text:gsub("%z", "") or ""
+  end
+  return as_own_trace(self, core.heap_threads(self.handle, names))
+end
+
+local LONGEST_SHOWN = 200
+
+function methods:duplicate_strings(count)
+  local found, rows, wasted = core.heap_duplicates(self.handle), {}, 0
+  count = count and arguments.whole(count, 0, "duplicate_strings") or #found
+  for first = 1, #found, 3 do
+    wasted = wasted + found[first + 2]
+    if #rows < count then
+      local example = objects.get(self, found[first])
+      local text = example and example:value(LONGEST_SHOWN)
+      table.insert(rows, { found[first + 2], found[first + 1], example and example.id, text })
+    end
+  end
+  local columns = {
+    { "wasted_bytes", "bytes", share = wasted },
+    { "count", "count" },
+    { "id", "address" },
+    { "text", "text" },
+  }
+  local facts = { metric = "wasted_bytes", unit = "bytes", total = wasted }
+  return tables.build({ columns = columns, rows = rows, facts = facts })
+end
+
+return heaps

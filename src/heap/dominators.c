@@ -1,0 +1,242 @@
+/* The dominator tree, by the Semi-NCA algorithm.
+ *
+ * Objects are renumbered in depth-first order, from 1 for the root; 0 is unreachable. A dump has
+ * tens of millions, so four arrays serve every phase under changing names, and only the edges that
+ * lead to a lower number are ever reversed: the others are folded into `semis` on sight. */
+#include "dump.h"
+
+struct solver {
+    const struct heap *heap;
+    size_t count;      /* one more than the highest number */
+    uint32_t *numbers; /* by object */
+    uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
+    uint32_t *semis, *spare[2];
+};
+
+static void solver_free(struct solver *solver) {
+    free(solver->numbers);
+    free(solver->parents);
+    free(solver->semis);
+    free(solver->spare[0]);
+    free(solver->spare[1]);
+}
+
+static struct error *number_depth_first(struct solver *solver) {
+    uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
+    solver->numbers[0] = 1;
+    solver->parents[1] = objects[1] = 0;
+    cursors[1] = EDGES_FRESH;
+    for (uint32_t at = 1; at;) {
+        if (cursors[at] == EDGES_DONE) {
+            at = solver->parents[at];
+            continue;
+        }
+        object_id target = next_edge(solver->heap, objects[at], &cursors[at]) & ~EDGE_WEAK;
+        if (solver->numbers[target])
+            continue;
+        TRY(heap_poll(solver->heap, count));
+        solver->numbers[target] = count;
+        solver->parents[count] = at;
+        objects[count] = target;
+        cursors[count] = EDGES_FRESH;
+        at = count++;
+    }
+    solver->count = count;
+    return NULL;
+}
+
+/* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back. */
+static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
+    const struct heap *heap = solver->heap;
+    for (object_id object = 0; object < heap->graph.count; object++) {
+        uint32_t from = solver->numbers[object];
+        TRY(heap_poll(heap, object));
+        for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
+            uint32_t to = solver->numbers[next_edge(heap, object, &cursor) & ~EDGE_WEAK];
+            if (to >= from) {
+                if (!sources)
+                    solver->semis[to] = MIN(solver->semis[to], from);
+            } else if (to > 1 && sources) {
+                sources[--starts[to]] = from;
+            } else if (to > 1) {
+                starts[to]++;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* The lowest semidominator from `at` up through the numbers above `limit`. It halves the path. */
+static uint32_t lowest_on_path(uint32_t *ancestors, uint32_t *lowest, uint32_t at, uint32_t limit) {
+    uint32_t found = UINT32_MAX;
+    for (; at > limit; at = ancestors[at]) {
+        uint32_t above = ancestors[at];
+        if (above > limit) {
+            lowest[at] = MIN(lowest[at], lowest[above]);
+            ancestors[at] = ancestors[above];
+        }
+        found = MIN(found, lowest[at]);
+    }
+    return found;
+}
+
+static struct error *find_semidominators(struct solver *solver) {
+    size_t count = solver->count, end = 0;
+    /* A number's start is read just before its slot is first needed for the lowest on its path. */
+    uint32_t *starts = solver->spare[0], *lowest = starts, *ancestors = solver->spare[1];
+    memcpy(solver->semis + 1, solver->parents + 1, (count - 1) * sizeof *solver->semis);
+    memcpy(ancestors + 1, solver->parents + 1, (count - 1) * sizeof *ancestors);
+    memset(starts, 0, count * sizeof *starts);
+    TRY(reverse_edges(solver, starts, NULL));
+    for (size_t at = 0; at < count; at++)
+        starts[at] = (uint32_t)(end += starts[at]);
+    if (end > UINT32_MAX)
+        return error_new("the dump is past the limit of %u references", UINT32_MAX);
+    AUTO_FREE uint32_t *sources = mem_alloc(end, sizeof *sources);
+    TRY_ALLOC(sources);
+    TRY(reverse_edges(solver, starts, sources));
+    for (uint32_t at = (uint32_t)count - 1; at > 1; at--) {
+        uint32_t semi = solver->semis[at];
+        TRY(heap_poll(solver->heap, at));
+        for (; end > starts[at]; end--)
+            if (semi > 1) {
+                uint32_t found = lowest_on_path(ancestors, lowest, sources[end - 1], at);
+                semi = MIN(semi, found);
+            }
+        solver->semis[at] = lowest[at] = semi;
+    }
+    return NULL;
+}
+
+/* A dominator is the nearest ancestor that is not above the semidominator. Skew-binary jumps keep
+ * the climb short where many objects hang off one long chain. */
+static void find_dominators(struct solver *solver) {
+    uint32_t *dominators = solver->parents, *jumps = solver->spare[0], *depths = solver->spare[1];
+    jumps[1] = 1;
+    depths[1] = 0;
+    for (size_t at = 2; at < solver->count; at++) {
+        uint32_t above = dominators[at], semi = solver->semis[at];
+        while (above > semi)
+            above = jumps[above] >= semi ? jumps[above] : dominators[above];
+        uint32_t jump = jumps[above];
+        bool doubles = depths[above] - depths[jump] == depths[jump] - depths[jumps[jump]];
+        dominators[at] = above;
+        depths[at] = depths[above] + 1;
+        jumps[at] = doubles ? jumps[jump] : above;
+    }
+}
+
+static uint32_t *take_array(uint32_t **array) {
+    uint32_t *taken = *array;
+    *array = NULL;
+    return taken;
+}
+
+/* Every dominator has a lower number than what it dominates, so preorder needs no walk. */
+static struct error *lay_out_tree(struct solver *solver, struct heap_tree *tree) {
+    const uint32_t *dominators = solver->parents;
+    uint32_t *places = solver->semis, *sizes = solver->spare[0], *next_free = sizes;
+    tree->ends = take_array(&solver->spare[1]);
+    TRY_ALLOC(tree->parents = mem_alloc(solver->count, sizeof *tree->parents));
+    for (size_t at = 1; at < solver->count; at++)
+        sizes[at] = 1;
+    for (size_t at = solver->count - 1; at > 1; at--)
+        sizes[dominators[at]] += sizes[at];
+    places[0] = places[1] = tree->parents[0] = 0;
+    tree->ends[0] = sizes[1];
+    next_free[1] = 1;
+    for (size_t at = 2; at < solver->count; at++) {
+        uint32_t place = places[at] = next_free[dominators[at]];
+        tree->ends[place] = next_free[dominators[at]] += sizes[at];
+        tree->parents[place] = places[dominators[at]];
+        next_free[at] = place + 1;
+    }
+    tree->places = take_array(&solver->numbers);
+    tree->objects = take_array(&solver->spare[0]);
+    for (object_id object = (object_id)solver->heap->graph.count; object--;)
+        tree->objects[tree->places[object] = places[tree->places[object]]] = object;
+    tree->count = solver->count - 1;
+    return NULL;
+}
+
+static struct error *solve(const struct heap *heap, struct heap_tree *tree) {
+    size_t room = heap->graph.count + 1;
+    AUTO(solver_free) struct solver solver = {.heap = heap};
+    TRY_ALLOC((solver.numbers = mem_zeroed(room, sizeof(uint32_t))) &&
+              (solver.parents = mem_alloc(room, sizeof(uint32_t))) &&
+              (solver.semis = mem_alloc(room, sizeof(uint32_t))) &&
+              (solver.spare[0] = mem_alloc(room, sizeof(uint32_t))) &&
+              (solver.spare[1] = mem_alloc(room, sizeof(uint32_t))));
+    TRY(number_depth_first(&solver));
+    TRY(find_semidominators(&solver));
+    find_dominators(&solver);
+    return lay_out_tree(&solver, tree);
+}
+
+static struct error *sum_sizes(const struct heap *heap, struct heap_tree *tree) {
+    TRY_ALLOC(tree->bytes_before = mem_zeroed(tree->count + 1, sizeof *tree->bytes_before));
+    for (object_id object = 1; object < heap->graph.count; object++)
+        if (tree->places[object])
+            tree->bytes_before[tree->places[object] + 1] = heap_size(heap, object);
+    for (size_t place = 1; place <= tree->count; place++)
+        tree->bytes_before[place] += tree->bytes_before[place - 1];
+    return NULL;
+}
+
+struct error *heap_need_tree(struct heap *heap) {
+    TRY(heap_need_graph(heap));
+    if (heap->tree.count)
+        return NULL;
+    struct error *error = solve(heap, &heap->tree);
+    if (!error)
+        error = sum_sizes(heap, &heap->tree);
+    if (error)
+        heap_tree_free(&heap->tree);
+    return error;
+}
+
+void heap_tree_free(struct heap_tree *tree) {
+    free(tree->places);
+    free(tree->objects);
+    free(tree->parents);
+    free(tree->ends);
+    free(tree->bytes_before);
+    *tree = (struct heap_tree){0};
+}
+
+void heap_sum_classes(const struct heap *heap, uint32_t top, struct class_sums *sums) {
+    const struct heap_tree *tree = &heap->tree;
+    for (uint32_t place = MAX(top, 1); place < tree->ends[top]; place++) {
+        struct class_sums *sum = &sums[heap->graph.class_of[tree->objects[place]]];
+        sum->count++;
+        sum->bytes += tree->bytes_before[place + 1] - tree->bytes_before[place];
+        if (place >= sum->covered) {
+            sum->retained += heap_retained(tree, place);
+            sum->covered = tree->ends[place];
+        }
+    }
+}
+
+static int compare_by_retained(const void *left, const void *right, void *tree) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = COMPARE(heap_retained(tree, b), heap_retained(tree, a));
+    return order ? order : COMPARE(a, b);
+}
+
+struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_t limit,
+                                    id_list *places) {
+    const struct heap_tree *tree = &heap->tree;
+    uint64_t least = 0;
+    places->count = 0;
+    for (uint32_t place = top + 1; limit && place < tree->ends[top]; place = tree->ends[place]) {
+        if (heap_retained(tree, place) >= least)
+            TRY_ALLOC(vec_push(places, place));
+        /* Millions of children are cut down as they come, since only a few are wanted. */
+        if (tree->ends[place] == tree->ends[top] || places->count / 2 >= limit) {
+            qsort_r(places->items, places->count, sizeof place, compare_by_retained, (void *)tree);
+            places->count = MIN(places->count, limit);
+            least = heap_retained(tree, vec_last(places)) + 1;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,122 @@
+/* Reads the records of a heap dump in order, the same way from text and from binary. */
+#ifndef PROFSH_HEAP_DUMP_H
+#define PROFSH_HEAP_DUMP_H
+
+#include "profsh/heap.h"
+#include "profsh/tally.h"
+
+#define THREAD_ROOT "thread"
+
+enum record_type { RECORD_INSTANCE, RECORD_ARRAY, RECORD_CLASS, RECORD_ROOT };
+
+struct dump_record {
+    enum record_type type;
+    uint32_t class_number; /* of a class record, the class that it defines */
+    uint64_t id, position;
+    uint32_t length; /* an array's elements; else the bytes of an instance's fields as dumped */
+    uint32_t size;   /* the true size, which only text states */
+    struct heap_root root;
+};
+
+struct dump_reader {
+    struct heap *heap;
+    /* Over a text dump. For a binary one it has no input, and slides over the joined segments. */
+    struct window window;
+    size_t block_size;
+    uint64_t body_left; /* unread bytes of the current record */
+    /* Where its values have got to. */
+    enum record_type type;
+    uint32_t class_number, next;
+    /* Those of a binary class record, which is decoded whole. */
+    heap_value_list class_values;
+    VEC(struct heap_field) class_fields;
+    struct tally unknown_tags, cut;
+};
+
+struct dump_reader dump_begin(struct heap *heap);
+/* For the one record at a position. */
+struct dump_reader dump_begin_at(struct heap *heap, uint64_t position);
+/* Any failure reads as the end. */
+MUST_USE struct error *dump_end(struct dump_reader *reader);
+void dump_free(struct dump_reader *reader);
+
+void binary_dump_seek(struct dump_reader *reader, uint64_t position);
+bool binary_dump_next(struct dump_reader *reader, struct dump_record *record);
+bool binary_dump_value(struct dump_reader *reader, struct heap_value *value);
+/* The next bytes of a primitive array, in pieces that depend on its length alone. */
+struct text binary_dump_bytes(struct dump_reader *reader);
+/* Passes over bytes of the current record. */
+void binary_dump_skip(struct dump_reader *reader, uint64_t size);
+bool text_dump_next(struct dump_reader *reader, struct dump_record *record);
+bool text_dump_value(struct dump_reader *reader, struct heap_value *value);
+
+static inline bool dump_next(struct dump_reader *reader, struct dump_record *record) {
+    return reader->heap->file.is_binary ? binary_dump_next(reader, record)
+                                        : text_dump_next(reader, record);
+}
+/* The next value of the record. Unread ones are skipped. */
+static inline bool dump_value(struct dump_reader *reader, struct heap_value *value) {
+    return reader->heap->file.is_binary ? binary_dump_value(reader, value)
+                                        : text_dump_value(reader, value);
+}
+
+/* The bytes that a value takes in the dump; 0 for a code that is no type. */
+static inline size_t dumped_size(const struct heap *heap, unsigned type) {
+    static const uint8_t sizes[] = {0, 0, 0, 0, 1, 2, 4, 8, 1, 2, 4, 8};
+    return type == JAVA_OBJECT ? heap->file.id_size : type <= JAVA_LONG ? sizes[type] : 0;
+}
+
+/* ---- classes.c ---- */
+
+/* These give class 0 after a failure, which the heap's profile remembers. */
+uint32_t heap_add_class(struct heap *heap, uint64_t id, struct text name);
+/* `name` serves if the class is new and the file has no other for it. */
+static inline uint32_t heap_class_of(struct heap *heap, uint64_t id, struct text name) {
+    uint32_t number = (uint32_t)int_map_get(&heap->class_numbers, id);
+    return LIKELY(number) ? number : heap_add_class(heap, id, name);
+}
+/* The class of an object array whose record names this one. */
+uint32_t heap_array_class(struct heap *heap, uint32_t named);
+/* The original name of a field that a class declares. */
+string_id heap_field_name(struct heap *heap, uint32_t class_number, struct text name);
+MUST_USE struct error *heap_add_builtin_classes(struct heap *heap);
+static inline bool heap_name_is(const struct heap *heap, string_id name, const char *wanted) {
+    return !strcmp(profile_chars(heap->file.profile, name), wanted);
+}
+
+/* ---- survey.c ---- */
+
+MUST_USE struct error *heap_survey(struct heap *heap);
+uint64_t heap_array_size(const struct heap *heap, const struct heap_class *class, uint64_t length);
+uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class *class);
+
+/* ---- ids.c ---- */
+
+MUST_USE struct error *heap_number_objects(struct heap *heap);
+void id_pages_free(struct id_pages *pages);
+
+/* ---- graph.c and dominators.c ---- */
+
+void heap_graph_free(struct heap_graph *graph);
+void heap_tree_free(struct heap_tree *tree);
+
+/* Steps through the references of an object, its class first. Some steps give object 0. */
+#define EDGES_FRESH 0
+#define EDGES_DONE UINT32_MAX
+static inline uint32_t next_edge(const struct heap *heap, object_id object, uint32_t *cursor) {
+    const struct heap_graph *graph = &heap->graph;
+    if (*cursor == EDGES_FRESH) {
+        *cursor = graph->starts[object] ? graph->starts[object] : EDGES_DONE;
+        return heap->classes.items[graph->class_of[object]].object;
+    }
+    uint32_t edge = graph->edges.items[*cursor];
+    *cursor = edge & EDGE_LAST ? EDGES_DONE : *cursor + 1;
+    return edge & ~EDGE_LAST;
+}
+
+/* Loops over objects call this on every turn. */
+MUST_USE static inline struct error *heap_poll(const struct heap *heap, size_t turn) {
+    return turn % 65536 ? NULL : context_poll(heap->file.context);
+}
+
+#endif

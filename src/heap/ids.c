@@ -1,0 +1,105 @@
+/* Numbers the objects in order of id, at about a byte for each.
+ *
+ * Ids are mostly addresses, so they lie close together. A page has a bit for each of 512 possible
+ * ids, and an object's number is the count of set bits up to its own. */
+#include "dump.h"
+
+#define PAGE_WORDS 8
+#define PAGE_SLOTS ((uint64_t)64 * PAGE_WORDS)
+
+struct id_page {
+    uint64_t key;
+    object_id first;
+    uint16_t before[PAGE_WORDS]; /* the set bits in the earlier words */
+    uint64_t bits[PAGE_WORDS];
+};
+
+struct id_pages {
+    VEC(struct id_page) pages; /* in order of key, once they are numbered */
+    struct int_map numbers;    /* 1 + the index, by key */
+    unsigned shift;            /* the low bits that no id has */
+};
+
+/* The builtin is a library call unless the compiler may assume the instruction. */
+static inline unsigned count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555U;
+    bits = (bits & 0x3333333333333333U) + (bits >> 2 & 0x3333333333333333U);
+    return (unsigned)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U) >> 56);
+}
+
+static struct error *mark_ids(struct heap *heap, struct id_pages *ids) {
+    AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
+    struct id_page *page = NULL;
+    for (struct dump_record record = {0}; dump_next(&reader, &record);) {
+        if (record.type == RECORD_ROOT || !record.id)
+            continue;
+        uint64_t slot = record.id >> ids->shift, key = slot / PAGE_SLOTS;
+        if (!page || page->key != key) {
+            uint64_t number = int_map_get(&ids->numbers, key);
+            if (!number)
+                TRY_ALLOC(vec_push(&ids->pages, (struct id_page){.key = key}) &&
+                          int_map_put(&ids->numbers, key, number = ids->pages.count));
+            page = &ids->pages.items[number - 1];
+        }
+        page->bits[slot / 64 % PAGE_WORDS] |= (uint64_t)1 << slot % 64;
+    }
+    return dump_end(&reader);
+}
+
+static int compare_pages(const void *a, const void *b) {
+    return COMPARE(((const struct id_page *)a)->key, ((const struct id_page *)b)->key);
+}
+
+struct error *heap_number_objects(struct heap *heap) {
+    struct id_pages *ids = heap->graph.ids = mem_zeroed(1, sizeof *ids);
+    TRY_ALLOC(ids);
+    ids->shift = heap->id_bits ? (unsigned)__builtin_ctzll(heap->id_bits) : 0;
+    TRY(mark_ids(heap, ids));
+    if (ids->pages.count)
+        qsort(ids->pages.items, ids->pages.count, sizeof *ids->pages.items, compare_pages);
+    size_t count = 1;
+    VEC_EACH (page, &ids->pages) {
+        TRY_ALLOC(int_map_put(&ids->numbers, page->key, (uint64_t)(page - ids->pages.items) + 1));
+        page->first = (object_id)count;
+        for (size_t word = 0; word < PAGE_WORDS; count += count_bits(page->bits[word++]))
+            page->before[word] = (uint16_t)(count - page->first);
+        if (count > HEAP_OBJECT_LIMIT)
+            return error_new("the dump is past the limit of %u objects", HEAP_OBJECT_LIMIT);
+    }
+    heap->graph.count = count;
+    return NULL;
+}
+
+object_id heap_find(const struct heap *heap, uint64_t id) {
+    const struct id_pages *ids = heap->graph.ids;
+    uint64_t slot = id >> ids->shift, number = int_map_get(&ids->numbers, slot / PAGE_SLOTS);
+    if (!number || slot << ids->shift != id)
+        return 0;
+    const struct id_page *page = &ids->pages.items[number - 1];
+    uint64_t word = slot / 64 % PAGE_WORDS, bit = (uint64_t)1 << slot % 64;
+    return page->bits[word] & bit
+               ? page->first + page->before[word] + count_bits(page->bits[word] & (bit - 1))
+               : 0;
+}
+
+uint64_t heap_id(const struct heap *heap, object_id object) {
+    const struct id_pages *ids = heap->graph.ids;
+    const struct id_page *page = ids->pages.items;
+    for (size_t count = ids->pages.count; count > 1; count -= count / 2)
+        page += page[count / 2].first <= object ? count / 2 : 0;
+    uint64_t rank = object - page->first, word = PAGE_WORDS - 1;
+    while (page->before[word] > rank)
+        word--;
+    uint64_t bits = page->bits[word];
+    for (rank -= page->before[word]; rank; rank--)
+        bits &= bits - 1;
+    return (page->key * PAGE_SLOTS + word * 64 + (uint64_t)__builtin_ctzll(bits)) << ids->shift;
+}
+
+void id_pages_free(struct id_pages *pages) {
+    if (pages) {
+        vec_free(&pages->pages);
+        int_map_free(&pages->numbers);
+    }
+    free(pages);
+}
