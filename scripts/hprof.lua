@@ -11,7 +11,8 @@
 -- @raw
 local tables = require("hprof.tables")
 
-local CHOICES = { cpu = "samples|times", heap = "sites", monitor = "y|n", lineno = "y|n", thread = "y|n" }
+local CHOICES =
+  { cpu = "samples|times", heap = "sites", monitor = "y|n", lineno = "y|n", thread = "y|n" }
 local NUMBERS = { cutoff = "^[%d.eE-]+$", depth = "^%d+$" }
 
 local settings, paths = {}, {}
@@ -47,6 +48,7 @@ end
 
 local trace = profsh.open(paths)
 local is_hprof = trace:info().format:find("^hprof") ~= nil
+settings.as_recorded = is_hprof and not (settings.depth or settings.lineno or settings.thread)
 settings.cutoff = settings.cutoff or 0.0001
 settings.depth = settings.depth or not is_hprof and 4 or nil
 settings.thread = settings.thread or is_hprof and "y" or "n"

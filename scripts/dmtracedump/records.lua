@@ -28,12 +28,13 @@ return function(trace)
   for _, frame in ipairs(records:frames()) do
     texts[frame] = profsh.escape.terminal(frame.name .. " " .. (frame.signature or ""))
   end
+  local clock = records:has("cpu_time") and "cpu_time" or "time"
   write_header(trace:info().facts)
   for record in records:events({ order = "file" }) do
     local tid, action = record.tid, ACTIONS[record.op] or "???"
     local depth = (depths[tid] or FIRST_DEPTH) + (action == "ent" and 1 or 0)
     depths[tid] = depth - (action == "ent" and 0 or 1)
-    io.write(("%2d %s  %8d%s"):format(tid, action, record.time // 1000, depth < 0 and "-" or " "))
+    io.write(("%2d %s  %8d%s"):format(tid, action, record[clock] // 1000, depth < 0 and "-" or " "))
     io.write(("."):rep(depth), texts[record.stack[1]] or "", "\n")
   end
 end

@@ -21,10 +21,13 @@ local function write_stacks(state, noun, verb, bytes, count)
   for _, row in ipairs(rows:select("count")) do
     instances = instances + row.count
   end
-  local summary = "Summary Results: Distinct %ss = %d, Total Instances = %d, Total Bytes %s = %d\n\n"
+  local summary =
+    "Summary Results: Distinct %ss = %d, Total Instances = %d, Total Bytes %s = %d\n\n"
   state:write(summary:format(noun, #rows, instances, verb, view:total()))
   for index, row in ipairs(rows:head(state:limited(#rows))) do
-    state:write(("%s #%d, Instances = %d, Bytes %s = %d\n"):format(noun, index, row.count, verb, row.total))
+    state:write(
+      ("%s #%d, Instances = %d, Bytes %s = %d\n"):format(noun, index, row.count, verb, row.total)
+    )
     for depth = #row.stack, 1, -1 do
       state:write(frame_text(row.stack[depth]))
     end
@@ -50,7 +53,8 @@ local function write_peak(state)
   local view, best = view_of(state, "live_bytes"), nil
   for number, process in ipairs(selection.processes(state)) do
     local own = view:where(process.test)
-    local peak = { bytes = own:at("peak"):total(), time = own:peak(), number = number, pid = process.pid }
+    local peak =
+      { bytes = own:at("peak"):total(), time = own:peak(), number = number, pid = process.pid }
     best = best and best.bytes >= peak.bytes and best or peak
   end
   if best then
@@ -67,7 +71,7 @@ local RANGES = { "1KB", "8KB", "32KB", "128KB", "256KB", "512KB", "1000KB", "10M
 table.move({ "1GB", "10GB", "100GB", "1TB", "10TB" }, 1, 5, #RANGES + 1, RANGES)
 
 local function write_sizes(state, title, noun, total_label, bytes, count)
-  local view, tests = view_of(state, bytes):where(count .. " > 0"), {}
+  local view, tests = view_of(state, count):where(count .. " > 0"), {}
   for index, range in ipairs(RANGES) do
     tests[index] = ("%s <= %s and %d or "):format(bytes, range:gsub("B", "iB"), index)
   end
@@ -76,19 +80,29 @@ local function write_sizes(state, title, noun, total_label, bytes, count)
     local range = ("  %s - %s"):format(RANGES[row.range - 1] or "0KB", RANGES[row.range] or "")
     write_pair(state, range, row.events)
   end
-  local all = view:group({ min = ("min(%s)"):format(bytes), max = ("max(%s)"):format(bytes) })[1] or {}
+  local sums = {}
+  for _, name in ipairs({ "min", "max", "sum" }) do
+    sums[name] = ("%s(%s)"):format(name, bytes)
+  end
+  local all = view:group(sums)[1] or {}
   state:write("\n")
   write_pair(state, ("Smallest %s bytes"):format(noun), all.min or 0)
   write_pair(state, ("Largest %s bytes"):format(noun), all.max or 0)
   write_pair(state, total_label, all.events or 0)
-  write_pair(state, "Total bytes", all.total or 0)
+  write_pair(state, "Total bytes", all.sum or 0)
 end
 
 ---@param state gprofng.State
 function heap.statistics(state)
   write_peak(state)
-  local allocated, leaked = { "alloc_bytes", "alloc_count" }, { "live_bytes", "live_count" }
-  write_sizes(state, "Memory Allocations Statistics", "allocation", "Total allocations", table.unpack(allocated))
+  local allocated, leaked = { "size", "alloc_count" }, { "live_bytes", "live_count" }
+  write_sizes(
+    state,
+    "Memory Allocations Statistics",
+    "allocation",
+    "Total allocations",
+    table.unpack(allocated)
+  )
   write_sizes(state, "Memory Leaks Statistics", "leaked", "Total leaked", table.unpack(leaked))
   state:write("\n")
 end

@@ -11,7 +11,8 @@ objects.NAMES =
 local function by_number(expression, name_of)
   return function(state, view, add)
     for _, row in ipairs(view:group({ key = filter.translate(state, view, expression, "number") })) do
-      add(type(name_of) == "string" and name_of:format(row.key or 0) or name_of(row.key or 0), row.total)
+      local key = row.key or 0
+      add(type(name_of) == "string" and name_of:format(key) or name_of(key), row.total).number = key
     end
   end
 end

@@ -91,6 +91,9 @@ function Sheet:sort(rows)
     if a[key] ~= b[key] and not self.state.sorts_by_name then
       return (a[key] > b[key]) ~= is_reversed
     end
+    if a.number and not self.state.sorts_by_name then
+      return a.number < b.number
+    end
     return a.name ~= b.name and (a.name < b.name) ~= (is_reversed and self.state.sorts_by_name)
   end)
   return rows
@@ -124,7 +127,8 @@ function Sheet:cells(row, whole)
       cells[#cells + 1] = value and value_cell(series, value, base, self.state.compare) or ""
     end
     if series.column.has_percent and not series.is_hidden then
-      local percent = (value == 0 or total == 0) and "0.  " or ("%.2f"):format(100 * (value or 0) / total)
+      local percent = (value == 0 or total == 0) and "0.  "
+        or ("%.2f"):format(100 * (value or 0) / total)
       cells[#cells + 1] = value and percent or ""
     end
   end
@@ -135,7 +139,8 @@ function Sheet:headings()
   local lines = { { name = "Name" }, { name = "" }, { name = "" } }
   for _, series in ipairs(self.series) do
     local column, shown = series.column, not series.is_hidden
-    local flavour = (self.label or FLAVOURS[column.flavour]) .. (self.state.compare and " " .. series.side or "")
+    local flavour = (self.label or FLAVOURS[column.flavour])
+      .. (self.state.compare and " " .. series.side or "")
     local units = { column.has_value and (column.metric.unit == "ns" and "sec." or "") or nil }
     units[#units + 1] = column.has_percent and "%" or nil
     for position, unit in ipairs(shown and units or {}) do
@@ -168,7 +173,8 @@ function Sheet:write(rows, whole)
     end
     local lead = line.lead or rows[1] and rows[1].lead and "   " or ""
     local name = line.name ~= "" and "  " .. (line.mark or " ") .. line.name or ""
-    self.state:write(lead, table.concat(line, "  "), name, "\n")
+    local text = lead .. table.concat(line, "  ") .. name
+    self.state:write(text:find("%S") and text:gsub(" +$", "") .. "\n" or "")
   end
   self.state:write("\n")
 end

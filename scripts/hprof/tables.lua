@@ -4,7 +4,13 @@ local tables = {}
 --- In the order in which the agent writes them. `count` lists metrics that may serve, in turn.
 local FORMS = {
   { name = "monitor", option = "monitor", value = "y", cost = "wait", count = { "wait_count" } },
-  { name = "sites", option = "heap", value = "sites", cost = "live_bytes", count = { "live_count" } },
+  {
+    name = "sites",
+    option = "heap",
+    value = "sites",
+    cost = "live_bytes",
+    count = { "live_count" },
+  },
   { name = "samples", option = "cpu", value = "samples", cost = "samples", count = {} },
   { name = "times", option = "cpu", value = "times", cost = "cpu", count = { "calls", "samples" } },
 }
@@ -12,7 +18,11 @@ local FIRST_TRACE = 300001
 
 local function frame_text(frame, with_line)
   local line = with_line and frame.line or "Unknown line"
-  return ("%s(%s:%s)"):format(frame.name, frame.file and frame.file:match("[^/]*$") or "<Unknown>", line)
+  return ("%s(%s:%s)"):format(
+    frame.name,
+    frame.file and frame.file:match("[^/]*$") or "<Unknown>",
+    line
+  )
 end
 
 local function has_column(view, name)
@@ -36,7 +46,8 @@ local function columns_of(view, form, settings)
     columns[metric] = has_column(view, metric) and ("sum(%s)"):format(metric) or nil
   end
   columns.tid = settings.thread == "y" and view:has("tid") and "tid" or nil
-  columns.recorded = view:has("trace") and "min(trace)" or nil
+  -- The agent also tells traces apart by what it does not print, such as the place within a line.
+  columns.recorded = view:has("trace") and (settings.as_recorded and "trace" or "min(trace)") or nil
   if form.name == "sites" or form.name == "monitor" then
     columns.type = view:has("type") and "type" or view:has("lock") and "lock" or nil
   end
@@ -44,8 +55,8 @@ local function columns_of(view, form, settings)
 end
 
 --- Gives each distinct stack and thread a number: the recorded one, where that is still free.
-local function trace_of(traces, row)
-  local key = tostring(row.stack) .. "\0" .. tostring(row.tid)
+local function trace_of(traces, row, as_recorded)
+  local key = ("%s %s %s"):format(as_recorded and row.recorded, row.tid, row.stack)
   if not traces.by_key[key] then
     local number = row.recorded
     while not number or traces.by_number[number] do
@@ -69,7 +80,8 @@ local function fill(trace, form, settings, traces)
   local result = { name = form.name, total = rows.facts.total }
   for _, row in ipairs(view:has("trace") and rows:sort("-total", "recorded") or rows) do
     if row.total >= settings.cutoff * result.total then
-      row.trace, row.cost, row.count = trace_of(traces, row), row.total, row.count or row.events
+      row.trace, row.cost, row.count =
+        trace_of(traces, row, settings.as_recorded), row.total, row.count or row.events
       table.insert(result, row)
     end
   end
@@ -87,8 +99,14 @@ function tables.of(trace, settings)
     local is_wanted = settings[form.option] == form.value
     local is_offered = form.name ~= "times" or trace:has("calls") or not trace:has("samples")
     if is_wanted and not trace:has(form.cost) then
-      error(("%s=%s needs %s, which this trace lacks"):format(form.option, form.value, form.cost), 0)
-    elseif is_wanted or not is_asked and not settings[form.option] and is_offered and trace:has(form.cost) then
+      error(
+        ("%s=%s needs %s, which this trace lacks"):format(form.option, form.value, form.cost),
+        0
+      )
+    elseif
+      is_wanted
+      or not is_asked and not settings[form.option] and is_offered and trace:has(form.cost)
+    then
       table.insert(all, fill(trace, form, settings, all.traces))
     end
   end

@@ -181,6 +181,15 @@ function support.data(name)
   return support.root .. "/tests/data/" .. name
 end
 
+--- The absolute path of a reference file that is kept outside the project. Skips without it.
+function support.corpus(name)
+  local corpus = support.root .. "/../shared/corpus/"
+  if not require("profsh.system").stat(corpus) then
+    support.skip("the reference corpus is not beside the checkout")
+  end
+  return corpus .. name
+end
+
 function support.clean_up()
   if scratch then
     os.execute("rm -rf " .. support.quote(scratch))
