@@ -57,7 +57,9 @@ static struct error *open_image(struct unwinder *unwinder, struct image *image,
     struct image_frames *frames = *opened = mem_zeroed(1, sizeof *frames);
     TRY_ALLOC(unwinder->images.items[image->index] = frames);
     image_locate(image);
-    if (image->spec.kind == IMAGE_ELF && image->file && elf_file_open(&frames->file, image->file))
+    /* Failing that section, libdw reads the whole file, and libelf then leaks the sections read. */
+    if (image->spec.kind == IMAGE_ELF && image->file && elf_file_open(&frames->file, image->file) &&
+        (!frames->file.header.e_shoff || elf_section_named(&frames->file, ".eh_frame").handle))
         frames->eh_frame = dwarf_getcfi_elf(frames->file.elf);
     elf_file_detach(&frames->file);
     return NULL;
