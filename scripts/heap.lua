@@ -3,6 +3,7 @@
 -- all of its instances, so these overlap; `garbage` is what no root reaches.
 -- @flag --retained     Add retained sizes, and tell garbage apart; this builds the object graph
 -- @option --base TRACE   Show what grew since this earlier dump
+-- @needs heap_dump
 local function classes_of(dump)
   return dump:heap():classes({ retained = opts.retained })
 end

@@ -1,3 +1,39 @@
---- The cost of each thread.
--- @needs tid|thread
-show(require("report.threads").of(trace), nil, { limit = 40 })
+--- The cost of each thread; for a Java heap dump or monitor dump, the threads' stacks.
+-- @needs tid|thread|heap_dump
+local threads = require("report.threads")
+
+local is_for_people = opts.format ~= "json" and opts.format ~= "csv"
+
+--- As a JVM prints them, innermost call first.
+local function show_stacks(view)
+  local rows =
+    view:rows("tid", "thread", view:has("status") and "status" or "object", "stack"):sort("tid")
+  if not is_for_people then
+    return show(rows)
+  end
+  for _, row in ipairs(rows) do
+    local lines = {}
+    for index = #row.stack, 1, -1 do
+      local frame = row.stack[index]
+      local place = frame.file
+        and (" (%s%s)"):format(frame.file, frame.line and ":" .. frame.line or "")
+      table.insert(lines, "  at " .. frame.name .. (place or ""))
+    end
+    local title = ("%s (tid %s%s)"):format(
+      row.thread or "Unnamed",
+      row.tid,
+      row.status and ", " .. row.status or ""
+    )
+    show(#lines > 0 and table.concat(lines, "\n") or "  (no stack)", title)
+  end
+end
+
+local info = trace:info()
+local rows = threads.of(trace)
+if info.kind == "threads" then
+  show_stacks(trace)
+elseif rows then
+  show(rows, nil, { limit = 40 })
+else
+  show_stacks(trace:heap():threads())
+end

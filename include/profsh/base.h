@@ -241,6 +241,10 @@ static inline uint64_t int_map_get(const struct int_map *map, uint64_t key) {
     }
     return 0;
 }
+static inline void int_map_prefetch(const struct int_map *map, uint64_t key) {
+    if (map->slots)
+        __builtin_prefetch(&map->slots[hash_int(key) & (map->capacity - 1)]);
+}
 MUST_USE bool int_map_put(struct int_map *map, uint64_t key, uint64_t value);
 /* Removes the key and gives its value, 0 if absent. */
 uint64_t int_map_take(struct int_map *map, uint64_t key);

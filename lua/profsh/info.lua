@@ -101,6 +101,11 @@ local function lists(columns, name)
 end
 
 function info:has(name)
+  for _, input in ipairs(name == "heap_dump" and core.inputs(self) or {}) do
+    if input.heap_dump then
+      return true
+    end
+  end
   local kinds = core.kinds(self)
   for _, kind in ipairs(kinds) do
     if lists(kind.metrics, name) then

@@ -29,7 +29,9 @@ for _, part in ipairs(PARTS) do
   for name, method in pairs(require(part)) do
     trace.methods[name] = function(self, ...)
       lineage.state(self)
-      need_events(self, (...))
+      if name ~= "has" or ... ~= "heap_dump" then
+        need_events(self, (...))
+      end
       return method(self, ...)
     end
   end

@@ -1,21 +1,39 @@
--- The report's section on the trace's other kinds of event: the top of each.
+-- The report's sections on each kind of event: one of its own for memory, locks, I/O and a heap
+-- dump, and else the top functions.
 local kinds = {}
+
+--- The module of the section for a kind that has this metric.
+local SECTIONS = { alloc_bytes = "memory", wait = "locks", io_time = "io" }
+
+local function show_kind(trace, kind, is_current)
+  for _, metric in ipairs(kind.metrics) do
+    local section = SECTIONS[metric.name] or SECTIONS[metric.alias]
+    if section then
+      return require("report." .. section).show(trace:kind(kind.name))
+    elseif metric.name == "threads" and trace:metric("threads"):has("deadlock") then
+      return require("report.locks").show_deadlocks(trace)
+    end
+  end
+  local rows = not is_current and trace:kind(kind.name):functions()
+  if rows and #rows > 0 then
+    show(rows, "Kind " .. kind.name, { limit = 5 })
+  end
+end
 
 ---@param trace profsh.Trace
 function kinds.show(trace)
   local info = trace:info()
   for _, kind in ipairs(info.kinds) do
-    if kind.name ~= info.kind and kind.events > 0 and #kind.metrics > 0 then
+    if kind.events > 0 and #kind.metrics > 0 then
       -- The view may choose by a field or a metric that this kind lacks.
-      local applies, rows = pcall(function()
-        return trace:kind(kind.name):functions()
-      end)
+      local applies, problem = pcall(show_kind, trace, kind, kind.name == info.kind)
       if not applies then
-        profsh.note(("the kind %s is left out: %s"):format(kind.name, rows))
-      elseif #rows > 0 then
-        show(rows, "Kind " .. kind.name, { limit = 5 })
+        profsh.note(("the kind %s is left out: %s"):format(kind.name, problem))
       end
     end
+  end
+  if #info.inputs == 1 and trace:has("heap_dump") and not info.difference then
+    require("report.suspects").show(trace)
   end
 end
 

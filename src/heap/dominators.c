@@ -5,6 +5,13 @@
  * lead to a lower number are ever reversed: the others are folded into `semis` on sight. */
 #include "dump.h"
 
+#define EDGES_AT_ONCE 512
+#define LOOKAHEAD 3
+
+struct edge {
+    uint32_t from, to;
+};
+
 struct solver {
     const struct heap *heap;
     size_t count;      /* one more than the highest number */
@@ -21,6 +28,23 @@ static void solver_free(struct solver *solver) {
     free(solver->spare[1]);
 }
 
+/* Asks early for what a visit to the target of this word will read. */
+static inline void prefetch_target(const struct solver *solver, size_t word) {
+    const struct heap_graph *graph = &solver->heap->graph;
+    object_id target = graph->edges.items[word] & HEAP_OBJECT_LIMIT;
+    __builtin_prefetch(&solver->numbers[target]);
+    __builtin_prefetch(&graph->starts[target]);
+    __builtin_prefetch(&graph->class_of[target]);
+}
+
+static inline void prefetch_edges(const struct solver *solver, uint32_t cursor) {
+    for (size_t word = cursor; cursor != EDGES_DONE && word < cursor + (size_t)LOOKAHEAD; word++) {
+        prefetch_target(solver, word);
+        if (solver->heap->graph.edges.items[word] & EDGE_LAST)
+            break;
+    }
+}
+
 static struct error *number_depth_first(struct solver *solver) {
     uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
     solver->numbers[0] = 1;
@@ -32,6 +56,7 @@ static struct error *number_depth_first(struct solver *solver) {
             continue;
         }
         object_id target = next_edge(solver->heap, objects[at], &cursors[at]) & ~EDGE_WEAK;
+        prefetch_edges(solver, cursors[at]);
         if (solver->numbers[target])
             continue;
         TRY(heap_poll(solver->heap, count));
@@ -45,24 +70,46 @@ static struct error *number_depth_first(struct solver *solver) {
     return NULL;
 }
 
-/* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back. */
+/* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back.
+ * Nearly every access misses the cache, so each step is taken for many edges before the next. */
+static void reverse_batch(struct solver *solver, struct edge *edges, size_t count, uint32_t *starts,
+                          uint32_t *sources) {
+    size_t backward = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t to = edges[i].to = solver->numbers[edges[i].to];
+        __builtin_prefetch(to < edges[i].from || sources ? &starts[to] : &solver->semis[to]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct edge edge = edges[backward] = edges[i];
+        backward += edge.to > 1 && edge.to < edge.from;
+        if (!sources && edge.to > edge.from)
+            solver->semis[edge.to] = MIN(solver->semis[edge.to], edge.from);
+    }
+    for (size_t i = 0; i < backward; i++)
+        if (sources)
+            sources[--starts[edges[i].to]] = edges[i].from;
+        else
+            starts[edges[i].to]++;
+}
+
 static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
     const struct heap *heap = solver->heap;
+    struct edge edges[EDGES_AT_ONCE];
+    size_t count = 0;
     for (object_id object = 0; object < heap->graph.count; object++) {
         uint32_t from = solver->numbers[object];
         TRY(heap_poll(heap, object));
         for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
-            uint32_t to = solver->numbers[next_edge(heap, object, &cursor) & ~EDGE_WEAK];
-            if (to >= from) {
-                if (!sources)
-                    solver->semis[to] = MIN(solver->semis[to], from);
-            } else if (to > 1 && sources) {
-                sources[--starts[to]] = from;
-            } else if (to > 1) {
-                starts[to]++;
+            object_id target = next_edge(heap, object, &cursor) & ~EDGE_WEAK;
+            __builtin_prefetch(&solver->numbers[target]);
+            edges[count++] = (struct edge){from, target};
+            if (count == EDGES_AT_ONCE) {
+                reverse_batch(solver, edges, count, starts, sources);
+                count = 0;
             }
         }
     }
+    reverse_batch(solver, edges, count, starts, sources);
     return NULL;
 }
 

@@ -92,6 +92,15 @@ uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class
 
 /* ---- ids.c ---- */
 
+#define PENDING_EDGES 128
+
+/* Words of the graph's edges that have yet to get the object with an id. */
+struct pending_edges {
+    size_t count, words[PENDING_EDGES];
+    uint64_t ids[PENDING_EDGES];
+};
+
+void heap_resolve_edges(struct heap *heap, struct pending_edges *pending);
 MUST_USE struct error *heap_number_objects(struct heap *heap);
 void id_pages_free(struct id_pages *pages);
 

@@ -42,7 +42,8 @@ static inline struct error *end_edges(struct heap_graph *graph, object_id object
     return NULL;
 }
 
-static struct error *add_object(struct dump_reader *reader, const struct dump_record *record) {
+static struct error *add_object(struct dump_reader *reader, const struct dump_record *record,
+                                struct pending_edges *pending) {
     struct heap *heap = reader->heap;
     struct heap_graph *graph = &heap->graph;
     object_id object = heap_find(heap, record->id);
@@ -60,12 +61,14 @@ static struct error *add_object(struct dump_reader *reader, const struct dump_re
                                                                  : record->size));
     size_t start = graph->edges.count;
     for (struct heap_value value; has_references && dump_value(reader, &value);) {
-        object_id target =
-            value.type == JAVA_OBJECT && value.bits ? heap_find(heap, value.bits) : 0;
-        if (target)
-            TRY_ALLOC(
-                vec_push(&graph->edges,
-                         target | (is_reference && value.name == heap->referent ? EDGE_WEAK : 0)));
+        if (value.type != JAVA_OBJECT || !value.bits)
+            continue;
+        pending->words[pending->count] = graph->edges.count;
+        pending->ids[pending->count] = value.bits;
+        TRY_ALLOC(
+            vec_push(&graph->edges, is_reference && value.name == heap->referent ? EDGE_WEAK : 0));
+        if (++pending->count == PENDING_EDGES)
+            heap_resolve_edges(heap, pending);
     }
     return end_edges(graph, object, start, has_size);
 }
@@ -82,9 +85,11 @@ static struct error *build_graph(struct heap *heap) {
         TRY_ALLOC(vec_push(&graph->edges, root->object = heap_find(heap, root->id)));
     TRY(end_edges(graph, 0, 1, false));
     AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
+    struct pending_edges pending = {0};
     for (struct dump_record record = {0}; dump_next(&reader, &record);)
         if (record.type != RECORD_ROOT)
-            TRY(add_object(&reader, &record));
+            TRY(add_object(&reader, &record, &pending));
+    heap_resolve_edges(heap, &pending);
     return dump_end(&reader);
 }
 

@@ -70,16 +70,37 @@ struct error *heap_number_objects(struct heap *heap) {
     return NULL;
 }
 
-object_id heap_find(const struct heap *heap, uint64_t id) {
-    const struct id_pages *ids = heap->graph.ids;
+static inline const struct id_page *page_of(const struct id_pages *ids, uint64_t id) {
     uint64_t slot = id >> ids->shift, number = int_map_get(&ids->numbers, slot / PAGE_SLOTS);
-    if (!number || slot << ids->shift != id)
-        return 0;
-    const struct id_page *page = &ids->pages.items[number - 1];
+    return number && slot << ids->shift == id ? &ids->pages.items[number - 1] : NULL;
+}
+
+static inline object_id find_in_page(const struct id_page *page, uint64_t slot) {
     uint64_t word = slot / 64 % PAGE_WORDS, bit = (uint64_t)1 << slot % 64;
-    return page->bits[word] & bit
+    return page && page->bits[word] & bit
                ? page->first + page->before[word] + count_bits(page->bits[word] & (bit - 1))
                : 0;
+}
+
+object_id heap_find(const struct heap *heap, uint64_t id) {
+    return find_in_page(page_of(heap->graph.ids, id), id >> heap->graph.ids->shift);
+}
+
+/* Each step is taken for all before the next, so that their cache misses overlap. */
+void heap_resolve_edges(struct heap *heap, struct pending_edges *pending) {
+    const struct id_pages *ids = heap->graph.ids;
+    const struct id_page *pages[PENDING_EDGES];
+    for (size_t i = 0; i < pending->count; i++)
+        int_map_prefetch(&ids->numbers, (pending->ids[i] >> ids->shift) / PAGE_SLOTS);
+    for (size_t i = 0; i < pending->count; i++)
+        if ((pages[i] = page_of(ids, pending->ids[i]))) {
+            __builtin_prefetch(&pages[i]->first);
+            __builtin_prefetch(&pages[i]->bits[(pending->ids[i] >> ids->shift) / 64 % PAGE_WORDS]);
+        }
+    for (size_t i = 0; i < pending->count; i++)
+        heap->graph.edges.items[pending->words[i]] |=
+            find_in_page(pages[i], pending->ids[i] >> ids->shift);
+    pending->count = 0;
 }
 
 uint64_t heap_id(const struct heap *heap, object_id object) {

@@ -41,9 +41,7 @@ MUST_USE static inline bool fingerprint_put(struct fingerprint_map *map, struct 
     return !id || int_map_put(&map->entries, key.low, key.high >> 32 << 32 | id);
 }
 static inline void fingerprint_prefetch(const struct fingerprint_map *map, struct fingerprint key) {
-    const struct int_map *entries = &map->entries;
-    if (entries->slots)
-        __builtin_prefetch(&entries->slots[hash_int(key.low) & (entries->capacity - 1)]);
+    int_map_prefetch(&map->entries, key.low);
 }
 
 /* The last stack that was built, outermost first. The next one mostly starts the same way. */

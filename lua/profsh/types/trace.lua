@@ -168,7 +168,8 @@ function Trace:total() end
 ---@return profsh.Info
 function Trace:info() end
 
---- Whether any kind has this metric, or the current kind this field.
+--- Whether any kind has this metric, or the current kind this field. "heap_dump" asks whether an
+--- input holds one.
 ---@param name string
 ---@return boolean
 function Trace:has(name) end

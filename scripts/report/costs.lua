@@ -1,0 +1,67 @@
+-- What the reports on memory, locks and I/O share: an amount with its count, by caller or by key.
+local costs = {}
+
+local COLLECTOR = [[module=/^lib(gp-\w+|collector|er_\w+)\.so/]]
+
+--- The trace without the profiler's own frames, nor any that these match. None need occur.
+---@param trace profsh.Trace
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function costs.without_wrappers(trace, ...)
+  local frames = trace:frames(COLLECTOR, ...)
+  return #frames > 0 and trace:hide(frames) or trace
+end
+
+--- A metric, and the one that counts its events if the trace has that.
+---@class profsh.Costs
+---@field view profsh.Trace
+---@field private amount string
+---@field private count? string
+local Costs = {}
+Costs.__index = Costs
+
+---@param trace profsh.Trace
+---@param amount string
+---@param count string
+---@return profsh.Costs
+function costs.of(trace, amount, count)
+  local counted = trace:has(count) and count or nil
+  local view = counted and trace:metric(amount, counted) or trace:metric(amount)
+  return setmetatable({ view = view, amount = amount, count = counted }, Costs)
+end
+
+--- The rows that have any cost, with the amount and the count first, under their own names.
+---@private
+function Costs:tidy(rows, part, ...)
+  local columns = { { [self.amount] = part }, ... }
+  if self.count then
+    table.insert(columns, 2, { [self.count] = self.count .. "_" .. part })
+  end
+  return rows:select(table.unpack(columns)):filter(function(row)
+    return row[self.amount] ~= 0 or (row[self.count] or 0) ~= 0
+  end)
+end
+
+--- By the innermost function.
+---@return profsh.Table
+function Costs:by_caller()
+  local rows = self.view:functions()
+  local tidied, is_detail = self:tidy(rows, "self", "name", "signature", "module"), {}
+  for _, column in ipairs(rows.columns) do
+    is_detail[column.name] = column.detail
+  end
+  for _, column in ipairs(tidied.columns) do
+    column.detail = is_detail[column.name]
+  end
+  return tidied
+end
+
+--- By a field, by "stack", or by an expression under this name.
+---@param name string
+---@param expression? string
+---@return profsh.Table
+function Costs:by(name, expression)
+  return self:tidy(self.view:group({ [name] = expression or name }), "total", name)
+end
+
+return costs
