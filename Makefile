@@ -118,8 +118,10 @@ sanitize:
 	    LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
 	    $(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
 
+BENCH_FOLDER ?= $(BUILD)/bench
 bench: all
-	@tests/bench/run $(BUILD)/profsh $(ONLY)
+	@$(BUILD)/profsh --format markdown tests/bench/run.lua $(BUILD)/profsh \
+	    $(abspath $(BENCH_FOLDER)) $(ONLY)
 
 # ---- Lint. `make lint-c lint-lua FILES="a.c b.lua"` checks just those files. ----
 

@@ -189,6 +189,7 @@ struct kind {
     /* `calls` is 1 on the interval that an entry begins. A batch holds one thread, and a thread's
      * batches are adjacent and in time order, with no gaps, so single calls can be recovered. */
     bool entries;
+    bool summed; /* equal events of many sources were added up, so `source` means nothing */
 };
 
 /* The index of the column with this name or alias, or -1. */
@@ -425,6 +426,22 @@ enum absorb_mode {
  * The events of a part without sources belong to the last source of `profile`. */
 MUST_USE struct error *profile_absorb(struct profile *profile, struct profile **part,
                                       enum absorb_mode mode);
+
+/* Sums of the events that have one kind, stack and set of fields, in order of their first. */
+struct event_sums {
+    VEC(struct kind_sums) kinds;
+};
+/* Adds the events of a kind of `translation->from`; `stacks` has the new id of each stack. */
+MUST_USE struct error *event_sums_add(struct event_sums *all, struct translation *translation,
+                                      const struct kind *kind, const stack_id *stacks);
+/* Gives the sums to their kinds, as events. */
+MUST_USE struct error *event_sums_write(struct event_sums *all, struct profile *profile);
+void event_sums_free(struct event_sums *all);
+/* As profile_absorb with ABSORB_SHARE, but the events go to `sums` and the part's memory is freed.
+ */
+MUST_USE struct error *profile_absorb_summed(struct profile *profile, struct profile **part,
+                                             struct event_sums *sums);
+
 /* Replaces each frame f of every stack by replacement[f], or removes it where that is 0. */
 MUST_USE struct error *profile_replace_frames(struct profile *profile, const frame_id *replacement);
 

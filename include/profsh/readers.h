@@ -7,6 +7,9 @@
 #include "profsh/symbols.h"
 #include "profsh/tally.h"
 
+/* Of more inputs than this, equal events without a time are added up as they are merged. */
+#define FLEET_SIZE 100
+
 /* Every pointer may be NULL. */
 struct open_options {
     const char *format; /* a reader's name, instead of detection */
@@ -15,8 +18,9 @@ struct open_options {
     size_t symbol_folder_count;
     const char *sysroot, *kallsyms, *mapping;
     bool debuginfod;
-    bool records; /* entry/exit formats also keep their raw records, as the kind "records" */
-    bool strict;  /* a bad file among several is an error, not a warning */
+    bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
+    bool keep_inputs; /* even of a fleet */
+    bool strict;      /* a bad file among several is an error, not a warning */
 };
 
 /* A path is a file, "-", or a folder: one trace if a reader knows it, else its children. */

@@ -55,6 +55,7 @@ local OPTIONS = {
   "input_format",
   "jobs",
   "kallsyms",
+  "keep_inputs",
   "mapping",
   "records",
   "strict",

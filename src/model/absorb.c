@@ -118,6 +118,19 @@ struct error *profile_absorb(struct profile *profile, struct profile **part,
     return error;
 }
 
+struct error *profile_absorb_summed(struct profile *profile, struct profile **part,
+                                    struct event_sums *sums) {
+    AUTO(profile_release) struct profile *taken = *part;
+    AUTO(absorption_free) struct absorption absorption = {0};
+    *part = NULL;
+    TRY(translation_init(&absorption.translation, profile, taken));
+    translate_description(&absorption.translation);
+    TRY(share_stacks(&absorption));
+    VEC_EACH (kind, &taken->kinds)
+        TRY(event_sums_add(sums, &absorption.translation, *kind, absorption.shared));
+    return profile_check(profile);
+}
+
 struct error *profile_replace_frames(struct profile *profile, const frame_id *replacement) {
     struct stack_node *nodes = profile->stacks.nodes.items;
     size_t count = profile->stacks.nodes.count, stack = 1;

@@ -62,7 +62,9 @@ frame_id translate_frame(struct translation *translation, frame_id id) {
 }
 
 static struct error *pool_traits(struct kind *pooled, const struct kind *kind) {
-    if (!pooled->batches.count) {
+    bool is_empty = !pooled->batches.count && !pooled->summed;
+    pooled->summed |= kind->summed;
+    if (is_empty) {
         pooled->shape = kind->shape;
         pooled->snapshot = kind->snapshot;
         pooled->intervals = kind->intervals;

@@ -41,6 +41,7 @@ static struct error *create_kind(struct profile *profile, const struct kind *kin
         target->default_metric =
             profile_chars(profile, profile_string(profile, text_of(kind->default_metric)));
     target->shape = MAX(kind->shape, partner->shape);
+    target->summed = kind->summed || partner->summed;
     target->intervals = kind->intervals && partner->intervals;
     return profile_check(profile);
 }

@@ -149,6 +149,8 @@ int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t ro
                    const struct field *field) {
     if (field->origin == FIELD_ZERO)
         return 0;
+    if (field->origin == FIELD_INPUT && scan->kind->summed)
+        return VALUE_NIL;
     if (field->origin == FIELD_INPUT)
         return value_from_string(scan->view->profile->sources.items[batch->source].path);
     if (field->origin == FIELD_LABEL)

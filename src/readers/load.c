@@ -34,27 +34,6 @@ struct error *list_traces(const char *const *paths, size_t count, path_list *tra
     return traces->count ? NULL : error_new("no trace was given");
 }
 
-static struct error *merge_traces(struct context *context, const path_list *traces,
-                                  const struct open_options *options, struct profile *merged) {
-    VEC_EACH (path, traces) {
-        struct profile *part;
-        struct error *error = read_trace(context, *path, options, &part);
-        if (!error) {
-            TRY(error_wrap(profile_absorb(merged, &part, ABSORB_SHARE), "%s", *path));
-            continue;
-        }
-        if (options->strict || error->kind != ERROR_FAILED)
-            return error;
-        profile_warn(merged, "%s (skipped)", error->message);
-        error_free(error);
-    }
-    TRY(profile_seal(merged));
-    if (!merged->sources.count)
-        return error_new("none of the %zu inputs could be read: %s", traces->count,
-                         profile_chars(merged, merged->messages.items[0].text));
-    return NULL;
-}
-
 static struct error *load_traces(struct context *context, const path_list *traces,
                                  const struct open_options *options, struct profile **profile) {
     if (traces->count == 1)

@@ -15,6 +15,7 @@ local OPENING = {
   "debuginfod",
   "mapping",
   "input_format",
+  "keep_inputs",
   "jobs",
   "strict",
 }

@@ -18,6 +18,7 @@ profsh = {}
 ---@field debuginfod? boolean Fetch debug files from the servers in DEBUGINFOD_URLS.
 ---@field mapping? string An R8 or ProGuard mapping file.
 ---@field input_format? string A built-in or a Lua reader, instead of detection.
+---@field keep_inputs? boolean Keep the events of over 100 inputs apart, instead of adding them up.
 ---@field jobs? integer Worker threads, from now on.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
 ---@field records? boolean An Android trace also keeps its raw records, as the kind "records".

@@ -1,0 +1,58 @@
+-- The large inputs, their peers and their targets. In a command, $IN is the input and $TOOLS the
+-- folder of tools. `faster` is the least speed-up over the peer; `within` is the most time, as a
+-- multiple of the peer's; `answer` must occur in profsh's output.
+local WC = "wc -l $IN"
+local DMTRACEDUMP = "dmtracedump $IN >/dev/null"
+local PPROF = "$TOOLS/go/bin/go tool pprof -top -symbolize=none"
+
+local function row(name, input, command, peer, targets)
+  targets.name, targets.input, targets.command, targets.peer = name, input, command, peer
+  targets.set = input:match("^[^/]*")
+  return targets
+end
+
+return {
+  row("art", "art/big.trace", "top --metric cpu $IN", DMTRACEDUMP, {
+    faster = 30,
+    megabytes = 500,
+    answer = "50.6 s of cpu",
+  }),
+  row("dmtracedump", "art/big.trace", "dmtracedump $IN >/dev/null", DMTRACEDUMP, {
+    faster = 12,
+    megabytes = 700,
+  }),
+  row("jprof", "jprof/jprof-log", "top --exe $TOOLS/clang/bin/clang-17 $IN", WC, {
+    within = 9,
+    megabytes = 350,
+    answer = "885,258 samples",
+  }),
+  row(
+    "gprofng",
+    "gprofng/cc1plus-heap.er",
+    "top --metric live_bytes $IN",
+    "gprofng display text -functions $IN",
+    { faster = 12, megabytes = 350 }
+  ),
+  row("big-times", "hprof/big-times.hprof.txt", "top --metric cpu $IN", WC, {
+    within = 7,
+    megabytes = 250,
+  }),
+  row("big-heap", "hprof/big-heap.hprof", "heap $IN", WC, { within = 5, megabytes = 200 }),
+  row("retained", "hprof/big-heap.hprof", "heap --retained --format csv $IN", WC, {
+    within = 50,
+    megabytes = 1000,
+    answer = "48000016",
+  }),
+  row("perf", "perf/big.perf.data", "top $IN", "perf report --stdio --children -g none -i $IN", {
+    faster = 20,
+    megabytes = 370,
+  }),
+  row("inlines", "perf/big.perf.data", "top --inlines $IN", "$PROFSH top $IN", { within = 3 }),
+  row("perf-script", "perf/big.perf.txt", "top $IN", WC, { within = 8, megabytes = 140 }),
+  row("pprof", "pprof/big.pb.gz", "top $IN", PPROF .. " $IN", { faster = 50, megabytes = 400 }),
+  row("folded", "folded/big.folded", "flame -o $TOOLS/flame.svg $IN", WC, {
+    within = 9,
+    megabytes = 200,
+  }),
+  row("fleet", "fleet/hosts", "top $IN", PPROF .. " $IN/*", { faster = 10, memory_growth = 1.5 }),
+}

@@ -1,0 +1,136 @@
+--- Runs profsh beside each peer, and holds the ratios against their targets.
+-- Usage: make bench [ONLY="art perf ..."] [BENCH_FOLDER=DIR]. Exits with 3 if a target is missed.
+-- Arguments: the binary, the folder for inputs, then the names of the rows wanted.
+-- @raw
+local measure = require("measure")
+
+local binary, folder = arg[1], arg[2]
+local shell, wanted, results = profsh.escape.shell, {}, {}
+for index = 3, #arg do
+  wanted[arg[index]] = true
+end
+
+local function is_wanted(name)
+  return not next(wanted) or wanted[name]
+end
+
+local function input(path)
+  local set = path:match("^[^/]*")
+  assert(os.execute(("tests/bench/inputs/make %s %s"):format(shell(folder), set)))
+  return folder .. "/" .. path
+end
+
+local function expand(command, path)
+  local values = { IN = shell(path), TOOLS = shell(folder .. "/tools"), PROFSH = shell(binary) }
+  return (command:gsub("%$(%u+)", values))
+end
+
+--- `bound` is "at most" or "at least".
+local function judge(name, what, value, bound, target, unit)
+  local is_met = value == target or (value < target) == (bound == "at most")
+  local measured = (value < 100 and "%.2f %s" or "%.0f %s"):format(value, unit)
+  table.insert(results, {
+    row = name,
+    what = what,
+    measured = measured,
+    target = ("%s %g %s"):format(bound, target, unit),
+    result = is_met and "met" or "MISSED",
+  })
+  io.stderr:write(("%-12s %s: %s\n"):format(name, what, measured))
+  check(is_met, ("%s: %s"):format(name, what))
+end
+
+local peers = {}
+local function time_peer(row, path)
+  local command = expand(row.peer, path)
+  if row.peer:find("go tool") then
+    measure.command(expand("$TOOLS/go/bin/go tool -n pprof", path), 1) -- its first use is slow
+  end
+  peers[command] = peers[command] or measure.command(command, row.within and 5 or 1)
+  return peers[command]
+end
+
+local function run_row(row)
+  local path = input(row.input)
+  local own = measure.command(expand("$PROFSH " .. row.command, path), 5)
+  assert(own.output:find(row.answer or "", 1, true), row.name .. " gave a wrong answer")
+  local peer = time_peer(row, path)
+  local peer_name = row.peer:match("pprof") or row.peer:match("^%S+"):gsub("%$PROFSH", "top")
+  local what = ("%.2f s; %s %.2f s"):format(own.seconds, peer_name, peer.seconds)
+  if row.faster then
+    judge(row.name, what, peer.seconds / own.seconds, "at least", row.faster, "x faster")
+  else
+    judge(row.name, what, own.seconds / peer.seconds, "at most", row.within, "x")
+  end
+  if row.megabytes then
+    judge(row.name, "peak memory", own.megabytes, "at most", row.megabytes, "MB")
+  end
+  local tenth_path = folder .. "/" .. row.input:gsub("/", "/tenth/")
+  local tenth = measure.command(expand("$PROFSH " .. row.command, tenth_path), 5)
+  judge(row.name, "time against a tenth", own.seconds / tenth.seconds, "at most", 12, "x")
+  local growth = own.megabytes / tenth.megabytes
+  judge(row.name, "memory against a tenth", growth, "at most", row.memory_growth or 12, "x")
+end
+
+local function run_startup()
+  local small = "tests/data/shell/shop.txt"
+  local own, lua = measure.quick(shell(binary) .. " top " .. small), measure.quick("lua5.4 -e ''")
+  local allowed = math.floor((4 * lua + 0.005) * 1e4) / 10
+  judge("startup", ("top; lua5.4 %.2f ms"):format(lua * 1000), own * 1000, "at most", allowed, "ms")
+end
+
+--- The best of three runs for each query, since they are short.
+local function run_prompt(path)
+  local names, seconds = {}, {}
+  for _ = 1, 3 do
+    local output = measure.command(expand("$PROFSH tests/bench/prompt.lua $IN", path), 1).output
+    for time, name in output:gmatch("(%S+)\t([^\n]+)") do
+      names[#names + 1] = not seconds[name] and name or nil
+      seconds[name] = math.min(seconds[name] or math.huge, tonumber(time))
+    end
+  end
+  for index = 2, #names do
+    local what = ("%s on %s"):format(names[index], path:match("([^/]*)/[^/]*$"))
+    judge("prompt", what, seconds[names[index]] / seconds.load, "at most", 0.25, "of the load")
+  end
+end
+
+local function run_events()
+  local command = expand("$PROFSH tests/bench/events.lua $IN", input("art/big.trace"))
+  local events, empty = measure.command(command, 1).output:match("(%S+)\n(%S+)")
+  judge("events", "against two C calls", tonumber(events) / tonumber(empty), "at most", 5, "x")
+end
+
+local function run_huge()
+  for _, form in ipairs({
+    { "3 GB", "$PROFSH top $IN" },
+    { "3 GB, zstd", "$PROFSH top $IN.zst" },
+    { "3 GB, zstd and a pipe", "cat $IN.zst | $PROFSH top -" },
+  }) do
+    local own = measure.command(expand(form[2], input("huge/huge.trace")), 1)
+    judge("huge", ("%s: %.1f s"):format(form[1], own.seconds), own.megabytes, "at most", 4000, "MB")
+  end
+end
+
+for _, row in ipairs(require("rows")) do
+  if is_wanted(row.name) then
+    run_row(row)
+  end
+end
+if is_wanted("startup") then
+  run_startup()
+end
+if is_wanted("prompt") then
+  run_prompt(input("art/big.trace"))
+  run_prompt(input("perf/big.perf.data"))
+end
+if is_wanted("events") then
+  run_events()
+end
+if is_wanted("huge") then
+  run_huge()
+end
+if #results == 0 then
+  profsh.usage("no row has that name; see tests/bench/rows.lua")
+end
+show(profsh.table({ columns = { "row", "what", "measured", "target", "result" }, rows = results }))
