@@ -110,7 +110,8 @@ struct heap {
     uint32_t primitive_arrays[JAVA_LONG + 1];
     VEC(struct heap_root) roots;
     struct heap_layout layout;
-    uint64_t id_bits; /* the union of all ids */
+    VEC(uint64_t) shares; /* the positions of records at which a worker can begin */
+    uint64_t id_bits;     /* the union of all ids */
     string_id referent;
     struct heap_graph graph;
     struct heap_tree tree;

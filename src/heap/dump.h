@@ -6,6 +6,7 @@
 #include "profsh/tally.h"
 
 #define THREAD_ROOT "thread"
+#define STREAM_BLOCK ((size_t)256 << 10)
 
 enum record_type { RECORD_INSTANCE, RECORD_ARRAY, RECORD_CLASS, RECORD_ROOT };
 
@@ -23,6 +24,7 @@ struct dump_reader {
     /* Over a text dump. For a binary one it has no input, and slides over the joined segments. */
     struct window window;
     size_t block_size;
+    bool is_on_worker;  /* it then changes nothing in the heap, and gives class members no names */
     uint64_t body_left; /* unread bytes of the current record */
     /* Where its values have got to. */
     enum record_type type;
@@ -66,6 +68,29 @@ static inline size_t dumped_size(const struct heap *heap, unsigned type) {
     return type == JAVA_OBJECT ? heap->file.id_size : type <= JAVA_LONG ? sizes[type] : 0;
 }
 
+/* ---- shares.c ---- */
+
+struct share_object {
+    object_id object;
+    uint32_t class_number, start; /* the start is 1 + a position in the share's edges, or 0 */
+};
+
+/* A stretch of the dump, and what one worker has gathered from it. */
+struct share {
+    struct dump_reader reader;
+    uint64_t end;
+    VEC(uint64_t) ids;
+    VEC(struct share_object) objects;
+    id_list edges;
+};
+
+static inline bool share_next(struct share *share, struct dump_record *record) {
+    return dump_next(&share->reader, record) && record->position < share->end;
+}
+typedef struct error *share_step(struct heap *heap, struct share *share);
+/* A pass over the dump: `gather` runs on the workers, and `keep` on this thread, in order. */
+MUST_USE struct error *heap_read_shares(struct heap *heap, share_step *gather, share_step *keep);
+
 /* ---- classes.c ---- */
 
 /* These give class 0 after a failure, which the heap's profile remembers. */
@@ -94,13 +119,13 @@ uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class
 
 #define PENDING_EDGES 128
 
-/* Words of the graph's edges that have yet to get the object with an id. */
+/* Words of a list of edges that have yet to get the object with an id. */
 struct pending_edges {
     size_t count, words[PENDING_EDGES];
     uint64_t ids[PENDING_EDGES];
 };
 
-void heap_resolve_edges(struct heap *heap, struct pending_edges *pending);
+void heap_resolve_edges(const struct heap *heap, struct pending_edges *pending, uint32_t *edges);
 MUST_USE struct error *heap_number_objects(struct heap *heap);
 void id_pages_free(struct id_pages *pages);
 

@@ -115,6 +115,34 @@ static uint64_t file_offset(const struct heap *heap, uint64_t position) {
 
 enum outcome { FOUND, PASSED_OVER, CUT, UNKNOWN };
 
+static inline uint32_t class_with_id(struct dump_reader *reader, uint64_t id) {
+    return reader->is_on_worker ? (uint32_t)int_map_get(&reader->heap->class_numbers, id)
+                                : heap_class_of(reader->heap, id, TEXT(""));
+}
+
+static void require(struct dump_reader *reader, bool allocated) {
+    if (!allocated && !reader->window.failure)
+        reader->window.failure = error_no_memory();
+}
+
+static void add_link(struct dump_reader *reader, const char *name, uint64_t bits, uint8_t type) {
+    string_id id =
+        reader->is_on_worker ? 0 : profile_string(reader->heap->file.profile, text_of(name));
+    require(reader,
+            vec_push(&reader->class_values, (struct heap_value){bits, id, 0, type, ROLE_LINK}));
+}
+
+static void add_member(struct dump_reader *reader, uint32_t class_number, uint64_t name,
+                       struct heap_value value) {
+    struct heap *heap = reader->heap;
+    if (!reader->is_on_worker)
+        value.name = heap_field_name(heap, class_number, hprof_string(&heap->file, name));
+    require(reader,
+            value.role == ROLE_STATIC
+                ? vec_push(&reader->class_values, value)
+                : vec_push(&reader->class_fields, (struct heap_field){value.name, value.type}));
+}
+
 /* A class's constants, statics or fields. */
 static enum outcome decode_members(struct dump_reader *reader, uint32_t class_number,
                                    enum value_role role) {
@@ -131,15 +159,11 @@ static enum outcome decode_members(struct dump_reader *reader, uint32_t class_nu
             return UNKNOWN;
         if (role != ROLE_FIELD && !take(reader, size, &bits))
             return CUT;
-        string_id spelled =
-            role == ROLE_LINK
-                ? profile_string(heap->file.profile, TEXT("<constant>"))
-                : heap_field_name(heap, class_number, hprof_string(&heap->file, name));
-        if (role == ROLE_FIELD
-                ? !vec_push(&reader->class_fields, (struct heap_field){spelled, (uint8_t)type})
-                : !vec_push(&reader->class_values,
-                            (struct heap_value){bits, spelled, 0, (uint8_t)type, role}))
-            profile_fail(heap->file.profile, error_no_memory());
+        if (role == ROLE_LINK)
+            add_link(reader, "<constant>", bits, (uint8_t)type);
+        else
+            add_member(reader, class_number, name,
+                       (struct heap_value){bits, 0, 0, (uint8_t)type, role});
     }
     return FOUND;
 }
@@ -152,16 +176,11 @@ static enum outcome decode_class(struct dump_reader *reader, struct dump_record 
     if (window_ready(&reader->window) < header_size)
         return CUT;
     record->type = RECORD_CLASS;
-    record->class_number = heap_class_of(heap, record->id, TEXT(""));
+    record->class_number = class_with_id(reader, record->id);
     record->length = (uint32_t)load_be(at + header_size - 4, 4);
     reader->class_values.count = reader->class_fields.count = 0;
-    for (size_t i = 0; i < COUNT_OF(links); i++) {
-        struct heap_value link = {load_value(at + 5 + (i + 1) * id_size, id_size),
-                                  profile_string(heap->file.profile, text_of(links[i])), 0,
-                                  JAVA_OBJECT, ROLE_LINK};
-        if (!vec_push(&reader->class_values, link))
-            profile_fail(heap->file.profile, error_no_memory());
-    }
+    for (size_t i = 0; i < COUNT_OF(links); i++)
+        add_link(reader, links[i], load_value(at + 5 + (i + 1) * id_size, id_size), JAVA_OBJECT);
     reader->window.at += header_size;
     enum outcome outcome = decode_members(reader, record->class_number, ROLE_LINK);
     if (outcome == FOUND)
@@ -215,7 +234,7 @@ static inline enum outcome decode(struct dump_reader *reader, struct dump_record
         record->length = (uint32_t)load_be(rest + id_size, 4);
         if (end_header(reader, 9 + 2 * id_size, record->length) != FOUND)
             return CUT;
-        record->class_number = heap_class_of(heap, load_value(rest, id_size), TEXT(""));
+        record->class_number = class_with_id(reader, load_value(rest, id_size));
         return FOUND;
     }
     record->type = RECORD_ARRAY;
@@ -223,8 +242,9 @@ static inline enum outcome decode(struct dump_reader *reader, struct dump_record
     if (*at == TAG_OBJECT_ARRAY) {
         if (end_header(reader, 9 + 2 * id_size, (uint64_t)record->length * id_size) != FOUND)
             return CUT;
-        record->class_number =
-            heap_array_class(heap, heap_class_of(heap, load_value(rest + 4, id_size), TEXT("")));
+        uint32_t named = class_with_id(reader, load_value(rest + 4, id_size));
+        record->class_number = reader->is_on_worker ? heap->classes.items[named].array_class
+                                                    : heap_array_class(heap, named);
         return FOUND;
     }
     if (*at != TAG_PRIMITIVE_ARRAY && *at != TAG_ARRAY_WITHOUT_DATA)

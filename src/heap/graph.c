@@ -29,48 +29,67 @@ uint64_t heap_size(const struct heap *heap, object_id object) {
     return heap->file.is_binary ? heap_array_size(heap, class, word) : word;
 }
 
-/* Closes the edges from `start` on as those of an object. */
-static inline struct error *end_edges(struct heap_graph *graph, object_id object, size_t start,
-                                      bool has_size) {
-    if (graph->edges.count == start && !has_size)
-        return NULL;
-    TRY_ALLOC(graph->edges.count > start || vec_push(&graph->edges, 0));
-    if (UNLIKELY(graph->edges.count > EDGE_LIMIT))
-        return error_new("the dump is past the limit of %u references", EDGE_LIMIT);
-    vec_last(&graph->edges) |= EDGE_LAST;
-    graph->starts[object] = (uint32_t)start;
+/* Ends the list of edges from `start` on, with a null one if it is empty. */
+static inline bool end_edges(id_list *edges, size_t start) {
+    if (edges->count == start && !vec_push(edges, 0))
+        return false;
+    vec_last(edges) |= EDGE_LAST;
+    return true;
+}
+
+static inline struct error *gather_object(struct share *share, const struct dump_record *record,
+                                          struct pending_edges *pending) {
+    const struct heap *heap = share->reader.heap;
+    id_list *edges = &share->edges;
+    bool is_class = record->type == RECORD_CLASS;
+    struct share_object found = {heap_find(heap, record->id),
+                                 is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0};
+    const struct heap_class *class = &heap->classes.items[found.class_number];
+    bool has_size = has_size_word(heap, found.class_number), is_reference = class->is_reference;
+    bool has_references = class->element_type <= JAVA_OBJECT;
+    uint32_t size = heap->file.is_binary ? record->length : record->size;
+    TRY_ALLOC(!has_size || vec_push(edges, is_class ? record->class_number : size));
+    size_t start = edges->count;
+    for (struct heap_value value; has_references && dump_value(&share->reader, &value);) {
+        if (value.type != JAVA_OBJECT || !value.bits)
+            continue;
+        pending->words[pending->count] = edges->count;
+        pending->ids[pending->count] = value.bits;
+        TRY_ALLOC(vec_push(edges, is_reference && value.name == heap->referent ? EDGE_WEAK : 0));
+        if (++pending->count == PENDING_EDGES)
+            heap_resolve_edges(heap, pending, edges->items);
+    }
+    if (has_size || edges->count > start) {
+        TRY_ALLOC(end_edges(edges, start));
+        found.start = (uint32_t)start + 1;
+    }
+    TRY_ALLOC(vec_push(&share->objects, found));
     return NULL;
 }
 
-static struct error *add_object(struct dump_reader *reader, const struct dump_record *record,
-                                struct pending_edges *pending) {
-    struct heap *heap = reader->heap;
+static struct error *gather_objects(struct heap *heap, struct share *share) {
+    struct pending_edges pending = {0};
+    for (struct dump_record record = {0}; share_next(share, &record);)
+        if (record.type != RECORD_ROOT)
+            TRY(gather_object(share, &record, &pending));
+    heap_resolve_edges(heap, &pending, share->edges.items);
+    return NULL;
+}
+
+static struct error *keep_objects(struct heap *heap, struct share *share) {
     struct heap_graph *graph = &heap->graph;
-    object_id object = heap_find(heap, record->id);
-    if (UNLIKELY(!object || graph->class_of[object]))
-        return NULL; /* HotSpot repeats some classes */
-    bool is_class = record->type == RECORD_CLASS;
-    uint32_t class_number = is_class ? HEAP_CLASS_OBJECTS : record->class_number;
-    const struct heap_class *class = &heap->classes.items[class_number];
-    bool has_size = has_size_word(heap, class_number), is_reference = class->is_reference;
-    bool has_references = class->element_type <= JAVA_OBJECT;
-    graph->class_of[object] = class_number;
-    if (has_size)
-        TRY_ALLOC(vec_push(&graph->edges, is_class               ? record->class_number
-                                          : heap->file.is_binary ? record->length
-                                                                 : record->size));
-    size_t start = graph->edges.count;
-    for (struct heap_value value; has_references && dump_value(reader, &value);) {
-        if (value.type != JAVA_OBJECT || !value.bits)
-            continue;
-        pending->words[pending->count] = graph->edges.count;
-        pending->ids[pending->count] = value.bits;
-        TRY_ALLOC(
-            vec_push(&graph->edges, is_reference && value.name == heap->referent ? EDGE_WEAK : 0));
-        if (++pending->count == PENDING_EDGES)
-            heap_resolve_edges(heap, pending);
-    }
-    return end_edges(graph, object, start, has_size);
+    size_t base = graph->edges.count;
+    if (base + share->edges.count > EDGE_LIMIT)
+        return error_new("the dump is past the limit of %u references", EDGE_LIMIT);
+    TRY_ALLOC(vec_reserve(&graph->edges, base + share->edges.count));
+    VEC_EACH (edge, &share->edges)
+        graph->edges.items[graph->edges.count++] = *edge;
+    VEC_EACH (found, &share->objects)
+        if (found->object && !graph->class_of[found->object]) { /* HotSpot repeats some classes */
+            graph->class_of[found->object] = found->class_number;
+            graph->starts[found->object] = found->start ? (uint32_t)base + found->start - 1 : 0;
+        }
+    return NULL;
 }
 
 static struct error *build_graph(struct heap *heap) {
@@ -83,14 +102,8 @@ static struct error *build_graph(struct heap *heap) {
         class->object = heap_find(heap, class->id);
     VEC_EACH (root, &heap->roots)
         TRY_ALLOC(vec_push(&graph->edges, root->object = heap_find(heap, root->id)));
-    TRY(end_edges(graph, 0, 1, false));
-    AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
-    struct pending_edges pending = {0};
-    for (struct dump_record record = {0}; dump_next(&reader, &record);)
-        if (record.type != RECORD_ROOT)
-            TRY(add_object(&reader, &record, &pending));
-    heap_resolve_edges(heap, &pending);
-    return dump_end(&reader);
+    TRY_ALLOC(end_edges(&graph->edges, graph->starts[0] = 1));
+    return heap_read_shares(heap, gather_objects, keep_objects);
 }
 
 struct error *heap_need_graph(struct heap *heap) {

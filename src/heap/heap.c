@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#define STREAM_BLOCK ((size_t)256 << 10)
 #define RECORD_BLOCK 512
 
 struct dump_reader dump_begin_at(struct heap *heap, uint64_t position) {
@@ -79,6 +78,7 @@ void heap_free(struct heap **holder) {
     vec_free(&heap->classes);
     int_map_free(&heap->class_numbers);
     vec_free(&heap->roots);
+    vec_free(&heap->shares);
     heap_graph_free(&heap->graph);
     heap_tree_free(&heap->tree);
     free(heap->positions);

@@ -27,13 +27,18 @@ static inline unsigned count_bits(uint64_t bits) {
     return (unsigned)((((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fU) * 0x0101010101010101U) >> 56);
 }
 
-static struct error *mark_ids(struct heap *heap, struct id_pages *ids) {
-    AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
+static struct error *gather_ids(struct heap *heap, struct share *share) {
+    for (struct dump_record record = {0}; share_next(share, &record);)
+        if (record.type != RECORD_ROOT && record.id)
+            TRY_ALLOC(vec_push(&share->ids, record.id >> heap->graph.ids->shift));
+    return NULL;
+}
+
+static struct error *mark_ids(struct heap *heap, struct share *share) {
+    struct id_pages *ids = heap->graph.ids;
     struct id_page *page = NULL;
-    for (struct dump_record record = {0}; dump_next(&reader, &record);) {
-        if (record.type == RECORD_ROOT || !record.id)
-            continue;
-        uint64_t slot = record.id >> ids->shift, key = slot / PAGE_SLOTS;
+    VEC_EACH (slot, &share->ids) {
+        uint64_t key = *slot / PAGE_SLOTS;
         if (!page || page->key != key) {
             uint64_t number = int_map_get(&ids->numbers, key);
             if (!number)
@@ -41,9 +46,9 @@ static struct error *mark_ids(struct heap *heap, struct id_pages *ids) {
                           int_map_put(&ids->numbers, key, number = ids->pages.count));
             page = &ids->pages.items[number - 1];
         }
-        page->bits[slot / 64 % PAGE_WORDS] |= (uint64_t)1 << slot % 64;
+        page->bits[*slot / 64 % PAGE_WORDS] |= (uint64_t)1 << *slot % 64;
     }
-    return dump_end(&reader);
+    return NULL;
 }
 
 static int compare_pages(const void *a, const void *b) {
@@ -54,7 +59,7 @@ struct error *heap_number_objects(struct heap *heap) {
     struct id_pages *ids = heap->graph.ids = mem_zeroed(1, sizeof *ids);
     TRY_ALLOC(ids);
     ids->shift = heap->id_bits ? (unsigned)__builtin_ctzll(heap->id_bits) : 0;
-    TRY(mark_ids(heap, ids));
+    TRY(heap_read_shares(heap, gather_ids, mark_ids));
     if (ids->pages.count)
         qsort(ids->pages.items, ids->pages.count, sizeof *ids->pages.items, compare_pages);
     size_t count = 1;
@@ -87,7 +92,7 @@ object_id heap_find(const struct heap *heap, uint64_t id) {
 }
 
 /* Each step is taken for all before the next, so that their cache misses overlap. */
-void heap_resolve_edges(struct heap *heap, struct pending_edges *pending) {
+void heap_resolve_edges(const struct heap *heap, struct pending_edges *pending, uint32_t *edges) {
     const struct id_pages *ids = heap->graph.ids;
     const struct id_page *pages[PENDING_EDGES];
     for (size_t i = 0; i < pending->count; i++)
@@ -98,8 +103,7 @@ void heap_resolve_edges(struct heap *heap, struct pending_edges *pending) {
             __builtin_prefetch(&pages[i]->bits[(pending->ids[i] >> ids->shift) / 64 % PAGE_WORDS]);
         }
     for (size_t i = 0; i < pending->count; i++)
-        heap->graph.edges.items[pending->words[i]] |=
-            find_in_page(pages[i], pending->ids[i] >> ids->shift);
+        edges[pending->words[i]] |= find_in_page(pages[i], pending->ids[i] >> ids->shift);
     pending->count = 0;
 }
 

@@ -9,6 +9,7 @@
 
 #define LARGEST_ALIGNMENT 256
 #define INHERITANCE_LIMIT 1000
+#define SHARE_SIZE ((uint64_t)8 << 20)
 
 /* What the dump lets on about the layout. */
 struct clues {
@@ -201,8 +202,13 @@ static void report_damage(const struct dump_reader *reader) {
 struct error *heap_survey(struct heap *heap) {
     AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
     struct clues clues = {0};
-    uint64_t id_bits = 0;
+    uint64_t id_bits = 0, next_share = 0;
     for (struct dump_record record = {0}; dump_next(&reader, &record);) {
+        if (UNLIKELY(record.position >= next_share)) {
+            TRY_ALLOC(vec_push(&heap->shares, record.position));
+            /* Reading text adds names, so that is left to one worker. */
+            next_share = heap->file.is_binary ? record.position + SHARE_SIZE : UINT64_MAX;
+        }
         if (UNLIKELY(record.type == RECORD_ROOT)) {
             TRY_ALLOC(!record.id || vec_push(&heap->roots, record.root));
             continue;

@@ -9,6 +9,7 @@ enum { HEAP_MALLOC, HEAP_FREE, HEAP_REALLOC, HEAP_MMAP, HEAP_MUNMAP };
 #define SIZE_BITS 48
 #define CORE_BITS 13
 #define POLL_INTERVAL 65536
+#define LOOKAHEAD 8
 
 /* Packed, as there are millions. */
 struct heap_call {
@@ -29,19 +30,22 @@ typedef VEC(struct range) range_list;
 struct heap_replay {
     struct gp_experiment *experiment;
     struct gp_packets packets;
+    struct gp_writer writer;
+    string_id ops[HEAP_MMAP + 1];
     VEC(struct heap_call) calls;
-    struct int_map blocks; /* 1 + the index of the call, by address */
-    range_list mapped;     /* highest first, the order in which the kernel hands them out */
+    range_list mapped; /* highest first, the order in which the kernel hands them out */
     range_list parts;
+    id_list mappings;        /* the calls that are an mmap */
     struct int_map released; /* the bytes in `parts`, by call */
 };
 
 static void heap_replay_free(struct heap_replay *replay) {
     gp_packets_free(&replay->packets);
     vec_free(&replay->calls);
-    int_map_free(&replay->blocks);
     vec_free(&replay->mapped);
     vec_free(&replay->parts);
+    vec_free(&replay->mappings);
+    gp_writer_end(&replay->writer);
     int_map_free(&replay->released);
 }
 
@@ -103,6 +107,7 @@ static struct error *replay_mapping(struct heap_replay *replay, uint32_t index) 
     const struct heap_call *call = &replay->calls.items[index];
     uint64_t start = call->address, end = start + call->size;
     range_list *mapped = &replay->mapped;
+    TRY_ALLOC(call->type != HEAP_MMAP || vec_push(&replay->mappings, index));
     if (end <= start)
         return NULL;
     TRY_ALLOC(vec_reserve(mapped, mapped->count + 2));
@@ -126,8 +131,10 @@ static struct error *replay_mapping(struct heap_replay *replay, uint32_t index) 
 
 static struct error *replay_calls(struct heap_replay *replay) {
     AUTO(gp_order_free) struct gp_order order = {0};
+    AUTO(int_map_free) struct int_map blocks = {0}; /* 1 + the index of the call, by address */
     struct heap_call *calls = replay->calls.items;
-    TRY(gp_order_begin(&order, calls, replay->calls.count, sizeof *calls));
+    size_t count = replay->calls.count;
+    TRY(gp_order_begin(&order, calls, count, sizeof *calls));
     for (size_t index; gp_order_next(&order, &index);) {
         if (index % POLL_INTERVAL == 0)
             TRY(context_poll(replay->experiment->run->reading->context));
@@ -135,68 +142,124 @@ static struct error *replay_calls(struct heap_replay *replay) {
             TRY(replay_mapping(replay, (uint32_t)index));
             continue;
         }
-        uint64_t earlier = int_map_take(&replay->blocks, calls[index].address);
+        if (index + LOOKAHEAD < count)
+            int_map_prefetch(&blocks, calls[index + LOOKAHEAD].address);
+        uint64_t earlier = int_map_take(&blocks, calls[index].address);
         if (earlier)
             calls[earlier - 1].freed_by = (uint32_t)index + 1;
         if (calls[index].type != HEAP_FREE)
-            TRY_ALLOC(int_map_put(&replay->blocks, calls[index].address, index + 1));
+            TRY_ALLOC(int_map_put(&blocks, calls[index].address, index + 1));
     }
-    int_map_free(&replay->blocks);
     return NULL;
 }
 
-static struct error *prepare(void *shared, size_t task) {
+static struct error *decode_or_read_stacks(void *shared, size_t task) {
     struct heap_replay *replay = shared;
-    if (task)
-        return gp_read_stacks(replay->experiment);
-    TRY(decode_calls(replay));
-    return replay_calls(replay);
+    return task ? gp_read_stacks(replay->experiment) : decode_calls(replay);
 }
 
-static void write_range(const struct heap_replay *replay, struct gp_writer *writer,
-                        const string_id *ops, struct range range, bool is_allocation) {
-    const struct heap_call *calls = replay->calls.items, *call = &calls[range.call];
+/* ---- Events ---- */
+
+enum {
+    OWN_OP,
+    OWN_SIZE,
+    OWN_ADDRESS,
+    OWN_FREED,
+    OWN_ALLOC_BYTES,
+    OWN_ALLOC_COUNT,
+    OWN_LIVE_BYTES,
+    OWN_LIVE_COUNT
+};
+
+static bool is_block(const struct heap_call *call) {
+    return call->type == HEAP_MALLOC || call->type == HEAP_REALLOC;
+}
+
+static int64_t freed_time(const struct heap_replay *replay, uint32_t freed_by) {
+    return freed_by ? gp_time(replay->experiment->run, replay->calls.items[freed_by - 1].time)
+                    : VALUE_NIL;
+}
+
+static inline void write_range(struct heap_replay *replay, struct range range, bool is_allocation) {
+    const struct heap_call *call = &replay->calls.items[range.call];
     int64_t bytes = (int64_t)(range.end - range.start), live = range.freed_by ? 0 : bytes;
-    int64_t freed = range.freed_by
-                        ? gp_time(replay->experiment->run, calls[range.freed_by - 1].time)
-                        : VALUE_NIL;
-    gp_write(writer, (struct gp_event){call->time, call->uid, call->tid, call->core}, 0,
-             (int64_t[]){ops[call->type], call->size, (int64_t)range.start, freed, bytes,
-                         is_allocation, live, live > 0});
+    gp_write(&replay->writer, (struct gp_event){call->time, call->uid, call->tid, call->core}, 0,
+             (int64_t[]){replay->ops[call->type], call->size, (int64_t)range.start,
+                         freed_time(replay, range.freed_by), bytes, is_allocation, live, live > 0});
+}
+
+/* Writes every block as if it were never freed, which needs nothing from the replay. */
+static struct error *write_blocks(struct heap_replay *replay) {
+    for (uint32_t index = 0; index < replay->calls.count; index++) {
+        const struct heap_call *call = &replay->calls.items[index];
+        if (index % POLL_INTERVAL == 0)
+            TRY(context_poll(replay->experiment->run->reading->context));
+        if (is_block(call))
+            write_range(replay, (struct range){call->address, call->address + call->size, index, 0},
+                        true);
+    }
+    event_writer_flush(&replay->writer.events);
+    return NULL;
+}
+
+static struct error *replay_or_write(void *shared, size_t task) {
+    return task ? write_blocks(shared) : replay_calls(shared);
+}
+
+/* Puts what the replay found into the blocks' events. */
+static struct error *fill_in_frees(struct heap_replay *replay) {
+    static const int filled[] = {OWN_FREED, OWN_LIVE_BYTES, OWN_LIVE_COUNT};
+    const struct heap_call *call = replay->calls.items;
+    int64_t values[COUNT_OF(filled)][BATCH_SIZE];
+    VEC_EACH (batch, &replay->writer.events.batches) {
+        for (size_t row = 0; row < batch->count; call++) {
+            values[0][row] = freed_time(replay, call->freed_by);
+            values[1][row] = call->freed_by ? 0 : call->size;
+            values[2][row] = values[1][row] > 0;
+            row += is_block(call);
+        }
+        for (size_t i = 0; i < COUNT_OF(filled); i++)
+            TRY_ALLOC(column_pack(&replay->experiment->profile->arena, values[i], 1, batch->count,
+                                  1, &batch->columns[replay->writer.own_columns[filled[i]]]));
+    }
+    return NULL;
+}
+
+static void write_mappings(struct heap_replay *replay) {
+    VEC_EACH (index, &replay->mappings) {
+        const struct heap_call *call = &replay->calls.items[*index];
+        uint64_t rest = call->size - int_map_get(&replay->released, *index);
+        write_range(replay,
+                    (struct range){call->address, call->address + rest, *index, call->freed_by},
+                    true);
+    }
+    VEC_EACH (part, &replay->parts)
+        write_range(replay, *part, false);
 }
 
 struct error *gp_read_heap(struct gp_experiment *experiment) {
-    static const struct column_spec columns[] = {FIELD("op", UNIT_TEXT),
-                                                 FIELD("size", UNIT_BYTES),
-                                                 FIELD("address", UNIT_ADDRESS),
-                                                 FIELD("freed", UNIT_NS),
-                                                 METRIC("alloc_bytes", UNIT_BYTES),
-                                                 METRIC("alloc_count", UNIT_COUNT),
-                                                 METRIC("live_bytes", UNIT_BYTES),
-                                                 METRIC("live_count", UNIT_COUNT)};
+    static const struct column_spec columns[] = {
+        [OWN_OP] = FIELD("op", UNIT_TEXT),
+        [OWN_SIZE] = FIELD("size", UNIT_BYTES),
+        [OWN_ADDRESS] = FIELD("address", UNIT_ADDRESS),
+        [OWN_FREED] = FIELD("freed", UNIT_NS),
+        [OWN_ALLOC_BYTES] = METRIC("alloc_bytes", UNIT_BYTES),
+        [OWN_ALLOC_COUNT] = METRIC("alloc_count", UNIT_COUNT),
+        [OWN_LIVE_BYTES] = METRIC("live_bytes", UNIT_BYTES),
+        [OWN_LIVE_COUNT] = METRIC("live_count", UNIT_COUNT)};
     struct profile *profile = experiment->profile;
-    AUTO(heap_replay_free) struct heap_replay replay = {.experiment = experiment};
+    struct context *context = experiment->run->reading->context;
+    AUTO(heap_replay_free)
+    struct heap_replay replay = {
+        .experiment = experiment,
+        .writer = gp_writer_begin(experiment, "heap", columns, COUNT_OF(columns)),
+        .ops = {[HEAP_MALLOC] = profile_string(profile, TEXT("malloc")),
+                [HEAP_REALLOC] = profile_string(profile, TEXT("realloc")),
+                [HEAP_MMAP] = profile_string(profile, TEXT("mmap"))}};
     TRY(gp_packets_open(experiment, GP_HEAP, &replay.packets));
-    TRY(workers_run(experiment->run->reading->context, 2, prepare, &replay));
-    const string_id ops[] = {[HEAP_MALLOC] = profile_string(profile, TEXT("malloc")),
-                             [HEAP_REALLOC] = profile_string(profile, TEXT("realloc")),
-                             [HEAP_MMAP] = profile_string(profile, TEXT("mmap"))};
-    AUTO(gp_writer_end)
-    struct gp_writer writer = gp_writer_begin(experiment, "heap", columns, COUNT_OF(columns));
-    for (uint32_t index = 0; index < replay.calls.count; index++) {
-        const struct heap_call *call = &replay.calls.items[index];
-        if (index % POLL_INTERVAL == 0)
-            TRY(context_poll(experiment->run->reading->context));
-        if (call->type == HEAP_FREE || call->type == HEAP_MUNMAP)
-            continue;
-        uint64_t size = call->size;
-        if (call->type == HEAP_MMAP)
-            size -= int_map_get(&replay.released, index);
-        write_range(&replay, &writer, ops,
-                    (struct range){call->address, call->address + size, index, call->freed_by},
-                    true);
-    }
-    VEC_EACH (part, &replay.parts)
-        write_range(&replay, &writer, ops, *part, false);
+    TRY(workers_run(context, 2, decode_or_read_stacks, &replay));
+    TRY(workers_run(context, 2, replay_or_write, &replay));
+    TRY(fill_in_frees(&replay));
+    write_mappings(&replay);
     return gp_packets_end(&replay.packets);
 }
