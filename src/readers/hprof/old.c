@@ -34,7 +34,7 @@ static bool is_heading(struct text line) {
     return true;
 }
 
-bool is_old_profile(struct text head) {
+static bool has_heading(struct text head) {
     while (head.size)
         if (is_heading(text_split(&head, '\n')))
             return true;
@@ -47,6 +47,30 @@ static struct text take_method(struct text *line) {
     if (text_equal(word, TEXT("<unknown")))
         last = text_word(line);
     return text_between(word.data, last.data + last.size);
+}
+
+struct arc {
+    uint64_t calls, ms;
+    struct text callee, caller;
+};
+
+static bool parse_arc(struct text line, struct arc *arc) {
+    struct text count = text_word(&line);
+    arc->callee = take_method(&line);
+    arc->caller = take_method(&line);
+    return text_to_u64(count, 10, &arc->calls) && text_to_u64(text_trim(line), 10, &arc->ms) &&
+           MAX(arc->calls, arc->ms) <= LARGEST_NUMBER;
+}
+
+/* Without its heading such a file would pass for folded stacks, with wrong numbers. */
+bool is_old_profile(struct text head) {
+    size_t arcs = 0, lines = 0;
+    for (struct text rest = head; rest.size; lines++) {
+        struct arc arc;
+        arcs += parse_arc(text_split(&rest, '\n'), &arc) &&
+                memchr(arc.callee.data, '(', arc.callee.size);
+    }
+    return arcs > lines / 2 || has_heading(head);
 }
 
 static frame_id method_frame(struct profile *profile, struct text method) {
@@ -71,21 +95,19 @@ static struct error *credit(struct old_profile *old, frame_id frame, int64_t ms,
 
 static struct error *add_row(struct old_profile *old, struct text line, uint64_t offset) {
     struct stack_table *stacks = &old->profile->stacks;
-    struct text count = text_word(&line), callee_name = take_method(&line);
-    struct text caller_name = take_method(&line);
-    uint64_t calls, ms;
-    if (!text_to_u64(count, 10, &calls) || !text_to_u64(text_trim(line), 10, &ms) ||
-        MAX(calls, ms) > LARGEST_NUMBER) {
+    struct arc arc;
+    if (!parse_arc(line, &arc)) {
         tally_add(&old->damaged, offset);
         return NULL;
     }
-    frame_id callee = method_frame(old->profile, callee_name);
-    frame_id caller = method_frame(old->profile, caller_name);
+    frame_id callee = method_frame(old->profile, arc.callee);
+    frame_id caller = method_frame(old->profile, arc.caller);
+    int64_t ms = (int64_t)arc.ms, calls = (int64_t)arc.calls;
     TRY(profile_check(old->profile));
     event_writer_add(&old->writer, stack_push(stacks, stack_push(stacks, 0, caller), callee),
-                     (int64_t[]){old->sections - 1, (int64_t)ms * NS_PER_MS, (int64_t)calls});
-    TRY(credit(old, callee, (int64_t)ms, (int64_t)calls));
-    return credit(old, caller, -(int64_t)ms, 0);
+                     (int64_t[]){old->sections - 1, ms * NS_PER_MS, calls});
+    TRY(credit(old, callee, ms, calls));
+    return credit(old, caller, -ms, 0);
 }
 
 static struct error *end_section(struct old_profile *old) {
@@ -116,7 +138,8 @@ struct error *read_old_profile(struct reading *reading) {
     struct old_profile old = {.profile = profile, .writer = event_writer_begin(profile, kind)};
     AUTO(window_free) struct window window = window_over(reading->input, 0, UINT64_MAX);
     struct text line;
-    bool in_rows = false;
+    bool in_rows = !has_heading(reading->input->head);
+    old.sections = in_rows;
     for (uint64_t offset; offset = window_offset(&window), window_line(&window, &line);) {
         if (is_heading(line)) {
             TRY(end_section(&old));

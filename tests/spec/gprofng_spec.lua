@@ -1,0 +1,271 @@
+-- gprofng experiments that are written here, so that every number is known by construction.
+local costs = require("costs")
+local support = require("support")
+local writer = require("gprofng_writer")
+
+local equal, contains = support.equal, support.contains
+local MS, SECOND = 1000000, 1000000000
+local RUNNING = 10
+local MALLOC, FREE, REALLOC, MMAP, MUNMAP = 0, 1, 2, 3, 4
+
+local function experiment(spec, files)
+  return support.temp_folder(writer.add(files or {}, "t.er", spec)) .. "/t.er"
+end
+
+local function open(spec, files)
+  return costs.open(experiment(spec, files))
+end
+
+local function tick(time, stack)
+  return { time, stack, RUNNING, 1 }
+end
+
+describe("a gprofng clock profile", function()
+  it("reads in either word size and byte order", function()
+    for _, spec in ipairs({
+      {},
+      { word = 4 },
+      { big_endian = true },
+      { word = 4, big_endian = true },
+    }) do
+      spec.profile = { tick(5, { 1, 2, 3 }), { 6, { 1, 2 }, RUNNING, 3 }, tick(7, { -2, 4 }) }
+      local trace, said = open(spec)
+      equal(
+        costs.stacks(trace),
+        { ["f1;f2;f3"] = MS, ["f1;f2"] = 3 * MS, ["<Truncated-stack>;f4"] = MS }
+      )
+      equal({ trace:info().stacks, said }, { "cut", "" })
+      equal(costs.events(trace, "time", "pid", "tid", "process", "core")[1], { 5, 7, 7, "prog", 1 })
+    end
+  end)
+
+  it("counts sleep as wall time on Solaris", function()
+    local trace = open({ states = 10, profile = { { 1, { 1 }, 0, 2 }, { 2, { 2 }, 7, 5 } } })
+    equal(
+      costs.events(trace, "cpu", "wall", "state"),
+      { { 2 * MS, 2 * MS, "user" }, { 0, 5 * MS, "sleep" } }
+    )
+  end)
+
+  it("names an address by what lay there at the time", function()
+    local map = '<event kind="unmap" tstamp="1.0" vaddr="0x1000"/>\n'
+      .. '<event kind="map" object="function" tstamp="2.0" vaddr="0x1000" size="8" name="a "new" one"/>'
+    local ticks =
+      { tick(5, { 1 }), tick(SECOND + 5, { 1 }), tick(2 * SECOND + 5, { 1 }), tick(5, { 20 }) }
+    equal(
+      costs.stacks(open({ profile = ticks, map = map })),
+      { f1 = MS, ['a "new" one'] = 2 * MS, ["[unknown]"] = MS }
+    )
+  end)
+
+  it("has sections and labels", function()
+    local log =
+      '<event kind="sample" tstamp="0.0" id="0"/>\n<event kind="sample" tstamp="1.5" id="1"/>\n'
+    local labels = '<id name="warm" cmd="start" lbl_ts="0.5" relative="0"/>\n'
+      .. '<id name="warm" cmd="stop" tstamp="102.0" lbl_ts="-0.25" relative="2"/>\n'
+    local ticks =
+      { tick(5, { 1 }), tick(SECOND, { 1 }), tick(1600 * MS, { 1 }), tick(1800 * MS, { 1 }) }
+    local trace = open({ profile = ticks, log = log }, { ["t.er/labels.xml"] = labels })
+    equal(
+      costs.events(trace, "section", "label"),
+      { { 0, false }, { 0, "warm" }, { 1, "warm" }, { 1, false } }
+    )
+  end)
+
+  it("says when the samples fall short of the CPU time", function()
+    local function usage(seconds)
+      return ("\0"):rep(72) .. ("<i8"):pack(seconds) .. ("\0"):rep(424)
+    end
+    local spec =
+      { profile = { tick(5, { 1 }) }, log = '<event kind="cwarn" id="207">1000 -> 0</event>\n' }
+    local _, said = open(spec, { ["t.er/overview"] = usage(1) .. usage(3) })
+    support.matches(said, "add up to 1 ms, but the system counted 2000 ms.*%-p 100")
+  end)
+end)
+
+describe("gprofng's other kinds", function()
+  it("replays allocations in time order, not in that of the file", function()
+    local trace, said = open({
+      heaptrace = {
+        { 20, { 1 }, FREE, 0x100 },
+        { 30, { 2 }, MALLOC, 0x100, 7 },
+        { 10, { 1 }, MALLOC, 0x100, 5 },
+        { 40, { 3 }, REALLOC, 0x200, 9, 0x100 },
+        { 50, { 4 }, MALLOC, 0x200, 11 },
+        { 60, { 5 }, MALLOC, 0, 1 << 60 },
+        { 70, { 5 }, FREE, 0x999 },
+      },
+    })
+    equal(costs.events(trace, "time", "freed", "alloc_bytes", "live_bytes"), {
+      { 30, 40, 7, 0 },
+      { 10, 20, 5, 0 },
+      { 40, 50, 9, 0 },
+      { 50, false, 11, 11 },
+    })
+    equal({ said, trace:at(45):total() }, { "", 9 })
+  end)
+
+  it("frees mappings byte by byte, as a plain model does", function()
+    local random, events, owners, levels = support.generator(4), {}, {}, {}
+    for time = 1, 200 do
+      local start, size, is_mapping = random(60), random(12), random(2) == 1
+      events[time], levels[time] = { time, { 1 }, is_mapping and MMAP or MUNMAP, start, size }, 0
+      for byte = start, start + size - 1 do
+        owners[byte] = is_mapping or nil
+      end
+      for _ in pairs(owners) do
+        levels[time] = levels[time] + 1
+      end
+    end
+    local trace = open({ heaptrace = events })
+    for time, level in ipairs(levels) do
+      equal(trace:at(time):total(), level, "at " .. time)
+    end
+    equal(trace:metric("live_bytes"):total(), levels[200])
+  end)
+
+  it("names files through descriptors", function()
+    local trace = open({
+      iotrace = {
+        { 30, { 1 }, 1, 4, 100, writer.START + 25 },
+        { 10, { 1 }, 2, 3, 0, 0, 0, "a.txt" },
+        { 20, { 1 }, 2, 4, 0, 0, 3 },
+        { 40, { 1 }, 3, 3 },
+        { 50, { 1 }, 5, 3, -1 },
+        { 60, { 1 }, 2, 4 },
+        { 70, { 1 }, 0, 4, 8 },
+        { 80, { 1 }, 1, 1, 2 },
+      },
+    })
+    equal(
+      costs.events(
+        trace:where("op == 'read' or op == 'write'"),
+        "time",
+        "file",
+        "size",
+        "failed",
+        "io_time"
+      ),
+      {
+        { 25, "a.txt", 100, 0, 5 },
+        { 50, "[fd 3]", 0, 1, 0 },
+        { 70, "[pipe or socket]", 8, 0, 0 },
+        { 80, "[stdout]", 2, 0, 0 },
+      }
+    )
+  end)
+
+  it("has waits and hardware counters", function()
+    local trace = open({
+      synctrace = { { 90, { 1 }, writer.START + 20, 0xabc } },
+      hwcounters = {
+        { 1, { 1 }, 1, 5000 },
+        { 2, { 1 }, 2, 70 },
+        { 3, { 1 }, 1, math.mininteger + 9 },
+      },
+    })
+    equal(costs.events(trace, "time", "wait", "lock"), { { 20, 70, 0xabc } })
+    equal(trace:kind("cycles"):total(), 5000)
+  end)
+end)
+
+describe("several gprofng experiments", function()
+  it("count time from the first process, and skip a descendant without a log", function()
+    local child = { pid = 8, start = writer.START + SECOND, profile = { tick(5, { 2 }) } }
+    local files = writer.add({ ["t.er/_f2.er/profile"] = "" }, "t.er/_f1.er", child)
+    local trace, said = open({ profile = { tick(5, { 1 }) } }, files)
+    equal(
+      costs.events(trace, "time", "pid", "experiment"),
+      { { 5, 7, "t.er" }, { SECOND + 5, 8, "_f1.er" } }
+    )
+    support.matches(said, "^warning: .*_f2.er/log.xml: it is missing.*skipped")
+  end)
+
+  it("add up in a group, however its file was saved", function()
+    local group = "#analyzer experiment group\n# two\na.er extra\n\nmore/b.erg"
+    for _, text in ipairs({ group, "\239\187\191" .. group:gsub("\n", "\r\n") }) do
+      local files = { ["g.erg"] = text, ["more/b.erg"] = "#analyzer experiment group\nb.er\n" }
+      writer.add(files, "a.er", { profile = { tick(5, { 1 }) } })
+      writer.add(files, "more/b.er", { states = 10, profile = { { 5, { 1 }, 0, 2 } } })
+      local trace, said = costs.open(support.temp_folder(files) .. "/g.erg")
+      equal({ costs.stacks(trace), said }, { { f1 = 3 * MS }, "" })
+    end
+  end)
+
+  it("are refused when a group holds itself", function()
+    support.raises(function()
+      costs.open(support.temp_file("g.erg", "#analyzer experiment group\ng.erg\ng.erg\n"))
+    end, "past the limit of 8 levels")
+  end)
+end)
+
+describe("a damaged gprofng experiment", function()
+  local spec = { profile = { tick(1, { 1 }), tick(2, { 2 }) } }
+
+  it("keeps its whole events", function()
+    local path = experiment(spec)
+    support.write(path .. "/profile", support.read(path .. "/profile"):sub(1, 60))
+    os.remove(path .. "/data.frameinfo")
+    local trace, said = costs.open(path)
+    equal(costs.stacks(trace), { [""] = MS })
+    contains(said, "profile: offset 52: an event is cut short")
+    contains(said, "data.frameinfo is missing")
+  end)
+
+  it("is refused without a usable log", function()
+    for problem, log in pairs({
+      ["too old"] = '<experiment version="10.1">',
+      ["no 'run' event"] = "",
+    }) do
+      local path = experiment(spec)
+      support.write(path .. "/log.xml", log)
+      support.raises(function()
+        costs.open(path)
+      end, problem)
+    end
+  end)
+end)
+
+describe("the reports on memory, locks and I/O", function()
+  local path = experiment({
+    heaptrace = {
+      { 1 * SECOND, { 1, 2 }, MALLOC, 0x100, 1000 },
+      { 2 * SECOND, { 1, 3 }, MALLOC, 0x900, 10 },
+      { 2500 * MS, { 1 }, FREE, 0x100 },
+    },
+    synctrace = {
+      { 90, { 1, 2 }, writer.START + 20, 0xa },
+      { 200, { 1, 3 }, writer.START + 190, 0xa },
+    },
+    iotrace = { { 10, { 1 }, 2, 3, 0, 0, 0, "a.txt" }, { 30, { 2 }, 1, 3, 100, writer.START + 25 } },
+  })
+
+  local function run(script, ...)
+    return (support.output({ script, "--format", "csv", path, ... }):gsub('[\r"]', ""))
+  end
+
+  it("give the sums that were written", function()
+    contains(run("allocs"), "\n1000,1,f2,")
+    contains(run("allocs"), "\n10,1,16\n1000,1,1024\n")
+    contains(run("leaks"), "stack\n10,1,f1;f3\n")
+    contains(run("leaks", "--at", "peak"), "stack\n1000,1,f1;f2\n10,1,f1;f3\n")
+    contains(run("locks"), "lock\n80,2,0xa\n")
+    contains(run("locks"), "caller\n70,20,7,0xa,f2\n10,190,7,0xa,f3\n")
+    contains(run("io"), "file\n5,2,0,100,0,a.txt\n")
+    contains(
+      run("timeline", "--metric", "live_bytes", "--step", "1s"),
+      "total\n0,0\n1000000000,1000\n2000000000,10\n"
+    )
+    contains(run("timeline", "--by-thread", "--step", "2s"), "7,,0,1000\n7,,2000000000,10\n")
+  end)
+
+  it("each have a section in the report, and name what a trace lacks", function()
+    local report = support.output({ "report", path })
+    for _, title in ipairs({ "\nAllocations ", "\nNot freed ", "\nWaits for locks ", "\nI/O " }) do
+      contains(report, title)
+    end
+    local result = support.profsh({ "leaks", experiment({ profile = { tick(1, { 1 }) } }) })
+    equal(result.status, 1)
+    contains(result.stderr, "needs live_bytes")
+  end)
+end)
