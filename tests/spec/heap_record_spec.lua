@@ -61,6 +61,14 @@ describe("a dump that jcmd has just written", function()
     equal({ worst.text, worst.count >= 4000 }, { "guest", true })
   end)
 
+  it("runs the manual's example", function()
+    local script =
+      support.temp_file("users.lua", support.read("docs/heap.md"):match("```lua\n(.-)```"))
+    -- A session, its cart, and a String with its array: 32 + 4016 + 24 + 24 or 32 bytes.
+    local expected = ("retained,user\n%d,guest\n%d,Zoë 中\n"):format(4000 * 4096, 1000 * 4104)
+    equal(support.output({ script, "--format", "csv", path }):gsub("\r", "") .. "", expected)
+  end)
+
   it("shows the threads' stacks", function()
     support.matches(
       support.output({ "threads", path }),
