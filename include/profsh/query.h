@@ -56,7 +56,7 @@ MUST_USE struct error *view_find_peak(struct view *view, int64_t *time);
 /* ---- Matchers ----
  * A frame set has one byte for each frame of the profile as it stands. */
 
-/* Marks the frames that occur in the view's stacks. */
+/* Marks, in an empty set, the frames that occur in the view's stacks. */
 void view_mark_frames(const struct view *view, uint8_t *frames);
 /* Adds the view's frames that match "name", "/regex/", "module=..." and so on. */
 MUST_USE struct error *match_pattern(struct view *view, struct text pattern, uint8_t *frames,
@@ -111,8 +111,9 @@ MUST_USE struct error *view_depth(struct view *view, uint32_t depth, struct view
 MUST_USE struct error *view_invert(struct view *view, struct view **result);
 MUST_USE struct error *view_fold_recursion(struct view *view, struct view **result);
 MUST_USE struct error *view_inlines(struct view *view, bool expand, struct view **result);
-/* Replaces frame f by replacement[f], where that is not 0. */
-MUST_USE struct error *view_rename(struct view *view, const frame_id *replacement,
+/* Gives frame f the function called names[f], where that is not 0. It keeps its place in the code.
+ */
+MUST_USE struct error *view_rename(struct view *view, const string_id *names, bool keeps_module,
                                    struct view **result);
 /* Adds a text field: the innermost answers[frame] that is not 0. */
 MUST_USE struct error *view_label(struct view *view, const char *name, const string_id *answers,

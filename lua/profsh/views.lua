@@ -198,8 +198,10 @@ function views:by(key)
   local namer = type(key) == "function" and key
     or NAMERS[key]
     or arguments.unknown("by has no key", key, arguments.keys(NAMERS))
-  local names = answers_of(core.frames(self), namer)
-  return derive(core.rename(self, names, key == "line" or key == "address"), self, "by", { key })
+  local is_by_function = key == "class" or key == "package" or key == "method"
+  local names = answers_of((is_by_function and core.function_frames or core.frames)(self), namer)
+  local view = core.rename(self, names, key == "line" or key == "address", is_by_function)
+  return derive(view, self, "by", { key })
 end
 
 local function namer_for(matcher, replacement)

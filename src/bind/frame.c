@@ -29,7 +29,7 @@ void bind_push_frames(lua_State *L, struct profile *profile) {
         lua_pop(L, 1);
         struct owner *owner = bind_new(L, FRAMES_TYPE, sizeof *owner);
         owner->profile = profile_retain(profile);
-        lua_newtable(L);
+        lua_createtable(L, (int)profile->frames.count, 0);
         lua_setiuservalue(L, -2, 1);
         lua_pushvalue(L, -1);
         lua_rawsetp(L, -3, profile);

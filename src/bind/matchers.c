@@ -91,6 +91,24 @@ static int list_frames(lua_State *L) {
     return 1;
 }
 
+/* function_frames(trace): one of the frames of each function */
+static int list_function_frames(lua_State *L) {
+    struct view *view = bind_hold_view(L, 1);
+    struct profile *profile = view_profile(view);
+    size_t count = profile->frames.count;
+    uint8_t *used = bind_scratch(L, count, 1), *seen = bind_scratch(L, profile->functions.count, 1);
+    view_mark_frames(view, used);
+    bind_push_frames(L, profile);
+    lua_newtable(L);
+    for (frame_id frame = 1, listed = 0; frame < count; frame++)
+        if (used[frame] && !seen[profile->frames.items[frame].function]) {
+            seen[profile->frames.items[frame].function] = true;
+            bind_push_frame(L, -2, frame);
+            lua_rawseti(L, -2, ++listed);
+        }
+    return 1;
+}
+
 static int regex_release(lua_State *L) {
     regex_free(luaL_checkudata(L, 1, REGEX_TYPE));
     return 0;
@@ -124,5 +142,9 @@ static int substitution(lua_State *L) {
 void bind_matchers(lua_State *L) {
     bind_define_type(L, BUFFER_TYPE, (luaL_Reg[]){{"__gc", buffer_release}, {0}});
     bind_define_type(L, REGEX_TYPE, (luaL_Reg[]){{"__gc", regex_release}, {0}});
-    luaL_setfuncs(L, (luaL_Reg[]){{"frames", list_frames}, {"substitution", substitution}, {0}}, 0);
+    static const luaL_Reg functions[] = {{"frames", list_frames},
+                                         {"function_frames", list_function_frames},
+                                         {"substitution", substitution},
+                                         {0}};
+    luaL_setfuncs(L, functions, 0);
 }

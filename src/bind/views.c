@@ -134,25 +134,27 @@ static string_id *read_answers(lua_State *L, struct profile *profile, int index)
     return answers;
 }
 
-/* rename(trace, names by frame, whether functions keep their module) */
+/* Gives the answer of a frame to all frames of its function. */
+static void spread_by_function(lua_State *L, const struct profile *profile, string_id *answers,
+                               size_t count) {
+    string_id *by_function = bind_scratch(L, profile->functions.count, sizeof *by_function);
+    for (frame_id frame = 1; frame < count; frame++)
+        if (answers[frame])
+            by_function[profile->frames.items[frame].function] = answers[frame];
+    for (frame_id frame = 1; frame < count; frame++)
+        answers[frame] = by_function[profile->frames.items[frame].function];
+}
+
+/* rename(trace, names by frame, whether they keep their module, whether each is for its function)
+ */
 static int rename_frames(lua_State *L) {
     struct view *view = bind_hold_view(L, 1);
-    struct profile *profile = view_profile(view);
-    bool keeps_module = lua_toboolean(L, 3);
-    size_t count = profile->frames.count;
-    uint32_t *ids = read_answers(L, profile, 2); /* of names, then of the frames that bear them */
-    for (frame_id id = 1; id < count; id++) {
-        if (!ids[id])
-            continue;
-        struct frame frame = profile->frames.items[id];
-        struct function old = *frame_function(profile, id);
-        frame.file = frame.file || frame.module ? frame.file : old.file;
-        frame.function = profile_function(
-            profile, (struct function){.name = ids[id], .module = keeps_module ? old.module : 0});
-        ids[id] = profile_frame(profile, frame);
-    }
-    bind_check(L, profile_check(profile));
-    RETURN_VIEW(view_rename(view, ids, slot));
+    bool keeps_module = lua_toboolean(L, 3), is_by_function = lua_toboolean(L, 4);
+    size_t count = view_profile(view)->frames.count;
+    string_id *names = read_answers(L, view_profile(view), 2);
+    if (is_by_function)
+        spread_by_function(L, view_profile(view), names, count);
+    RETURN_VIEW(view_rename(view, names, keeps_module, slot));
 }
 
 /* label(trace, name, values by frame) */

@@ -6,7 +6,7 @@
     for (size_t row = 0; row < count; row++)                                                       \
     values[row] = (int64_t)(base + (uint64_t)((const type *)data)[row] * scale)
 
-void column_unpack(const struct column *column, size_t count, int64_t *restrict values) {
+VECTORIZED void column_unpack(const struct column *column, size_t count, int64_t *restrict values) {
     const void *data = column->data;
     uint64_t base = (uint64_t)column->base;
     uint32_t scale = column->scale;

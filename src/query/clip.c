@@ -87,6 +87,31 @@ static bool has_spans(const struct scan *scan) {
     return false;
 }
 
+struct range {
+    int64_t low, high;
+};
+
+VECTORIZED static struct range range_of(const int64_t *values, size_t count) {
+    struct range range = {INT64_MAX, INT64_MIN};
+    for (size_t row = 0; row < count; row++)
+        range = (struct range){MIN(range.low, values[row]), MAX(range.high, values[row])};
+    return range;
+}
+
+/* Most batches lie wholly on one side of a bound, and need no look at each event. */
+static bool settle_whole_batch(struct scan *scan, bool lasts, bool by_spans) {
+    size_t count = scan->batch->count;
+    struct range starts = range_of(scan->scratch[0], count);
+    int64_t longest = lasts ? range_of(scan->scratch[1], count).high : 0;
+    int64_t end = end_of(starts.high, MAX(longest, 1));
+    if (end <= scan->view->from || starts.low >= scan->view->to) {
+        memset(scan->keep, 0, count);
+        return true;
+    }
+    return !by_spans && starts.low != VALUE_NIL && starts.low >= scan->view->from &&
+           end <= scan->view->to;
+}
+
 void scan_keep_in_time(struct scan *scan) {
     int64_t *starts = scan->scratch[0], *lengths = scan->scratch[1];
     int64_t from = scan->view->from, to = scan->view->to;
@@ -94,6 +119,8 @@ void scan_keep_in_time(struct scan *scan) {
     scan_raw_column(scan, scan->columns.time, starts);
     if (lasts)
         scan_raw_column(scan, scan->columns.duration, lengths);
+    if (settle_whole_batch(scan, lasts, by_spans))
+        return;
     for (size_t row = 0; row < scan->batch->count; row++) {
         int64_t start = starts[row], end = end_of(start, lasts ? MAX(lengths[row], 1) : 1);
         if (start == VALUE_NIL || end <= from || start >= to) {

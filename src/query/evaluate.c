@@ -106,7 +106,8 @@ static bool texts_are_ordered(const struct profile *profile, int64_t a, int64_t 
            at_most;
 }
 
-static void run_ordering(struct step *step, const struct profile *profile, size_t count) {
+VECTORIZED static void run_ordering(struct step *step, const struct profile *profile,
+                                    size_t count) {
     const int64_t *left = step->left->values, *right = step->right->values;
     int64_t *restrict values = step->values;
     bool at_most = step->operation == OP_AT_MOST;
@@ -152,7 +153,26 @@ static void run_concat(struct step *step, struct profile *profile, size_t count)
         profile_fail(profile, error_no_memory());
 }
 
-static void run_operator(struct step *step, struct profile *profile, size_t count) {
+/* Dividing is slow, and neighbouring times mostly fall in one step of "time // 1s". */
+static void run_division(struct step *step, size_t count) {
+    const int64_t *left = step->left->values, divisor = step->right->values[0];
+    int64_t quotient = 0, low = 0; /* the quotient holds from `low` up to the next multiple */
+    for (size_t row = 0; row < count; row++) {
+        if (left[row] < 0) {
+            step->values[row] = left[row] == VALUE_NIL
+                                    ? VALUE_NIL
+                                    : integer_result(OP_FLOOR_DIVIDE, left[row], divisor);
+            continue;
+        }
+        if ((uint64_t)(left[row] - low) >= (uint64_t)divisor) {
+            quotient = left[row] / divisor;
+            low = quotient * divisor;
+        }
+        step->values[row] = quotient;
+    }
+}
+
+VECTORIZED static void run_operator(struct step *step, struct profile *profile, size_t count) {
     const int64_t *left = step->left->values, *right = step->right ? step->right->values : left;
     int64_t *restrict values = step->values;
     enum operation operation = step->operation;
@@ -175,6 +195,9 @@ static void run_operator(struct step *step, struct profile *profile, size_t coun
         run_ordering(step, profile, count);
     } else if (operation == OP_CONCAT) {
         run_concat(step, profile, count);
+    } else if (operation == OP_FLOOR_DIVIDE && step->type == VALUE_INTEGER &&
+               step->right->is_uniform && right[0] > 0) {
+        run_division(step, count);
     } else if (step->type == VALUE_REAL) {
         EACH_ROW(canonical(real_result(operation, value_to_real(a), value_to_real(b))))
     } else {
@@ -182,19 +205,36 @@ static void run_operator(struct step *step, struct profile *profile, size_t coun
     }
 }
 
+VECTORIZED static void repeat_first(int64_t *values, size_t count) {
+    int64_t first = values[0];
+    for (size_t row = 1; row < count; row++)
+        values[row] = first;
+}
+
+static bool is_uniform(const struct step *step, const struct scan *scan) {
+    if (step->left)
+        return step->left->is_uniform && (!step->right || step->right->is_uniform);
+    if (step->operation == OP_FIELD)
+        return scan_is_uniform(scan, &step->field);
+    return step->operation == OP_CONSTANT || step->operation == OP_NIL;
+}
+
 static void run_step(struct step *step, const struct scan *scan) {
     const stack_id *stacks = scan->batch->stacks;
     size_t count = scan->batch->count;
-    if (step->left)
-        run_operator(step, scan->view->profile, count);
-    else if (step->operation == OP_FIELD)
+    step->is_uniform = is_uniform(step, scan);
+    if (step->left) {
+        run_operator(step, scan->view->profile, step->is_uniform ? 1 : count);
+        repeat_first(step->values, step->is_uniform ? count : 0);
+    } else if (step->operation == OP_FIELD) {
         scan_values(scan, &step->field, step->values);
-    else if (step->operation == OP_STACK_TEST)
+    } else if (step->operation == OP_STACK_TEST) {
         for (size_t row = 0; row < count; row++)
             step->values[row] = step->source->answers[stacks[row]];
-    else if (step->operation == OP_LEAF_NAME)
+    } else if (step->operation == OP_LEAF_NAME) {
         for (size_t row = 0; row < count; row++)
             step->values[row] = value_from_string(step->source->names[stacks[row]]);
+    }
 }
 
 const int64_t *program_run(struct program *program, const struct scan *scan) {
@@ -203,7 +243,8 @@ const int64_t *program_run(struct program *program, const struct scan *scan) {
     return program_result(program)->values;
 }
 
-void program_filter(struct program *program, const struct scan *scan, uint8_t *keep) {
+VECTORIZED void program_filter(struct program *program, const struct scan *scan,
+                               uint8_t *restrict keep) {
     const int64_t *values = program_run(program, scan);
     struct falsity falsity = falsity_of(program_result(program));
     for (size_t row = 0, count = scan->batch->count; row < count; row++)

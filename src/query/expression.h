@@ -67,6 +67,9 @@ MUST_USE struct error *expression_parse(struct view *view, struct arena *arena, 
                                         struct buffer *unmatched,
                                         const struct expression **expression);
 
+/* Whether running it may add strings to the profile, which only one thread may do. */
+bool expression_makes_text(const struct expression *expression);
+
 struct step {
     enum operation operation;
     enum value_type type;
@@ -74,6 +77,7 @@ struct step {
     const struct expression *source;
     struct step *left, *right;
     struct field field;
+    bool is_uniform; /* within the current batch */
     int64_t values[BATCH_SIZE];
 };
 

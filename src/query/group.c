@@ -4,6 +4,12 @@
 #include "aggregate.h"
 #include "stack_keys.h"
 
+/* Neighbouring rows of a batch that have the same keys. */
+struct run {
+    uint16_t start, end;
+    uint32_t group;
+};
+
 struct tabulation {
     struct table *table;
     struct scan *scan;
@@ -15,7 +21,9 @@ struct tabulation {
     struct aggregate aggregates[EXPRESSION_LIMIT];
     struct stack_keys stack_keys;
     struct id_index index; /* 1 + the row, by its keys */
-    uint32_t groups[BATCH_SIZE];
+    struct run runs[BATCH_SIZE];
+    size_t run_count;
+    uint32_t groups[BATCH_SIZE]; /* by row, for the aggregates */
 };
 
 static void tabulation_free(struct tabulation *job) {
@@ -63,7 +71,7 @@ static struct error *add_group_columns(struct tabulation *job, struct grouping g
     struct table *table = job->table;
     for (size_t i = 0; i < job->key_count; i++)
         TRY(is_stack(grouping.keys[i]) ? add_stack_key(job, i, grouping.keys[i].name)
- : add_key(job, i, grouping.keys[i]));
+                                       : add_key(job, i, grouping.keys[i]));
     TRY(table_add_metric(table, 0, "total", 0));
     TRY(table_add_column(table, (struct table_column){.name = "events", .unit = UNIT_COUNT}));
     for (size_t metric = 1; metric < table->measure.count; metric++)
@@ -103,7 +111,7 @@ static struct error *find_group(struct tabulation *job, size_t row, uint32_t *gr
 }
 
 /* Neighbouring events mostly share their keys, so a group is looked up once for each run. */
-static struct error *assign_groups(struct tabulation *job) {
+VECTORIZED static struct error *assign_groups(struct tabulation *job) {
     size_t count = job->scan->batch->count;
     uint8_t changes[BATCH_SIZE] = {1};
     if (job->stack_keys.view)
@@ -112,32 +120,37 @@ static struct error *assign_groups(struct tabulation *job) {
         const int64_t *values = job->key_values[i];
         if (job->keys[i].steps.count)
             program_run(&job->keys[i], job->scan);
+        if (job->keys[i].steps.count && program_result(&job->keys[i])->is_uniform)
+            continue;
         for (size_t row = 1; row < count; row++)
             changes[row] |= values[row] != values[row - 1];
     }
-    uint32_t group = 0;
-    bool is_stale = true;
-    for (size_t row = 0; row < count; row++) {
-        is_stale |= changes[row];
-        if (is_stale && job->scan->keep[row]) {
-            TRY(find_group(job, row, &group));
-            is_stale = false;
-        }
-        job->groups[row] = group;
+    job->run_count = 0;
+    for (size_t start = 0, end; start < count; start = end) {
+        const uint8_t *next = memchr(changes + start + 1, 1, count - start - 1);
+        end = next ? (size_t)(next - changes) : count;
+        if (!memchr(job->scan->keep + start, 1, end - start))
+            continue;
+        struct run *run = &job->runs[job->run_count++];
+        *run = (struct run){(uint16_t)start, (uint16_t)end, 0};
+        TRY(find_group(job, start, &run->group));
+        for (size_t row = start; job->aggregate_count && row < end; row++)
+            job->groups[row] = run->group;
     }
     return NULL;
 }
 
 /* Adds the kept values, or counts the kept rows if `values` is NULL. */
-static void add_to_column(struct tabulation *job, size_t column, const int64_t *values) {
+VECTORIZED static void add_to_column(struct tabulation *job, size_t column, const int64_t *values) {
     struct table *table = job->table;
     const uint8_t *keep = job->scan->keep;
-    for (size_t row = 0, count = job->scan->batch->count; row < count;) {
-        uint32_t group = job->groups[row];
+    for (const struct run *run = job->runs; run < job->runs + job->run_count; run++) {
         int64_t sum = 0;
-        for (; row < count && job->groups[row] == group; row++)
-            sum += values ? values[row] & -(int64_t)keep[row] : keep[row];
-        table->cells.items[group * table->columns.count + column] += sum;
+        for (size_t row = run->start; values && row < run->end; row++)
+            sum += values[row] & -(int64_t)keep[row];
+        for (size_t row = run->start; !values && row < run->end; row++)
+            sum += keep[row];
+        table->cells.items[run->group * table->columns.count + column] += sum;
         table->columns.items[column].whole += sum;
     }
 }
@@ -209,9 +222,8 @@ struct error *query_rows(struct view *view, const struct named_expression *colum
     struct tabulation job = {.table = table, .unmatched = unmatched, .key_count = count};
     TRY(begin(&job, view));
     for (size_t i = 0; i < count; i++)
-        TRY(is_stack(columns[i])
-                ? add_stack_column(table, view, columns[i].name)
-                : add_key(&job, i, columns[i]));
+        TRY(is_stack(columns[i]) ? add_stack_column(table, view, columns[i].name)
+                                 : add_key(&job, i, columns[i]));
     while (scan_next(job.scan))
         TRY(add_rows(&job));
     TRY(scan_finish(job.scan));

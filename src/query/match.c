@@ -72,12 +72,6 @@ static string_id subject_of(const struct profile *profile, frame_id id, enum sub
     return subject == SUBJECT_CLASS ? function->class_name : function->name;
 }
 
-void view_mark_frames(const struct view *view, uint8_t *frames) {
-    const struct stack_node *nodes = view->stacks->nodes.items;
-    for (size_t stack = 1, count = view->stacks->nodes.count; stack < count; stack++)
-        frames[nodes[stack].frame] = 1;
-}
-
 struct error *match_pattern(struct view *view, struct text pattern, uint8_t *frames, bool *found) {
     struct profile *profile = view->profile;
     AUTO(matcher_free) struct matcher matcher = parse_matcher(pattern);

@@ -185,6 +185,12 @@ static struct error *bind_step(struct program *program, const struct expression 
     return left ? type_operator(program, step) : type_leaf(step, view, kind);
 }
 
+bool expression_makes_text(const struct expression *expression) {
+    return expression &&
+           (expression->operation == OP_CONCAT || expression_makes_text(expression->left) ||
+            expression_makes_text(expression->right));
+}
+
 struct error *program_bind(struct program *program, const struct expression *expression,
                            const struct view *view, const struct kind *kind) {
     struct step *result;

@@ -4,6 +4,7 @@
 
 #include "profsh/symbols.h"
 
+#define LOOK_AHEAD 16
 #define GROWTH_LIMIT ((size_t)1 << 28)
 
 static stack_id without_flag(stack_id moved) {
@@ -59,14 +60,32 @@ struct error *view_prune(struct view *view, const uint8_t *frames, struct view *
     return rewrite_end(&rewrite, false, result);
 }
 
-struct error *view_rename(struct view *view, const frame_id *replacement, struct view **result) {
+static frame_id renamed_frame(struct profile *profile, frame_id id, string_id name,
+                              bool keeps_module) {
+    struct frame frame = profile->frames.items[id];
+    struct function old = *frame_function(profile, id);
+    frame.file = frame.file || frame.module ? frame.file : old.file;
+    frame.function = profile_function(
+        profile, (struct function){.name = name, .module = keeps_module ? old.module : 0});
+    return profile_frame(profile, frame);
+}
+
+struct error *view_rename(struct view *view, const string_id *names, bool keeps_module,
+                          struct view **result) {
     AUTO(rewrite_free) struct rewrite rewrite = {0};
     TRY(rewrite_begin(view, NULL, &rewrite));
+    AUTO_FREE frame_id *renamed = mem_zeroed(view->profile->frames.count, sizeof *renamed);
+    TRY_ALLOC(renamed);
     for (stack_id stack = 1; stack < rewrite.count; stack++) {
         struct stack_node node = rewrite.nodes[stack];
-        frame_id frame = replacement[node.frame] ? replacement[node.frame] : node.frame;
-        rewrite.moved[stack] = stack_append(rewrite.stacks, node.parent, frame);
+        frame_id *frame = &renamed[node.frame];
+        if (!*frame)
+            *frame = names[node.frame]
+                         ? renamed_frame(view->profile, node.frame, names[node.frame], keeps_module)
+                         : node.frame;
+        rewrite.moved[stack] = stack_append(rewrite.stacks, node.parent, *frame);
     }
+    TRY(profile_check(view->profile));
     return rewrite_end(&rewrite, false, result);
 }
 
@@ -152,77 +171,79 @@ struct error *view_depth(struct view *view, uint32_t depth, struct view **result
     return rewrite_end(&rewrite, false, result);
 }
 
-/* Folding walks the forest depth first and keeps the folded stack as an array. A step changes at
- * most one slot of it and one function's position, and is undone on the way back. */
+/* Folding goes through the forest depth first and keeps the folded stack as an array. A step
+ * changes at most one slot of it and one function's position, and is undone on the way back. */
+struct fold_slot {
+    stack_id stack; /* in the new forest */
+    function_id function;
+};
+
 struct fold_step {
-    stack_id stack, old_slot;
+    stack_id stack;
+    function_id function;
+    struct fold_slot old_slot;
     uint32_t old_position, length;
 };
 
 struct folder {
     struct rewrite *rewrite;
-    VEC(struct fold_step) steps;
-    id_list path;        /* path[i] is the new stack of i + 1 frames */
-    uint32_t *positions; /* by function: where in `path` it was put last */
-    stack_id *first_child, *next_sibling;
+    stack_id *order;
+    VEC(struct fold_step) steps; /* the first stands for the empty stack */
+    VEC(struct fold_slot) path;
+    function_id *functions; /* by frame */
+    uint32_t *positions;    /* by function: where in `path` it was put last */
 };
 
 static void folder_free(struct folder *folder) {
+    free(folder->order);
     vec_free(&folder->steps);
     vec_free(&folder->path);
+    free(folder->functions);
     free(folder->positions);
-    free(folder->first_child);
-    free(folder->next_sibling);
 }
 
 static struct error *fold_enter(struct folder *folder, stack_id stack) {
     struct rewrite *rewrite = folder->rewrite;
-    const struct frame *frames = rewrite->result->profile->frames.items;
     frame_id frame = rewrite->nodes[stack].frame;
-    uint32_t length = folder->steps.count ? vec_last(&folder->steps).length : 0;
+    function_id function = folder->functions[frame];
+    uint32_t length = vec_last(&folder->steps).length, *position = &folder->positions[function];
     if (length == folder->path.count)
-        TRY_ALLOC(vec_push(&folder->path, 0));
-    stack_id *path = folder->path.items;
-    uint32_t *position = &folder->positions[frames[frame].function];
-    struct fold_step step = {stack, path[length], *position, 0};
-    if (*position >= length ||
-        frames[rewrite->stacks->nodes.items[path[*position]].frame].function !=
-            frames[frame].function) {
-        path[length] = stack_append(rewrite->stacks, length ? path[length - 1] : 0, frame);
+        TRY_ALLOC(vec_push(&folder->path, (struct fold_slot){0}));
+    struct fold_slot *path = folder->path.items;
+    struct fold_step step = {stack, function, path[length], *position, 0};
+    if (*position >= length || path[*position].function != function) {
+        stack_id parent = length ? path[length - 1].stack : 0;
+        path[length] = (struct fold_slot){stack_append(rewrite->stacks, parent, frame), function};
         *position = length;
     }
     step.length = *position + 1;
-    rewrite->moved[stack] = path[*position];
+    rewrite->moved[stack] = path[*position].stack;
     TRY_ALLOC(vec_push(&folder->steps, step));
     return NULL;
 }
 
-/* Gives the next sibling of the stack that is left. */
-static stack_id fold_leave(struct folder *folder, const struct view *view) {
+static void fold_leave(struct folder *folder) {
     struct fold_step step = folder->steps.items[--folder->steps.count];
-    folder->path.items[folder->steps.count ? vec_last(&folder->steps).length : 0] = step.old_slot;
-    folder->positions[stack_function(view, step.stack)] = step.old_position;
-    return folder->next_sibling[step.stack];
+    folder->path.items[vec_last(&folder->steps).length] = step.old_slot;
+    folder->positions[step.function] = step.old_position;
 }
 
 struct error *view_fold_recursion(struct view *view, struct view **result) {
     AUTO(rewrite_free) struct rewrite rewrite = {0};
+    AUTO(folder_free) struct folder folder = {.rewrite = &rewrite};
     TRY(rewrite_begin(view, "fold_recursion", &rewrite));
-    AUTO(folder_free)
-    struct folder folder = {.rewrite = &rewrite,
-                            .positions =
-                                mem_zeroed(view->profile->functions.count, sizeof(uint32_t)),
-                            .first_child = mem_zeroed(rewrite.count, sizeof(stack_id)),
-                            .next_sibling = mem_alloc(rewrite.count, sizeof(stack_id))};
-    TRY_ALLOC(folder.positions && folder.first_child && folder.next_sibling);
-    for (stack_id stack = (stack_id)rewrite.count - 1; stack; stack--) {
-        folder.next_sibling[stack] = folder.first_child[rewrite.nodes[stack].parent];
-        folder.first_child[rewrite.nodes[stack].parent] = stack;
-    }
-    for (stack_id stack = folder.first_child[0]; stack;) {
-        TRY(fold_enter(&folder, stack));
-        for (stack = folder.first_child[stack]; !stack && folder.steps.count;)
-            stack = fold_leave(&folder, view);
+    TRY_ALLOC(folder.order = mem_alloc(rewrite.count, sizeof *folder.order));
+    memset(rewrite.moved, 0, rewrite.count * sizeof *rewrite.moved); /* lent as scratch */
+    forest_order(rewrite.nodes, 1, (stack_id)rewrite.count, folder.order, rewrite.moved);
+    TRY_ALLOC(folder.functions = frame_functions(view->profile));
+    TRY_ALLOC(folder.positions = mem_zeroed(view->profile->functions.count, sizeof(uint32_t)));
+    TRY_ALLOC(vec_push(&folder.steps, (struct fold_step){0}));
+    const stack_id *order = folder.order;
+    for (size_t position = 1; position < rewrite.count; position++) {
+        __builtin_prefetch(&rewrite.nodes[order[MIN(position + LOOK_AHEAD, rewrite.count - 1)]]);
+        while (vec_last(&folder.steps).stack != rewrite.nodes[order[position]].parent)
+            fold_leave(&folder);
+        TRY(fold_enter(&folder, order[position]));
     }
     return rewrite_end(&rewrite, false, result);
 }

@@ -38,10 +38,12 @@ struct error *rewrite_end(struct rewrite *rewrite, bool only_filters, struct vie
     TRY(context_poll(view->context));
     TRY_ALLOC(!rewrite->stacks->failed);
     id_index_free(&rewrite->stacks->branches);
-    if (only_filters)
+    if (only_filters) {
         stack_table_free(rewrite->stacks);
-    else
+    } else {
         view->stacks = rewrite->stacks;
+        view->forest = view;
+    }
     if (view->map) {
         size_t recorded = view->profile->stacks.nodes.count;
         TRY_ALLOC(view->own.map = compose_maps(view->map, recorded, rewrite->moved));
@@ -111,6 +113,7 @@ struct error *view_settle(struct view *view) {
     view->own.stacks = settled->own.stacks;
     view->map = view->own.map = settled->own.map;
     view->stacks = &view->own.stacks;
+    view->forest = view;
     settled->own.stacks = (struct stack_table){0};
     settled->own.map = NULL;
     view->inversion_pending = false;

@@ -187,17 +187,18 @@ static bool is_member(const struct filter *filter, int64_t id, int64_t name) {
     return (uint64_t)name < filter->members.name_limit && filter->members.names[name];
 }
 
-static bool is_constant(const struct scan *scan, const struct field *field) {
-    return field->origin == FIELD_COLUMN
-               ? !batch_column(scan->kind, scan->batch, (size_t)field->column).width
-               : field->origin != FIELD_LABEL;
+bool scan_is_uniform(const struct scan *scan, const struct field *field) {
+    if (field->origin != FIELD_COLUMN)
+        return field->origin != FIELD_LABEL;
+    return !batch_column(scan->kind, scan->batch, (size_t)field->column).width &&
+           !scan->clipped_count && !is_as_of_a_moment(scan, field->column);
 }
 
 static void keep_members(struct scan *scan, const struct bound_filter *bound) {
     const struct filter *filter = bound->filter;
     const struct field *id = filter->members.id_field ? &bound->id : &bound->name;
     const struct field *name = filter->members.name_field ? &bound->name : &bound->id;
-    if (is_constant(scan, id) && is_constant(scan, name)) {
+    if (scan_is_uniform(scan, id) && scan_is_uniform(scan, name)) {
         if (!is_member(filter, scan_value(scan, scan->batch, 0, id),
                        scan_value(scan, scan->batch, 0, name)))
             memset(scan->keep, 0, scan->batch->count);

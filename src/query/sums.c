@@ -1,9 +1,10 @@
 /* Sums events into one weight for each stack: the only step of most queries that costs by events.
  */
-#include "view.h"
+#include "expression.h"
 
 struct summing {
     struct view *selector;
+    const struct view *keyed; /* if not NULL, the first task finds its keys */
     struct cached_weights wanted[METRIC_LIMIT + 1];
     size_t count;
 };
@@ -30,6 +31,8 @@ static bool add_whole_batch(const struct scan *scan, int index, int64_t *weights
 
 static struct error *sum_metric(void *shared, size_t index) {
     struct summing *summing = shared;
+    if (summing->keyed && !index--)
+        return view_find_keys(summing->keyed);
     struct cached_weights *cached = &summing->wanted[index];
     size_t recorded = summing->selector->profile->stacks.nodes.count;
     int64_t *weights = cached->weights = mem_zeroed(recorded, sizeof *weights);
@@ -44,7 +47,7 @@ static struct error *sum_metric(void *shared, size_t index) {
         scan_values(scan, &field, scan->scratch[0]);
         const stack_id *stacks = scan->batch->stacks;
         for (size_t row = 0, count = scan->batch->count; row < count; row++)
-            weights[stacks[row]] += scan->scratch[0][row] * scan->keep[row];
+            weights[stacks[row]] += scan->scratch[0][row] & -(int64_t)scan->keep[row];
     }
     return scan_finish(scan);
 }
@@ -57,16 +60,18 @@ static const int64_t *find_weights(const struct view *selector, struct cached_we
     return NULL;
 }
 
-/* Each metric gets a worker, unless an expression is involved: that may add strings. */
+/* Each metric gets a worker, unless an expression adds strings to the profile. */
 static struct error *sum_missing(struct summing *summing) {
     struct view *selector = summing->selector;
     TRY_ALLOC(vec_reserve(&selector->own.weights, selector->own.weights.count + summing->count));
-    bool in_parallel = summing->count > 1 && summing->wanted[0].kind->batches.count > 16;
+    size_t tasks = summing->count + (summing->keyed != NULL);
+    bool in_parallel = summing->count && summing->wanted[0].kind->batches.count > 16;
     for (const struct filter *filter = selector->filters; filter; filter = filter->earlier)
-        in_parallel &= filter->type != FILTER_EXPRESSION;
+        in_parallel &=
+            filter->type != FILTER_EXPRESSION || !expression_makes_text(filter->expression);
     struct error *error =
-        in_parallel ? workers_run(selector->context, summing->count, sum_metric, summing) : NULL;
-    for (size_t i = 0; !in_parallel && !error && i < summing->count; i++)
+        in_parallel ? workers_run(selector->context, tasks, sum_metric, summing) : NULL;
+    for (size_t i = 0; !in_parallel && !error && i < tasks; i++)
         error = sum_metric(summing, i);
     for (size_t i = 0; i < summing->count; i++) {
         if (error)
@@ -77,22 +82,29 @@ static struct error *sum_missing(struct summing *summing) {
     return error;
 }
 
-/* Gives the weights of each column, by recorded stack. */
-static struct error *recorded_weights(struct view *view, const struct kind *kind,
-                                      const int *columns, size_t count, bool arcs,
-                                      const int64_t **weights) {
+struct error *weights_find(struct view *view, unsigned flags, struct weights *weights) {
+    struct measure *measure = &weights->measure;
+    TRY(view_measure(view, measure));
+    const struct kind *kind = measure->kind;
     AUTO(scan_free) struct scan *check = NULL; /* this view may refuse what its selector allows */
     TRY(scan_open(view, kind, 0, &check));
-    struct summing summing = {.selector = view->selector};
+    if (flags & SUMS_MAIN_METRIC)
+        measure->count = 1;
+    weights->has_calls = (flags & SUMS_CALLS) && check->columns.calls >= 0 && !view->inverted &&
+                         (kind->entries || kind->shape == STACKS_ARCS);
+    size_t count = measure->count + weights->has_calls;
+    struct cached_weights wanted[METRIC_LIMIT + 1];
+    struct summing summing = {.selector = view->selector, .keyed = flags & SUMS_KEYS ? view : NULL};
     for (size_t i = 0; i < count; i++) {
-        struct cached_weights wanted = {kind, columns[i], arcs, NULL};
-        if (!find_weights(view->selector, wanted))
-            summing.wanted[summing.count++] = wanted;
+        wanted[i] = (struct cached_weights){
+            kind, i < measure->count ? measure->columns[i] : check->columns.calls,
+            (flags & SUMS_ARCS) && kind->shape == STACKS_ARCS, NULL};
+        if (!find_weights(view->selector, wanted[i]))
+            summing.wanted[summing.count++] = wanted[i];
     }
     TRY(sum_missing(&summing));
     for (size_t i = 0; i < count; i++)
-        weights[i] =
-            find_weights(view->selector, (struct cached_weights){kind, columns[i], arcs, NULL});
+        weights->columns[i] = find_weights(view->selector, wanted[i]);
     return NULL;
 }
 
@@ -132,23 +144,13 @@ static struct error *link_weighted_stacks(const struct view *view, struct sums *
 }
 
 struct error *sums_init(struct view *view, unsigned flags, struct sums *sums) {
-    struct measure *measure = &sums->measure;
-    TRY(view_measure(view, measure));
-    if (flags & SUMS_MAIN_METRIC)
-        measure->count = 1;
-    const struct kind *kind = measure->kind;
-    int columns[METRIC_LIMIT + 1];
-    const int64_t *weights[METRIC_LIMIT + 1];
-    memcpy(columns, measure->columns, sizeof measure->columns);
-    columns[measure->count] = kind_find_metric(kind, "calls");
-    bool with_calls = (flags & SUMS_CALLS) && columns[measure->count] >= 0 && !view->inverted &&
-                      (kind->entries || kind->shape == STACKS_ARCS);
-    size_t count = measure->count + with_calls;
-    bool arcs = (flags & SUMS_ARCS) && kind->shape == STACKS_ARCS;
-    TRY(recorded_weights(view, kind, columns, count, arcs, weights));
-    for (size_t i = 0; i < count; i++) {
-        TRY(move_weights(view, i == measure->count, sums, &weights[i]));
-        *(i < measure->count ? &sums->self[i] : &sums->calls) = weights[i];
+    struct weights weights;
+    TRY(weights_find(view, flags, &weights));
+    size_t count = weights.measure.count;
+    sums->measure = weights.measure;
+    for (size_t i = 0; i < count + weights.has_calls; i++) {
+        TRY(move_weights(view, i == count, sums, &weights.columns[i]));
+        *(i < count ? &sums->self[i] : &sums->calls) = weights.columns[i];
     }
     return link_weighted_stacks(view, sums);
 }
@@ -162,13 +164,11 @@ void sums_free(struct sums *sums) {
 }
 
 struct error *query_total(struct view *view, int64_t *total) {
-    struct measure measure;
-    const int64_t *weights;
-    TRY(view_measure(view, &measure));
-    TRY(recorded_weights(view, measure.kind, measure.columns, 1, false, &weights));
+    struct weights weights;
+    TRY(weights_find(view, SUMS_MAIN_METRIC, &weights));
     int64_t sum = 0;
     for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
-        sum += view->map && view->map[i] == STACK_DROPPED ? 0 : weights[i];
+        sum += view->map && view->map[i] == STACK_DROPPED ? 0 : weights.columns[0][i];
     *total = sum;
     return NULL;
 }

@@ -48,6 +48,36 @@ int64_t *table_add_row(struct table *table) {
     return table->cells.items + table->cells.count - width;
 }
 
+struct error *table_add_text_columns(struct table *table, const char *const *names,
+                                     bool is_detail) {
+    for (; *names; names++)
+        TRY(table_add_column(table, (struct table_column){.name = *names,
+                                                          .type = VALUE_TEXT,
+                                                          .unit = UNIT_TEXT,
+                                                          .is_detail = is_detail}));
+    return NULL;
+}
+
+struct error *table_add_function_columns(struct table *table) {
+    TRY(table_add_text_columns(table, (const char *[]){"name", NULL}, false));
+    TRY(table_add_text_columns(
+        table, (const char *[]){"signature", "module", "class", "file", NULL}, true));
+    return table_add_column(
+        table, (struct table_column){.name = "unknown", .type = VALUE_BOOLEAN, .is_detail = true});
+}
+
+int64_t *table_add_function_row(struct table *table, const struct function *function) {
+    const string_id keys[] = {function->name, function->signature, function->module,
+                              function->class_name, function->file};
+    int64_t *cell = table_add_row(table);
+    if (!cell)
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        *cell++ = value_from_string(keys[i]);
+    *cell++ = function->unknown;
+    return cell;
+}
+
 static int compare_strings(const struct profile *profile, string_id a, string_id b) {
     return a == b ? 0 : strcmp(profile_chars(profile, a), profile_chars(profile, b));
 }

@@ -1,18 +1,17 @@
-/* functions, callers, callees and edges. All four walk the weighted stacks depth first, give each
- * a key, and keep a running sum of the weight passed. A key's total is the growth of that sum while
- * the key is on the path, so it counts once in a stack however often it recurs. */
+/* callers, callees and edges. All three walk the weighted stacks depth first, give each a key, and
+ * keep a running sum of the weight passed. A key's total is the growth of that sum while the key is
+ * on the path, so it counts once in a stack however often it recurs. */
 #include "view.h"
 
 #define POLL_INTERVAL 0xffff
-#define SMALLEST_PART 1024 /* stacks */
 
-enum keying { BY_FUNCTION, BY_CALLER, BY_CALLEE, BY_EDGE };
+enum keying { BY_CALLER, BY_CALLEE, BY_EDGE };
 
 /* Unsigned, since a sum may pass through values that its end result does not reach. */
 struct tally {
     uint32_t open; /* occurrences on the current path */
     bool seen;
-    uint64_t calls, recursive_calls, every;
+    uint64_t calls, every;
     struct {
         uint64_t self, total;
     } metrics[];
@@ -34,13 +33,11 @@ struct walk {
     enum keying keying;
     const uint8_t *frames; /* whose callers or callees are wanted */
     struct edge_options options;
-    stack_id first_root, root_limit; /* the outermost stacks to walk; the limit may be 0 */
     size_t tally_size;
     VEC(char) tallies;
     VEC(struct step) path;
     uint64_t running[METRIC_LIMIT];
-    function_id *function_of; /* by frame: unlike the frames, this stays in the cache */
-    uint32_t *occurrences;    /* of each function on the path, for edges */
+    uint32_t *occurrences; /* of each function on the path, for edges */
     VEC(struct edge) edges;
     struct int_map edge_keys;
 };
@@ -51,7 +48,6 @@ static void walk_free(struct walk *walk) {
     vec_free(&walk->path);
     vec_free(&walk->edges);
     int_map_free(&walk->edge_keys);
-    free(walk->function_of);
     free(walk->occurrences);
 }
 
@@ -97,31 +93,16 @@ static struct error *find_key(struct walk *walk, stack_id stack, uint32_t *key) 
     return NULL;
 }
 
-/* A stack's descendants mostly follow it in memory, but its sibling lies anywhere. */
-static inline void prefetch_stack(const struct walk *walk, stack_id stack) {
-    __builtin_prefetch(&walk->view->stacks->nodes.items[stack]);
-    __builtin_prefetch(&walk->view->stacks->nodes.items[stack] + 8);
-    __builtin_prefetch(&walk->sums.self[0][stack]);
-    __builtin_prefetch(&walk->sums.self[0][stack] + 8);
-    __builtin_prefetch(&walk->sums.first_child[stack]);
-    __builtin_prefetch(&walk->sums.next_sibling[stack]);
-}
-
-/* Inlined with constant arguments for the commonest query, which is a good part of a run. */
-__attribute__((always_inline)) static inline struct error *
-walk_stacks(struct walk *walk, bool by_function, size_t metric_count) {
+static struct error *walk_stacks(struct walk *walk) {
+    size_t metric_count = walk->sums.measure.count;
     const struct sums *sums = &walk->sums;
-    const struct stack_node *nodes = walk->view->stacks->nodes.items;
     uint64_t running[METRIC_LIMIT];
     for (size_t i = 0; i < metric_count; i++)
-        running[i] = walk->running[i];
+        running[i] = (uint64_t)sums->self[i][0];
     size_t depth = 0, visited = 0;
-    for (stack_id stack = walk->first_root; stack != walk->root_limit;) {
-        if (sums->next_sibling[stack])
-            prefetch_stack(walk, sums->next_sibling[stack]);
-        uint32_t key = walk->function_of[nodes[stack].frame];
-        if (!by_function)
-            TRY(find_key(walk, stack, &key));
+    for (stack_id stack = sums->first_child[0]; stack;) {
+        uint32_t key;
+        TRY(find_key(walk, stack, &key));
         if (!(++visited & POLL_INTERVAL))
             TRY(context_poll(walk->view->context));
         TRY_ALLOC(vec_reserve(&walk->path, depth + 1));
@@ -131,8 +112,7 @@ walk_stacks(struct walk *walk, bool by_function, size_t metric_count) {
         tally->seen = true;
         tally->every -= running[0];
         if (sums->calls)
-            *(is_outermost ? &tally->calls : &tally->recursive_calls) +=
-                (uint64_t)sums->calls[stack];
+            tally->calls += (uint64_t)sums->calls[stack];
         for (size_t i = 0; i < metric_count; i++) {
             tally->metrics[i].total -= is_outermost ? running[i] : 0;
             tally->metrics[i].self += (uint64_t)sums->self[i][stack];
@@ -145,65 +125,13 @@ walk_stacks(struct walk *walk, bool by_function, size_t metric_count) {
             tally->every += running[0];
             for (size_t i = 0; i < metric_count; i++)
                 tally->metrics[i].total += is_outermost ? running[i] : 0;
-            if (!by_function && walk->options.recursion)
+            if (walk->options.recursion)
                 walk->occurrences[stack_function(walk->view, step.stack)]--;
             stack = sums->next_sibling[step.stack];
         }
     }
     memcpy(walk->running, running, metric_count * sizeof *running);
     return NULL;
-}
-
-static struct error *walk_functions(void *shared, size_t index) {
-    struct walk *walk = &((struct walk *)shared)[index];
-    size_t metric_count = walk->sums.measure.count;
-    TRY(add_tallies(walk, walk->view->profile->functions.count));
-    return metric_count == 1 ? walk_stacks(walk, true, 1) : walk_stacks(walk, true, metric_count);
-}
-
-static void add_walk(struct walk *walk, const struct walk *part) {
-    size_t metric_count = walk->sums.measure.count;
-    for (size_t i = 0; i < metric_count; i++)
-        walk->running[i] += part->running[i];
-    for (size_t key = 0; key < part->tallies.count / part->tally_size; key++) {
-        struct tally *sum = tally_of(walk, key), *tally = tally_of(part, key);
-        sum->seen |= tally->seen;
-        sum->calls += tally->calls;
-        sum->recursive_calls += tally->recursive_calls;
-        for (size_t i = 0; i < metric_count; i++) {
-            sum->metrics[i].self += tally->metrics[i].self;
-            sum->metrics[i].total += tally->metrics[i].total;
-        }
-    }
-}
-
-/* The workers that read a trace each left a forest of their own, one after the other. So cutting
- * the list of outermost stacks by id gives parts of about equal size. */
-static struct error *walk_functions_in_parts(struct walk *walk) {
-    size_t stacks = walk->view->stacks->nodes.count, count = 0;
-    size_t wanted = MAX(MIN(walk->view->context->jobs, stacks / SMALLEST_PART), 1);
-    AUTO_FREE struct walk *parts = mem_alloc(wanted, sizeof *parts);
-    TRY_ALLOC(parts);
-    for (stack_id root = walk->first_root; root; count++) {
-        struct walk *part = &parts[count];
-        *part = (struct walk){walk->view, walk->sums, .first_root = root,
-                              .tally_size = walk->tally_size, .function_of = walk->function_of};
-        size_t cut = count + 1 < wanted ? stacks * (count + 1) / wanted : SIZE_MAX / 2;
-        for (stack_id next; (root = walk->sums.next_sibling[root]);) {
-            next = walk->sums.next_sibling[root];
-            if ((size_t)root + (next ? next : stacks) >= 2 * cut)
-                break; /* no other is nearer to the cut */
-        }
-        part->root_limit = root;
-    }
-    struct error *error = workers_run(walk->view->context, count, walk_functions, parts);
-    for (struct walk *part = parts; part < parts + count; part++) {
-        if (!error)
-            add_walk(walk, part);
-        vec_free(&part->tallies);
-        vec_free(&part->path);
-    }
-    return error;
 }
 
 /* The arcs of a kind that has no stacks overlap, so their sum is not the trace's total. */
@@ -220,34 +148,17 @@ static struct error *find_arc_totals(struct walk *walk) {
 
 static struct error *run_walk(struct walk *walk, struct table *table) {
     struct view *view = walk->view;
-    bool by_function = walk->keying == BY_FUNCTION;
     TRY(view_settle(view));
     TRY(table_begin(table, view));
-    TRY(sums_init(view, SUMS_CALLS | (by_function ? 0 : SUMS_ARCS), &walk->sums));
+    TRY(sums_init(view, SUMS_CALLS | SUMS_ARCS, &walk->sums));
     size_t metric_count = table->measure.count, function_count = view->profile->functions.count;
     walk->tally_size = sizeof(struct tally) + metric_count * 2 * sizeof(uint64_t);
     TRY(add_tallies(walk, walk->keying == BY_EDGE ? 1 : function_count));
     TRY_ALLOC(walk->occurrences = mem_zeroed(function_count, sizeof *walk->occurrences));
-    TRY_ALLOC(walk->function_of = mem_alloc(view->profile->frames.count, sizeof(function_id)));
-    for (size_t frame = 0; frame < view->profile->frames.count; frame++)
-        walk->function_of[frame] = view->profile->frames.items[frame].function;
-    walk->first_root = walk->sums.first_child[0];
-    for (size_t i = 0; i < metric_count; i++)
-        walk->running[i] = (uint64_t)walk->sums.self[i][0];
-    TRY(by_function ? walk_functions_in_parts(walk) : walk_stacks(walk, false, metric_count));
-    if (!by_function && table->measure.kind->shape == STACKS_ARCS)
+    TRY(walk_stacks(walk));
+    if (table->measure.kind->shape == STACKS_ARCS)
         TRY(find_arc_totals(walk));
     table->total = (int64_t)walk->running[0];
-    return NULL;
-}
-
-static struct error *add_text_columns(struct table *table, const char *const *names,
-                                      bool is_detail) {
-    for (; *names; names++)
-        TRY(table_add_column(table, (struct table_column){.name = *names,
-                                                          .type = VALUE_TEXT,
-                                                          .unit = UNIT_TEXT,
-                                                          .is_detail = is_detail}));
     return NULL;
 }
 
@@ -255,84 +166,31 @@ static struct error *add_count_column(struct table *table, const char *name) {
     return table_add_column(table, (struct table_column){.name = name, .unit = UNIT_COUNT});
 }
 
-static struct error *add_flag_column(struct table *table, const char *name, bool is_detail) {
-    return table_add_column(
-        table, (struct table_column){.name = name, .type = VALUE_BOOLEAN, .is_detail = is_detail});
-}
-
-#define FUNCTION_KEY_COUNT 6
-
-static struct error *add_function_columns(const struct walk *walk, struct table *table) {
-    bool with_self = walk->keying == BY_FUNCTION;
-    TRY(add_text_columns(table, (const char *[]){"name", NULL}, false));
-    TRY(add_text_columns(table, (const char *[]){"signature", "module", "class", "file", NULL},
-                         true));
-    TRY(add_flag_column(table, "unknown", true));
-    for (size_t i = 0; i < table->measure.count; i++) {
-        if (with_self)
-            TRY(table_add_metric(table, i, "self", (int64_t)walk->running[i]));
-        TRY(table_add_metric(table, i, "total", (int64_t)walk->running[i]));
-    }
-    if (walk->sums.calls)
-        TRY(add_count_column(table, "calls"));
-    if (walk->sums.calls && with_self && table->measure.kind->entries)
-        TRY(add_count_column(table, "recursive_calls"));
-    return NULL;
-}
-
-static struct error *add_function_row(const struct walk *walk, const struct function *function,
-                                      const struct tally *tally, struct table *table) {
-    int64_t *cell = table_add_row(table);
-    TRY_ALLOC(cell);
-    const string_id keys[] = {function->name, function->signature, function->module,
-                              function->class_name, function->file};
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        *cell++ = value_from_string(keys[i]);
-    *cell++ = function->unknown;
-    bool with_self = walk->keying == BY_FUNCTION;
-    bool lacks_total = with_self && table->measure.kind->shape == STACKS_ARCS;
-    for (size_t i = 0; i < table->measure.count; i++) {
-        if (with_self)
-            *cell++ = (int64_t)tally->metrics[i].self;
-        *cell++ = lacks_total ? VALUE_NIL : (int64_t)tally->metrics[i].total;
-    }
-    if (walk->sums.calls && with_self && table->measure.kind->entries) {
-        *cell++ = (int64_t)tally->calls;
-        *cell = (int64_t)tally->recursive_calls;
-    } else if (walk->sums.calls) {
-        *cell = (int64_t)(tally->calls + tally->recursive_calls);
-    }
-    return NULL;
-}
-
-static struct error *add_empty_stack_row(const struct walk *walk, struct table *table) {
-    struct tally *tally = memset(tally_of(walk, 0), 0, walk->tally_size);
-    for (size_t i = 0; i < table->measure.count; i++) {
-        tally->metrics[i].self = tally->metrics[i].total = (uint64_t)walk->sums.self[i][0];
-        tally->seen |= tally->metrics[i].self != 0;
-    }
-    struct function function = {.name = profile_string(table->profile, TEXT("(no stack)"))};
-    TRY(profile_check(table->profile));
-    return tally->seen ? add_function_row(walk, &function, tally, table) : NULL;
+static struct error *add_flag_column(struct table *table, const char *name) {
+    return table_add_column(table, (struct table_column){.name = name, .type = VALUE_BOOLEAN});
 }
 
 static struct error *tabulate_functions(struct view *view, enum keying keying,
                                         const uint8_t *frames, struct table *table) {
     AUTO(walk_free) struct walk walk = {.view = view, .keying = keying, .frames = frames};
     TRY(run_walk(&walk, table));
-    TRY(add_function_columns(&walk, table));
-    for (size_t key = 1; key < walk.tallies.count / walk.tally_size; key++)
-        if (tally_of(&walk, key)->seen)
-            TRY(add_function_row(&walk, &view->profile->functions.items[key], tally_of(&walk, key),
-                                 table));
-    if (keying == BY_FUNCTION)
-        TRY(add_empty_stack_row(&walk, table));
-    struct sort_key keys[] = {{FUNCTION_KEY_COUNT, true}, {FUNCTION_KEY_COUNT + 1, true}};
-    return table_set_order(table, keys, keying == BY_FUNCTION ? 2 : 1, true);
-}
-
-struct error *query_functions(struct view *view, struct table *table) {
-    return tabulate_functions(view, BY_FUNCTION, NULL, table);
+    TRY(table_add_function_columns(table));
+    for (size_t i = 0; i < table->measure.count; i++)
+        TRY(table_add_metric(table, i, "total", (int64_t)walk.running[i]));
+    if (walk.sums.calls)
+        TRY(add_count_column(table, "calls"));
+    for (size_t key = 1; key < walk.tallies.count / walk.tally_size; key++) {
+        const struct tally *tally = tally_of(&walk, key);
+        if (!tally->seen)
+            continue;
+        int64_t *cell = table_add_function_row(table, &view->profile->functions.items[key]);
+        TRY_ALLOC(cell);
+        for (size_t i = 0; i < table->measure.count; i++)
+            *cell++ = (int64_t)tally->metrics[i].total;
+        if (walk.sums.calls)
+            *cell = (int64_t)tally->calls;
+    }
+    return table_set_order(table, &(struct sort_key){FUNCTION_KEY_COUNT, true}, 1, true);
 }
 
 struct error *query_callers(struct view *view, const uint8_t *frames, struct table *table) {
@@ -346,11 +204,11 @@ struct error *query_callees(struct view *view, const uint8_t *frames, struct tab
 #define EDGE_KEY_COUNT 6
 
 static struct error *add_edge_columns(const struct walk *walk, struct table *table) {
-    TRY(add_text_columns(table, (const char *[]){"caller", "callee", NULL}, false));
-    TRY(add_text_columns(table,
-                         (const char *[]){"caller_signature", "caller_module", "callee_signature",
-                                          "callee_module", NULL},
-                         true));
+    TRY(table_add_text_columns(table, (const char *[]){"caller", "callee", NULL}, false));
+    TRY(table_add_text_columns(table,
+                               (const char *[]){"caller_signature", "caller_module",
+                                                "callee_signature", "callee_module", NULL},
+                               true));
     TRY(table_add_metric(table, 0, "total", table->total));
     TRY(table_add_metric(table, 0, "every", table->total));
     vec_last(&table->columns).is_share = false; /* recursion takes it past the whole */
@@ -361,8 +219,8 @@ static struct error *add_edge_columns(const struct walk *walk, struct table *tab
         TRY(add_count_column(table, "calls"));
     if (!walk->options.recursion)
         return NULL;
-    TRY(add_flag_column(table, "caller_recursive", false));
-    return add_flag_column(table, "callee_recursive", false);
+    TRY(add_flag_column(table, "caller_recursive"));
+    return add_flag_column(table, "callee_recursive");
 }
 
 static struct error *add_edge_row(const struct walk *walk, const struct edge *edge,
@@ -382,7 +240,7 @@ static struct error *add_edge_row(const struct walk *walk, const struct edge *ed
     for (size_t i = 1; i < table->measure.count; i++)
         *cell++ = (int64_t)tally->metrics[i].total;
     if (walk->sums.calls)
-        *cell++ = (int64_t)(tally->calls + tally->recursive_calls);
+        *cell++ = (int64_t)tally->calls;
     if (walk->options.recursion) {
         *cell++ = edge->caller_recursive;
         *cell = edge->callee_recursive;

@@ -13,20 +13,18 @@ static void read_column(const struct scan *scan, int column, int64_t *values) {
     scan_values(scan, &field, values);
 }
 
-static void widen(struct extent *extent, struct scan *scan, bool with_durations) {
+VECTORIZED static void widen(struct extent *extent, struct scan *scan, bool with_durations) {
     int64_t *times = scan->scratch[0], *lengths = scan->scratch[1];
     read_column(scan, scan->columns.time, times);
     if (with_durations)
         read_column(scan, scan->columns.duration, lengths);
     int64_t start = extent->start, end = extent->end;
     for (size_t row = 0; row < scan->batch->count; row++) {
-        if (!scan->keep[row] || times[row] == VALUE_NIL)
-            continue;
-        int64_t last;
-        if (__builtin_add_overflow(times[row], with_durations ? MAX(lengths[row], 0) : 0, &last))
-            last = INT64_MAX;
-        start = MIN(start, times[row]);
-        end = MAX(end, last);
+        int64_t length = with_durations ? MAX(lengths[row], 0) : 0;
+        int64_t last = MIN(times[row], INT64_MAX - length) + length;
+        bool counts = scan->keep[row] & (times[row] != VALUE_NIL);
+        start = MIN(start, counts ? times[row] : INT64_MAX);
+        end = MAX(end, counts ? last : INT64_MIN);
     }
     *extent = (struct extent){extent->events, start, end};
 }
@@ -37,7 +35,8 @@ struct error *query_extent(struct view *view, struct extent *extent) {
     TRY(open_current(view, &measure, &scan));
     *extent = (struct extent){0, INT64_MAX, VALUE_NIL};
     while (scan_next(scan)) {
-        for (size_t row = 0; row < scan->batch->count; row++)
+        extent->events += scan->keeps_all ? scan->batch->count : 0;
+        for (size_t row = 0; !scan->keeps_all && row < scan->batch->count; row++)
             extent->events += scan->keep[row];
         if (scan->columns.time >= 0)
             widen(extent, scan, scan->columns.duration >= 0);

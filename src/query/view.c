@@ -10,6 +10,7 @@ struct error *view_open(struct context *context, struct profile *profile, struct
                           .to = INT64_MAX,
                           .at = VALUE_NIL,
                           .selector = view,
+                          .forest = view,
                           .stacks = &profile->stacks,
                           .own.references = 1};
     return NULL;
@@ -43,6 +44,7 @@ void view_release(struct view **holder) {
         arena_free(&view->own.arena);
         stack_table_free(&view->own.stacks);
         free(view->own.map);
+        free(view->own.keys);
         free(view);
         view = parent;
     }

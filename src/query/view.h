@@ -47,6 +47,14 @@ struct cached_weights {
     int64_t *weights; /* by recorded stack */
 };
 
+/* Ranges of a forest that no parent link leaves, but to the empty stack. A file that was read by
+ * several workers has at least one for each, and so have the forests rewritten from it. */
+#define PART_LIMIT 8
+struct forest_parts {
+    size_t count;
+    stack_id bounds[PART_LIMIT + 1]; /* part i is bounds[i] to bounds[i + 1], from stack 1 */
+};
+
 struct view {
     /* Inherited: pointers lead into this view or an ancestor. */
     struct context *context;
@@ -58,6 +66,7 @@ struct view {
     const struct filter *filters;
     const struct label *labels;
     struct view *selector; /* the last view that changed which events count; it caches weights */
+    struct view *forest;   /* the one that made `stacks`; it caches what is found about them */
     const struct stack_table *stacks;
     const stack_id *map;      /* recorded stack to one of `stacks`; NULL if they are the same */
     const char *needs_stacks; /* a verb in the chain that arcs cannot answer */
@@ -71,6 +80,10 @@ struct view {
         struct stack_table stacks;
         stack_id *map;
         VEC(struct cached_weights) weights;
+        uint32_t *keys; /* see view_find_keys */
+        struct forest_parts parts;
+        uint8_t *used_frames;
+        size_t used_frame_count;
     } own;
 };
 
@@ -105,6 +118,17 @@ static inline stack_id view_stack(const struct view *view, stack_id recorded) {
 static inline function_id stack_function(const struct view *view, stack_id stack) {
     return view->profile->frames.items[view->stacks->nodes.items[stack].frame].function;
 }
+
+struct forest_parts forest_split(const struct stack_table *stacks, unsigned jobs);
+/* Puts the stacks of one part in depth-first order, in order[first .. limit). A stack's descendants
+ * follow it, up to the position ends[stack]. `ends` starts out zeroed. */
+void forest_order(const struct stack_node *nodes, stack_id first, stack_id limit, stack_id *order,
+                  uint32_t *ends);
+/* The function of each frame, close together, for the caller to free. */
+function_id *frame_functions(const struct profile *profile);
+/* Fills forest->own.parts, and .keys: for each stack, twice its innermost function, plus 1 if that
+ * function is also further out. */
+MUST_USE struct error *view_find_keys(const struct view *view);
 
 /* A stack verb in progress: it fills `moved`, for each stack of the view it started from. */
 struct rewrite {
@@ -162,7 +186,9 @@ MUST_USE struct error *scan_finish(struct scan *scan);
 void scan_free(struct scan **holder);
 /* A field for every row of the batch, kept or not, clipped in time and as of `at`. */
 void scan_values(const struct scan *scan, const struct field *field, int64_t *values);
-/* The same for one row of any batch. */
+/* Whether those are known to be all the same. */
+bool scan_is_uniform(const struct scan *scan, const struct field *field);
+/* A field for one row of any batch. */
 int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t row,
                    const struct field *field);
 void scan_raw_column(const struct scan *scan, int column, int64_t *values);
@@ -192,7 +218,16 @@ struct sums {
     VEC(int64_t *) owned;
 };
 
-enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4 };
+/* The weights of each metric by recorded stack, and then of the calls if `has_calls`. */
+struct weights {
+    struct measure measure;
+    bool has_calls;
+    const int64_t *columns[METRIC_LIMIT + 1];
+};
+
+/* SUMS_KEYS does view_find_keys meanwhile. */
+enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4, SUMS_KEYS = 8 };
+MUST_USE struct error *weights_find(struct view *view, unsigned flags, struct weights *weights);
 MUST_USE struct error *sums_init(struct view *view, unsigned flags, struct sums *sums);
 void sums_free(struct sums *sums);
 
@@ -203,6 +238,14 @@ MUST_USE struct error *table_add_column(struct table *table, struct table_column
 /* Adds "self" or "total" for the main metric, and NAME_self or NAME_total for another. */
 MUST_USE struct error *table_add_metric(struct table *table, size_t metric, const char *part,
                                         int64_t whole);
+/* The columns that name a function come first, and are this many. */
+#define FUNCTION_KEY_COUNT 6
+MUST_USE struct error *table_add_function_columns(struct table *table);
+/* A new row with those filled in; gives the cell after them, or NULL. */
+int64_t *table_add_function_row(struct table *table, const struct function *function);
+/* Text columns for each name, up to a NULL. */
+MUST_USE struct error *table_add_text_columns(struct table *table, const char *const *names,
+                                              bool is_detail);
 /* A new row to fill, or NULL. */
 int64_t *table_add_row(struct table *table);
 /* Orders by the keys, and where they tie by every other column in turn if `by_rest`. */
