@@ -19,17 +19,14 @@ end
 local function advice(object, path)
   local anchor = suspects.anchor(path)
   if anchor:find("^static ") then
-    return ("It is reached through the %s. Remove what is no longer needed from it, or bound it."):format(
-      (anchor:gsub("^static", "static field"))
-    )
+    local field = anchor:gsub("^static", "static field")
+    return ("It is reached through the %s. Clear that, or bound what it collects."):format(field)
   elseif #path == 1 and object.describes then
     return "Its static fields live as long as the class does. Clear or bound the large ones."
   elseif anchor:find("stack$") or anchor:find("thread") or anchor:find("JNI local") then
-    return "A running thread keeps it alive, in a variable or a thread-local; `profsh threads` shows their stacks."
+    return "A running thread holds it, in a variable or a thread-local; see `profsh threads`."
   end
-  return ("It is kept alive from outside Java code (%s). Cut one reference on its path."):format(
-    anchor
-  )
+  return ("The JVM or native code holds it (%s). Cut one reference on its path."):format(anchor)
 end
 
 local function explain_object(suspect, title)
@@ -41,8 +38,8 @@ local function explain_object(suspect, title)
 end
 
 local function explain_class(suspect, title)
-  local text =
-    "Many instances of %s together keep alive %s.\nNo one object holds them all, so look at who refers to them."
+  local text = "Many instances of %s together keep alive %s.\n"
+    .. "No one object holds them all, so look at who refers to them."
   show(text:format(suspect.name, amount(suspect)), title)
   show(heap:paths(suspect.name):invert():tree(), "What refers to them", { limit = 12 })
 end

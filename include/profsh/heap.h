@@ -123,8 +123,8 @@ struct heap {
 
 /* Opens the source's dump in that section. */
 MUST_USE struct error *heap_open(struct context *context, const struct profile *profile,
-                                 uint32_t source, uint32_t section, struct heap **heap);
-void heap_free(struct heap **heap);
+                                 uint32_t source, uint32_t section, struct heap **opened);
+void heap_free(struct heap **holder);
 
 MUST_USE struct error *heap_need_graph(struct heap *heap);
 /* Each of these implies the graph. */

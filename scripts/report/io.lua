@@ -9,6 +9,7 @@ local files = {}
 ---@return profsh.Table
 function files.by(trace, key)
   local sums, columns = {}, { { io_time = "total" }, { calls = "events" } }
+  ---@cast columns any[]
   local view = costs.without_wrappers(trace):metric("io_time")
   for _, name in ipairs({ "read_bytes", "write_bytes", "failed" }) do
     sums[name] = view:has(name) and ("sum(%s)"):format(name) or nil

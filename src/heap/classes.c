@@ -17,7 +17,7 @@ static string_id mapped_class_name(struct heap *heap, string_id dumped) {
     return profile_string(profile, buffer_text(&original));
 }
 
-static uint32_t append_class(struct heap *heap, string_id name, uint8_t element_type) {
+static uint32_t append_class(struct heap *heap, string_id name, unsigned element_type) {
     struct heap_class class = {
         .name = mapped_class_name(heap, name), .dumped_name = name, .element_type = element_type};
     if (heap->classes.count == CLASS_LIMIT)
@@ -34,7 +34,7 @@ struct error *heap_add_builtin_classes(struct heap *heap) {
     struct profile *profile = heap->file.profile;
     append_class(heap, 0, 0);
     append_class(heap, profile_string(profile, TEXT("(class objects)")), 0);
-    for (uint8_t type = JAVA_BOOLEAN; type <= JAVA_LONG; type++)
+    for (unsigned type = JAVA_BOOLEAN; type <= JAVA_LONG; type++)
         heap->primitive_arrays[type] =
             append_class(heap, profile_format(profile, "%s[]", hprof_primitive_name(type)), type);
     heap->referent = profile_string(profile, TEXT("referent"));

@@ -105,8 +105,8 @@ static void name_value(struct dump_reader *reader, struct text label, struct hea
         value->name = heap_field_name(heap, reader->class_number, text_trim(label));
     } else {
         value->role = ROLE_LINK;
-        value->name =
-            profile_format(heap->file.profile, "<%.*s>", TEXT_ARGS(text_split(&first, '[')));
+        struct text word = text_split(&first, '[');
+        value->name = profile_format(heap->file.profile, "<%.*s>", TEXT_ARGS(word));
     }
 }
 

@@ -49,12 +49,24 @@ describe("a gprofng clock profile", function()
 
   it("names an address by what lay there at the time", function()
     local map = '<event kind="unmap" tstamp="1.0" vaddr="0x1000"/>\n'
-      .. '<event kind="map" object="function" tstamp="2.0" vaddr="0x1000" size="8" name="a "new" one"/>'
+      .. '<event kind="map" object="function" tstamp="2.0" vaddr="0x1000"'
+      .. ' size="8" name="a "new" one"/>'
     local ticks =
       { tick(5, { 1 }), tick(SECOND + 5, { 1 }), tick(2 * SECOND + 5, { 1 }), tick(5, { 20 }) }
     equal(
       costs.stacks(open({ profile = ticks, map = map })),
       { f1 = MS, ['a "new" one'] = 2 * MS, ["[unknown]"] = MS }
+    )
+  end)
+
+  it("takes names from Studio 12.3's archive of a library", function()
+    local map = '<event kind="map" object="segment" tstamp="0.0" vaddr="0xA000" size="4096"'
+      .. ' foffset="+0x2000" modes="0x005" name="/usr/lib/x86_64-linux-gnu/libold.so"/>'
+    local archive = ("<I2I2I4I2I2I4I4I4c8"):pack(0x100, 8, 0, 0x500, 24, 0x2000, 9, 0, "_Z3oldi")
+    local files = { ["t.er/archives/libold.so.dnWuQRcLhw9"] = archive }
+    equal(
+      costs.stacks(open({ profile = { tick(5, { 10 }) }, map = map }, files)),
+      { ["old(int)"] = MS }
     )
   end)
 
@@ -237,7 +249,10 @@ describe("the reports on memory, locks and I/O", function()
       { 90, { 1, 2 }, writer.START + 20, 0xa },
       { 200, { 1, 3 }, writer.START + 190, 0xa },
     },
-    iotrace = { { 10, { 1 }, 2, 3, 0, 0, 0, "a.txt" }, { 30, { 2 }, 1, 3, 100, writer.START + 25 } },
+    iotrace = {
+      { 10, { 1 }, 2, 3, 0, 0, 0, "a.txt" },
+      { 30, { 2 }, 1, 3, 100, writer.START + 25 },
+    },
   })
 
   local function run(script, ...)

@@ -20,10 +20,11 @@ local function packet(order, type, body)
 end
 
 local function declaration(file, states)
-  local lines =
-    { ('<profile %s>\n<profdata fname="%s"/>'):format(FILES[file][1]:format(states), file) }
+  local attributes = FILES[file][1]:format(states)
+  local lines = { ('<profile %s>\n<profdata fname="%s"/>'):format(attributes, file) }
   table.insert(lines, ('<profpckt kind="%d">'):format(PACKET_TYPE))
-  for index, name in ipairs(table.move(FILES[file], 2, #FILES[file], 5, { table.unpack(COMMON) })) do
+  local names = table.move(FILES[file], 2, #FILES[file], #COMMON + 1, { table.unpack(COMMON) })
+  for index, name in ipairs(names) do
     local type = name == "IOFNAME" and "STRING" or "INT64"
     table.insert(
       lines,

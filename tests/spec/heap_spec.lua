@@ -123,8 +123,8 @@ describe("a heap's objects", function()
   end)
 
   it("take their names from a mapping", function()
-    local mapping =
-      "app.Cache -> a:\n    java.lang.Object[] ALL -> x\napp.Entry -> b:\n    java.lang.String name -> y\n"
+    local mapping = "app.Cache -> a:\n    java.lang.Object[] ALL -> x\n"
+      .. "app.Entry -> b:\n    java.lang.String name -> y\n"
     local mapped = open(
       cache_dump({ "a", "x", "b", "y" }):end_dump(),
       { mapping = support.temp_file("m.txt", mapping) }
@@ -204,8 +204,8 @@ describe("a heap dump", function()
       "t.hprof",
       dump:bytes() .. (">BI4I4"):pack(0x0c, 0, #body + 4 * length) .. body
     )
-    local file <close> = assert(io.open(path, "r+b"))
-    assert(file:seek("end", 4 * length - 4) and file:write((">i4"):pack(42)) and file:flush()) -- sparse
+    local file <close> = assert(io.open(path, "r+b")) -- the rest is a hole
+    assert(file:seek("end", 4 * length - 4) and file:write((">i4"):pack(42)) and file:flush())
     local array = costs.open(path):heap():object(0x1000)
     equal({ array.retained, array:get(length - 1) }, { 16 + 4 * length, 42 })
   end)

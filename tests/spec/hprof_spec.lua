@@ -60,6 +60,19 @@ describe("a text profile", function()
     end
   end)
 
+  it("names the references of its heap dump", function()
+    local heap = open(TEXT):heap()
+    local class, data = heap:class("demo.A"), heap:object(0xd0)
+    equal(
+      { class:refs()[1].reference, class:get("<super>").describes },
+      { "demo.A.<super>", "demo.Base" }
+    )
+    equal(
+      { data:path()[3].reference, data:path()[4].reference, data.length },
+      { "[2]", "demo.A.data", 100 }
+    )
+  end)
+
   it("says what cutoff and depth left out", function()
     local trace, said = open(TEXT)
     contains(said, "cutoff left out 10.0% of the samples")

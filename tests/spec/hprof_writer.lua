@@ -210,7 +210,9 @@ rank   self  accum   count trace monitor
 MONITOR TIME END
 HEAP DUMP BEGIN (9 objects, 9 bytes) Fri Dec 25 16:04:11 2026
 ROOT a0 (kind=<system class>, name=demo.A)
+CLS 90 (name=demo.Base, trace=300001)
 CLS a0 (name=demo.A, trace=300001)
+	super		90
 	static ALL	c0
 OBJ b0 (sz=24, trace=300001, class=demo.A@a0)
 	data	d0

@@ -77,7 +77,7 @@ local function matching_names(heap, verb, ...)
   return matched
 end
 
---- One byte for each class, set for those that match and their subclasses; for all without a matcher.
+--- One byte for each class, set for those that match and their subclasses, or else for all.
 local function class_set(heap, verb, ...)
   local classes = heap.class_list
   if ... == nil then
@@ -119,7 +119,8 @@ function methods:classes(options)
 end
 
 function methods:objects(...)
-  local set, number = class_set(self, "objects", ...), nil
+  local set = class_set(self, "objects", ...)
+  local number ---@type any false after the last
   return function()
     number = number ~= false and core.heap_next(self.handle, number, set) or false
     return objects.get(self, number or nil)
@@ -180,7 +181,7 @@ function methods:threads()
     local thread = root.kind == "thread"
       and self.layout.has_values
       and objects.get(self, root.object)
-    local name = thread and thread:fields().name
+    local name = thread and thread:fields().name ---@type any
     local text = objects.number_in(self, name) and name:value(1000)
     names[index] = type(text) == "string" and text:gsub("%z", "") or ""
   end

@@ -10,15 +10,18 @@ local Object = { __name = "profsh.Object" }
 --- What scripts do not see of an object: {heap, number, class, described}.
 local states = setmetatable({}, { __mode = "k" })
 
+---@return table
 local function state_of(object)
+  if not states[object] then
+    arguments.fail("an object's methods are called with a colon: object:refs()")
+  end
   return states[object]
-    or arguments.fail("an object's methods are called with a colon: object:refs()")
 end
 
 --- The one Lua value for an object, so that objects compare equal and serve as keys.
 ---@param heap table
 ---@param number? integer
----@return profsh.Object?
+---@return any # the object; nil without a number
 function objects.get(heap, number)
   if not number or heap.known[number] then
     return heap.known[number]
@@ -108,7 +111,7 @@ function methods:get(key)
     end
     names[position] = tostring(entry.key)
   end
-  if heap.layout.has_values and not length then -- text leaves out all but the references that are set
+  if heap.layout.has_values and not length then -- text has only references that are set
     arguments.unknown(tostring(self) .. " has no field", key, names)
   end
 end

@@ -15,8 +15,8 @@ local Heap = {}
 ---@field alignment integer
 ---@field has_values boolean False for a text dump, which holds only sizes and references.
 
---- The histogram: `shallow_bytes`, `count` and `name` of every class with objects, reachable or not.
---- `{retained = true}` adds `garbage_bytes` and `garbage_count`, for the unreachable ones, and
+--- The histogram: `shallow_bytes`, `count` and `name` of every class with objects, reachable or
+--- not. `{retained = true}` adds `garbage_bytes` and `garbage_count`, for the unreachable ones, and
 --- `retained_bytes`: what the instances retain that no other instance of the class retains.
 ---@param options? {retained?: boolean}
 ---@return profsh.Table
@@ -47,13 +47,14 @@ function Heap:roots() end
 ---@return profsh.Object[]
 function Heap:largest(count) end
 
---- The dominator tree as a trace of `live_bytes` and `live_count`. Frames are classes, with a run of
---- one class folded into one frame; so `self` is shallow size and `total` is retained size.
+--- The dominator tree as a trace of `live_bytes` and `live_count`. Frames are classes, with a run
+--- of one class folded into one frame; so `self` is shallow size and `total` is retained size.
 ---@return profsh.Trace
 function Heap:dominators() end
 
---- The shortest paths from the roots to one object, or to the instances of these classes, as a trace
---- of their `live_bytes` and `live_count`. Frames are references, with repeats folded into one.
+--- The shortest paths from the roots to one object, or to the instances of these classes, as a
+--- trace of their `live_bytes` and `live_count`. Frames are references, with repeats folded into
+--- one.
 ---@param ... profsh.Matcher|profsh.Object
 ---@return profsh.Trace
 function Heap:paths(...) end
@@ -62,8 +63,8 @@ function Heap:paths(...) end
 ---@return profsh.Trace
 function Heap:threads() end
 
---- The reachable strings that occur more than once: `wasted_bytes`, `count`, the `id` of one, and the
---- first 200 characters of its `text`.
+--- The reachable strings that occur more than once: `wasted_bytes`, `count`, the `id` of one, and
+--- the first 200 characters of its `text`.
 ---@param count? integer The most rows; all by default.
 ---@return profsh.Table
 function Heap:duplicate_strings(count) end
@@ -90,8 +91,8 @@ function Object:get(key) end
 ---@return table<string|integer, any>
 function Object:fields() end
 
---- The contents: the text of a String or a char[], the bytes of a byte[] as a string, a box's number,
---- or any other array as a list, with false for null. Nil for other objects.
+--- The contents: the text of a String or a char[], the bytes of a byte[] as a string, a box's
+--- number, or any other array as a list, with false for null. Nil for other objects.
 ---@param limit? integer The most characters or elements.
 ---@return any
 function Object:value(limit) end

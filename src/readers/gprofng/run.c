@@ -148,7 +148,7 @@ static void note_timer(const struct gp_run *run) {
                      "the samples add up to %" PRIu64 " ms, but the system counted %" PRIu64
                      " ms of CPU time: %s",
                      run->sampled_cpu / 1000000, run->true_cpu / 1000000,
-                     run->lost_timer ? advice : "ticks were lost; record with a longer interval");
+                     run->lost_timer ? advice : "ticks were lost; try -p 100");
     else if (run->lost_timer && !run->sampled_cpu)
         profile_note(run->profile, "the run was too short for a clock sample: %s", advice);
 }

@@ -48,13 +48,14 @@ local function query(path)
   end
 end
 
---- A refusal names the file. Any other error is a fault of the library.
+--- A refusal names the file, or a sum that is too large. Any other error is a fault of the library.
 local function survives(path, label)
   local ok, problem
   support.messages(function()
     ok, problem = pcall(query, path)
   end)
-  assert(ok or problem:sub(1, #path) == path, label .. ": " .. tostring(problem))
+  local is_refused = not ok and (problem:sub(1, #path) == path or problem:find("overflows 64 bits"))
+  assert(ok or is_refused, label .. ": " .. tostring(problem))
   return ok
 end
 
@@ -118,7 +119,8 @@ describe("damage", function()
         .. '<event kind="jthread_start" tstamp="100.0" name="main" tid="7"/>\n',
       map = '<event kind="unmap" tstamp="0.000000002" vaddr="0x1000"/>\n'
         .. '<event kind="map" object="jcm" tstamp="0.0" vaddr="0x1000" size="9" methodId="0x5"/>\n'
-        .. '<event kind="map" object="segment" tstamp="0.0" vaddr="0x2000" size="99" modes="5" name="/none"/>\n',
+        .. '<event kind="map" object="segment" tstamp="0.0" vaddr="0x2000"'
+        .. ' size="99" modes="5" name="/none"/>\n',
       profile = { { 1, { 1, 2 }, 10, 1 }, { 5, { -2, 1 }, 10, 1 } },
       heaptrace = {
         { 3, { 1 }, 0, 8, 5 },
@@ -130,8 +132,8 @@ describe("damage", function()
       iotrace = { { 1, { 1 }, 2, 3, 0, 0, 0, "a" }, { 2, { 1 }, 1, 3, 5 } },
       hwcounters = { { 1, { 1 }, 1, 50 } },
     })
-    files["labels.xml"] =
-      '<id name="a" cmd="start" lbl_ts="0.0"/><id name="a" cmd="stop" lbl_ts="1.0" relative="2" tstamp="100.0"/>'
+    files["labels.xml"] = '<id name="a" cmd="start" lbl_ts="0.0"/>'
+      .. '<id name="a" cmd="stop" lbl_ts="1.0" relative="2" tstamp="100.0"/>'
     files.jclasses = ("<I2I2I4I8I8c8c8I2I2I4I8I8c4c4"):pack(
       40,
       0xa03,
