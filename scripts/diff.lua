@@ -21,7 +21,8 @@ end
 
 local runs = table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
 runs = align.functions(align.metric(runs))
-local facts, part = runs[#runs]:functions().facts, opts.total and "total" or "self"
+local info, part = runs[#runs]:info(), opts.total and "total" or "self"
+local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 
 --- One row for each function, with `costs` by run; the whole trace is `overall`.
 local rows, by_key, overall = {}, {}, { name = "(all)", costs = {} }
@@ -103,5 +104,5 @@ if is_tested then
 elseif #runs > 2 then
   title = title .. "; testing the changes takes two runs on each side"
 end
-facts = { metric = facts.metric, unit = unit, total = overall.change }
+facts.total = overall.change
 show(profsh.table({ columns = columns, rows = compared, facts = facts }), title, { limit = 25 })

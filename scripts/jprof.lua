@@ -81,7 +81,12 @@ for index = 2, #options do
   local write = to_file and function(...)
     parts[#parts + 1] = table.concat({ ... })
   end or io.write
-  require(options.cleo and "jprof.cleopatra" or "jprof.page")(write, trace, threads, options.only_thread)
+  require(options.cleo and "jprof.cleopatra" or "jprof.page")(
+    write,
+    trace,
+    threads,
+    options.only_thread
+  )
   if to_file then
     local path = (options.folder and options.folder .. "/" or "") .. log .. ".html"
     profsh.write_file(path, table.concat(parts), { make_folders = true })

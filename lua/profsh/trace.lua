@@ -8,7 +8,7 @@ local trace = {}
 -- Each module is a table of methods.
 local PARTS = { "profsh.views", "profsh.results", "profsh.info" }
 
---- A trace of nothing but heap dumps stands for their dominators, from when events are first needed.
+--- A trace of nothing but heap dumps stands for their dominators, once events are needed.
 local function need_events(...)
   for _, value in ipairs({ ... }) do
     if core.type_name(value) == "profsh.Trace" and core.state(value).is_bare_dump then

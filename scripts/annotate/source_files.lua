@@ -9,10 +9,12 @@ local LARGEST_SOURCE = 64 << 20
 ---@return string?
 function source_files.find(path, folders)
   for _, folder in ipairs(folders) do
-    for start in ("/" .. path):gmatch("()/") do
-      if profsh.is_file(folder .. "/" .. path:sub(start)) then
-        return folder .. "/" .. path:sub(start)
+    local ending = path
+    while ending do
+      if profsh.is_file(folder .. "/" .. ending) then
+        return folder .. "/" .. ending
       end
+      ending = ending:match("/(.*)")
     end
   end
   return profsh.is_file(path) and path or nil

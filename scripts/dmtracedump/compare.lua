@@ -45,7 +45,12 @@ end
 
 local function write_text(_, _, rows)
   for _, row in ipairs(rows) do
-    io.write(profsh.escape.terminal(row[1]), " ", table.concat(row, " ", 2, math.min(#row, 5)), "\n")
+    io.write(
+      profsh.escape.terminal(row[1]),
+      " ",
+      table.concat(row, " ", 2, math.min(#row, 5)),
+      "\n"
+    )
     io.write(row[6] and ("%d\n%d\n"):format(row[6], row[7]) or "")
   end
 end
@@ -54,13 +59,16 @@ end
 ---@param new profsh.DmProfile
 ---@param options table
 return function(old, new, options)
-  local paired = { "Method", "Old (us)", "New (us)", "Change", "New / old, %", "Old calls", "New calls" }
+  local paired =
+    { "Method", "Old (us)", "New (us)", "Change", "New / old, %", "Old calls", "New calls" }
   local single = { "Method", "Exclusive", "Inclusive", "Calls" }
   local write_table = options.html and write_html or write_text
   if options.html then
     io.write('<!DOCTYPE html>\n<html><head><meta charset="utf-8"><title>Two traces</title>\n')
     if options.sortable then
-      io.write(('<script src="%ssortable.js"></script>\n'):format(profsh.escape.html(options.sortable)))
+      io.write(
+        ('<script src="%ssortable.js"></script>\n'):format(profsh.escape.html(options.sortable))
+      )
     end
     io.write("</head><body>\n")
   end

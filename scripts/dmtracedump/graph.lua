@@ -26,7 +26,11 @@ end
 local function source_of(profile, threshold)
   local nodes, edges = {}, {}
   walk(profile, threshold, function(method)
-    local times = ("(%d, %d, %d)"):format(method.inclusive // 1000, method.exclusive // 1000, method.calls)
+    local times = ("(%d, %d, %d)"):format(
+      method.inclusive // 1000,
+      method.exclusive // 1000,
+      method.calls
+    )
     local label = profsh.escape.dot(("[%d] %s %s"):format(method.rank, method.name, times))
     nodes[#nodes + 1] = ('node%d[label = "%s"]\n'):format(method.rank, label)
   end, function(caller, callee)
@@ -42,7 +46,8 @@ end
 ---@param options table
 return function(profile, options)
   local threshold = options.threshold or DEFAULT_THRESHOLD
-  local source = source_of(profile, threshold >= 0 and threshold < 100 and threshold or DEFAULT_THRESHOLD)
+  local source =
+    source_of(profile, threshold >= 0 and threshold < 100 and threshold or DEFAULT_THRESHOLD)
   if options.keep then
     profsh.write_file(options.graph .. ".dot", source)
   end

@@ -59,14 +59,15 @@ local function method_of(row)
 end
 
 local function rank(all)
-  local by_spelling, spellings = {}, {}
-  for index, method in ipairs(all) do
-    spellings[index] = table.concat({ method.class, method.method, method.signature, index }, "\1")
-    by_spelling[spellings[index]] = method
+  local spellings = {}
+  for _, method in ipairs(all) do
+    spellings[method] = table.concat({ method.class, method.method, method.signature }, "\1")
   end
-  table.sort(spellings)
-  for place, spelling in ipairs(spellings) do
-    by_spelling[spelling].alphabetical = place
+  table.sort(all, function(a, b)
+    return spellings[a] < spellings[b]
+  end)
+  for place, method in ipairs(all) do
+    method.alphabetical = place
   end
   local ranked = methods.sorted(all, "inclusive")
   for place, method in ipairs(ranked) do

@@ -31,7 +31,9 @@ local function style_of(is_html)
       return link(method, 6)
     end),
     texts = cached(function(method)
-      return escape(method.signature ~= "" and method.name .. " " .. method.signature or method.name)
+      return escape(
+        method.signature ~= "" and method.name .. " " .. method.signature or method.name
+      )
     end),
   }
 end
@@ -74,7 +76,15 @@ local function write_relatives(style, groups, method, callee)
       local share = group == 1 and ("%5.1f%%"):format(percent(time, method.inclusive)) or "      "
       local all_calls = counted.calls + counted.recursive_calls
       local numbers = (" %6d/%-6d %9d "):format(calls, all_calls, time)
-      write("               ", share, " ", style.links[relative], numbers, style.texts[relative], "\n")
+      write(
+        "               ",
+        share,
+        " ",
+        style.links[relative],
+        numbers,
+        style.texts[relative],
+        "\n"
+      )
     end
   end
 end
@@ -106,7 +116,8 @@ local function groups_of(profile, key)
     if method.is_listed then
       local group = groups[name]
       if not group then
-        group = { name = name, exclusive = 0, calls = 0, recursive_calls = 0, alphabetical = math.huge }
+        group =
+          { name = name, exclusive = 0, calls = 0, recursive_calls = 0, alphabetical = math.huge }
         groups[name], groups[#groups + 1] = group, group
       end
       for _, sum in ipairs({ "exclusive", "calls", "recursive_calls" }) do

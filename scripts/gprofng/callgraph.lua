@@ -49,7 +49,8 @@ function callgraph.callers_callees(state)
   end))
   state:write("Callers and callees sorted by metric: Attributed ", state.sort.metric.title, "\n\n")
   for index = 0, state:limited(#functions + 1) - 1 do
-    local block = blocks[index == 0 and TOTAL or functions[index].name] or { callers = {}, callees = {} }
+    local block = blocks[index == 0 and TOTAL or functions[index].name]
+      or { callers = {}, callees = {} }
     local own, rows = index == 0 and costs:totals() or block.self[1], costs:sort(block.callers)
     own.mark, rows[#rows + 1] = "*", own
     table.move(costs:sort(block.callees), 1, #block.callees, #rows + 1, rows)

@@ -14,7 +14,10 @@ local function frames_of(state, name)
   table.sort(frames, function(a, b)
     return ("%s %x"):format(a.name, a.address or 0) < ("%s %x"):format(b.name, b.address or 0)
   end)
-  return #frames > 0 and frames or error(("no function or file '%s' has a cost"):format(name), 0)
+  if #frames == 0 then
+    error(("no function or file '%s' has a cost"):format(name), 0)
+  end
+  return frames
 end
 
 --- Writes `lines`, each of which has a `key` and a `text`, with the costs of the frames that
@@ -83,7 +86,9 @@ function code.disasm(state, name)
       table.insert(lines, { key = tostring(row.address), text = text })
     end
     write_annotated(state, lines, function(frame)
-      return frame.module == module.name and row_at[frame.address] and tostring(row_at[frame.address].address)
+      return frame.module == module.name
+        and row_at[frame.address]
+        and tostring(row_at[frame.address].address)
     end)
   end
 end

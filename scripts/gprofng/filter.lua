@@ -10,10 +10,20 @@ local filter = {}
 local LEVELS = {
   { ["&&"] = "and", ["||"] = "or", ["&"] = "&", ["|"] = "|", ["^"] = "~" },
   { ["=="] = "==", ["!="] = "~=", ["<"] = "<", ["<="] = "<=", [">"] = ">", [">="] = ">=" },
-  { ["<<"] = "<<", [">>"] = ">>", ["+"] = "+", ["-"] = "-", ["*"] = "*", ["/"] = "//", ["%"] = "%" },
+  {
+    ["<<"] = "<<",
+    [">>"] = ">>",
+    ["+"] = "+",
+    ["-"] = "-",
+    ["*"] = "*",
+    ["/"] = "//",
+    ["%"] = "%",
+  },
 }
 local STACKS = { STACK = "has", USTACK = "has", XSTACK = "has", MSTACK = "has", LEAF = "leaf" }
+local CONSTANTS = { TRUE = "1", FALSE = "0", SAMPLE_MAP = "(section + 1)" }
 local FIELDS = {
+  TSTAMP_LO = "time",
   LWPID = "tid",
   CPUID = "core",
   PID = "pid",
@@ -27,15 +37,18 @@ local FIELDS = {
   NTICK = "samples",
 }
 
+---@return any nothing: it does not return
 local function fail(problem)
-  profsh.usage("in the filter: " .. problem)
+  return profsh.usage("in the filter: " .. problem)
 end
 
 local function tokens_of(text)
   local tokens, at = {}, text:find("%S")
   while at do
     local token = text:match('^"[^"]*"', at) or text:match("^[%w_]+", at)
-    token = token or text:match("^[=!<>]=", at) or text:match("^([&|<>])%1", at) and text:sub(at, at + 1)
+    token = token
+      or text:match("^[=!<>]=", at)
+      or text:match("^([&|<>])%1", at) and text:sub(at, at + 1)
     tokens[#tokens + 1] = token or text:sub(at, at)
     at = text:find("%S", at + #tokens[#tokens])
   end
@@ -43,7 +56,9 @@ local function tokens_of(text)
 end
 
 local function as_number(term)
-  return term.number or term.test and ("(%s and 1 or 0)"):format(term.test) or fail("a number is expected")
+  return term.number
+    or term.test and ("(%s and 1 or 0)"):format(term.test)
+    or fail("a number is expected")
 end
 
 local function as_test(term)
@@ -71,28 +86,33 @@ local function process_number(process)
   return process.number
 end
 
---- A field that these events lack is 0, as in the original. Dividing by 1 ns or 1 B drops the unit.
-local function property(parser, name)
-  local view, ends = parser.view, parser.view:has("duration") and " + duration" or ""
-  local derived = { SAMPLE_MAP = "section + 1", TRUE = "1", FALSE = "0", TSTAMP_LO = "time // 1ns" }
-  derived.TSTAMP = view:has("time") and ("(time%s) // 1ns"):format(ends) or "0"
-  derived.TSTAMP_HI = derived.TSTAMP
-  if name == "THRID" or name == "EXPID" or name == "EXPID_CMP" then
-    return by_process(parser.state, name == "THRID" and thread_number or process_number)
-  elseif derived[name] then
-    return "(" .. derived[name] .. ")"
-  end
-  local field = FIELDS[name] or fail(("%s is not supported"):format(name))
-  for _, kind in ipairs(view:info().kinds) do
-    for _, columns in ipairs(kind.name == view:info().kind and { kind.fields, kind.metrics } or {}) do
+local function unit_of(view, field)
+  local info = view:info()
+  for _, kind in ipairs(info.kinds) do
+    for _, columns in ipairs(kind.name == info.kind and { kind.fields, kind.metrics } or {}) do
       for _, column in ipairs(columns) do
         if column.name == field then
-          return ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[column.unit] or "")
+          return column.unit
         end
       end
     end
   end
-  return "0"
+end
+
+--- Dividing by 1 ns or 1 B drops the unit. A field that these events lack is 0, as in the original.
+local function field_value(view, field)
+  local unit = unit_of(view, field)
+  return unit and ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[unit] or "") or "0"
+end
+
+local function property(parser, name)
+  local view = parser.view
+  if name == "THRID" or name == "EXPID" or name == "EXPID_CMP" then
+    return by_process(parser.state, name == "THRID" and thread_number or process_number)
+  elseif name == "TSTAMP" or name == "TSTAMP_HI" then
+    return ("(%s + %s)"):format(field_value(view, "time"), field_value(view, "duration"))
+  end
+  return CONSTANTS[name] or field_value(view, FIELDS[name] or fail(name .. " is not supported"))
 end
 
 local Parser = {}
@@ -105,7 +125,8 @@ function Parser:accept(word)
 end
 
 function Parser:expect(word)
-  return self:accept(word) or fail(("expected '%s' at '%s'"):format(word, self.tokens[self.at] or "the end"))
+  return self:accept(word)
+    or fail(("expected '%s' at '%s'"):format(word, self.tokens[self.at] or "the end"))
 end
 
 function Parser:operand()
@@ -153,7 +174,9 @@ function Parser:choice()
   end
   local chosen = as_number(self:choice())
   self:expect(":")
-  return { number = ("(%s and %s or %s)"):format(as_test(condition), chosen, as_number(self:choice())) }
+  return {
+    number = ("(%s and %s or %s)"):format(as_test(condition), chosen, as_number(self:choice())),
+  }
 end
 
 function Parser:list()
@@ -220,7 +243,8 @@ end
 ---@param wanted "test"|"number"
 ---@return string
 function filter.translate(state, view, text, wanted)
-  local parser = setmetatable({ state = state, view = view, tokens = tokens_of(text), at = 1 }, Parser)
+  local parser =
+    setmetatable({ state = state, view = view, tokens = tokens_of(text), at = 1 }, Parser)
   local term = parser:membership()
   if parser.tokens[parser.at] then
     fail(("unexpected '%s'"):format(parser.tokens[parser.at]))

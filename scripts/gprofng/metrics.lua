@@ -5,7 +5,7 @@ local metrics = {}
 ---@field name string gprofng's
 ---@field title string
 ---@field metric string profsh's
----@field unit "ns"|"count"
+---@field unit string "ns" or "count"
 ---@field where? string which events count
 ---@field kind? string
 ---@field default? string how it is listed at the start
@@ -32,7 +32,14 @@ for index, entry in ipairs({
   { "heapalloccnt", "Allocations", "alloc_count", "count", default = "i." },
   { "ioreadtime", "Read Time", "io_time", "ns", "op == 'read'" .. OK, default = "i." },
   { "iowritetime", "Write Time", "io_time", "ns", "op == 'write'" .. OK, default = "i." },
-  { "ioothertime", "Other I/O Time", "io_time", "ns", "op ~= 'read' and op ~= 'write'" .. OK, default = "i." },
+  {
+    "ioothertime",
+    "Other I/O Time",
+    "io_time",
+    "ns",
+    "op ~= 'read' and op ~= 'write'" .. OK,
+    default = "i.",
+  },
   { "ioerrortime", "I/O Error Time", "io_time", "ns", "failed ~= 0", default = "i." },
   { "ioreadbytes", "Read Bytes", "read_bytes", "count" },
   { "iowritebytes", "Write Bytes", "write_bytes", "count" },
@@ -139,7 +146,10 @@ function metrics.choose(state, text)
   for index, column in ipairs(columns) do
     spelt[index] = spell(column)
   end
-  state.columns = #columns > 0 and columns or profsh.usage("metrics needs one besides name")
+  if #columns == 0 then
+    profsh.usage("metrics needs one besides name")
+  end
+  state.columns = columns
   state.sort = columns[sort.flavour .. sort.metric.name] and sort or columns[1]
   state:write("Current metrics: ", table.concat(spelt, ":"), ":name\n")
   state:write("Current Sort Metric: ", spell(state.sort), "\n")

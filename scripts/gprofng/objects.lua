@@ -10,7 +10,8 @@ objects.NAMES =
 
 local function by_number(expression, name_of)
   return function(state, view, add)
-    for _, row in ipairs(view:group({ key = filter.translate(state, view, expression, "number") })) do
+    local translated = filter.translate(state, view, expression, "number")
+    for _, row in ipairs(view:group({ key = translated })) do
       local key = row.key or 0
       add(type(name_of) == "string" and name_of:format(key) or name_of(key), row.total).number = key
     end

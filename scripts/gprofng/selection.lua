@@ -44,7 +44,7 @@ local function add_threads(processes, view)
   local fields = selection.process_fields(view)
   local columns = { fields, { first = view:has("time") and "min(time)" or "min(0)" } }
   for _, field in ipairs({ "process", "tid" }) do
-    columns[#columns + 1] = view:has(field) and field or nil
+    columns[#columns + 1] = view:has(field) and { field } or nil
   end
   for _, row in ipairs(view:group(columns)) do
     local process = processes[selection.key_of(row)] or process_of(row, fields)
@@ -142,7 +142,8 @@ function selection.thread_select(state, text)
   for part in text:gmatch("[^+]+") do
     local processes, threads = part:match("^(.*):(.*)$")
     for number in ipairs(selection.processes(state)) do
-      state.selected[number] = lists(processes or "all", number) and (threads or part) or state.selected[number]
+      state.selected[number] = lists(processes or "all", number) and (threads or part)
+        or state.selected[number]
     end
   end
   selection.thread_list(state)

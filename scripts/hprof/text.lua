@@ -22,30 +22,48 @@ end
 local FORMS = {}
 
 function FORMS.samples(total)
-  return "CPU SAMPLES", ("(total = %d)"):format(total), RANKED .. "method", function(row)
-    return ("%7d %5d %s"):format(row.cost, row.trace.number, method_of(row))
-  end
+  return "CPU SAMPLES",
+    ("(total = %d)"):format(total),
+    RANKED .. "method",
+    function(row)
+      return ("%7d %5d %s"):format(row.cost, row.trace.number, method_of(row))
+    end
 end
 
 function FORMS.times(total)
-  return "CPU TIME (ms)", ("(total = %d)"):format(in_ms(total)), RANKED .. "method", function(row)
-    return ("%7d %5d %s"):format(row.count, row.trace.number, method_of(row))
-  end
+  return "CPU TIME (ms)",
+    ("(total = %d)"):format(in_ms(total)),
+    RANKED .. "method",
+    function(row)
+      return ("%7d %5d %s"):format(row.count, row.trace.number, method_of(row))
+    end
 end
 
 function FORMS.monitor(total)
-  return "MONITOR TIME", ("(total = %d ms)"):format(in_ms(total)), RANKED .. "monitor", function(row)
-    return ("%7d %5d %s (Java)"):format(row.count, row.trace.number, type_of(row))
-  end
+  return "MONITOR TIME",
+    ("(total = %d ms)"):format(in_ms(total)),
+    RANKED .. "monitor",
+    function(row)
+      return ("%7d %5d %s (Java)"):format(row.count, row.trace.number, type_of(row))
+    end
 end
 
 function FORMS.sites()
   local headings = "          percent          live          alloc'ed  stack class\n"
     .. " rank   self  accum     bytes objs     bytes  objs trace name"
-  return "SITES", "(ordered by live bytes)", headings, function(row)
-    local allocated = ("%9d %5d"):format(row.alloc_bytes or 0, row.alloc_count or 0)
-    return ("%9d %4d %s %5d %s"):format(row.cost, row.count, allocated, row.trace.number, type_of(row))
-  end
+  return "SITES",
+    "(ordered by live bytes)",
+    headings,
+    function(row)
+      local allocated = ("%9d %5d"):format(row.alloc_bytes or 0, row.alloc_count or 0)
+      return ("%9d %4d %s %5d %s"):format(
+        row.cost,
+        row.count,
+        allocated,
+        row.trace.number,
+        type_of(row)
+      )
+    end
 end
 
 local function write_table(rows)

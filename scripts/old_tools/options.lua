@@ -31,7 +31,8 @@ end
 return function(words, known)
   local found, index, has_ended = {}, 1, false
   local function take(spelling, attached)
-    local option = known[spelling] or profsh.usage(("unknown option %s; try --help"):format(spelling))
+    local option = known[spelling]
+      or profsh.usage(("unknown option %s; try --help"):format(spelling))
     local is_used = store(found, option, spelling, attached or words[index + 1])
     index = index + (is_used and not attached and 1 or 0)
     return is_used

@@ -7,7 +7,8 @@ local equal = support.equal
 local READERS = {
   ["readers/calls.lua"] = [[
     return function()
-      local builder = profsh.builder({ metrics = { wall = "ns" } }):thread(1, "main"):enter(1, 0, "loop")
+      local builder = profsh.builder({ metrics = { wall = "ns" } })
+      builder:thread(1, "main"):enter(1, 0, "loop")
       for turn = 1, 100 do
         builder:enter(1, turn * 1000, "draw"):exit(1, turn * 1000 + turn)
       end
@@ -17,7 +18,8 @@ local READERS = {
     return function()
       local builder = profsh.builder({ metrics = { alloc_bytes = "bytes" } })
       for index, size in ipairs({ 3, 4, 5, 100 }) do
-        builder:add({ "main", "=new" }, { alloc_bytes = size, size = size, time = 9 - index, tid = index % 2 })
+        local values = { alloc_bytes = size, size = size, time = 9 - index, tid = index % 2 }
+        builder:add({ "main", "=new" }, values)
       end
       return builder:finish()
     end]],

@@ -69,7 +69,8 @@ describe("gprofng", function()
 
   it("gives the original's heap and I/O costs for the program's functions", function()
     for name, functions in pairs({
-      heap = " <Total> main mapped aligned xalloc leak_calloc producer leak_small tree names churn ",
+      heap = " <Total> main mapped aligned xalloc leak_calloc producer "
+        .. "leak_small tree names churn ",
       io = " <Total> main drain_pipe failures ",
     }) do
       local function keeps(row)

@@ -271,7 +271,7 @@ function Trace:close() end
 ---@field first_time? integer When the first of them starts.
 ---@field last_time? integer When the last of them ends.
 ---@field duration? integer Of the longest input as its producer states it, or else `last_time`.
----@field modules profsh.Table `name`, `state`, `path`, `build_id`, `file`, `debug_file`, `searched`.
+---@field modules profsh.Table name, state, path, build_id, file, debug_file and searched.
 ---@field facts {input: string, name: string, value: string}[] What the producer says of the run.
 ---@field warnings string[]
 ---@field notes string[]
