@@ -121,6 +121,20 @@ void heap_graph_free(struct heap_graph *graph) {
     *graph = (struct heap_graph){0};
 }
 
+/* The queue tells what will be read soon, and each step of that reading is asked for in turn. */
+static inline void prefetch_queue(const struct heap_graph *graph, const object_id *holders,
+                                  const object_id *coming, size_t count) {
+    enum { FAR = 24, MIDDLE = 16, NEAR = 8 };
+    if (count <= FAR)
+        return;
+    __builtin_prefetch(&graph->starts[coming[FAR]]);
+    __builtin_prefetch(&graph->class_of[coming[FAR]]);
+    __builtin_prefetch(&graph->edges.items[graph->starts[coming[MIDDLE]]]);
+    const uint32_t *edge = &graph->edges.items[graph->starts[coming[NEAR]]];
+    for (int i = 0; i < NEAR && (!i || !(edge[i - 1] & EDGE_LAST)); i++)
+        __builtin_prefetch(&holders[edge[i] & HEAP_OBJECT_LIMIT]);
+}
+
 /* A breadth-first search. Weak edges are put off until the rest is done. */
 static struct error *find_holders(const struct heap *heap, object_id *holders, object_id *queue) {
     AUTO(vec_free) id_list weak = {0}; /* pairs of a holder and its referent */
@@ -129,6 +143,7 @@ static struct error *find_holders(const struct heap *heap, object_id *holders, o
     holders[0] = HELD_BY_ROOT;
     while (next < count) {
         TRY(heap_poll(heap, next));
+        prefetch_queue(&heap->graph, holders, queue + next, count - next);
         object_id object = queue[next++];
         for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
             uint32_t edge = next_edge(heap, object, &cursor);
