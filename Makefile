@@ -23,6 +23,7 @@ SHELL_OBJECTS := $(call objects,shell)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,*_test.c))
 EMBEDDED := $(call find,lua scripts,[!.]*[!~])
 
+.DELETE_ON_ERROR:
 .PHONY: all test sanitize bench clean FORCE
 all: $(BUILD)/profsh
 
@@ -45,11 +46,18 @@ $(BUILD)/libraries-found:
 	fi
 	@mkdir -p $(@D) && touch $@
 
-# Everything under lua/ and scripts/ goes into the binary. The list is rewritten only on a change.
-$(BUILD)/src/shell/embedded.o: $(BUILD)/generated/embedded.inc $(EMBEDDED)
+# Everything under lua/ and scripts/ goes into the binary, and the library's modules also compiled.
+# The list is rewritten only on a change.
+COMPILED := $(addprefix compiled/,$(filter-out lua/profsh/types/%,$(filter lua/%.lua,$(EMBEDDED))))
+$(BUILD)/precompile: $(BUILD)/packaging/precompile.o
+	$(LINK) -o $@ $^ $(LIBRARIES)
+$(BUILD)/compiled/%.lua: %.lua $(BUILD)/precompile
+	@mkdir -p $(@D) && $(BUILD)/precompile $< $@
+$(BUILD)/src/shell/embedded.o: $(BUILD)/generated/embedded.inc $(EMBEDDED) \
+	$(addprefix $(BUILD)/,$(COMPILED))
 $(BUILD)/generated/embedded.inc: FORCE
 	@mkdir -p $(@D)
-	@for file in $(EMBEDDED); do echo "EMBED(\"$$file\")"; done >$@.new
+	@{ printf 'EMBED("$(BUILD)/", "%s")\n' $(COMPILED); printf 'EMBED("", "%s")\n' $(EMBEDDED); } >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 # ---- Installing ----
@@ -126,7 +134,7 @@ bench: all
 # ---- Lint. `make lint-c lint-lua FILES="a.c b.lua"` checks just those files. ----
 
 # Sources in tests/data are inputs: recordings refer to their lines.
-FILES ?= $(filter-out tests/data/%,$(call find,include src tests,*.[ch]) \
+FILES ?= $(filter-out tests/data/%,$(call find,include src tests packaging,*.[ch]) \
 	$(call find,lua scripts tests packaging,*.lua))
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))

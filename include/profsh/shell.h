@@ -10,6 +10,11 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+#define EMBEDDED_CHUNK_PREFIX "@[profsh]/"
+/* A file of lua/ or scripts/ by its path, or a module's bytecode by "compiled/" and its path.
+ * `data` is NULL if there is none. */
+struct text embedded_find(const char *path);
+
 /* Lets `require` find the C modules and everything under lua/. */
 void library_install(lua_State *L);
 /* The entry of profsh.so, for `require "profsh"` in a stock interpreter. */

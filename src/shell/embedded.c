@@ -2,7 +2,8 @@
  * embedded.inc; the assembler lays each out as its path, a NUL, a 32-bit size and its bytes. */
 #include "profsh/shell.h"
 
-#define EMBED(path) ".asciz \"" path "\"\n.4byte 2f - 1f\n1: .incbin \"" path "\"\n2:\n"
+#define EMBED(folder, path)                                                                        \
+    ".asciz \"" path "\"\n.4byte 2f - 1f\n1: .incbin \"" folder path "\"\n2:\n"
 __asm__(".pushsection .rodata\n"
         ".globl embedded_files\n"
         ".hidden embedded_files\n"
@@ -32,15 +33,19 @@ static struct embedded_file file_after(struct embedded_file file) {
     return file_at(file.content.data + file.content.size);
 }
 
+struct text embedded_find(const char *path) {
+    for (struct embedded_file file = file_at(embedded_files); *file.path; file = file_after(file))
+        if (!strcmp(file.path, path))
+            return file.content;
+    return (struct text){0};
+}
+
 static int embedded_read(lua_State *L) {
-    const char *path = luaL_checkstring(L, 1);
-    for (struct embedded_file file = file_at(embedded_files); *file.path; file = file_after(file)) {
-        if (!strcmp(file.path, path)) {
-            lua_pushlstring(L, file.content.data, file.content.size);
-            return 1;
-        }
-    }
-    luaL_pushfail(L);
+    struct text content = embedded_find(luaL_checkstring(L, 1));
+    if (content.data)
+        lua_pushlstring(L, content.data, content.size);
+    else
+        luaL_pushfail(L);
     return 1;
 }
 
@@ -66,7 +71,7 @@ int luaopen_profsh_embedded(lua_State *L) {
         {NULL, NULL},
     };
     luaL_newlib(L, functions);
-    lua_pushliteral(L, "@[profsh]/");
+    lua_pushliteral(L, EMBEDDED_CHUNK_PREFIX);
     lua_setfield(L, -2, "chunk_prefix");
     return 1;
 }

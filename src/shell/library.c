@@ -2,33 +2,22 @@
 #include "profsh/bind.h"
 #include "profsh/shell.h"
 
-/* A searcher for package.searchers. Its upvalue is the module profsh.embedded. */
+/* A searcher for package.searchers. This is the only bytecode that profsh loads: its own. */
 static int search_embedded(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
     const char *stem = strcmp(name, "profsh") ? luaL_gsub(L, name, ".", "/") : "profsh/init";
-    const char *path = lua_pushfstring(L, "lua/%s.lua", stem);
-    lua_getfield(L, lua_upvalueindex(1), "read");
-    lua_pushstring(L, path);
-    lua_call(L, 1, 1);
-    size_t size;
-    const char *source = lua_tolstring(L, -1, &size);
-    if (!source)
+    struct text code = embedded_find(lua_pushfstring(L, "compiled/lua/%s.lua", stem));
+    if (!code.data)
         return 0;
-    lua_getfield(L, lua_upvalueindex(1), "chunk_prefix");
-    const char *chunk_name = lua_pushfstring(L, "%s%s", lua_tostring(L, -1), path);
-    if (luaL_loadbufferx(L, source, size, chunk_name, "t") != LUA_OK)
+    if (luaL_loadbufferx(L, code.data, code.size, name, "b") != LUA_OK)
         return lua_error(L);
     return 1;
-}
-
-static void push_searcher(lua_State *L) {
-    luaL_requiref(L, "profsh.embedded", luaopen_profsh_embedded, false);
-    lua_pushcclosure(L, search_embedded, 1);
 }
 
 void library_install(lua_State *L) {
     static const luaL_Reg modules[] = {
         {"profsh.core", luaopen_profsh_core},
+        {"profsh.embedded", luaopen_profsh_embedded},
         {"profsh.system", luaopen_profsh_system},
         {NULL, NULL},
     };
@@ -43,7 +32,7 @@ void library_install(lua_State *L) {
         lua_geti(L, -1, index);
         lua_seti(L, -2, index + 1);
     }
-    push_searcher(L);
+    lua_pushcfunction(L, search_embedded);
     lua_seti(L, -2, 2);
     lua_settop(L, top);
 }
@@ -51,7 +40,7 @@ void library_install(lua_State *L) {
 int luaopen_profsh(lua_State *L) {
     luaL_checkversion(L);
     library_install(L);
-    push_searcher(L);
+    lua_pushcfunction(L, search_embedded);
     lua_pushliteral(L, "profsh");
     lua_call(L, 1, 1);
     lua_call(L, 0, 1);
