@@ -37,9 +37,18 @@ function Costs:tidy(rows, part, ...)
   if self.count then
     table.insert(columns, 2, { [self.count] = self.count .. "_" .. part })
   end
-  return rows:select(table.unpack(columns)):filter(function(row)
-    return row[self.amount] ~= 0 or (row[self.count] or 0) ~= 0
-  end)
+  -- A row's stack is made whenever the row is read, so those are judged by their amount alone,
+  -- which puts the ones without cost last.
+  local tidied, count = rows:select(table.unpack(columns)), 0
+  if ... ~= "stack" then
+    return tidied:filter(function(row)
+      return row[self.amount] ~= 0 or (row[self.count] or 0) ~= 0
+    end)
+  end
+  for index, row in ipairs(tidied:select(self.amount)) do
+    count = row[self.amount] ~= 0 and index or count
+  end
+  return tidied:head(count)
 end
 
 --- By the innermost function.
