@@ -20,11 +20,13 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(call find,$(addprefix src/,$(1)),*.c))
 CORE_OBJECTS := $(call objects,base model symbols heap readers query writers)
 BIND_OBJECTS := $(call objects,bind)
 SHELL_OBJECTS := $(call objects,shell)
+LIBRARY_OBJECTS := $(CORE_OBJECTS) $(BIND_OBJECTS) $(BUILD)/src/shell/library.o \
+	$(BUILD)/src/shell/embedded.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(call find,tests/unit,*_test.c))
 EMBEDDED := $(call find,lua scripts,[!.]*[!~])
 
 .DELETE_ON_ERROR:
-.PHONY: all test sanitize bench clean FORCE
+.PHONY: all test sanitize sanitize-threads fuzz bench clean FORCE
 all: $(BUILD)/profsh
 
 $(BUILD)/profsh: $(CORE_OBJECTS) $(BIND_OBJECTS) $(SHELL_OBJECTS)
@@ -79,7 +81,7 @@ SHARED_FILES = $(BUILD)/profsh.1:man/man1/profsh.1 \
 module: $(BUILD)/profsh.so
 
 # The interpreter that loads the module supplies Lua itself.
-$(BUILD)/profsh.so: $(CORE_OBJECTS) $(BIND_OBJECTS) $(addprefix $(BUILD)/src/shell/,library.o embedded.o)
+$(BUILD)/profsh.so: $(LIBRARY_OBJECTS)
 	$(LINK) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(filter-out -llua%,$(LIBRARIES))
 
 $(BUILD)/profsh.1: packaging/manual.lua $(BUILD)/profsh
@@ -115,16 +117,37 @@ deb:
 # ---- Tests. `make test ONLY="base_test top_spec"` runs just those files. ----
 
 $(UNIT_TESTS): %: %.o $(CORE_OBJECTS)
-	$(LINK) -o $@ $^ $(LIBRARIES)
+	$(LINK) $(WRAPPED:%=-Wl,--wrap=%) -o $@ $^ $(LIBRARIES)
+$(BUILD)/tests/unit/allocation_test: $(LIBRARY_OBJECTS)
+$(BUILD)/tests/unit/allocation_test: private WRAPPED := malloc calloc realloc vasprintf
 
 test: all $(if $(ONLY),$(filter $(addprefix %/,$(ONLY)),$(UNIT_TESTS)),$(UNIT_TESTS))
 	@tests/run $(BUILD) $(ONLY)
 
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZER_OPTIONS := ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 \
+	UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
+	LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0
 sanitize:
-	@ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
-	    LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp:print_suppressions=0 \
+	@$(SANITIZER_OPTIONS) \
 	    $(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize CFLAGS='-O1 -g $(SANITIZERS)' test
+
+# The tests that set a number of workers. ThreadSanitizer needs addresses that are not randomised.
+THREADED_TESTS = $(basename $(notdir $(shell grep -lE 'jobs = (jobs|[2-9])|"--jobs"' tests/spec/*_spec.lua)))
+sanitize-threads:
+	@TSAN_OPTIONS=halt_on_error=1:exitcode=99 setarch -R $(MAKE) --no-print-directory \
+	    BUILD=$(BUILD)/threads CFLAGS='-O1 -g -fsanitize=thread' ONLY="$(THREADED_TESTS)" test
+
+# libFuzzer comes with clang. `make fuzz ONLY=perf FUZZ_SECONDS=60 FUZZ_SEEDS=my/traces`.
+FUZZ_SECONDS ?= 300
+FUZZ_CC ?= clang-14
+$(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(LIBRARY_OBJECTS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+fuzz: all
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) \
+	    CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	@$(BUILD)/profsh tests/fuzz/seeds.lua $(BUILD)/fuzz/seeds tests/data $(FUZZ_SEEDS)
+	@$(SANITIZER_OPTIONS) tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ONLY)
 
 BENCH_FOLDER ?= $(BUILD)/bench
 bench: all

@@ -54,10 +54,10 @@ struct text bind_check_text(lua_State *L, int index) {
 static const char *top_string(lua_State *L, const char *what) {
     size_t size;
     if (lua_type(L, -1) != LUA_TSTRING)
-        luaL_error(L, "%s must be a string, not a %s", what, luaL_typename(L, -1));
+        bind_check(L, error_new("%s must be a string, not a %s", what, luaL_typename(L, -1)));
     const char *string = lua_tolstring(L, -1, &size);
     if (strlen(string) != size)
-        luaL_error(L, "%s cannot hold a zero byte", what);
+        bind_check(L, error_new("%s cannot hold a zero byte", what));
     lua_pop(L, 1);
     return string;
 }
@@ -69,7 +69,7 @@ const char **bind_check_strings(lua_State *L, int index, size_t *count) {
     const char **strings = bind_scratch(L, *count, sizeof *strings);
     for (size_t i = 0; i < *count; i++) {
         lua_rawgeti(L, index, (lua_Integer)i + 1);
-        strings[i] = top_string(L, "each name");
+        strings[i] = top_string(L, "a name, path or expression");
     }
     return strings;
 }
