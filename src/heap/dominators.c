@@ -7,6 +7,7 @@
 
 #define EDGES_AT_ONCE 512
 #define LOOKAHEAD 3
+#define SOURCES_AHEAD ((size_t)12)
 
 struct edge {
     uint32_t from, to;
@@ -32,7 +33,6 @@ static void solver_free(struct solver *solver) {
 static inline void prefetch_target(const struct solver *solver, size_t word) {
     const struct heap_graph *graph = &solver->heap->graph;
     object_id target = graph->edges.items[word] & HEAP_OBJECT_LIMIT;
-    __builtin_prefetch(&solver->numbers[target]);
     __builtin_prefetch(&graph->starts[target]);
     __builtin_prefetch(&graph->class_of[target]);
 }
@@ -47,7 +47,10 @@ static inline void prefetch_edges(const struct solver *solver, uint32_t cursor) 
 
 static struct error *number_depth_first(struct solver *solver) {
     uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
-    solver->numbers[0] = 1;
+    /* This says no more than `numbers`, but it fits the cache. */
+    AUTO_FREE uint8_t *seen = mem_zeroed(solver->heap->graph.count / 8 + 1, 1);
+    TRY_ALLOC(seen);
+    solver->numbers[0] = seen[0] = 1;
     solver->parents[1] = objects[1] = 0;
     cursors[1] = EDGES_FRESH;
     for (uint32_t at = 1; at;) {
@@ -57,8 +60,9 @@ static struct error *number_depth_first(struct solver *solver) {
         }
         object_id target = next_edge(solver->heap, objects[at], &cursors[at]) & ~EDGE_WEAK;
         prefetch_edges(solver, cursors[at]);
-        if (solver->numbers[target])
+        if (seen[target / 8] >> target % 8 & 1)
             continue;
+        seen[target / 8] |= (uint8_t)(1 << target % 8);
         TRY(heap_poll(solver->heap, count));
         solver->numbers[target] = count;
         solver->parents[count] = at;
@@ -145,11 +149,19 @@ static struct error *find_semidominators(struct solver *solver) {
     for (uint32_t at = (uint32_t)count - 1; at > 1; at--) {
         uint32_t semi = solver->semis[at];
         TRY(heap_poll(solver->heap, at));
-        for (; end > starts[at]; end--)
-            if (semi > 1) {
-                uint32_t found = lowest_on_path(ancestors, lowest, sources[end - 1], at);
-                semi = MIN(semi, found);
+        for (; end > starts[at] && semi > 1; end--) {
+            if (end > 2 * SOURCES_AHEAD) {
+                uint32_t far = sources[end - 2 * SOURCES_AHEAD];
+                uint32_t above_near = ancestors[sources[end - SOURCES_AHEAD]];
+                __builtin_prefetch(&ancestors[far]);
+                __builtin_prefetch(&lowest[far]);
+                __builtin_prefetch(&ancestors[above_near]);
+                __builtin_prefetch(&lowest[above_near]);
             }
+            uint32_t found = lowest_on_path(ancestors, lowest, sources[end - 1], at);
+            semi = MIN(semi, found);
+        }
+        end = starts[at];
         solver->semis[at] = lowest[at] = semi;
     }
     return NULL;
