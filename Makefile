@@ -124,6 +124,13 @@ $(BUILD)/tests/unit/allocation_test: private WRAPPED := malloc calloc realloc va
 test: all $(if $(ONLY),$(filter $(addprefix %/,$(ONLY)),$(UNIT_TESTS)),$(UNIT_TESTS))
 	@tests/run $(BUILD) $(ONLY)
 
+# The npm packages that some specs need: they skip without them.
+.PHONY: consumers
+consumers: tests/consumers/node_modules
+tests/%/node_modules: tests/%/package.json
+	npm install --prefix $(@D) --no-package-lock --ignore-scripts --no-audit --no-fund --silent
+	@touch $@
+
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZER_OPTIONS := ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=print_stacktrace=1:exitcode=99 \
@@ -172,9 +179,6 @@ lint-c: $(BUILD)/generated/embedded.inc
 	    clang-tidy --quiet "$$@" -- $(SOURCE_FLAGS) $(WARNINGS) -fno-caret-diagnostics' -
 
 STYLUA := node tests/lint/stylua.cjs
-tests/lint/node_modules: tests/lint/package.json
-	npm install --prefix $(@D) --no-package-lock --no-audit --no-fund --silent && touch $@
-
 lint-lua: tests/lint/node_modules
 	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES) && $(STYLUA) --check $(LUA_FILES))
 

@@ -74,7 +74,9 @@ end
 
 local step = opts.step or round_step(STEPS * (opts.by_thread and 2 or 1.5))
 local title = "Every " .. profsh.format.duration(step)
-if opts.by_thread then
+if opts.format == "html" and not opts.step then
+  show(trace:picture("timeline"), "Timeline")
+elseif opts.by_thread then
   local rows, top = thread_charts(step)
   show(
     rows,

@@ -189,7 +189,8 @@ struct kind {
     /* `calls` is 1 on the interval that an entry begins. A batch holds one thread, and a thread's
      * batches are adjacent and in time order, with no gaps, so single calls can be recovered. */
     bool entries;
-    bool summed; /* equal events of many sources were added up, so `source` means nothing */
+    bool counts_calls; /* `calls` counts entries of the innermost frame, also once order is lost */
+    bool summed;       /* equal events of many sources were added up, so `source` means nothing */
 };
 
 /* The index of the column with this name or alias, or -1. */

@@ -43,6 +43,9 @@ MUST_USE struct error *view_measure(const struct view *view, struct measure *mea
 static inline const struct column_spec *measure_spec(const struct measure *measure, size_t index) {
     return &measure->kind->columns.items[measure->columns[index]];
 }
+/* Whether the kind's `calls`, summed by the view's stacks, counts calls of their innermost frames.
+ */
+bool view_counts_calls(const struct view *view, const struct kind *kind);
 /* The name of the view's nth label, or NULL past the last. */
 const char *view_label_name(const struct view *view, size_t index);
 

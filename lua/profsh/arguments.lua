@@ -32,6 +32,19 @@ function arguments.unknown(problem, word, candidates)
   arguments.fail("%s '%s'; %s are: %s", problem, word, hint, table.concat(candidates, ", "))
 end
 
+--- Raises as `unknown` does, unless the word is among the candidates.
+---@param word any
+---@param candidates string[]
+---@param problem string
+function arguments.one_of(word, candidates, problem)
+  for _, candidate in ipairs(candidates) do
+    if candidate == word then
+      return
+    end
+  end
+  arguments.unknown(problem, word, candidates)
+end
+
 ---@generic T
 ---@param value T
 ---@param wanted string a Lua type

@@ -11,7 +11,7 @@ local function as_code_point(character)
 end
 
 --- Spells out `controls`, bytes that are not UTF-8, and the characters that some terminals obey:
---- C1 controls and those that reverse the direction of writing.
+--- C1 controls and those that reverse the direction of writing. Also the two that XML forbids.
 local function spell_out(text, controls)
   text = tostring(text):gsub(controls, as_hex)
   if not text:find("[\128-\255]") then
@@ -31,6 +31,7 @@ local function spell_out(text, controls)
       :gsub("\194[\128-\159]", as_code_point)
       :gsub("\226\128[\170-\174]", as_code_point)
       :gsub("\226\129[\166-\169]", as_code_point)
+      :gsub("\239\191[\190\191]", as_code_point)
   )
 end
 

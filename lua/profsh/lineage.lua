@@ -51,6 +51,24 @@ function lineage.derive(child, parent, verb, values)
   return child
 end
 
+local planted = setmetatable({}, { __mode = "k" })
+
+--- Remembers which trace a tree is of, since the tree of a difference cannot be drawn by itself.
+---@param root profsh.Node
+---@param trace profsh.Trace
+---@return profsh.Node
+function lineage.plant(root, trace)
+  planted[root] = trace
+  return root
+end
+
+--- Nil for an inner node, and once the trace has been closed.
+---@param node profsh.Node
+---@return profsh.Trace?
+function lineage.trace_of_tree(node)
+  return planted[node] and pcall(core.inputs, planted[node]) and planted[node] or nil
+end
+
 local function function_names(trace)
   local names = {}
   for index, frame in ipairs(core.frames(trace)) do

@@ -4,6 +4,7 @@
 -- output and gives a profsh.Renderer.
 local markup = require("profsh.markup")
 local messages = require("profsh.messages")
+local picture = require("profsh.picture")
 local profsh = require("profsh")
 local system = require("profsh.system")
 
@@ -27,12 +28,14 @@ local TREE_LINES = 60
 ---@field title? string
 ---@field rows profsh.Table
 ---@field count integer
+---@field is_limited? boolean by the user, rather than the script
 
 --- A tree to draw, within `limit` lines (0 for all). profsh.render.outline does the pruning.
 ---@class profsh.TreeBlock
 ---@field title? string
 ---@field root profsh.Node
 ---@field limit integer
+---@field is_limited? boolean by the user, rather than the script
 
 ---@class profsh.Renderer
 ---@field for_people? boolean a script's own row limit applies; data formats get every row
@@ -42,6 +45,7 @@ local TREE_LINES = 60
 ---@field text fun(text: string, title?: string)
 ---@field value fun(value: any, title?: string) any other Lua value
 ---@field html? fun(markup: string, title?: string) without it, the fallback is shown
+---@field picture? fun(spec: profsh.PictureSpec, title?: string): boolean false if it cannot draw it
 ---@field finish? fun()
 
 ---@class profsh.Output
@@ -102,9 +106,6 @@ end
 ---@return profsh.Renderer
 function Output:get_renderer()
   if not self.renderer then
-    if not require("profsh.embedded").read(("lua/profsh/render/%s.lua"):format(self.format)) then
-      messages.usage("this profsh cannot write %s; try --format markdown", self.format)
-    end
     self.renderer = require("profsh.render." .. self.format)(self)
   end
   return self.renderer
@@ -148,15 +149,21 @@ end
 ---@param options? {limit?: integer}
 function Output:show(value, title, options)
   local renderer, kind = self:get_renderer(), profsh.kind_of(value)
-  local own_limit = options and options.limit
+  local own_limit, is_limited = options and options.limit, self.limit ~= nil
+  local drawing = picture.spec_of(value)
   title = title ~= nil and tostring(title) or nil
   if kind == "table" then
     local rows = self.sort and self:sorted(value) or value
     local limit = self.limit or renderer.for_people and own_limit or 0
     local count = limit > 0 and math.min(limit, #rows) or #rows
-    renderer.table({ title = title, rows = rows, count = count })
+    renderer.table({ title = title, rows = rows, count = count, is_limited = is_limited })
   elseif kind == "tree" then
-    renderer.tree({ title = title, root = value, limit = self.limit or own_limit or TREE_LINES })
+    local limit = self.limit or own_limit or TREE_LINES
+    renderer.tree({ title = title, root = value, limit = limit, is_limited = is_limited })
+  elseif drawing then
+    if not (renderer.picture and renderer.picture(drawing, title)) then
+      self:show(drawing.painter.plain(drawing), title, options)
+    end
   elseif kind == "trace" then
     renderer.trace(value, title)
   elseif type(value) == "string" or kind == "frame" then

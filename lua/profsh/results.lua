@@ -102,7 +102,7 @@ function results:peak()
 end
 
 function results:tree()
-  return core.tree(self)
+  return lineage.plant(core.tree(self), self)
 end
 
 function results:events(options)

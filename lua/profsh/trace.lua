@@ -5,8 +5,14 @@ local lineage = require("profsh.lineage")
 
 local trace = {}
 
--- Each module is a table of methods.
-local PARTS = { "profsh.views", "profsh.results", "profsh.info" }
+-- Each is a table of methods.
+local PARTS = {
+  (require("profsh.views")),
+  (require("profsh.results")),
+  (require("profsh.info")),
+  (require("profsh.save")),
+  require("profsh.picture").methods,
+}
 
 --- A trace of nothing but heap dumps stands for their dominators, once events are needed.
 local function need_events(...)
@@ -26,7 +32,7 @@ trace.methods = {
   end,
 }
 for _, part in ipairs(PARTS) do
-  for name, method in pairs(require(part)) do
+  for name, method in pairs(part) do
     trace.methods[name] = function(self, ...)
       lineage.state(self)
       if name ~= "has" or ... ~= "heap_dump" then

@@ -49,7 +49,8 @@ int luaopen_profsh_core(lua_State *L) {
         {"type_name", type_name}, {"unit", unit}, {"nearest", nearest}, {NULL, NULL}};
     static bind_part *const parts[] = {bind_traces, bind_views,    bind_results, bind_info,
                                        bind_frames, bind_matchers, bind_tables,  bind_trees,
-                                       bind_events, bind_builders, bind_heaps,   bind_json};
+                                       bind_events, bind_builders, bind_heaps,   bind_json,
+                                       bind_writers};
     bind_context(L);
     luaL_newlib(L, functions);
     for (size_t i = 0; i < COUNT_OF(parts); i++)

@@ -77,7 +77,7 @@ struct replay replay_begin(struct profile *profile, struct replay_clocks clocks)
         kind = NULL;
     }
     if (kind)
-        kind->intervals = kind->entries = true;
+        kind->intervals = kind->entries = kind->counts_calls = true;
     return (struct replay){.profile = profile, .kind = kind, .clocks = clocks};
 }
 

@@ -69,6 +69,7 @@ static struct error *pool_traits(struct kind *pooled, const struct kind *kind) {
         pooled->snapshot = kind->snapshot;
         pooled->intervals = kind->intervals;
         pooled->entries = kind->entries;
+        pooled->counts_calls = kind->counts_calls;
     } else if (kind->batches.count) {
         if ((pooled->shape == STACKS_ARCS) != (kind->shape == STACKS_ARCS) ||
             pooled->intervals != kind->intervals)
@@ -77,6 +78,7 @@ static struct error *pool_traits(struct kind *pooled, const struct kind *kind) {
         pooled->shape = MAX(pooled->shape, kind->shape);
         pooled->snapshot |= kind->snapshot;
         pooled->entries &= kind->entries;
+        pooled->counts_calls &= kind->counts_calls;
     }
     return NULL;
 }

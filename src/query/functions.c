@@ -119,7 +119,7 @@ static struct error *add_columns(const struct function_sums *sums, struct table 
     }
     if (sums->weights.has_calls)
         TRY(table_add_column(table, (struct table_column){.name = "calls", .unit = UNIT_COUNT}));
-    if (!sums->weights.has_calls || !table->measure.kind->entries)
+    if (!sums->weights.has_calls || !table->measure.kind->counts_calls)
         return NULL;
     return table_add_column(table,
                             (struct table_column){.name = "recursive_calls", .unit = UNIT_COUNT});

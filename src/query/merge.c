@@ -71,6 +71,7 @@ static struct error *copy_kind(struct copier *copier, const struct kind *kind, c
         return NULL;
     TRY(translate_kind(&copier->translation, kind, &target, &columns));
     target->entries &= keeps_entries(copier->view);
+    target->counts_calls &= keeps_entries(copier->view);
     TRY(transfer_connect(&transfer, target));
     while (scan_next(transfer.scan)) {
         if (root)

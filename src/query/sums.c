@@ -91,7 +91,7 @@ struct error *weights_find(struct view *view, unsigned flags, struct weights *we
     if (flags & SUMS_MAIN_METRIC)
         measure->count = 1;
     weights->has_calls = (flags & SUMS_CALLS) && check->columns.calls >= 0 && !view->inverted &&
-                         (kind->entries || kind->shape == STACKS_ARCS);
+                         (kind->counts_calls || kind->shape == STACKS_ARCS);
     size_t count = measure->count + weights->has_calls;
     struct cached_weights wanted[METRIC_LIMIT + 1];
     struct summing summing = {.selector = view->selector, .keyed = flags & SUMS_KEYS ? view : NULL};

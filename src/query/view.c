@@ -195,6 +195,10 @@ static struct error *explain_missing_field(const struct view *view, const struct
     return choices_error(&choices, problem ? problem : "no field");
 }
 
+bool view_counts_calls(const struct view *view, const struct kind *kind) {
+    return kind->counts_calls && !view->leaves_changed && !view->inversion_pending;
+}
+
 struct error *view_find_field(const struct view *view, const struct kind *kind, const char *name,
                               struct field *field) {
     for (const struct label *label = view->labels; label; label = label->earlier)

@@ -117,6 +117,16 @@ function support.need(program)
   end
 end
 
+--- The folder of the npm packages that read our output. Skips unless they are installed.
+function support.npm_packages()
+  support.need("node")
+  local folder = support.root .. "/tests/consumers/node_modules"
+  if not require("profsh.system").stat(folder) then
+    support.skip("`make consumers` has not installed the npm packages")
+  end
+  return folder
+end
+
 --- Calls `body` and gives the warnings and notes that it caused, each as "LEVEL: TEXT".
 function support.messages(body)
   local messages = require("profsh.messages")

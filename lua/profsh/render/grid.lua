@@ -8,6 +8,7 @@ local grid = {}
 ---@class profsh.GridColumn
 ---@field name string
 ---@field cells string[] without control characters
+---@field values any[] what the cells spell
 ---@field is_text? boolean
 ---@field unit? string
 ---@field shares? table<integer, number> each cell's part of the whole
@@ -23,12 +24,12 @@ local IS_TEXT = { text = true, stack = true, boolean = true }
 
 local function column_of(rows, name, unit, whole)
   local column = { name = escape.terminal(name), unit = unit, is_text = IS_TEXT[unit], cells = {} }
-  column.shares = whole and whole ~= 0 and {} or nil
+  column.values, column.shares = {}, whole and whole ~= 0 and {} or nil
   local is_empty = #rows > 0
   for index, row in ipairs(rows) do
     local value = row[name]
     is_empty = is_empty and (value == nil or value == "")
-    column.cells[index] = escape.terminal(format.value(value, unit))
+    column.values[index], column.cells[index] = value, escape.terminal(format.value(value, unit))
     if column.shares and type(value) == "number" then
       column.shares[index] = value / math.abs(whole + 0.0)
     end

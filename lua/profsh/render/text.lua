@@ -164,6 +164,15 @@ return function(output)
     write_grid(block.title, grid.of_tree(block, output.more))
   end
 
+  function renderer.picture(spec, title)
+    if spec.painter.terminal then
+      local lines, caption = spec.painter.terminal(spec, output)
+      begin("grid", title, escape.terminal(caption))
+      output:write(lines)
+    end
+    return spec.painter.terminal ~= nil
+  end
+
   function renderer.trace(trace, title)
     begin("grid", title)
     for _, line in ipairs(grid.summary(trace)) do

@@ -246,6 +246,21 @@ function Trace:tree() end
 ---@return fun(): table<string, any>?
 function Trace:events(options) end
 
+--- A picture for `show`. In a page, "flame" can be zoomed, searched and switched to another thread or
+--- metric; "functions" is their table, with callers and callees; "timeline" has a lane for each
+--- thread; and "memory" has live and allocated bytes over time. A terminal draws only "flame", and
+--- otherwise the tree or table behind the picture is shown.
+---@param name "flame"|"functions"|"timeline"|"memory"
+---@param options? {bottom_up?: boolean, limit?: integer} For "flame"; `limit` is the most frames.
+---@return profsh.Picture
+function Trace:picture(name, options) end
+
+--- Writes the current kind for another tool, whole or not at all, and never over an input. "-" is
+--- standard output.
+---@param path string
+---@param format? "pprof"|"folded"|"speedscope"|"callgrind"|"chrome" By default, as the path ends.
+function Trace:save(path, format) end
+
 --- The trace's Java heap dump; of several in one file, the last in the chosen sections.
 ---@return profsh.Heap
 function Trace:heap() end

@@ -88,6 +88,15 @@ local Node = {}
 ---@return fun(): profsh.Node?, integer
 function Node:walk() end
 
+--- What `trace:picture` gives.
+---@class profsh.Picture
+local Picture = {}
+
+--- A flame graph as an SVG file that stands alone, with zoom and search.
+---@param title? string
+---@return string
+function Picture:svg(title) end
+
 --- Makes a trace: either with `add`, or with `enter` and `exit`. A frame is a name, or a table with
 --- `name` and any of `signature`, `module`, `class`, `file`, `line`, `address` and `inlined`; pass
 --- the same table again for the same frame. Methods other than `finish` give the builder back.

@@ -15,6 +15,7 @@ static struct scaled_unit find_unit(struct text name, enum unit otherwise) {
         {"second", UNIT_NS, 1000000000},   {"s", UNIT_NS, 1000000000},
         {"byte", UNIT_BYTES, 1},           {"kilobyte", UNIT_BYTES, 1 << 10},
         {"megabyte", UNIT_BYTES, 1 << 20}, {"count", UNIT_COUNT, 1},
+        {"pointer", UNIT_ADDRESS, 1},
     };
     struct text singular = {name.data, name.size - (name.size > 2 && text_ends(name, TEXT("s")))};
     for (size_t i = 0; i < COUNT_OF(units); i++)
@@ -63,6 +64,8 @@ static struct error *read_type(struct pprof *pprof, const struct pprof_message *
     TRY(pprof_string(pprof, fields[2], &unit));
     type->name = profile_chars(profile, profile_string(profile, name.size ? name : TEXT("value")));
     type->unit = find_unit(unit, UNIT_COUNT);
+    if (type->unit.unit == UNIT_ADDRESS) /* only a label can be one */
+        type->unit.unit = UNIT_COUNT;
     return NULL;
 }
 
@@ -76,7 +79,8 @@ static struct error *choose_kind(struct pprof *pprof) {
         if (known && (!best || known < best))
             best = known;
     }
-    pprof->kind = profile_kind(pprof->reading->profile, best ? best->kind : "profile", NULL, 0);
+    const char *name = pprof->kind_name ? pprof->kind_name : best ? best->kind : "profile";
+    pprof->kind = profile_kind(pprof->reading->profile, name, NULL, 0);
     return profile_check(pprof->reading->profile);
 }
 

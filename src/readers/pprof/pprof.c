@@ -131,7 +131,7 @@ static struct error *first_pass(struct pprof *pprof) {
 
 static struct error *add_facts(struct pprof *pprof) {
     struct profile *profile = pprof->reading->profile;
-    struct text text, unit;
+    struct text unit;
     time_t start = (time_t)((int64_t)pprof->numbers[PPROF_START_TIME] / 1000000000);
     struct tm date;
     char spelled[64];
@@ -144,10 +144,6 @@ static struct error *add_facts(struct pprof *pprof) {
         TRY(pprof_string(pprof, type[2], &unit));
         profile_fact(profile, "period", "%" PRId64 " %.*s", (int64_t)pprof->numbers[PPROF_PERIOD],
                      TEXT_ARGS(unit));
-    }
-    VEC_EACH (comment, &pprof->comments) {
-        TRY(pprof_string(pprof, *comment, &text));
-        profile_fact(profile, "comment", "%.*s", TEXT_ARGS(text));
     }
     return NULL;
 }
@@ -176,7 +172,9 @@ static struct error *read_pprof(struct reading *reading) {
     if (!pprof.messages[PPROF_SAMPLE_TYPE].count)
         return pprof_error(&pprof, "the profile has no sample type");
     TRY(add_facts(&pprof));
+    TRY(pprof_find_kind_name(&pprof));
     TRY(pprof_make_columns(&pprof));
+    TRY(pprof_read_comments(&pprof));
     TRY(pprof_make_frames(&pprof));
     return pprof_read_samples(&pprof);
 }

@@ -95,6 +95,7 @@ struct pprof {
     uint64_t bounds[JOBS_LIMIT + 1]; /* of the parts of the samples, one for each worker */
     uint64_t offset;                 /* of the message at hand, for errors */
 
+    const char *kind_name; /* if a comment gives it */
     struct kind *kind;
     int_list value_scales; /* the first columns are the sample types */
 
@@ -119,5 +120,9 @@ MUST_USE struct error *pprof_string(const struct pprof *pprof, uint64_t index, s
 MUST_USE struct error *pprof_make_columns(struct pprof *pprof);
 MUST_USE struct error *pprof_make_frames(struct pprof *pprof);
 MUST_USE struct error *pprof_read_samples(struct pprof *pprof);
+
+/* Before the columns are made, and after. */
+MUST_USE struct error *pprof_find_kind_name(struct pprof *pprof);
+MUST_USE struct error *pprof_read_comments(struct pprof *pprof);
 
 #endif

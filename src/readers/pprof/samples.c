@@ -185,6 +185,8 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         pprof.kind = profile_kind(part, pprof.kind->name, pprof.kind->columns.items,
                                   pprof.kind->columns.count);
         TRY(profile_check(part));
+        pprof.kind->shape = job->pprof->kind->shape;
+        pprof.kind->counts_calls = job->pprof->kind->counts_calls;
     }
     parser.writer = event_writer_begin(part, pprof.kind);
     TRY(read_range(&parser, pprof.bounds[index], pprof.bounds[index + 1]));

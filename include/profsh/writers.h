@@ -1,0 +1,17 @@
+/* Writes a view's current kind in the formats of other tools.
+ *
+ * Everything in a file is numbered in the order in which events first have it, never by id, so the
+ * bytes do not vary with the workers. Of a kind with arcs only the self costs are written.
+ */
+#ifndef PROFSH_WRITERS_H
+#define PROFSH_WRITERS_H
+
+#include "profsh/query.h"
+
+#include <stdio.h>
+
+/* Leaves the file open, and may leave bytes in its buffer. */
+typedef struct error *writer_function(struct view *view, FILE *file);
+writer_function write_pprof, write_folded, write_speedscope, write_callgrind, write_chrome;
+
+#endif

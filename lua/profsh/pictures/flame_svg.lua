@@ -1,0 +1,75 @@
+-- A flame graph as an SVG file. It is complete without its script, which adds zoom and search.
+-- A box is an inner <svg>, which clips its label, placed in percent so that it follows the window.
+local colours = require("profsh.pictures.colours")
+local escape = require("profsh.escape")
+local format = require("profsh.format")
+local layout = require("profsh.pictures.layout")
+local page = require("profsh.pictures.page")
+
+local ROW, TOP, BOTTOM = 18, 84, 12
+local LONGEST_NAME = 300
+--- In a narrower box the script adds the label, when a zoom has made room.
+local LEAST_LABELLED_SHARE = 0.012
+
+local HEAD = [[
+<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" width="100%%" height="%d" style="min-width:720px">
+<style>%s</style>
+<rect id="paper" width="100%%" height="100%%"/>
+<text id="title" x="1%%" y="26">%s</text>
+<text id="caption" x="1%%" y="48">%s</text>
+<text id="status" x="1%%" y="72">%s</text>
+<svg id="boxes" x="1%%" y="%d" width="98%%">
+]]
+local BOX = '<svg x="%.6f%%" y="%d" width="%.6f%%" height="%d"><title>%s</title>'
+  .. '<rect width="100%%" height="100%%" fill="#%06x"/>%s</svg>\n'
+
+local function costs_of(box, flame)
+  local unit = flame.facts.unit
+  if flame.is_difference then
+    return ("from %s to %s"):format(format.value(box.before, unit), format.value(box.total, unit))
+  end
+  return ("%s (%.2f%%)"):format(
+    format.value(box.total, unit),
+    box.width / flame.boxes[1].width * 100
+  )
+end
+
+local function heading_of(info)
+  local more = #info.inputs > 1 and (" and %d more"):format(#info.inputs - 1) or ""
+  return info.inputs[1].path:match("([^/]*)/*$") .. more
+end
+
+---@param flame profsh.Layout
+---@param title? string
+---@param info profsh.Info
+---@return string
+return function(flame, title, info)
+  local parts, labels, whole, deepest = { "" }, {}, flame.boxes[1].width, 0
+  for _, box in ipairs(whole > 0 and flame.boxes or {}) do
+    local label = labels[box.name]
+      or escape.html(format.shorten(escape.terminal(box.name), LONGEST_NAME))
+    labels[box.name], deepest = label, math.max(deepest, box.depth)
+    parts[#parts + 1] = BOX:format(
+      box.start / whole * 100,
+      box.depth * ROW,
+      box.width / whole * 100,
+      ROW - 1,
+      label .. "\n" .. costs_of(box, flame),
+      colours.of(box, flame.is_difference),
+      box.width >= whole * LEAST_LABELLED_SHARE and '<text x="4" y="13">' .. label .. "</text>"
+        or ""
+    )
+  end
+  local caption = table.concat({ layout.caption(flame), table.unpack(info.view) }, " · ")
+  parts[1] = HEAD:format(
+    TOP + (deepest + 1) * ROW + BOTTOM,
+    page.asset("flame_svg.css"),
+    escape.html(title or heading_of(info)),
+    escape.html(caption .. (info.warnings[1] and " · data was lost: " .. info.warnings[1] or "")),
+    escape.html(flame.left_out or ""),
+    TOP
+  )
+  local script = page.asset("flame_svg.js")
+  return table.concat(parts) .. "</svg>\n<script><![CDATA[\n" .. script .. "]]></script>\n</svg>\n"
+end

@@ -1,0 +1,172 @@
+-- Chooses the boxes of a flame graph, and places them.
+--
+-- A trace with negative values, such as a difference, is drawn from two trees: of its positive
+-- events, and of its negative ones, which are the baseline. A box is as wide as both together, so
+-- that a frame which only one side has still shows.
+local views = require("profsh.pictures.views")
+
+local layout = {}
+
+local DEEPEST = 2000
+
+---@class profsh.Box
+---@field name string
+---@field frame? profsh.Frame
+---@field depth integer
+---@field start number
+---@field width number
+---@field total integer
+---@field self integer in a difference, the change
+---@field before integer the baseline's total
+---@field package nodes table its node, and the baseline's
+---@field package offers? table[] its children's nodes, widest first
+---@field package children profsh.Box[] those that were taken
+
+---@class profsh.Layout
+---@field boxes profsh.Box[] depth first, from the root
+---@field facts profsh.Facts
+---@field is_difference boolean
+---@field left_out? string what was too small or too deep to keep
+
+local NO_NODE = { total = 0, self = 0, children = {} }
+
+local function width_of(nodes)
+  return math.abs(nodes[1].total) + math.abs(nodes[2].total)
+end
+
+local function paired_children(nodes)
+  local paired, by_function = {}, {}
+  for side, node in ipairs(nodes) do
+    for _, child in ipairs(node.children) do
+      local key = views.function_key(child.name, child.frame.signature, child.frame.module)
+      if not by_function[key] then
+        by_function[key] = { NO_NODE, NO_NODE, order = #paired }
+        table.insert(paired, by_function[key])
+      end
+      by_function[key][side] = child
+    end
+  end
+  table.sort(paired, function(a, b)
+    local left, right = width_of(a), width_of(b)
+    return left > right or left == right and a.order < b.order
+  end)
+  return paired
+end
+
+--- The nodes of the widest child that has not been taken.
+local function next_offer(box, is_difference)
+  box.offers = box.offers or is_difference and paired_children(box.nodes) or box.nodes[1].children
+  local offer = box.offers[#box.children + 1]
+  return is_difference and offer or offer and { offer, NO_NODE }
+end
+
+local function box_of(nodes, depth, start)
+  local node, baseline = nodes[1], nodes[2]
+  local named = node == NO_NODE and baseline or node
+  return {
+    name = named.name,
+    frame = named.frame,
+    depth = depth,
+    start = start,
+    width = width_of(nodes),
+    total = node.total,
+    self = node.self + baseline.self,
+    before = -baseline.total,
+    nodes = nodes,
+    children = {},
+  }
+end
+
+--- Takes the boxes that are at least `least` wide, while the budget lasts. Afterwards `growth.open`
+--- has those with children left over, and `growth.widest` is the widest of these children.
+local function grow(growth, least)
+  local boxes = growth.open
+  growth.open, growth.widest = {}, 0
+  for _, box in ipairs(boxes) do -- which grows meanwhile
+    local offer = next_offer(box, growth.is_difference)
+    if offer and box.depth == DEEPEST then
+      growth.is_too_deep, offer = true, nil
+    end
+    while offer and growth.budget > 0 and width_of(offer) >= least do
+      local last = box.children[#box.children]
+      local child = box_of(offer, box.depth + 1, last and last.start + last.width or box.start)
+      box.children[#box.children + 1], boxes[#boxes + 1] = child, child
+      growth.budget, offer = growth.budget - 1, next_offer(box, growth.is_difference)
+    end
+    if offer then
+      growth.open[#growth.open + 1] = box
+      growth.widest = math.max(growth.widest, width_of(offer))
+    end
+  end
+end
+
+local function depth_first(root)
+  local boxes, pending = {}, { root }
+  while pending[1] do
+    local box = table.remove(pending)
+    boxes[#boxes + 1] = box
+    for index = #box.children, 1, -1 do
+      pending[#pending + 1] = box.children[index]
+    end
+    box.nodes, box.offers = nil, nil -- lets the tree be freed
+  end
+  return boxes
+end
+
+local function left_out(growth, whole, facts)
+  local format, parts = require("profsh.format"), {}
+  if growth.widest > 0 then
+    local amount = format.amount(growth.widest, facts)
+    parts[1] = ("of up to %s (%.2g%%)"):format(amount, growth.widest / whole * 100)
+  end
+  parts[#parts + 1] = growth.is_too_deep and ("over %s deep"):format(format.count(DEEPEST)) or nil
+  return parts[1] and ("Calls %s are left out."):format(table.concat(parts, " or "))
+end
+
+--- The widest boxes, up to `limit` of them (0 for all) and none under `least_share` of the whole.
+---@param root profsh.Node
+---@param baseline? profsh.Node its costs are negative
+---@param limit integer
+---@param least_share number
+---@return profsh.Layout
+function layout.of_trees(root, baseline, limit, least_share)
+  local top, facts = box_of({ root, baseline or NO_NODE }, 0, 0), root.facts
+  local growth = { open = { top }, is_difference = baseline ~= nil, widest = top.width }
+  growth.budget = limit > 0 and limit or math.huge
+  local floor = math.max(top.width * least_share, 1)
+  repeat
+    grow(growth, math.max(growth.widest / 2, floor))
+  until growth.budget == 0 or growth.widest < floor
+  facts.total = top.total - top.before
+  return {
+    boxes = depth_first(top),
+    facts = facts,
+    is_difference = growth.is_difference,
+    left_out = left_out(growth, top.width, facts),
+  }
+end
+
+--- As `of_trees`.
+---@param trace profsh.Trace
+---@param limit integer
+---@param least_share number
+---@return profsh.Layout
+function layout.of_trace(trace, limit, least_share)
+  local gains, losses = views.sides(trace)
+  return layout.of_trees(gains:tree(), losses and losses:tree(), limit, least_share)
+end
+
+--- What the widths stand for.
+---@param flame profsh.Layout
+---@return string
+function layout.caption(flame)
+  local format, root = require("profsh.format"), flame.boxes[1]
+  if not flame.is_difference then
+    return "100% = " .. format.amount(root.total, flame.facts)
+  end
+  local before = format.value(root.before, flame.facts.unit)
+  local template = "From %s to %s; width is both together, orange grew and blue fell"
+  return template:format(before, format.amount(root.total, flame.facts))
+end
+
+return layout

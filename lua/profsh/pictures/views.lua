@@ -1,0 +1,82 @@
+-- The parts into which pictures divide a trace.
+local core = require("profsh.core")
+
+local views = {}
+
+---@param name string
+---@param signature? string
+---@param module? string
+---@return string
+function views.function_key(name, signature, module)
+  return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
+end
+
+--- The trace itself; or if it has negative values, its positive events and its negative ones.
+---@param trace profsh.Trace
+---@return profsh.Trace, profsh.Trace?
+function views.sides(trace)
+  local _, metrics = core.measure(trace)
+  local metric = ("field(%q)"):format(metrics[1])
+  local all = trace:group({ least = ("min(%s)"):format(metric) })[1]
+  if not (all and all.least < 0) then
+    return trace
+  end
+  return trace:where(metric .. " > 0"), trace:where(metric .. " < 0")
+end
+
+local function only_thread(trace, row)
+  if not row.tid then
+    return trace:where(("thread == %q"):format(row.thread))
+  end
+  return row.tid >= 0 and trace:thread(row.tid) or trace:where("tid == " .. row.tid)
+end
+
+--- The busiest threads, each with `name` and `trace`, and how many there are in all. A thread that
+--- changed its name goes by the one under which it cost most.
+---@param trace profsh.Trace
+---@param limit integer
+---@return {name: string, trace: profsh.Trace}[], integer
+function views.threads(trace, limit)
+  local has_name, key = trace:has("thread"), trace:has("tid") and "tid" or "thread"
+  if not trace:has(key) then
+    return {}, 0
+  end
+  local names, threads, count = {}, {}, 0
+  for _, row in ipairs(key == "tid" and has_name and trace:group("tid", "thread") or {}) do
+    names[row.tid or false] = names[row.tid or false] or row.thread
+  end
+  for _, row in ipairs(trace:group(key)) do
+    count = count + (row[key] and row.total ~= 0 and 1 or 0)
+    if count > #threads and count <= limit then
+      local name = row.thread or ("%s (%d)"):format(names[row.tid] or "thread", row.tid)
+      threads[count] = { name = name, trace = only_thread(trace, row) }
+    end
+  end
+  return threads, count
+end
+
+--- Each metric that has stacks and a cost, with `name` and `trace`; the current one first.
+---@param trace profsh.Trace
+---@param limit integer
+---@return {name: string, trace: profsh.Trace}[]
+function views.metrics(trace, limit)
+  local current_kind, current = core.measure(trace)
+  local metrics = { { name = current[1], trace = trace } }
+  for _, kind in ipairs(core.kinds(trace)) do
+    for _, metric in ipairs(kind.stacks ~= "arcs" and kind.metrics or {}) do
+      local is_home = kind.name == current_kind
+      if
+        #metrics < limit
+        and not (is_home and (metric.name == current[1] or metric.alias == current[1]))
+      then
+        local view = trace:kind(kind.name):metric(metric.name)
+        local applies, total = pcall(view.total, view) -- a filter may not suit this kind
+        local name = is_home and metric.name or ("%s (%s)"):format(metric.name, kind.name)
+        metrics[#metrics + 1] = applies and total ~= 0 and { name = name, trace = view } or nil
+      end
+    end
+  end
+  return metrics
+end
+
+return views

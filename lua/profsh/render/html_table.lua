@@ -1,0 +1,63 @@
+-- A table as markup that is complete without assets/table.js, which adds sorting and filtering.
+local escape = require("profsh.escape")
+local format = require("profsh.format")
+local grid = require("profsh.render.grid")
+
+--- Text is shortened once a table's would take more than this.
+local TEXT_BYTES, SHORTEST_TEXT = 500000, 120
+
+local function text_cell(column, index, longest)
+  return '<td class="text">' .. escape.html(format.shorten(column.cells[index], longest)) .. "</td>"
+end
+
+local function number_cell(column, index)
+  local value, share = column.values[index], column.shares and column.shares[index]
+  local sort_value = type(value) == "number" and (' data-value="%s"'):format(value) or ""
+  local bar = share
+    and ('<span class="share" style="--part:%.3f">%s</span>'):format(
+      math.min(math.abs(share), 1),
+      format.percent(share)
+    )
+  return ("<td%s>%s%s</td>"):format(sort_value, escape.html(column.cells[index]), bar or "")
+end
+
+local function longest_text(cells)
+  local size = 0
+  for _, column in ipairs(cells.columns) do
+    for index = 1, column.is_text and cells.count or 0 do
+      size = size + #column.cells[index]
+    end
+  end
+  return size > TEXT_BYTES and math.max(TEXT_BYTES // cells.count, SHORTEST_TEXT) or TEXT_BYTES
+end
+
+--- Rows past `block.shown` are there, but hidden until they are asked for.
+---@param block {rows: profsh.Table, count: integer, shown: integer, footer?: string}
+---@param more? string
+---@return string
+return function(block, more)
+  local cells = grid.of_table(block --[[@as profsh.TableBlock]], more or "")
+  local longest, footer = longest_text(cells), block.footer or cells.footer
+  local parts = {
+    ('<div class="table" data-widget="table" data-shown="%d">'):format(block.shown),
+    ('<div class="toolbar"><span class="caption">%s</span></div>'):format(
+      escape.html(cells.caption or "")
+    ),
+    '<div class="scroller"><table><thead><tr>',
+  }
+  for _, column in ipairs(cells.count > 0 and cells.columns or {}) do
+    local class = column.is_text and ' class="text"' or ""
+    table.insert(parts, ("<th%s>%s</th>"):format(class, escape.html(column.name)))
+  end
+  table.insert(parts, "</tr></thead><tbody>\n")
+  for index = 1, cells.count do
+    parts[#parts + 1] = index > block.shown and "<tr hidden>" or "<tr>"
+    for _, column in ipairs(cells.columns) do
+      parts[#parts + 1] = (column.is_text and text_cell or number_cell)(column, index, longest)
+    end
+    parts[#parts + 1] = "</tr>\n"
+  end
+  table.insert(parts, "</tbody></table></div>")
+  table.insert(parts, ('<p class="footer">%s</p></div>'):format(escape.html(footer or "")))
+  return table.concat(parts)
+end

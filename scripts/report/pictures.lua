@@ -1,0 +1,23 @@
+-- The report's sections that only a page can show.
+local pictures = {}
+
+---@param trace profsh.Trace
+function pictures.show(trace)
+  local info = trace:info()
+  if info.stacks ~= "arcs" then
+    show(trace:picture("flame"), "Flame graph")
+  end
+  show(trace:picture("functions"), "Functions")
+  if info.last_time then
+    show(trace:picture("timeline"), "Timeline")
+  end
+  -- The view may choose by a field that allocations lack; the section on kinds says so.
+  local has_memory, memory = pcall(function()
+    return trace:has("alloc_bytes") and trace:metric("alloc_bytes"):info()
+  end)
+  if has_memory and memory and memory.last_time then
+    show(trace:picture("memory"), "Memory over time")
+  end
+end
+
+return pictures

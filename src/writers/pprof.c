@@ -1,0 +1,305 @@
+/* profile.proto, with one sample for each distinct stack and set of labels.
+ *
+ * A location is a frame with the calls that were inlined into it, which makes it a short stack of
+ * places; `chains` numbers those. It has no address, so equal code from many machines adds up.
+ * Protobuf lets fields come in any order, so each part is written when it is first needed. */
+#include "samples.h"
+#include "sink.h"
+
+#include "profsh/pprof_comments.h"
+
+enum {
+    PROFILE_SAMPLE_TYPE = 1,
+    PROFILE_SAMPLE,
+    PROFILE_MAPPING,
+    PROFILE_LOCATION,
+    PROFILE_FUNCTION,
+    PROFILE_STRING,
+    PROFILE_DURATION = 10,
+    PROFILE_COMMENT = 13,
+    PROFILE_DEFAULT_TYPE,
+};
+enum { ID = 1, TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT };
+enum { MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINES = 10 };
+enum { LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
+
+/* A stack as pprof sees it: its innermost location, and the stack that called that. */
+struct link {
+    uint32_t location;
+    stack_id caller;
+};
+
+struct encoder {
+    struct samples samples;
+    struct profile *profile;
+    struct sink sink;
+    struct buffer message, part;
+    struct int_map strings, mappings, functions; /* each gives the number in the file */
+    struct stack_table chains;
+    struct link *links;      /* by stack */
+    int_list label_keys;     /* by field: its name, then its unit */
+    bool is_short_of_memory; /* for a number in one of the maps */
+};
+
+static void encoder_free(struct encoder *encoder) {
+    samples_free(&encoder->samples);
+    sink_free(&encoder->sink);
+    buffer_free(&encoder->message);
+    buffer_free(&encoder->part);
+    int_map_free(&encoder->strings);
+    int_map_free(&encoder->mappings);
+    int_map_free(&encoder->functions);
+    stack_table_free(&encoder->chains);
+    free(encoder->links);
+    vec_free(&encoder->label_keys);
+}
+
+/* ---- The wire format ---- */
+
+static inline void put_varint(struct buffer *out, uint64_t value) {
+    char bytes[10];
+    size_t size = 0;
+    for (; value >= 0x80; value >>= 7)
+        bytes[size++] = (char)(value | 0x80);
+    bytes[size++] = (char)value;
+    buffer_add(out, (struct text){bytes, size});
+}
+
+static void put_number(struct buffer *out, unsigned field, uint64_t value) {
+    if (!value)
+        return;
+    put_varint(out, field << 3);
+    put_varint(out, value);
+}
+
+static void put_bytes(struct buffer *out, unsigned field, struct text bytes) {
+    put_varint(out, field << 3 | 2);
+    put_varint(out, bytes.size);
+    buffer_add(out, bytes);
+}
+
+/* Empties `message` into a field of `out`. */
+static void put_message(struct buffer *out, unsigned field, struct buffer *message) {
+    put_bytes(out, field, buffer_text(message));
+    out->failed |= message->failed;
+    message->size = 0;
+}
+
+/* ---- Strings, mappings, functions and locations ---- */
+
+/* Numbers the keys of a map from 1. True if this one is new. */
+static bool number_key(struct encoder *encoder, struct int_map *map, uint64_t key,
+                       uint64_t *number) {
+    if ((*number = int_map_get(map, key)))
+        return false;
+    *number = map->count + 1;
+    encoder->is_short_of_memory |= !int_map_put(map, key, *number);
+    return true;
+}
+
+static uint64_t string_number(struct encoder *encoder, string_id id) {
+    uint64_t number = 0;
+    if (id && number_key(encoder, &encoder->strings, id, &number))
+        put_bytes(&encoder->sink.buffer, PROFILE_STRING, profile_text(encoder->profile, id));
+    return number;
+}
+
+static uint64_t word_number(struct encoder *encoder, const char *word) {
+    return string_number(encoder, profile_string(encoder->profile, text_of(word)));
+}
+
+static void write_comment(struct encoder *encoder, const char *prefix, const char *text) {
+    string_id comment = profile_format(encoder->profile, "%s%s", prefix, text);
+    put_number(&encoder->sink.buffer, PROFILE_COMMENT, string_number(encoder, comment));
+}
+
+static uint64_t mapping_number(struct encoder *encoder, string_id module) {
+    uint64_t number = 0;
+    if (!module || !number_key(encoder, &encoder->mappings, module, &number))
+        return number;
+    put_number(&encoder->part, ID, number);
+    put_number(&encoder->part, MAPPING_FILE, string_number(encoder, module));
+    for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
+        put_number(&encoder->part, field, true);
+    put_message(&encoder->sink.buffer, PROFILE_MAPPING, &encoder->part);
+    return number;
+}
+
+/* In pprof a file belongs to the function, not to the line. A signature follows the system name. */
+static uint64_t function_number(struct encoder *encoder, struct frame frame) {
+    uint64_t number, key = (uint64_t)frame.function << 32 | frame.file;
+    if (!number_key(encoder, &encoder->functions, key, &number))
+        return number;
+    struct profile *profile = encoder->profile;
+    struct function function = profile->functions.items[frame.function];
+    string_id system_name = profile_format(profile, "%s%s", profile_chars(profile, function.name),
+                                           profile_chars(profile, function.signature));
+    put_number(&encoder->part, ID, number);
+    put_number(&encoder->part, FUNCTION_NAME, string_number(encoder, function.name));
+    put_number(&encoder->part, FUNCTION_SYSTEM_NAME, string_number(encoder, system_name));
+    put_number(&encoder->part, FUNCTION_FILE, string_number(encoder, frame.file));
+    put_message(&encoder->sink.buffer, PROFILE_FUNCTION, &encoder->part);
+    if (function.unknown && !function.module)
+        write_comment(encoder, PPROF_UNKNOWN_PREFIX, profile_chars(profile, function.name));
+    return number;
+}
+
+static struct error *write_location(struct encoder *encoder, uint32_t location) {
+    const struct stack_node *nodes = encoder->chains.nodes.items;
+    string_id module = samples_function(&encoder->samples, nodes[location].frame)->module;
+    put_number(&encoder->message, ID, location);
+    put_number(&encoder->message, LOCATION_MAPPING, mapping_number(encoder, module));
+    for (uint32_t chain = location; chain; chain = nodes[chain].parent) {
+        struct frame frame = *samples_frame(&encoder->samples, nodes[chain].frame);
+        uint64_t function = function_number(encoder, frame);
+        put_number(&encoder->part, LINE_FUNCTION, function);
+        put_number(&encoder->part, LINE_NUMBER, frame.line);
+        put_message(&encoder->message, LOCATION_LINE, &encoder->part);
+    }
+    put_message(&encoder->sink.buffer, PROFILE_LOCATION, &encoder->message);
+    return sink_step(&encoder->sink);
+}
+
+static struct error *write_locations(struct encoder *encoder) {
+    const struct samples *samples = &encoder->samples;
+    const struct stack_node *nodes = samples->stacks.nodes.items;
+    TRY_ALLOC(encoder->links = mem_zeroed(samples->stacks.nodes.count, sizeof(struct link)));
+    TRY_ALLOC(stack_table_init(&encoder->chains));
+    for (stack_id stack = 1; stack < samples->stacks.nodes.count; stack++) {
+        struct stack_node node = nodes[stack];
+        bool is_inlined = node.parent && samples_frame(samples, node.frame)->inlined &&
+                          samples_function(samples, node.frame)->module ==
+                              samples_function(samples, nodes[node.parent].frame)->module;
+        struct link link = is_inlined ? encoder->links[node.parent] : (struct link){0, node.parent};
+        TRY_ALLOC(link.location = stack_push(&encoder->chains, link.location, node.frame));
+        encoder->links[stack] = link;
+    }
+    for (uint32_t location = 1; location < encoder->chains.nodes.count; location++)
+        TRY(write_location(encoder, location));
+    return NULL;
+}
+
+/* ---- Samples ---- */
+
+static const char *unit_word(enum unit unit) {
+    static const char *const words[UNIT_RATIO + 1] = {[UNIT_COUNT] = "count",
+                                                      [UNIT_NS] = "nanoseconds",
+                                                      [UNIT_BYTES] = "bytes",
+                                                      [UNIT_ADDRESS] = "pointer"};
+    return words[unit];
+}
+
+static void put_label(struct encoder *encoder, size_t field, int64_t value) {
+    const int64_t *key = &encoder->label_keys.items[2 * field];
+    put_number(&encoder->part, LABEL_KEY, (uint64_t)key[0]);
+    if (encoder->samples.fields.items[field].field.unit == UNIT_TEXT)
+        put_number(&encoder->part, LABEL_TEXT, string_number(encoder, (string_id)value));
+    else
+        put_number(&encoder->part, LABEL_NUMBER, (uint64_t)value);
+    put_number(&encoder->part, LABEL_UNIT, (uint64_t)key[1]);
+    put_message(&encoder->message, SAMPLE_LABEL, &encoder->part);
+}
+
+static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
+    const struct samples *samples = &encoder->samples;
+    const int64_t *fields = row + 1, *values = fields + samples->fields.count;
+    int64_t any = 0;
+    for (size_t i = 0; i < samples->metrics.count; i++)
+        any |= values[i];
+    if (!any)
+        return NULL;
+    for (stack_id stack = (stack_id)row[0]; stack; stack = encoder->links[stack].caller)
+        put_varint(&encoder->part, encoder->links[stack].location);
+    put_message(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    for (size_t i = 0; i < samples->metrics.count; i++)
+        put_varint(&encoder->part, (uint64_t)values[i]);
+    put_message(&encoder->message, SAMPLE_VALUES, &encoder->part);
+    for (size_t i = 0; i < samples->fields.count; i++)
+        if (fields[i] != VALUE_NIL)
+            put_label(encoder, i, fields[i]);
+    put_message(&encoder->sink.buffer, PROFILE_SAMPLE, &encoder->message);
+    return sink_step(&encoder->sink);
+}
+
+/* These differ from event to event, so with them nothing would add up. */
+static bool is_per_event(const char *name) {
+    static const char *const names[] = {"time", "duration", "freed", "address"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return false;
+}
+
+static struct error *choose_labels(struct encoder *encoder) {
+    struct samples *samples = &encoder->samples;
+    VEC_EACH (spec, &samples->measure.kind->columns)
+        if (!spec->is_metric && !is_per_event(spec->name))
+            TRY(samples_add_field(samples, spec->name));
+    for (size_t i = 0; view_label_name(samples->view, i); i++)
+        TRY(samples_add_field(samples, view_label_name(samples->view, i)));
+    VEC_EACH (column, &samples->fields) {
+        int64_t name = (int64_t)word_number(encoder, column->name);
+        int64_t unit = (int64_t)word_number(encoder, unit_word(column->field.unit));
+        TRY_ALLOC(vec_push(&encoder->label_keys, name) && vec_push(&encoder->label_keys, unit));
+    }
+    return NULL;
+}
+
+/* ---- What the profile says of itself ---- */
+
+static void write_comments(struct encoder *encoder) {
+    const struct kind *kind = encoder->samples.measure.kind;
+    write_comment(encoder, PPROF_KIND_PREFIX, kind->name);
+    VEC_EACH (spec, &kind->columns)
+        if (spec->is_metric && spec->alias) {
+            string_id pair = profile_format(encoder->profile, "%s=%s", spec->alias, spec->name);
+            write_comment(encoder, PPROF_ALIAS_PREFIX, profile_chars(encoder->profile, pair));
+        }
+    if (kind->shape != STACKS_FULL)
+        write_comment(encoder, PPROF_CUT_STACKS, "");
+    if (view_counts_calls(encoder->samples.view, kind))
+        write_comment(encoder, PPROF_COUNTED_CALLS, "");
+    VEC_EACH (message, &encoder->profile->messages)
+        if (message->level == MESSAGE_WARNING)
+            write_comment(encoder, PPROF_WARNING_PREFIX,
+                          profile_chars(encoder->profile, message->text));
+}
+
+static struct error *write_description(struct encoder *encoder) {
+    struct buffer *out = &encoder->sink.buffer;
+    VEC_EACH (metric, &encoder->samples.metrics) {
+        put_number(&encoder->part, TYPE_NAME, word_number(encoder, metric->name));
+        put_number(&encoder->part, TYPE_UNIT, word_number(encoder, unit_word(metric->field.unit)));
+        put_message(out, PROFILE_SAMPLE_TYPE, &encoder->part);
+    }
+    const char *main_metric = measure_spec(&encoder->samples.measure, 0)->name;
+    put_number(out, PROFILE_DEFAULT_TYPE, word_number(encoder, main_metric));
+    struct extent extent;
+    TRY(query_extent(encoder->samples.view, &extent));
+    int64_t duration = MAX(extent.end, 0);
+    VEC_EACH (source, &encoder->profile->sources)
+        duration = MAX(duration, source->duration);
+    put_number(out, PROFILE_DURATION, (uint64_t)duration);
+    write_comments(encoder);
+    return NULL;
+}
+
+struct error *write_pprof(struct view *view, FILE *file) {
+    AUTO(encoder_free)
+    struct encoder encoder = {.profile = view_profile(view), .sink = {view_context(view), file}};
+    TRY(samples_open(&encoder.samples, view, SAMPLES_LINES | SAMPLES_EVERY_METRIC));
+    TRY(sink_compress(&encoder.sink));
+    put_bytes(&encoder.sink.buffer, PROFILE_STRING, TEXT(""));
+    TRY(write_description(&encoder));
+    TRY(choose_labels(&encoder));
+    TRY(samples_sum(&encoder.samples));
+    TRY(write_locations(&encoder));
+    for (size_t row = 0; row < encoder.samples.row_count; row++)
+        TRY(write_sample(&encoder, samples_row(&encoder.samples, row)));
+    TRY_ALLOC(!encoder.is_short_of_memory);
+    TRY(profile_check(encoder.profile));
+    return sink_finish(&encoder.sink);
+}

@@ -1,0 +1,17 @@
+--- Checks that the trace, exported to pprof and reopened, has the same functions.
+-- @arg COPY   Where to save it
+trace:save(opts.copy, "pprof")
+if trace:info().stacks ~= "arcs" then
+  local copy = profsh.open(opts.copy)
+  local before, after = trace:functions(), copy:functions()
+  assert(copy:total() == trace:total() and #after == #before, "the total or the rows differ")
+  assert(after.facts.unit == before.facts.unit and #after.columns == #before.columns)
+  for index, row in ipairs(before) do
+    local other = after[index]
+    for _, column in ipairs(before.columns) do
+      if column.name ~= "file" and row[column.name] ~= other[column.name] then -- looked up on demand
+        error(("%s of %s is %s"):format(column.name, row.name, other[column.name]))
+      end
+    end
+  end
+end
