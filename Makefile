@@ -148,11 +148,13 @@ sanitize-threads:
 # libFuzzer comes with clang. `make fuzz ONLY=perf FUZZ_SECONDS=60 FUZZ_SEEDS=my/traces`.
 FUZZ_SECONDS ?= 300
 FUZZ_CC ?= clang-14
+# Tracing comparisons costs a third of the runs, and the seeds have the magic numbers already.
+FUZZ_FLAGS := -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
 $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(LIBRARY_OBJECTS)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 fuzz: all
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) \
-	    CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' $(BUILD)/fuzz/fuzzer
+	    CFLAGS='-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer
 	@$(BUILD)/profsh tests/fuzz/seeds.lua $(BUILD)/fuzz/seeds tests/data $(FUZZ_SEEDS)
 	@$(SANITIZER_OPTIONS) tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ONLY)
 

@@ -9,6 +9,7 @@ local UNITS = { "address", "boolean", "bytes", "count", "ns", "number", "ratio",
 
 ---@class profsh.TableState
 ---@field readers (fun(stored: integer): any)[] by column; stored rows count from 0
+---@field names? string[] of the columns
 ---@field count integer
 ---@field order? string stored rows, packed as "I4"; nil if they are in order
 ---@field cells? userdata
@@ -33,7 +34,7 @@ end
 --- A table like `rows`, but for `changes` to its state.
 local function derive(rows, changes, columns)
   for key, value in pairs(state_of(rows)) do
-    if changes[key] == nil then
+    if changes[key] == nil and key ~= "names" then
       changes[key] = value
     end
   end
@@ -86,11 +87,8 @@ function Table:__index(key)
   if not index or index < 1 or index > state.count then
     return nil
   end
-  local row, stored, readers, columns = {}, stored_row(state, index), state.readers, self.columns
-  for position = 1, #columns do
-    row[columns[position].name] = readers[position](stored)
-  end
-  return row
+  state.names = state.names or names_of(self.columns)
+  return core.make_row(state.names, state.readers, stored_row(state, index))
 end
 
 function Table:__pairs()

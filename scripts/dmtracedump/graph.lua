@@ -8,8 +8,7 @@ local function walk(profile, threshold, visit, follow)
   visit(profile.toplevel)
   while #path > 0 do
     local top = path[#path]
-    local child = (profile.edges.children[1][top.method] or {})[top.next]
-    local callee = child and child[1]
+    local callee = (profile.edges.children[1][top.method] or {})[top.next]
     top.next = top.next + 1
     if not callee then
       path[#path] = nil

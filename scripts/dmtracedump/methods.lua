@@ -81,6 +81,9 @@ end
 ---@return profsh.DmProfile
 function methods.open(path)
   local trace = profsh.open(path)
+  if not trace:has("calls") or not trace:has("tid") then
+    error(path .. ": dmtracedump needs a trace of entries and exits", 0)
+  end
   trace = trace:metric(trace:has("cpu") and "cpu" or "wall")
   local toplevel = method_of({ name = "(toplevel)", total = trace:total() })
   -- The original keeps a rank for "(unknown)" even when it is unused.
@@ -99,52 +102,67 @@ function methods.open(path)
   return { trace = trace, total = total, ranked = rank(all), by_key = by_key, toplevel = toplevel }
 end
 
----@class profsh.DmRelative a caller or callee, with the calls between the two
----@field [1] profsh.DmMethod
----@field [2] integer time
----@field [3] integer calls
+--- A method's callers or callees: a list, by falling time, and for each its `times` and `calls`.
+---@class profsh.DmRelatives
+---@field [integer] profsh.DmMethod
+---@field times table<profsh.DmMethod, integer>
+---@field calls table<profsh.DmMethod, integer>
 
---- Lists of relatives by method. `parents[1]` are the callers of outermost frames and `parents[2]`
---- of the inner ones; `children` are split likewise, by the caller's frame.
+--- Relatives by method. `parents[1]` are the callers of outermost frames and `parents[2]` of the
+--- inner ones; `children` are split likewise, by the caller's frame.
 ---@class profsh.DmEdges
----@field parents table<profsh.DmMethod, profsh.DmRelative[]>[]
----@field children table<profsh.DmMethod, profsh.DmRelative[]>[]
+---@field parents table<profsh.DmMethod, profsh.DmRelatives>[]
+---@field children table<profsh.DmMethod, profsh.DmRelatives>[]
 
 local function relate(lists, method, relative, time, calls)
-  local list = lists[method] or {}
-  local entry = list[relative]
-  if entry then
-    entry[2], entry[3] = entry[2] + time, entry[3] + calls
-  else
-    entry = { relative, time, calls }
-    lists[method], list[#list + 1], list[relative] = list, entry, entry
+  local list = lists[method]
+  if not list then
+    list = { times = {}, calls = {} }
+    lists[method] = list
+  end
+  local earlier = list.times[relative]
+  list.times[relative] = (earlier or 0) + time
+  list.calls[relative] = earlier and list.calls[relative] + calls or calls
+  list[#list + 1] = not earlier and relative or nil
+end
+
+--- Sorts integers that stand for time and name, since a Lua comparison would take most of a run.
+local function sort_relatives(list, by_alphabet)
+  local places = #by_alphabet + 1
+  for index = 1, #list do
+    list[index] = list[index].alphabetical - list.times[list[index]] * places
+  end
+  table.sort(list)
+  for index = 1, #list do
+    list[index] = by_alphabet[list[index] % places]
   end
 end
 
-local function by_time(a, b)
-  if a[2] ~= b[2] then
-    return a[2] > b[2]
-  end
-  return a[1].alphabetical < b[1].alphabetical
-end
+local EDGE_COLUMNS = { "caller", "caller_signature", "caller_recursive", "every", "self", "calls" }
+table.move({ "callee", "callee_signature", "callee_recursive" }, 1, 3, 7, EDGE_COLUMNS)
 
 ---@param profile profsh.DmProfile
 function methods.add_edges(profile)
-  local parents, children, by_key = { {}, {} }, { {}, {} }, profile.by_key
-  for _, edge in ipairs(profile.trace:edges({ recursion = true, roots = true })) do
-    local callee = by_key[key_of(edge.callee, edge.callee_signature)]
-    local caller = edge.caller and by_key[key_of(edge.caller, edge.caller_signature)]
+  local parents, children, by_name, by_alphabet = { {}, {} }, { {}, {} }, {}, {}
+  for _, method in ipairs(profile.ranked) do
+    by_name[method.name] = by_name[method.name] or {}
+    by_name[method.name][method.signature], by_alphabet[method.alphabetical] = method, method
+  end
+  local edges = profile.trace:edges({ recursion = true, roots = true })
+  for _, edge in ipairs(edges:select(table.unpack(EDGE_COLUMNS))) do
+    local callee = by_name[edge.callee][edge.callee_signature or ""]
+    local caller = edge.caller and by_name[edge.caller][edge.caller_signature or ""]
       or profile.toplevel
-    local time, calls = edge.every // 1000, edge.calls or 0
-    relate(parents[edge.callee_recursive and 2 or 1], callee, caller, time, calls)
-    relate(children[edge.caller_recursive and 2 or 1], caller, callee, time, calls)
+    local time = edge.every // 1000
+    relate(parents[edge.callee_recursive and 2 or 1], callee, caller, time, edge.calls)
+    relate(children[edge.caller_recursive and 2 or 1], caller, callee, time, edge.calls)
     if not edge.callee_recursive then
-      callee.outer_exclusive = callee.outer_exclusive + (edge.self or 0) // 1000
+      callee.outer_exclusive = callee.outer_exclusive + edge.self // 1000
     end
   end
   for _, lists in ipairs({ parents[1], parents[2], children[1], children[2] }) do
     for _, list in pairs(lists) do
-      table.sort(list, by_time)
+      sort_relatives(list, by_alphabet)
     end
   end
   profile.edges = { parents = parents, children = children }

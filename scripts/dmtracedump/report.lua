@@ -1,6 +1,8 @@
 -- The four tables of dmtracedump, as text or inside HTML.
 local methods = require("dmtracedump.methods")
 
+local RELATIVE_LINE = (" "):rep(15) .. "%s %s %6d/%-6d %9d %s\n"
+
 local write = io.write
 
 local function percent(part, whole)
@@ -70,22 +72,19 @@ local function write_relatives(style, groups, method, callee)
     if relatives and group == 2 then
       write((" "):rep(15), ("+"):rep(25), "\n")
     end
-    for _, entry in ipairs(relatives or {}) do
-      local relative, time, calls = entry[1], entry[2], entry[3]
-      local counted = callee or relative
-      local share = group == 1 and ("%5.1f%%"):format(percent(time, method.inclusive)) or "      "
-      local all_calls = counted.calls + counted.recursive_calls
-      local numbers = (" %6d/%-6d %9d "):format(calls, all_calls, time)
-      write(
-        "               ",
-        share,
-        " ",
+    local lines = {}
+    for index, relative in ipairs(relatives or {}) do
+      local time, counted = relatives.times[relative], callee or relative
+      lines[index] = RELATIVE_LINE:format(
+        group == 1 and ("%5.1f%%"):format(percent(time, method.inclusive)) or "      ",
         style.links[relative],
-        numbers,
-        style.texts[relative],
-        "\n"
+        relatives.calls[relative],
+        counted.calls + counted.recursive_calls,
+        time,
+        style.texts[relative]
       )
     end
+    write(table.concat(lines))
   end
 end
 

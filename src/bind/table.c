@@ -72,6 +72,23 @@ static int unpack_table(lua_State *L) {
     return 5;
 }
 
+/* make_row(names, readers, stored row). Unlike Lua, C can size the row once. */
+static int make_row(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    luaL_checktype(L, 2, LUA_TTABLE);
+    int count = (int)lua_rawlen(L, 1);
+    lua_settop(L, 3);
+    lua_createtable(L, 0, count);
+    for (int column = 1; column <= count; column++) {
+        lua_rawgeti(L, 1, column);
+        lua_rawgeti(L, 2, column);
+        lua_pushvalue(L, 3);
+        lua_call(L, 1, 1);
+        lua_rawset(L, 4);
+    }
+    return 1;
+}
+
 /* sort_table(cells, order or nil, count, keys): the new order. A key is a column from 1, negated
  * for descending. */
 static int sort_table(lua_State *L) {
@@ -104,6 +121,7 @@ static int sort_table(lua_State *L) {
 
 void bind_tables(lua_State *L) {
     bind_define_type(L, CELLS_TYPE, (luaL_Reg[]){{"__gc", cells_release}, {0}});
-    luaL_setfuncs(L, (luaL_Reg[]){{"unpack_table", unpack_table}, {"sort_table", sort_table}, {0}},
-                  0);
+    static const luaL_Reg functions[] = {
+        {"unpack_table", unpack_table}, {"make_row", make_row}, {"sort_table", sort_table}, {0}};
+    luaL_setfuncs(L, functions, 0);
 }

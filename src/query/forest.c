@@ -4,7 +4,7 @@
 
 #define SMALLEST_PART 100000
 
-struct forest_parts forest_split(const struct stack_table *stacks, unsigned jobs) {
+static struct forest_parts forest_split(const struct stack_table *stacks, unsigned jobs) {
     const struct stack_node *nodes = stacks->nodes.items;
     stack_id count = (stack_id)stacks->nodes.count, cuts[PART_LIMIT];
     size_t wanted = MIN(MIN(jobs, PART_LIMIT), count / SMALLEST_PART), found = 0;
@@ -48,29 +48,37 @@ function_id *frame_functions(const struct profile *profile) {
 
 struct keying {
     const struct view *view;
-    const function_id *functions;
+    const function_id *functions; /* by frame; if NULL, `keys` has the id of each stack */
+    size_t id_count;
     stack_id *order;
-    uint32_t *keys;
+    uint32_t *keys, *ends;
 };
 
 static struct error *key_part(void *shared, size_t index) {
     const struct keying *keying = shared;
     const struct stack_node *nodes = keying->view->stacks->nodes.items;
     const stack_id *bounds = keying->view->forest->own.parts.bounds + index;
-    /* By function: where the subtree of its latest outermost frame ends. */
-    AUTO_FREE uint32_t *covered =
-        mem_zeroed(keying->view->profile->functions.count, sizeof *covered);
+    /* By id: where the subtree of its latest outermost stack ends. Id 0 is the empty stack's. */
+    AUTO_FREE uint32_t *covered = mem_zeroed(keying->id_count, sizeof *covered);
     TRY_ALLOC(covered);
-    uint32_t *keys = keying->keys; /* each holds the stack's end until it is written */
-    forest_order(nodes, bounds[0], bounds[1], keying->order, keys);
+    covered[0] = UINT32_MAX;
+    uint32_t *keys = keying->keys, *ends = keying->ends;
+    forest_order(nodes, bounds[0], bounds[1], keying->order, ends);
     for (uint32_t position = bounds[0], limit = bounds[1]; position < limit; position++) {
         stack_id stack = keying->order[position];
-        function_id function = keying->functions[nodes[stack].frame];
-        uint32_t is_inner = position < covered[function];
-        covered[function] = MAX(covered[function], keys[stack]);
-        keys[stack] = function << 1 | is_inner;
+        uint32_t id = keying->functions ? keying->functions[nodes[stack].frame] : keys[stack];
+        uint32_t is_inner = position < covered[id];
+        covered[id] = MAX(covered[id], ends[stack]);
+        keys[stack] = id << 1 | is_inner;
     }
     return NULL;
+}
+
+static struct error *key_parts(struct keying keying) {
+    AUTO_FREE stack_id *order = mem_alloc(keying.view->stacks->nodes.count, sizeof *order);
+    TRY_ALLOC(keying.order = order);
+    return workers_run(keying.view->context, keying.view->forest->own.parts.count, key_part,
+                       &keying);
 }
 
 struct error *view_find_keys(const struct view *view) {
@@ -78,15 +86,21 @@ struct error *view_find_keys(const struct view *view) {
     if (owner->own.keys)
         return NULL;
     AUTO_FREE function_id *functions = frame_functions(view->profile);
-    AUTO_FREE stack_id *order = mem_alloc(view->stacks->nodes.count, sizeof *order);
     AUTO_FREE uint32_t *keys = mem_zeroed(view->stacks->nodes.count, sizeof *keys);
-    TRY_ALLOC(functions && order && keys);
+    TRY_ALLOC(functions && keys);
     owner->own.parts = forest_split(view->stacks, view->context->jobs);
-    TRY(workers_run(view->context, owner->own.parts.count, key_part,
-                    &(struct keying){view, functions, order, keys}));
+    /* A stack's end is last read just before its key is written, so they share an array. */
+    TRY(key_parts(
+        (struct keying){view, functions, view->profile->functions.count, NULL, keys, keys}));
     owner->own.keys = keys;
     keys = NULL;
     return NULL;
+}
+
+struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count) {
+    AUTO_FREE uint32_t *ends = mem_zeroed(view->stacks->nodes.count, sizeof *ends);
+    TRY_ALLOC(ends);
+    return key_parts((struct keying){view, NULL, id_count, NULL, ids, ends});
 }
 
 void view_mark_frames(const struct view *view, uint8_t *frames) {

@@ -108,7 +108,7 @@ struct error *weights_find(struct view *view, unsigned flags, struct weights *we
     return NULL;
 }
 
-static struct error *move_weights(const struct view *view, bool only_same_leaf, struct sums *sums,
+static struct error *move_weights(const struct view *view, struct sums *sums,
                                   const int64_t **weights) {
     if (!view->map)
         return NULL;
@@ -116,9 +116,8 @@ static struct error *move_weights(const struct view *view, bool only_same_leaf, 
     int64_t *moved = vec_last(&sums->owned) = mem_zeroed(view->stacks->nodes.count, sizeof *moved);
     TRY_ALLOC(moved);
     const int64_t *recorded = *weights;
-    stack_id limit = only_same_leaf ? LEAF_CHANGED : STACK_DROPPED;
     for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
-        if (view->map[i] < limit)
+        if (view->map[i] != STACK_DROPPED)
             moved[view->map[i] & ~LEAF_CHANGED] += recorded[i];
     *weights = moved;
     return NULL;
@@ -130,9 +129,9 @@ static struct error *link_weighted_stacks(const struct view *view, struct sums *
     stack_id *first_child = sums->first_child = mem_zeroed(count, sizeof(stack_id));
     stack_id *next_sibling = sums->next_sibling = mem_alloc(count, sizeof(stack_id));
     TRY_ALLOC(first_child && next_sibling);
-    const int64_t *main = sums->self[0], *calls = sums->calls ? sums->calls : main;
+    const int64_t *main = sums->self[0];
     for (stack_id stack = (stack_id)count - 1; stack; stack--) {
-        int64_t weight = first_child[stack] | main[stack] | calls[stack];
+        int64_t weight = first_child[stack] | main[stack];
         for (size_t i = 1; i < sums->measure.count; i++)
             weight |= sums->self[i][stack];
         if (weight) {
@@ -146,11 +145,10 @@ static struct error *link_weighted_stacks(const struct view *view, struct sums *
 struct error *sums_init(struct view *view, unsigned flags, struct sums *sums) {
     struct weights weights;
     TRY(weights_find(view, flags, &weights));
-    size_t count = weights.measure.count;
     sums->measure = weights.measure;
-    for (size_t i = 0; i < count + weights.has_calls; i++) {
-        TRY(move_weights(view, i == count, sums, &weights.columns[i]));
-        *(i < count ? &sums->self[i] : &sums->calls) = weights.columns[i];
+    for (size_t i = 0; i < weights.measure.count; i++) {
+        sums->self[i] = weights.columns[i];
+        TRY(move_weights(view, sums, &sums->self[i]));
     }
     return link_weighted_stacks(view, sums);
 }
@@ -163,12 +161,16 @@ void sums_free(struct sums *sums) {
     free(sums->next_sibling);
 }
 
+int64_t weights_total(const struct view *view, const int64_t *weights) {
+    int64_t sum = 0;
+    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
+        sum += view->map && view->map[i] == STACK_DROPPED ? 0 : weights[i];
+    return sum;
+}
+
 struct error *query_total(struct view *view, int64_t *total) {
     struct weights weights;
     TRY(weights_find(view, SUMS_MAIN_METRIC, &weights));
-    int64_t sum = 0;
-    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++)
-        sum += view->map && view->map[i] == STACK_DROPPED ? 0 : weights.columns[0][i];
-    *total = sum;
+    *total = weights_total(view, weights.columns[0]);
     return NULL;
 }

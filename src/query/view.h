@@ -119,7 +119,6 @@ static inline function_id stack_function(const struct view *view, stack_id stack
     return view->profile->frames.items[view->stacks->nodes.items[stack].frame].function;
 }
 
-struct forest_parts forest_split(const struct stack_table *stacks, unsigned jobs);
 /* Puts the stacks of one part in depth-first order, in order[first .. limit). A stack's descendants
  * follow it, up to the position ends[stack]. `ends` starts out zeroed. */
 void forest_order(const struct stack_node *nodes, stack_id first, stack_id limit, stack_id *order,
@@ -129,6 +128,8 @@ function_id *frame_functions(const struct profile *profile);
 /* Fills forest->own.parts, and .keys: for each stack, twice its innermost function, plus 1 if that
  * function is also further out. */
 MUST_USE struct error *view_find_keys(const struct view *view);
+/* After that: turns any other id for each stack into such a key. */
+MUST_USE struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count);
 
 /* A stack verb in progress: it fills `moved`, for each stack of the view it started from. */
 struct rewrite {
@@ -213,7 +214,6 @@ static inline int64_t share_of(int64_t value, int64_t part, int64_t whole) {
 struct sums {
     struct measure measure;
     const int64_t *self[METRIC_LIMIT];
-    const int64_t *calls; /* entries of the innermost frame; NULL if the data has none */
     stack_id *first_child, *next_sibling;
     VEC(int64_t *) owned;
 };
@@ -228,6 +228,9 @@ struct weights {
 /* SUMS_KEYS does view_find_keys meanwhile. */
 enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4, SUMS_KEYS = 8 };
 MUST_USE struct error *weights_find(struct view *view, unsigned flags, struct weights *weights);
+/* The sum of one of those columns, over the stacks that the view keeps. */
+int64_t weights_total(const struct view *view, const int64_t *weights);
+/* Takes SUMS_MAIN_METRIC, or 0. */
 MUST_USE struct error *sums_init(struct view *view, unsigned flags, struct sums *sums);
 void sums_free(struct sums *sums);
 

@@ -1,0 +1,105 @@
+/* Workers share out the metrics and the parts of the forest. */
+#include "keyed_sums.h"
+
+void keyed_sums_free(struct keyed_sums *sums) {
+    for (size_t i = 0; i < COUNT_OF(sums->columns); i++) {
+        free(sums->columns[i].beneath);
+        for (size_t part = 0; part < PART_LIMIT; part++)
+            free(sums->columns[i].costs[part]);
+    }
+}
+
+/* An entry whose frame is gone is no call of the frame that is now innermost. */
+static void add_calls(const struct view *view, const uint32_t *keys, const int64_t *calls,
+                      struct cost *costs) {
+    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
+        stack_id stack = view->map ? view->map[i] : (stack_id)i;
+        if (stack < LEAF_CHANGED)
+            costs[keys[stack]].self += calls[i];
+    }
+}
+
+/* Sums weights by stack of the view into `beneath`, and by key into `costs`. */
+static void add_mapped(const struct view *view, const uint32_t *keys, const int64_t *weights,
+                       int64_t *beneath, struct cost *costs) {
+    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
+        /* A dropped stack adds 0 to the empty one: a branch would be mispredicted. */
+        uint32_t is_kept = view->map[i] != STACK_DROPPED;
+        stack_id stack = view->map[i] & ~LEAF_CHANGED & -is_kept;
+        int64_t weight = weights[i] & -(int64_t)is_kept;
+        beneath[stack] += weight;
+        costs[keys[stack]].self += weight;
+    }
+}
+
+static struct error *begin_column(void *shared, size_t index) {
+    struct keyed_sums *sums = shared;
+    const struct view *view = sums->view;
+    struct column_sums *column = &sums->columns[index];
+    const int64_t *weights = sums->weights.columns[index];
+    for (size_t part = 0; part < view->forest->own.parts.count; part++)
+        TRY_ALLOC(column->costs[part] = mem_zeroed(sums->key_count, sizeof(struct cost)));
+    if (index == sums->weights.measure.count) {
+        add_calls(view, sums->keys, weights, column->costs[0]);
+        return NULL;
+    }
+    TRY_ALLOC(column->beneath = mem_zeroed(view->stacks->nodes.count, sizeof *column->beneath));
+    if (view->map)
+        add_mapped(view, sums->keys, weights, column->beneath, column->costs[0]);
+    else
+        column->costs[0]->self = weights[0];
+    return NULL;
+}
+
+/* Key 0 gets what lies beneath the empty stack. Sums for inner frames may wrap, and are not read.
+ */
+static struct error *add_part(void *shared, size_t index) {
+    struct keyed_sums *sums = shared;
+    const struct view *view = sums->view;
+    const struct forest_parts *parts = &view->forest->own.parts;
+    size_t part = index % parts->count, metric = index / parts->count;
+    const struct stack_node *nodes = view->stacks->nodes.items;
+    const uint32_t *keys = sums->keys;
+    const int64_t *weights = view->map ? NULL : sums->weights.columns[metric];
+    int64_t *beneath = sums->columns[metric].beneath;
+    struct cost *costs = sums->columns[metric].costs[part];
+    for (stack_id stack = parts->bounds[part + 1], first = parts->bounds[part]; stack-- > first;) {
+        int64_t own = weights ? weights[stack] : 0, sum = beneath[stack] + own;
+        struct cost *cost = &costs[keys[stack]];
+        cost->self += own;
+        cost->beneath = wrapping_sum(cost->beneath, sum);
+        *(nodes[stack].parent ? &beneath[nodes[stack].parent] : &costs[0].beneath) += sum;
+    }
+    return NULL;
+}
+
+struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view, const uint32_t *keys,
+                             size_t id_count) {
+    size_t metrics = sums->weights.measure.count, parts = view->forest->own.parts.count;
+    sums->view = view;
+    sums->keys = keys;
+    sums->key_count = 2 * id_count;
+    TRY(workers_run(view->context, metrics + sums->weights.has_calls, begin_column, sums));
+    TRY(workers_run(view->context, metrics * parts, add_part, sums));
+    for (size_t metric = 0; metric < metrics; metric++) {
+        struct cost **costs = sums->columns[metric].costs;
+        for (size_t part = 1; part < parts; part++)
+            for (size_t key = 0; key < sums->key_count; key++) {
+                costs[0][key].self += costs[part][key].self;
+                costs[0][key].beneath =
+                    wrapping_sum(costs[0][key].beneath, costs[part][key].beneath);
+            }
+        costs[0][0].beneath += costs[0][0].self;
+    }
+    return NULL;
+}
+
+bool keyed_sums_are_zero(const struct keyed_sums *sums, size_t id) {
+    for (size_t column = 0; column < sums->weights.measure.count + sums->weights.has_calls;
+         column++) {
+        const struct cost *cost = keyed_cost(sums, column, id);
+        if (cost[0].beneath || cost[0].self + cost[1].self)
+            return false;
+    }
+    return true;
+}
