@@ -167,12 +167,13 @@ bench: all
 
 # Sources in tests/data are inputs: recordings refer to their lines.
 FILES ?= $(filter-out tests/data/%,$(call find,include src tests packaging,*.[ch]) \
-	$(call find,lua scripts tests packaging,*.lua))
+	$(call find,lua scripts tests packaging,*.lua) $(call find,lua tests/consumers,*.*[js]s))
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
+WEB_FILES = $(filter %.js %.cjs %.css,$(FILES))
 
-.PHONY: lint lint-c lint-lua lint-types format
-lint: lint-c lint-lua lint-types
+.PHONY: lint lint-c lint-lua lint-web lint-types format
+lint: lint-c lint-lua lint-web lint-types
 
 lint-c: $(BUILD)/generated/embedded.inc
 	@$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
@@ -184,6 +185,10 @@ STYLUA := node tests/lint/stylua.cjs
 lint-lua: tests/lint/node_modules
 	@$(if $(LUA_FILES),luacheck --quiet --no-color $(LUA_FILES) && $(STYLUA) --check $(LUA_FILES))
 
+PRETTIER := tests/lint/node_modules/.bin/prettier --print-width 100 --log-level warn
+lint-web: tests/lint/node_modules
+	@$(if $(WEB_FILES),$(PRETTIER) --check $(WEB_FILES))
+
 lint-types:
 	@lua-language-server --check . --checklevel=Warning --logpath=$(BUILD)/luals \
 	    --metapath=$(abspath $(BUILD))/luals/meta
@@ -191,6 +196,7 @@ lint-types:
 format: tests/lint/node_modules
 	$(if $(C_FILES),clang-format -i $(C_FILES))
 	$(if $(LUA_FILES),$(STYLUA) $(LUA_FILES))
+	$(if $(WEB_FILES),$(PRETTIER) --write $(WEB_FILES))
 
 clean:
 	rm -rf $(BUILD)

@@ -1,6 +1,6 @@
 --- A flame graph: in the terminal, or with -o x.svg or -o x.html one to zoom and search.
--- Callees are beneath their caller, the largest first. With --base a frame is as wide as its cost in
--- both traces together, orange if that grew and blue if it fell. --limit sets the most frames.
+-- Callees are beneath their caller, the largest first. With --base a frame is as wide as its cost
+-- in both traces together, orange if that grew and blue if it fell. --limit sets the most frames.
 -- @flag --bottom-up   Start from the innermost functions, and show who calls them
 -- @option --title TEXT   The heading
 -- @flag --svg   Write SVG, whatever -o ends in

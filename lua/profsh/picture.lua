@@ -11,9 +11,9 @@ local picture = {}
 ---@field options {bottom_up?: boolean, limit?: integer}
 
 ---@class profsh.Painter
----@field html fun(spec: profsh.PictureSpec, output: profsh.Output): string
+---@field html fun(spec: profsh.PictureSpec): string
 ---@field plain fun(spec: profsh.PictureSpec): any what formats that cannot draw it show instead
----@field terminal? fun(spec: profsh.PictureSpec, output: profsh.Output): string, string lines, caption
+---@field terminal? fun(spec: profsh.PictureSpec, output: profsh.Output): string, string
 ---@field svg? fun(spec: profsh.PictureSpec, title?: string): string
 
 local NAMES = { "flame", "functions", "memory", "timeline" }

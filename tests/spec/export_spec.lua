@@ -4,10 +4,6 @@ local equal, contains, saved, top = support.equal, support.contains, pictured.sa
 
 local example = support.root .. "/examples/mill.perf.txt.gz"
 
-local function list(rows)
-  return table.move(rows, 1, #rows, 1, {})
-end
-
 describe("a pprof export", function()
   local shop = pictured.shop()
   local reopened = profsh.open(saved(shop, "shop.pb.gz"))
@@ -123,8 +119,8 @@ describe("export", function()
     end
     local input = support.temp_file("big.folded", table.concat(lines))
     for _, format in ipairs({ "pprof", "folded", "speedscope", "callgrind" }) do
-      local alone = support.output({ "export", "--as", format, "-j", "1", input })
-      assert(alone == support.output({ "export", "--as", format, "-j", "4", input }), format)
+      local alone = support.output({ "export", "--as", format, "--jobs", "1", input })
+      assert(alone == support.output({ "export", "--as", format, "--jobs", "4", input }), format)
     end
   end)
 
@@ -138,7 +134,7 @@ describe("export", function()
       end, "cpu has negative values")
     end
     equal({ chrome.status, support.read(path) }, { 1, "before" })
-    equal(list(require("profsh.system").list_folder(path:match("(.*)/"))), { "x.folded" })
+    equal(require("profsh.system").list_folder(path:match("(.*)/")), { "x.folded" })
   end)
 
   it("never writes over an input, and notices a full disk", function()

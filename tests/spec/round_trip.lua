@@ -1,4 +1,5 @@
 --- Checks that the trace, exported to pprof and reopened, has the same functions.
+-- Their `file` may differ, as an export looks it up and `functions` does not.
 -- @arg COPY   Where to save it
 trace:save(opts.copy, "pprof")
 if trace:info().stacks ~= "arcs" then
@@ -9,7 +10,7 @@ if trace:info().stacks ~= "arcs" then
   for index, row in ipairs(before) do
     local other = after[index]
     for _, column in ipairs(before.columns) do
-      if column.name ~= "file" and row[column.name] ~= other[column.name] then -- looked up on demand
+      if column.name ~= "file" and row[column.name] ~= other[column.name] then
         error(("%s of %s is %s"):format(column.name, row.name, other[column.name]))
       end
     end

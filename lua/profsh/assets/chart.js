@@ -23,7 +23,10 @@ function plotOf(values, stepCount, { low, high }) {
 function axisOf(start, step, stepCount) {
   const span = step * stepCount;
   const power = 10 ** Math.floor(Math.log10(span / MOST_TICKS));
-  const gap = Math.max([1, 2, 5, 10].find((digit) => span / (digit * power) <= MOST_TICKS) * power, 1);
+  const gap = Math.max(
+    [1, 2, 5, 10].find((digit) => span / (digit * power) <= MOST_TICKS) * power,
+    1,
+  );
   const axis = element("div", { class: "axis" });
   for (let time = Math.ceil(start / gap) * gap; time < start + span * 0.96; time += gap) {
     const label = time ? formatValue(time, "ns") : "0";
@@ -36,12 +39,18 @@ widgets.chart = (host, { lanes, start, step, note }) => {
   const stepCount = Math.max(1, ...lanes.map((lane) => lane.values.length));
   const shared = rangeOf(lanes.filter((lane) => !lane.isTall));
   for (const lane of lanes) {
-    const { name, values, unit, isTall, isLevel } = lane;
+    const { name, values, unit, isTall, isLevel, peak } = lane;
     const range = isTall ? rangeOf([lane]) : shared;
     const highest = `up to ${formatValue(rangeOf([lane]).high, unit)}`;
-    const sum = formatValue(values.reduce((total, value) => total + value, 0), unit);
+    const sum = formatValue(
+      values.reduce((total, value) => total + value, 0),
+      unit,
+    );
     const label = element("div", { class: "label", title: name }, element("b", {}, name));
-    label.append(element("span", {}, isLevel ? highest : sum));
+    label.append(
+      element("span", {}, isLevel ? `${formatValue(values.at(-1) ?? 0, unit)} at the end` : sum),
+    );
+    if (peak) label.append(element("span", {}, peak));
     if (isTall && !isLevel) label.append(element("span", {}, `${highest} a step`));
     const plot = element("div", { class: isTall ? "plot tall" : "plot", role: "img" });
     plot.setAttribute("aria-label", `${name} over time, ${highest}`);
@@ -57,6 +66,7 @@ widgets.chart = (host, { lanes, start, step, note }) => {
     host.append(label, plot);
   }
   const scale = lanes.some((lane) => !lane.isTall) ? "The threads share one scale." : "";
-  const footer = `A step is ${formatValue(step, "ns")}. ${scale} ${note ?? ""}`;
+  const level = lanes.some((lane) => lane.isLevel) ? ", and live memory is as of its end" : "";
+  const footer = `A step is ${formatValue(step, "ns")}${level}. ${scale} ${note ?? ""}`;
   host.append(axisOf(start, step, stepCount), element("p", { class: "footer" }, footer));
 };

@@ -29,7 +29,11 @@ function formatValue(value, unit) {
   }
   const size = Math.abs(value);
   const digits = index === 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2;
-  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  const options = {
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+    roundingMode: "halfEven",
+  };
   return `${value.toLocaleString("en-US", options)} ${scale.suffixes[index]}`;
 }
 

@@ -29,14 +29,35 @@ class Flame {
     this.reset = element("button", { onclick: () => this.zoom(this.boxes[0]) }, "Reset zoom");
     this.caption = element("span", { class: "caption" });
     this.matched = element("span", { class: "matched", role: "status" });
-    this.search = element("input", { type: "search", placeholder: "Search (regex)", "aria-label": "Search frames" });
-    this.canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `Flame graph. ${FLAME_HELP}` });
+    this.search = element("input", {
+      type: "search",
+      placeholder: "Search (regex)",
+      "aria-label": "Search frames",
+    });
+    this.canvas = element("canvas", {
+      tabindex: 0,
+      role: "application",
+      "aria-label": `Flame graph. ${FLAME_HELP}`,
+    });
     this.track = element("div", {}, this.canvas);
     this.scroller = element("div", { class: "graph", tabindex: -1 }, this.track);
     this.status = element("p", { class: "status", role: "status" });
     this.leftOut = element("p", { class: "footer" });
-    const controls = [this.metric, this.thread, directions, this.caption, this.reset, this.matched, this.search];
-    host.append(element("div", { class: "toolbar" }, ...controls), this.scroller, this.status, this.leftOut);
+    const controls = [
+      this.metric,
+      this.thread,
+      directions,
+      this.caption,
+      this.reset,
+      this.matched,
+      this.search,
+    ];
+    host.append(
+      element("div", { class: "toolbar" }, ...controls),
+      this.scroller,
+      this.status,
+      this.leftOut,
+    );
   }
 
   listen() {
@@ -59,9 +80,13 @@ class Flame {
   chooseMetric() {
     const { threads, otherThreads } = this.data.metrics[this.metric.selectedIndex];
     const before = threads.findIndex(({ name }) => name === this.thread.value);
-    this.thread.replaceChildren(...threads.map(({ name }) => element("option", { value: name }, name)));
+    this.thread.replaceChildren(
+      ...threads.map(({ name }) => element("option", { value: name }, name)),
+    );
     if (otherThreads) {
-      this.thread.append(element("option", { disabled: "" }, `${otherThreads} left out; use --thread`));
+      this.thread.append(
+        element("option", { disabled: "" }, `${otherThreads} left out; use --thread`),
+      );
     }
     this.thread.selectedIndex = Math.max(before, 0);
     this.thread.hidden = this.thread.length < 2;
@@ -71,13 +96,19 @@ class Flame {
   chooseGraph(direction) {
     const { threads } = this.data.metrics[this.metric.selectedIndex];
     this.direction = direction;
-    this.directions.forEach((button, index) => button.setAttribute("aria-pressed", index === direction));
+    this.directions.forEach((button, index) =>
+      button.setAttribute("aria-pressed", index === direction),
+    );
     this.graph = threads[this.thread.selectedIndex].graphs[direction];
     this.boxes = unpackBoxes(this.graph, this.data.palette);
     this.caption.textContent = this.graph.caption;
     this.leftOut.textContent = this.graph.leftOut ?? "";
-    const depth = this.boxes.reduce((deepest, box) => Math.max(deepest, box.depth + 1), FEWEST_ROWS);
-    this.canvas.style.height = this.scroller.style.height = `${Math.min(depth, MOST_ROWS) * ROW_HEIGHT}px`;
+    const depth = this.boxes.reduce(
+      (deepest, box) => Math.max(deepest, box.depth + 1),
+      FEWEST_ROWS,
+    );
+    this.canvas.style.height =
+      this.scroller.style.height = `${Math.min(depth, MOST_ROWS) * ROW_HEIGHT}px`;
     this.scroller.scrollTop = 0;
     this.zoom(this.boxes[0]);
     this.find();
@@ -115,7 +146,13 @@ class Flame {
     const { isMatch, zoomed } = this;
     const selected = this.selected === zoomed ? undefined : this.selected;
     const { names } = this.data.functions;
-    drawBoxes(this.canvas, this.placed, { top: this.scroller.scrollTop, names, isMatch, zoomed, selected });
+    drawBoxes(this.canvas, this.placed, {
+      top: this.scroller.scrollTop,
+      names,
+      isMatch,
+      zoomed,
+      selected,
+    });
   }
 
   boxAt({ offsetX, offsetY }) {
@@ -127,7 +164,12 @@ class Flame {
   press(event) {
     const { selected, zoomed } = this;
     const callee = selected.end > selected.index + 1 ? this.boxes[selected.index + 1] : undefined;
-    const moves = { ArrowUp: selected.parent, ArrowDown: callee, ArrowLeft: selected.previous, ArrowRight: selected.next };
+    const moves = {
+      ArrowUp: selected.parent,
+      ArrowDown: callee,
+      ArrowLeft: selected.previous,
+      ArrowRight: selected.next,
+    };
     if (event.key === "Enter" || event.key === " ") this.zoom(selected);
     else if (event.key === "Escape") this.zoom(this.boxes[0]);
     else if (!(event.key in moves)) return;
@@ -147,11 +189,20 @@ class Flame {
     const { names, details } = this.data.functions;
     const amount = (value) => formatValue(value, this.graph.unit);
     const share = (value) => `${amount(value)} (${formatPercent(value / this.boxes[0].width)})`;
-    const change = box.before ? formatPercent(box.total / box.before - 1).replace(/^\d/, "+$&") : "new";
+    const change = box.before
+      ? formatPercent(box.total / box.before - 1).replace(/^\d/, "+$&")
+      : "new";
     let costs = `total ${share(box.total)}`;
-    if (this.graph.isDifference) costs = `from ${amount(box.before)} to ${amount(box.total)} (${change})`;
+    if (this.graph.isDifference)
+      costs = `from ${amount(box.before)} to ${amount(box.total)} (${change})`;
     else if (!this.direction && box.parent) costs += `, self ${share(box.self)}`;
-    return [element("b", {}, names[box.id]), " ", element("i", {}, details[box.id]), " ", element("span", {}, costs)];
+    return [
+      element("b", {}, names[box.id]),
+      " ",
+      element("i", {}, details[box.id]),
+      " ",
+      element("span", {}, costs),
+    ];
   }
 }
 

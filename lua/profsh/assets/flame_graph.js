@@ -28,7 +28,7 @@ function unpackBoxes({ cells }, palette) {
 /** The width under the boxes that match, counted once where they nest. */
 function matchedWidth(boxes, isMatch) {
   let width = 0;
-  for (let index = 1; index < boxes.length; ) {
+  for (let index = 1; index < boxes.length;) {
     const box = boxes[index];
     width += isMatch[box.id] ? box.width : 0;
     index = isMatch[box.id] ? box.end : index + 1;
@@ -41,7 +41,7 @@ function placeBoxes(boxes, zoomed, pixels) {
   const placed = [];
   for (let box = zoomed.parent; box; box = box.parent) placed.push({ box, x: 0, width: pixels });
   const scale = pixels / (zoomed.width || 1);
-  for (let index = zoomed.index; index < zoomed.end; ) {
+  for (let index = zoomed.index; index < zoomed.end;) {
     const box = boxes[index];
     const width = box.width * scale;
     if (width >= 0.4) placed.push({ box, x: (box.start - zoomed.start) * scale, width });
@@ -55,7 +55,7 @@ function fitLabel(context, name, room) {
   const fits = (text) => context.measureText(text).width <= room;
   if (fits(name)) return name;
   const bare = name.replace(/(?<=[\w>])\(.*\)( const)?$/, "");
-  const parts = /[< ]/.test(bare) ? [bare] : bare.split(/(?<=\.|::|\/)/);
+  const parts = /[<[ ]/.test(bare) ? [bare] : bare.split(/(?<=\.|::|\/)/);
   while (parts.length > 1 && !fits(parts.join(""))) parts.shift();
   const label = parts.join("");
   if (fits(label)) return label;

@@ -63,13 +63,20 @@
   const corner = add(document.documentElement, "svg", { x: "99%", overflow: "visible" });
   const matched = add(corner, "text", { id: "matched", x: -232, y: 26, "text-anchor": "end" });
   const field = add(corner, "foreignObject", { x: -224, y: 6, width: 226, height: 32 });
-  const attributes = { type: "search", placeholder: "Search (regex)", "aria-label": "Search frames" };
+  const attributes = {
+    type: "search",
+    placeholder: "Search (regex)",
+    "aria-label": "Search frames",
+  };
   const input = add(field, "input", attributes, "http://www.w3.org/1999/xhtml");
   input.addEventListener("input", () => search(input.value));
 
   for (const box of boxes) {
     box.node.addEventListener("click", () => zoom(box));
-    box.node.addEventListener("mouseenter", () => (status.textContent = `${box.costs}  ${box.name}`));
+    box.node.addEventListener(
+      "mouseenter",
+      () => (status.textContent = `${box.costs}  ${box.name}`),
+    );
     box.node.addEventListener("mouseleave", () => (status.textContent = leftOut));
   }
   document.addEventListener("keydown", (event) => {

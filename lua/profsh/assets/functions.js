@@ -13,18 +13,29 @@ widgets.functions = (host, { functions, costs, edges, edgesLeftOut, unit, whole 
   function neighbours(title, id, ownEnd) {
     const found = [];
     for (let at = 0; at < edges.length; at += 3) {
-      if (edges[at + ownEnd] === id) found.push({ other: edges[at + 1 - ownEnd], cost: edges[at + 2] });
+      if (edges[at + ownEnd] === id)
+        found.push({ other: edges[at + 1 - ownEnd], cost: edges[at + 2] });
     }
     const items = found.slice(0, MOST_NEIGHBOURS).map(({ other, cost }) => {
       const part = `--part:${Math.abs(cost / (costs[id]?.[1] || found[0].cost))}`;
       const name = element("b", {}, functions.names[other]);
       const follow = () => (pick(other), panel.focus({ preventScroll: true }));
       const title = `${functions.names[other]} ${functions.details[other]}`;
-      const button = element("button", { style: part, title, onclick: follow }, name, element("span", {}, amount(cost)));
+      const button = element(
+        "button",
+        { style: part, title, onclick: follow },
+        name,
+        element("span", {}, amount(cost)),
+      );
       return element("li", {}, button);
     });
-    if (found.length > items.length) items.push(element("li", {}, `and ${found.length - items.length} more`));
-    const list = element("ul", { "aria-label": title }, ...(items.length ? items : [element("li", {}, "None")]));
+    if (found.length > items.length)
+      items.push(element("li", {}, `and ${found.length - items.length} more`));
+    const list = element(
+      "ul",
+      { "aria-label": title },
+      ...(items.length ? items : [element("li", {}, "None")]),
+    );
     return [element("h4", {}, title), list];
   }
 
@@ -36,11 +47,15 @@ widgets.functions = (host, { functions, costs, edges, edgesLeftOut, unit, whole 
 
   function pick(id) {
     rows.forEach((row, index) => row.classList.toggle("picked", index === id));
-    const figures = (costs[id] ?? []).map((value, index) => `${index ? "total" : "self"} ${amount(value)}`);
+    const figures = (costs[id] ?? []).map(
+      (value, index) => `${index ? "total" : "self"} ${amount(value)}`,
+    );
     panel.replaceChildren(
       element("h3", {}, functions.names[id]),
       element("p", {}, [functions.details[id], figures.join(", ")].filter(Boolean).join(" · ")),
-      flameSearch ? element("button", { onclick: () => findInFlame(id) }, "Find in flame graph") : "",
+      flameSearch
+        ? element("button", { onclick: () => findInFlame(id) }, "Find in flame graph")
+        : "",
       ...neighbours("Callers", id, 1),
       ...neighbours("Callees", id, 0),
       edgesLeftOut ? element("p", {}, `Calls of up to ${amount(edgesLeftOut)} are left out.`) : "",

@@ -15,10 +15,12 @@ const sectionLinks = [...document.querySelectorAll("section > h2")].map((heading
   heading.parentNode.id = `section-${index + 1}`;
   return element("a", { href: `#${heading.parentNode.id}` }, heading.textContent.split(/[:;,]/)[0]);
 });
-document.querySelector("header").append(
-  element("nav", {}, ...(sectionLinks.length > 1 ? sectionLinks : [])),
-  element("button", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),
-);
+document
+  .querySelector("header")
+  .append(
+    element("nav", {}, ...(sectionLinks.length > 1 ? sectionLinks : [])),
+    element("button", { onclick: switchTheme, "aria-label": "Switch between light and dark" }, "◐"),
+  );
 
 document.addEventListener("keydown", (event) => {
   const search = (event.target.closest("section") ?? document).querySelector("[type=search]");

@@ -19,18 +19,25 @@ widgets.table = (host) => {
   const headers = [...host.querySelectorAll("th")];
   const count = element("span", { class: "count", role: "status" });
   const more = element("button", { onclick: showMore }, "Show more");
-  const filter = element("input", { type: "search", placeholder: "Filter", "aria-label": "Filter rows" });
+  const filter = element("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter rows",
+  });
   let rows = [...body.rows];
   let shown = Number(host.dataset.shown);
 
   function update() {
     const pattern = patternOf(filter.value);
-    const matches = (row) => [...row.cells].some((cell) => pattern.test(cell.firstChild?.data ?? ""));
+    const matches = (row) =>
+      [...row.cells].some((cell) => pattern.test(cell.firstChild?.data ?? ""));
     let matched = 0;
     for (const row of rows) row.hidden = (filter.value && !matches(row)) || ++matched > shown;
     more.hidden = matched <= shown;
     const isComplete = more.hidden && !filter.value;
-    count.textContent = isComplete ? "" : `${Math.min(matched, shown)} of ${formatValue(matched)} rows`;
+    count.textContent = isComplete
+      ? ""
+      : `${Math.min(matched, shown)} of ${formatValue(matched)} rows`;
   }
 
   function showMore() {
@@ -43,7 +50,9 @@ widgets.table = (host) => {
     const second = first === "ascending" ? "descending" : "ascending";
     const order = header.getAttribute("aria-sort") === first ? second : first;
     const keys = new Map(rows.map((row) => [row, sortKey(row.cells[header.cellIndex])]));
-    rows = rows.sort((a, b) => compareKeys(keys.get(a), keys.get(b), order === "ascending" ? 1 : -1));
+    rows = rows.sort((a, b) =>
+      compareKeys(keys.get(a), keys.get(b), order === "ascending" ? 1 : -1),
+    );
     for (const other of headers) other.removeAttribute("aria-sort");
     header.setAttribute("aria-sort", order);
     for (const row of rows) body.append(row);
@@ -51,7 +60,9 @@ widgets.table = (host) => {
   }
 
   for (const header of headers) {
-    header.replaceChildren(element("button", { onclick: () => sortBy(header) }, header.textContent));
+    header.replaceChildren(
+      element("button", { onclick: () => sortBy(header) }, header.textContent),
+    );
   }
   filter.addEventListener("input", update);
   if (rows.length >= FEWEST_ROWS_TO_FILTER) host.querySelector(".toolbar").append(filter);

@@ -23,7 +23,7 @@ function chart.step(trace)
 end
 
 --- `is_tall` lanes have a scale of their own, and the others share one.
----@param lanes {name: string, trace: profsh.Trace, is_tall?: boolean}[]
+---@param lanes {name: string, trace: profsh.Trace, is_tall?: boolean, peak?: string}[]
 ---@param step integer
 ---@param note? string
 ---@return string
@@ -39,6 +39,7 @@ function chart.html(lanes, step, note)
       name = escape.terminal(lane.name),
       values = values,
       unit = rows.facts.unit,
+      peak = lane.peak,
       isTall = lane.is_tall,
       isLevel = metric == "live_bytes" or metric == "live_count",
     }

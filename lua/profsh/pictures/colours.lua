@@ -1,4 +1,4 @@
--- The colours of a flame graph. All are light enough for black text, and no meaning rests on telling
+-- The colours of a flame graph. All are light enough for black text, and nothing rests on telling
 -- red from green: the hues follow Okabe and Ito's palette, and a difference is blue against orange.
 local colours = {}
 

@@ -25,6 +25,7 @@ function flame.svg(spec, title)
   return require("profsh.pictures.flame_svg")(placed, title, spec.trace:info())
 end
 
+--- Gives the lines, and their caption.
 function flame.terminal(spec, output)
   local columns = output.columns or PIPE_COLUMNS
   local placed = layout.of_trace(oriented(spec), spec.options.limit or 0, 1 / columns)

@@ -69,22 +69,28 @@ function flame_html.of_trace(trace, options)
   local metrics, count = choices_of(trace)
   local data = { metrics = {}, direction = options.bottom_up and 1 or 0 }
   local spare, graphs_left = OTHER_BOXES, 2 * count - 1
-  local function graph_of(view, direction)
+  local function graph_of(view, direction, is_signed)
     local is_first = view == trace and direction == data.direction
     local limit = is_first and FIRST_BOXES or math.max(spare // graphs_left, 1)
-    local flame =
-      layout.of_trace(direction == 1 and view:invert() or view, options.limit or limit, 0)
+    local flame = layout.of_trace(
+      direction == 1 and view:invert() or view,
+      options.limit or limit,
+      0,
+      is_signed
+    )
     if not is_first then
       spare, graphs_left = spare - #flame.boxes, graphs_left - 1
     end
     return encode(flame)
   end
   for index, metric in ipairs(metrics) do
-    local threads = {}
+    local threads, is_signed = {}, views.is_signed(metric.trace)
     for position, thread in ipairs(metric.threads) do
-      local graphs = { graph_of(thread.trace, 0), graph_of(thread.trace, 1) }
+      local graphs = { graph_of(thread.trace, 0, is_signed), graph_of(thread.trace, 1, is_signed) }
       threads[position] = { name = escape.terminal(thread.name), graphs = graphs }
-      local _ = thread.trace ~= trace and thread.trace:close()
+      if thread.trace ~= trace then
+        thread.trace:close() -- and with it, its weights
+      end
     end
     data.metrics[index] = {
       name = escape.terminal(metric.name),

@@ -36,7 +36,10 @@ local function costs_of(box, flame)
 end
 
 local function heading_of(info)
-  local more = #info.inputs > 1 and (" and %d more"):format(#info.inputs - 1) or ""
+  local more = #info.inputs > 1
+      and not info.difference
+      and (" and %d more"):format(#info.inputs - 1)
+    or ""
   return info.inputs[1].path:match("([^/]*)/*$") .. more
 end
 

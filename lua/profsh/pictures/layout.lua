@@ -150,10 +150,14 @@ end
 ---@param trace profsh.Trace
 ---@param limit integer
 ---@param least_share number
+---@param is_signed? boolean found out if nil
 ---@return profsh.Layout
-function layout.of_trace(trace, limit, least_share)
+function layout.of_trace(trace, limit, least_share, is_signed)
+  if is_signed == false or not (is_signed or views.is_signed(trace)) then
+    return layout.of_trees(trace:tree(), nil, limit, least_share)
+  end
   local gains, losses = views.sides(trace)
-  return layout.of_trees(gains:tree(), losses and losses:tree(), limit, least_share)
+  return layout.of_trees(gains:tree(), losses:tree(), limit, least_share)
 end
 
 --- What the widths stand for.

@@ -1,5 +1,6 @@
 -- The picture "memory": the bytes that are live, if frees were recorded, and those allocated.
 local chart = require("profsh.pictures.chart")
+local format = require("profsh.format")
 
 local memory = {}
 
@@ -7,7 +8,13 @@ local function lanes_of(trace)
   local allocated = trace:metric("alloc_bytes")
   local lanes = { { name = "Allocated", trace = allocated, is_tall = true } }
   if allocated:has("freed") then
-    table.insert(lanes, 1, { name = "Live", trace = trace:metric("live_bytes"), is_tall = true })
+    local live = trace:metric("live_bytes")
+    local time = live:peak()
+    local peak = ("peak %s at %s"):format(
+      format.bytes(live:at(time):total()),
+      format.duration(time)
+    )
+    table.insert(lanes, 1, { name = "Live", trace = live, is_tall = true, peak = peak })
   end
   return lanes, chart.step(allocated)
 end

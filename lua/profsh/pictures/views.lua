@@ -11,22 +11,33 @@ function views.function_key(name, signature, module)
   return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
 end
 
---- The trace itself; or if it has negative values, its positive events and its negative ones.
----@param trace profsh.Trace
----@return profsh.Trace, profsh.Trace?
-function views.sides(trace)
+--- Text as a string in an expression.
+local function quoted(text)
+  return '"' .. text:gsub('["\\]', "\\%0") .. '"'
+end
+
+local function metric_of(trace)
   local _, metrics = core.measure(trace)
-  local metric = ("field(%q)"):format(metrics[1])
-  local all = trace:group({ least = ("min(%s)"):format(metric) })[1]
-  if not (all and all.least < 0) then
-    return trace
-  end
-  return trace:where(metric .. " > 0"), trace:where(metric .. " < 0")
+  return ("field(%s)"):format(quoted(metrics[1]))
+end
+
+--- Whether any event is negative, as those of a baseline are.
+---@param trace profsh.Trace
+---@return boolean
+function views.is_signed(trace)
+  return #trace:where(metric_of(trace) .. " < 0"):group() > 0
+end
+
+--- The positive events, and the negative ones.
+---@param trace profsh.Trace
+---@return profsh.Trace, profsh.Trace
+function views.sides(trace)
+  return trace:where(metric_of(trace) .. " > 0"), trace:where(metric_of(trace) .. " < 0")
 end
 
 local function only_thread(trace, row)
   if not row.tid then
-    return trace:where(("thread == %q"):format(row.thread))
+    return trace:where("thread == " .. quoted(row.thread))
   end
   return row.tid >= 0 and trace:thread(row.tid) or trace:where("tid == " .. row.tid)
 end
@@ -48,7 +59,8 @@ function views.threads(trace, limit)
   for _, row in ipairs(trace:group(key)) do
     count = count + (row[key] and row.total ~= 0 and 1 or 0)
     if count > #threads and count <= limit then
-      local name = row.thread or ("%s (%d)"):format(names[row.tid] or "thread", row.tid)
+      local name = row.thread
+        or (names[row.tid] and "%d %s" or "thread %d"):format(row.tid, names[row.tid])
       threads[count] = { name = name, trace = only_thread(trace, row) }
     end
   end

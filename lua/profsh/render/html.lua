@@ -85,7 +85,7 @@ return function(output)
   end
 
   function renderer.picture(spec, heading)
-    renderer.html(spec.painter.html(spec, output), heading)
+    renderer.html(spec.painter.html(spec), heading)
     return true
   end
 

@@ -246,8 +246,8 @@ function Trace:tree() end
 ---@return fun(): table<string, any>?
 function Trace:events(options) end
 
---- A picture for `show`. In a page, "flame" can be zoomed, searched and switched to another thread or
---- metric; "functions" is their table, with callers and callees; "timeline" has a lane for each
+--- A picture for `show`. In a page, "flame" can be zoomed, searched and switched to another thread
+--- or metric; "functions" is their table, with callers and callees; "timeline" has a lane for each
 --- thread; and "memory" has live and allocated bytes over time. A terminal draws only "flame", and
 --- otherwise the tree or table behind the picture is shown.
 ---@param name "flame"|"functions"|"timeline"|"memory"
