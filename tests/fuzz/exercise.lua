@@ -87,12 +87,12 @@ end
 require("profsh.messages").report = function() end
 
 --- Calls `take` with each question's success, and its answer or error. Gives the trace, if it opens.
---- With `pick`, a number, only the quarter of the questions that it stands for is asked.
+--- With `pick`, a number, only the one question that it stands for is asked.
 return function(path, options, take, pick)
   local is_open, trace = pcall(profsh.open, path, options)
   take(is_open, is_open and "open" or trace)
   for index, question in ipairs(is_open and compiled or {}) do
-    if not pick or (index + pick) % 4 == 0 then
+    if not pick or (index + pick) % #compiled == 0 then
       take(pcall(ask, question, trace))
     end
   end

@@ -3,8 +3,11 @@ local exercise = dofile("tests/fuzz/exercise.lua")
 local samples = dofile("tests/fuzz/samples.lua")
 local fail_after = rawget(_G, "fail_after")
 
---- Set PROFSH_EVERY_ALLOCATION=1 to fail each one, which takes minutes; else they are sampled.
-local TURNS = os.getenv("PROFSH_EVERY_ALLOCATION") and math.huge or 24
+--- Each of C's allocations fails for these inputs, and a sample for the others. Under
+--- PROFSH_EVERY_ALLOCATION=1 each fails for all of them, which takes minutes.
+local QUICKEST =
+  { ["tests/data/shell/shop.txt"] = true, ["tests/data/hprof/made-jvmpi.hprof"] = true }
+local IS_THOROUGH = os.getenv("PROFSH_EVERY_ALLOCATION")
 
 --- The answers, and whether the allocation was reached. `answers` has room, so it needs none.
 local function run(path, count, of_lua)
@@ -33,7 +36,9 @@ for _, path in ipairs(samples.paths) do
   assert(usual[1] == "open", usual[1])
   for _, of_lua in ipairs({ false, true }) do
     local total = count_allocations(path, of_lua)
-    local turns = of_lua and math.min(TURNS, 1000) // 4 or TURNS
+    local turns = of_lua and (IS_THOROUGH and 200 or 6)
+      or (IS_THOROUGH or QUICKEST[path]) and total
+      or 16
     for count = 0, total, math.floor(total / turns) | 1 do
       for index, answer in ipairs((run(path, count, of_lua))) do
         if answer and answer ~= usual[index] then
