@@ -184,6 +184,8 @@ const char *view_label_name(const struct view *view, size_t index) {
 
 static struct error *explain_missing_field(const struct view *view, const struct kind *kind,
                                            const char *name) {
+    AUTO_FREE char *problem = mem_format("%s events have no field", kind->name);
+    TRY_ALLOC(problem);
     struct choices choices = {.wanted = text_of(name)};
     VEC_EACH (spec, &kind->columns)
         choices_add(&choices, spec->name);
@@ -191,8 +193,7 @@ static struct error *explain_missing_field(const struct view *view, const struct
         choices_add(&choices, label->name);
     choices_add(&choices, "section");
     choices_add(&choices, "input");
-    AUTO_FREE char *problem = mem_format("%s events have no field", kind->name);
-    return choices_error(&choices, problem ? problem : "no field");
+    return choices_error(&choices, problem);
 }
 
 bool view_counts_calls(const struct view *view, const struct kind *kind) {
