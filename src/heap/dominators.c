@@ -6,6 +6,7 @@
 #include "dump.h"
 
 #define EDGES_AT_ONCE 512
+#define OBJECTS_AT_ONCE ((size_t)1 << 16)
 #define LOOKAHEAD 3
 #define SOURCES_AHEAD ((size_t)12)
 
@@ -75,9 +76,23 @@ static struct error *number_depth_first(struct solver *solver) {
 }
 
 /* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back.
- * Nearly every access misses the cache, so each step is taken for many edges before the next. */
-static void reverse_batch(struct solver *solver, struct edge *edges, size_t count, uint32_t *starts,
-                          uint32_t *sources) {
+ * Workers share the arrays; the order of one object's sources does not matter. */
+struct reversal {
+    struct solver *solver;
+    uint32_t *starts, *sources;
+};
+
+static inline void lower_to(uint32_t *slot, uint32_t value) {
+    uint32_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    while (value < old && !__atomic_compare_exchange_n(slot, &old, value, true, __ATOMIC_RELAXED,
+                                                       __ATOMIC_RELAXED))
+        ;
+}
+
+/* Nearly every access misses the cache, so each step is taken for many edges before the next. */
+static void reverse_batch(const struct reversal *reversal, struct edge *edges, size_t count) {
+    const struct solver *solver = reversal->solver;
+    uint32_t *starts = reversal->starts, *sources = reversal->sources;
     size_t backward = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t to = edges[i].to = solver->numbers[edges[i].to];
@@ -87,34 +102,42 @@ static void reverse_batch(struct solver *solver, struct edge *edges, size_t coun
         struct edge edge = edges[backward] = edges[i];
         backward += edge.to > 1 && edge.to < edge.from;
         if (!sources && edge.to > edge.from)
-            solver->semis[edge.to] = MIN(solver->semis[edge.to], edge.from);
+            lower_to(&solver->semis[edge.to], edge.from);
     }
+    /* From here `to` is the edge's place. An atomic step would wait for each store to miss. */
     for (size_t i = 0; i < backward; i++)
-        if (sources)
-            sources[--starts[edges[i].to]] = edges[i].from;
-        else
-            starts[edges[i].to]++;
+        edges[i].to =
+            __atomic_add_fetch(&starts[edges[i].to], sources ? -1U : 1U, __ATOMIC_RELAXED);
+    for (size_t i = 0; sources && i < backward; i++)
+        sources[edges[i].to] = edges[i].from;
 }
 
-static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
+static struct error *reverse_range(void *shared, size_t index) {
+    const struct reversal *reversal = shared;
+    const struct solver *solver = reversal->solver;
     const struct heap *heap = solver->heap;
     struct edge edges[EDGES_AT_ONCE];
-    size_t count = 0;
-    for (object_id object = 0; object < heap->graph.count; object++) {
+    size_t count = 0, end = MIN((index + 1) * OBJECTS_AT_ONCE, heap->graph.count);
+    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
         uint32_t from = solver->numbers[object];
-        TRY(heap_poll(heap, object));
         for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
             object_id target = next_edge(heap, object, &cursor) & ~EDGE_WEAK;
             __builtin_prefetch(&solver->numbers[target]);
             edges[count++] = (struct edge){from, target};
             if (count == EDGES_AT_ONCE) {
-                reverse_batch(solver, edges, count, starts, sources);
+                reverse_batch(reversal, edges, count);
                 count = 0;
             }
         }
     }
-    reverse_batch(solver, edges, count, starts, sources);
+    reverse_batch(reversal, edges, count);
     return NULL;
+}
+
+static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
+    const struct heap *heap = solver->heap;
+    return workers_run(heap->file.context, heap->graph.count / OBJECTS_AT_ONCE + 1, reverse_range,
+                       &(struct reversal){solver, starts, sources});
 }
 
 /* The lowest semidominator from `at` up through the numbers above `limit`. It halves the path. */
