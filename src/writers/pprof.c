@@ -59,13 +59,18 @@ static void encoder_free(struct encoder *encoder) {
 
 /* ---- The wire format ---- */
 
-static inline void put_varint(struct buffer *out, uint64_t value) {
-    char bytes[10];
-    size_t size = 0;
+enum { LONGEST_VARINT = 10 };
+
+static inline char *store_varint(char *at, uint64_t value) {
     for (; value >= 0x80; value >>= 7)
-        bytes[size++] = (char)(value | 0x80);
-    bytes[size++] = (char)value;
-    buffer_add(out, (struct text){bytes, size});
+        *at++ = (char)(value | 0x80);
+    *at++ = (char)value;
+    return at;
+}
+
+static void put_varint(struct buffer *out, uint64_t value) {
+    char bytes[LONGEST_VARINT];
+    buffer_add(out, text_between(bytes, store_varint(bytes, value)));
 }
 
 static void put_number(struct buffer *out, unsigned field, uint64_t value) {
@@ -203,6 +208,18 @@ static void put_label(struct encoder *encoder, size_t field, int64_t value) {
     put_message(&encoder->message, SAMPLE_LABEL, &encoder->part);
 }
 
+/* Most of a file is these, so they are gathered before they go to the buffer. */
+static void put_locations(struct encoder *encoder, stack_id stack) {
+    while (stack) {
+        char bytes[1024], *at = bytes;
+        for (; stack && at < bytes + sizeof bytes - LONGEST_VARINT;
+             stack = encoder->links[stack].caller)
+            at = store_varint(at, encoder->links[stack].location);
+        buffer_add(&encoder->part, text_between(bytes, at));
+    }
+    put_message(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+}
+
 static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
     const struct samples *samples = &encoder->samples;
     const int64_t *fields = row + 1, *values = fields + samples->fields.count;
@@ -211,9 +228,7 @@ static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
         any |= values[i];
     if (!any)
         return NULL;
-    for (stack_id stack = (stack_id)row[0]; stack; stack = encoder->links[stack].caller)
-        put_varint(&encoder->part, encoder->links[stack].location);
-    put_message(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    put_locations(encoder, (stack_id)row[0]);
     for (size_t i = 0; i < samples->metrics.count; i++)
         put_varint(&encoder->part, (uint64_t)values[i]);
     put_message(&encoder->message, SAMPLE_VALUES, &encoder->part);

@@ -3,6 +3,8 @@
 
 const FEWEST_ROWS = 6;
 const MOST_ROWS = 26;
+/** Of a longer trunk, only this much shows at first. */
+const TRUNK_ROWS = 8;
 const FLAME_HELP = "Click to zoom. Arrow keys move, Enter zooms, Escape goes back, / searches.";
 
 class Flame {
@@ -42,7 +44,7 @@ class Flame {
     this.track = element("div", {}, this.canvas);
     this.scroller = element("div", { class: "graph", tabindex: -1 }, this.track);
     this.status = element("p", { class: "status", role: "status" });
-    this.leftOut = element("p", { class: "footer" });
+    this.footer = element("p", { class: "footer" });
     const controls = [
       this.metric,
       this.thread,
@@ -56,7 +58,7 @@ class Flame {
       element("div", { class: "toolbar" }, ...controls),
       this.scroller,
       this.status,
-      this.leftOut,
+      this.footer,
     );
   }
 
@@ -102,15 +104,17 @@ class Flame {
     this.graph = threads[this.thread.selectedIndex].graphs[direction];
     this.boxes = unpackBoxes(this.graph, this.data.palette);
     this.caption.textContent = this.graph.caption;
-    this.leftOut.textContent = this.graph.leftOut ?? "";
     const depth = this.boxes.reduce(
       (deepest, box) => Math.max(deepest, box.depth + 1),
       FEWEST_ROWS,
     );
     this.canvas.style.height =
       this.scroller.style.height = `${Math.min(depth, MOST_ROWS) * ROW_HEIGHT}px`;
-    this.scroller.scrollTop = 0;
+    const scrolls =
+      depth > MOST_ROWS ? `The graph scrolls: it is up to ${depth - 1} calls deep. ` : "";
+    this.footer.textContent = scrolls + (this.graph.leftOut ?? "");
     this.zoom(this.boxes[0]);
+    this.scroller.scrollTop = Math.max(trunkDepth(this.boxes) - TRUNK_ROWS, 0) * ROW_HEIGHT;
     this.find();
   }
 

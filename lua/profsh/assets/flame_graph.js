@@ -4,7 +4,8 @@
 const ROW_HEIGHT = 20;
 const CELLS_OF_A_BOX = 6;
 
-function unpackBoxes({ cells }, palette) {
+function unpackBoxes(graph, palette) {
+  const cells = JSON.parse(`[${graph.cells}]`);
   const boxes = [];
   const path = [];
   for (let at = 0; at < cells.length; at += CELLS_OF_A_BOX) {
@@ -34,6 +35,14 @@ function matchedWidth(boxes, isMatch) {
     index = isMatch[box.id] ? box.end : index + 1;
   }
   return width;
+}
+
+/** How many calls nearly all stacks begin with. */
+function trunkDepth(boxes) {
+  let depth = 0;
+  while (boxes[depth + 1]?.depth === depth + 1 && boxes[depth + 1].width > boxes[0].width * 0.9)
+    depth++;
+  return depth;
 }
 
 /** The boxes that show when `zoomed` fills `pixels`, each with its place. */

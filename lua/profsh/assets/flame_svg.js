@@ -1,7 +1,8 @@
 // Zoom and search for a flame graph in SVG. Its boxes come depth first, placed in percent.
 (() => {
   const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
-  const LEAST_LABELLED_WIDTH = 1.2;
+  const CHARACTER_WIDTH = 7;
+  const SHORTEST_LABEL = 2;
   const status = document.getElementById("status");
   const leftOut = status.textContent;
 
@@ -23,7 +24,14 @@
     return made;
   }
 
+  /** As layout.label does it. */
+  function labelOf(name, room) {
+    const rest = name.length > room && /^[\w$(*)-]+[./:]+([a-z_(].*)/i.exec(name)?.[1];
+    return rest ? labelOf(rest, room) : name;
+  }
+
   function zoom(target) {
+    const characters = innerWidth / CHARACTER_WIDTH;
     for (const { node, index, name, start, width, end } of boxes) {
       const isCaller = index < target.index && end > target.index;
       const isInside = index >= target.index && index < target.end;
@@ -34,7 +42,9 @@
       node.setAttribute("x", `${isCaller ? 0 : ((start - target.start) / target.width) * 100}%`);
       node.setAttribute("width", `${shownWidth}%`);
       node.querySelector("text")?.remove();
-      if (shownWidth >= LEAST_LABELLED_WIDTH) add(node, "text", { x: 4, y: 13 }).textContent = name;
+      const room = (shownWidth / 100) * characters;
+      if (room >= SHORTEST_LABEL)
+        add(node, "text", { x: 4, y: 13 }).textContent = labelOf(name, room);
     }
   }
 

@@ -30,7 +30,7 @@ widgets.table = (host) => {
   function update() {
     const pattern = patternOf(filter.value);
     const matches = (row) =>
-      [...row.cells].some((cell) => pattern.test(cell.firstChild?.data ?? ""));
+      [...row.cells].some((cell) => pattern.test(cell.firstChild?.textContent ?? ""));
     let matched = 0;
     for (const row of rows) row.hidden = (filter.value && !matches(row)) || ++matched > shown;
     more.hidden = matched <= shown;

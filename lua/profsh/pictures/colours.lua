@@ -25,9 +25,11 @@ local function hash(text)
   return value >> 8
 end
 
---- A module, or else the first two parts of a Java package or the like, has one hue.
+--- A module's outermost namespace has one hue: `std`, `net/http`, or the first two parts in Java.
 local function of_function(frame)
-  local scope = frame.module or (frame.class or ""):match("^[%w_]+%.?%l*")
+  local class = frame.class or ""
+  local namespace = class:match("^(%l+%.%l+)%.") or class:match("^[%w_/]+")
+  local scope = (frame.module or namespace) and (frame.module or "") .. (namespace or "")
   local name = hash(frame.name)
   local hue = scope and hash(scope) % #HUES or name // 3 % WARM_HUES
   return frame.unknown and NEUTRAL or HUES[hue + 1][name % 3 + 1]

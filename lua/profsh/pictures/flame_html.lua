@@ -21,18 +21,24 @@ local function new_encoder()
     return functions:number(box.name, frame and frame.signature, frame and frame.module)
   end
   local function encode(flame)
-    local cells = {}
+    local rows = {}
     for index, box in ipairs(flame.boxes) do
       local colour, key = colours.of(box, flame.is_difference), box.frame or box.name
       if not shades[colour] then
         shades[colour], palette[#palette + 1] = #palette, ("#%06x"):format(colour)
       end
       numbers[key] = numbers[key] or number_of(box)
-      local row = { box.depth, numbers[key], box.total, box.self, box.before, shades[colour] }
-      table.move(row, 1, #row, (index - 1) * #row + 1, cells)
+      rows[index] = ("%d,%d,%d,%d,%d,%d"):format(
+        box.depth,
+        numbers[key],
+        box.total,
+        box.self,
+        box.before,
+        shades[colour]
+      )
     end
     return {
-      cells = cells,
+      cells = table.concat(rows, ","), -- as text, which is parsed only if the graph is chosen
       unit = flame.facts.unit,
       isDifference = flame.is_difference,
       caption = escape.terminal(layout.caption(flame)),

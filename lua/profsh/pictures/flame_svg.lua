@@ -8,8 +8,8 @@ local page = require("profsh.pictures.page")
 
 local ROW, TOP, BOTTOM = 18, 84, 12
 local LONGEST_NAME = 300
---- In a narrower box the script adds the label, when a zoom has made room.
-local LEAST_LABELLED_SHARE = 0.012
+--- The characters that fit across a usual window, and the fewest that are worth a label.
+local CHARACTERS, SHORTEST_LABEL = 180, 2
 
 local HEAD = [[
 <?xml version="1.0" encoding="UTF-8"?>
@@ -35,6 +35,16 @@ local function costs_of(box, flame)
   )
 end
 
+local function plain_name(box)
+  return format.shorten(escape.terminal(box.name), LONGEST_NAME)
+end
+
+local function label_of(box, share)
+  local room = share * CHARACTERS
+  return room < SHORTEST_LABEL and ""
+    or '<text x="4" y="13">' .. escape.html(layout.label(plain_name(box), room)) .. "</text>"
+end
+
 local function heading_of(info)
   local more = #info.inputs > 1
       and not info.difference
@@ -48,20 +58,18 @@ end
 ---@param info profsh.Info
 ---@return string
 return function(flame, title, info)
-  local parts, labels, whole, deepest = { "" }, {}, flame.boxes[1].width, 0
+  local parts, names, whole, deepest = { "" }, {}, flame.boxes[1].width, 0
   for _, box in ipairs(whole > 0 and flame.boxes or {}) do
-    local label = labels[box.name]
-      or escape.html(format.shorten(escape.terminal(box.name), LONGEST_NAME))
-    labels[box.name], deepest = label, math.max(deepest, box.depth)
+    local name = names[box.name] or escape.html(plain_name(box))
+    names[box.name], deepest = name, math.max(deepest, box.depth)
     parts[#parts + 1] = BOX:format(
       box.start / whole * 100,
       box.depth * ROW,
       box.width / whole * 100,
       ROW - 1,
-      label .. "\n" .. costs_of(box, flame),
+      name .. "\n" .. costs_of(box, flame),
       colours.of(box, flame.is_difference),
-      box.width >= whole * LEAST_LABELLED_SHARE and '<text x="4" y="13">' .. label .. "</text>"
-        or ""
+      label_of(box, box.width / whole)
     )
   end
   local caption = table.concat({ layout.caption(flame), table.unpack(info.view) }, " · ")

@@ -2,6 +2,7 @@
 local colours = require("profsh.pictures.colours")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
+local layout = require("profsh.pictures.layout")
 
 --- The nearest of the 216 colours that every colour terminal has.
 local function palette_index(colour)
@@ -19,7 +20,9 @@ local function label_of(box, flame, room)
     amount = (change > 0 and "+" or "") .. format.value(change, flame.facts.unit)
   end
   local full = name .. " " .. amount
-  return format.width(full) <= room and full or room >= 3 and format.shorten(name, room) or ""
+  return format.width(full) <= room and full
+    or room >= 3 and format.shorten(layout.label(name, room), room)
+    or ""
 end
 
 local function draw_box(box, flame, width, has_colour)

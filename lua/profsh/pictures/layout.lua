@@ -18,7 +18,6 @@ local DEEPEST = 2000
 ---@field total integer
 ---@field self integer in a difference, the change
 ---@field before integer the baseline's total
----@field package nodes table its node, and the baseline's
 ---@field package offers? table[] its children's nodes, widest first
 ---@field package children profsh.Box[] those that were taken
 
@@ -30,49 +29,55 @@ local DEEPEST = 2000
 
 local NO_NODE = { total = 0, self = 0, children = {} }
 
-local function width_of(nodes)
-  return math.abs(nodes[1].total) + math.abs(nodes[2].total)
+--- Stands for a node of each tree, as if it were one node whose total is the width of both.
+local Pair = {}
+
+local function pair_of(node, baseline)
+  local named = node == NO_NODE and baseline or node
+  return setmetatable({
+    name = named.name,
+    frame = named.frame or false,
+    total = node.total - baseline.total,
+    self = node.self + baseline.self,
+    sides = { node, baseline },
+  }, Pair)
 end
 
-local function paired_children(nodes)
-  local paired, by_function = {}, {}
-  for side, node in ipairs(nodes) do
+--- Gives `children`, widest first.
+function Pair.__index(pair)
+  local found, by_function = {}, {}
+  for side, node in ipairs(pair.sides) do
     for _, child in ipairs(node.children) do
       local key = views.function_key(child.name, child.frame.signature, child.frame.module)
       if not by_function[key] then
-        by_function[key] = { NO_NODE, NO_NODE, order = #paired }
-        table.insert(paired, by_function[key])
+        by_function[key] = { NO_NODE, NO_NODE }
+        table.insert(found, by_function[key])
       end
       by_function[key][side] = child
     end
   end
-  table.sort(paired, function(a, b)
-    local left, right = width_of(a), width_of(b)
-    return left > right or left == right and a.order < b.order
+  for index, sides in ipairs(found) do
+    found[index] = pair_of(sides[1], sides[2])
+    found[index].order = index
+  end
+  table.sort(found, function(a, b)
+    return a.total > b.total or a.total == b.total and a.order < b.order
   end)
-  return paired
+  return found
 end
 
---- The nodes of the widest child that has not been taken.
-local function next_offer(box, is_difference)
-  box.offers = box.offers or is_difference and paired_children(box.nodes) or box.nodes[1].children
-  local offer = box.offers[#box.children + 1]
-  return is_difference and offer or offer and { offer, NO_NODE }
-end
-
-local function box_of(nodes, depth, start)
-  local node, baseline = nodes[1], nodes[2]
-  local named = node == NO_NODE and baseline or node
+local function box_of(node, width, depth, start)
+  local before = getmetatable(node) == Pair and -node.sides[2].total or 0
   return {
-    name = named.name,
-    frame = named.frame,
+    name = node.name,
+    frame = node.frame or nil,
     depth = depth,
     start = start,
-    width = width_of(nodes),
-    total = node.total,
-    self = node.self + baseline.self,
-    before = -baseline.total,
-    nodes = nodes,
+    width = width,
+    total = node.total - before,
+    self = node.self,
+    before = before,
+    offers = node.children,
     children = {},
   }
 end
@@ -83,19 +88,20 @@ local function grow(growth, least)
   local boxes = growth.open
   growth.open, growth.widest = {}, 0
   for _, box in ipairs(boxes) do -- which grows meanwhile
-    local offer = next_offer(box, growth.is_difference)
-    if offer and box.depth == DEEPEST then
-      growth.is_too_deep, offer = true, nil
-    end
-    while offer and growth.budget > 0 and width_of(offer) >= least do
-      local last = box.children[#box.children]
-      local child = box_of(offer, box.depth + 1, last and last.start + last.width or box.start)
-      box.children[#box.children + 1], boxes[#boxes + 1] = child, child
-      growth.budget, offer = growth.budget - 1, next_offer(box, growth.is_difference)
-    end
-    if offer then
-      growth.open[#growth.open + 1] = box
-      growth.widest = math.max(growth.widest, width_of(offer))
+    local children = box.children
+    for index = #children + 1, #box.offers do
+      local offer, last = box.offers[index], children[index - 1]
+      local width = math.abs(offer.total)
+      if box.depth == DEEPEST then
+        growth.is_too_deep = true
+        break
+      elseif growth.budget == 0 or width < least then
+        growth.open[#growth.open + 1], growth.widest = box, math.max(growth.widest, width)
+        break
+      end
+      children[index] =
+        box_of(offer, width, box.depth + 1, last and last.start + last.width or box.start)
+      boxes[#boxes + 1], growth.budget = children[index], growth.budget - 1
     end
   end
 end
@@ -108,7 +114,7 @@ local function depth_first(root)
     for index = #box.children, 1, -1 do
       pending[#pending + 1] = box.children[index]
     end
-    box.nodes, box.offers = nil, nil -- lets the tree be freed
+    box.offers = nil -- lets the tree be freed
   end
   return boxes
 end
@@ -130,8 +136,9 @@ end
 ---@param least_share number
 ---@return profsh.Layout
 function layout.of_trees(root, baseline, limit, least_share)
-  local top, facts = box_of({ root, baseline or NO_NODE }, 0, 0), root.facts
-  local growth = { open = { top }, is_difference = baseline ~= nil, widest = top.width }
+  local node, facts = baseline and pair_of(root, baseline) or root, root.facts
+  local top = box_of(node, math.abs(node.total), 0, 0)
+  local growth = { open = { top }, widest = top.width }
   growth.budget = limit > 0 and limit or math.huge
   local floor = math.max(top.width * least_share, 1)
   repeat
@@ -141,7 +148,7 @@ function layout.of_trees(root, baseline, limit, least_share)
   return {
     boxes = depth_first(top),
     facts = facts,
-    is_difference = growth.is_difference,
+    is_difference = baseline ~= nil,
     left_out = left_out(growth, top.width, facts),
   }
 end
@@ -158,6 +165,15 @@ function layout.of_trace(trace, limit, least_share, is_signed)
   end
   local gains, losses = views.sides(trace)
   return layout.of_trees(gains:tree(), losses:tree(), limit, least_share)
+end
+
+--- The name without as much of its leading scope as keeps it from fitting in `room` characters.
+---@param name string
+---@param room number
+---@return string
+function layout.label(name, room)
+  local rest = #name > room and name:match("^[%w_$(*)-]+[./:]+([%a_(].*)")
+  return rest and layout.label(rest, room) or name
 end
 
 --- What the widths stand for.

@@ -7,7 +7,8 @@ local grid = require("profsh.render.grid")
 local TEXT_BYTES, SHORTEST_TEXT = 500000, 120
 
 local function text_cell(column, index, longest)
-  return '<td class="text">' .. escape.html(format.shorten(column.cells[index], longest)) .. "</td>"
+  local text = escape.html(format.shorten(column.cells[index], longest))
+  return '<td class="text"><div>' .. text .. "</div></td>"
 end
 
 local function number_cell(column, index)
