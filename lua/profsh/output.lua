@@ -46,6 +46,7 @@ local TREE_LINES = 60
 ---@field value fun(value: any, title?: string) any other Lua value
 ---@field html? fun(markup: string, title?: string) without it, the fallback is shown
 ---@field picture? fun(spec: profsh.PictureSpec, title?: string): boolean false if it cannot draw it
+---@field print? fun(text: string) only for a page
 ---@field finish? fun()
 
 ---@class profsh.Output
@@ -99,6 +100,16 @@ end
 ---@param ... string
 function Output:write(...)
   self.draft:write(...)
+end
+
+--- `print`. Only a page changes the text, which would otherwise be markup.
+---@param text string
+function Output:print(text)
+  if self.format == "html" then
+    self:get_renderer().print(text)
+  else
+    self:write(text)
+  end
 end
 
 --- Loaded at the first `show`: a script that writes its own bytes needs none.

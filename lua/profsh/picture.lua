@@ -27,8 +27,10 @@ local METATABLE = { __name = "profsh.Picture", __index = methods }
 
 function methods:svg(title)
   local spec = specs[self] or arguments.fail("svg is called with a colon: picture:svg()")
-  local draw = spec.painter.svg or arguments.fail("only a flame graph can be written as SVG")
-  return draw(spec, title)
+  if not spec.painter.svg then
+    arguments.fail("only a flame graph can be written as SVG")
+  end
+  return spec.painter.svg(spec, title)
 end
 
 --- What a trace gains.

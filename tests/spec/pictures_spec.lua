@@ -104,6 +104,11 @@ describe("a page", function()
     support.matches(page, "<h2>&lt;u&gt;</h2>%s*<pre>&lt;i&gt;</pre>.*&lt;s&gt;.*</html>\n$")
   end)
 
+  it("holds what is printed as text", function()
+    local page = support.output({ "--format", "html", "-e", "print('<i>'); print(2); show(3)" })
+    support.matches(page, "^<!DOCTYPE html>.*<pre>\n&lt;i&gt;\n2\n</pre></section>\n<section>")
+  end)
+
   it("holds a script's own markup as it is", function()
     contains(
       support.output({ "--format", "html", "-e", "profsh.html('<i>x</i>')" }),

@@ -66,7 +66,7 @@ local function print(...)
   for index = 1, texts.n do
     texts[index] = tostring(texts[index])
   end
-  session.current.output:write(table.concat(texts, "\t"), "\n")
+  session.current.output:print(table.concat(texts, "\t") .. "\n")
 end
 
 local end_process = os.exit

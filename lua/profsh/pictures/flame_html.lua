@@ -53,6 +53,7 @@ local function new_encoder()
 end
 
 --- The metrics, each with the threads to offer, and the number of those in all.
+---@return table[], integer
 local function choices_of(trace)
   local metrics, count = views.metrics(trace, MOST_METRICS), 0
   for index, metric in ipairs(metrics) do

@@ -70,7 +70,7 @@ end
 --- Each metric that has stacks and a cost, with `name` and `trace`; the current one first.
 ---@param trace profsh.Trace
 ---@param limit integer
----@return {name: string, trace: profsh.Trace}[]
+---@return table[]
 function views.metrics(trace, limit)
   local current_kind, current = core.measure(trace)
   local metrics = { { name = current[1], trace = trace } }
@@ -83,8 +83,9 @@ function views.metrics(trace, limit)
       then
         local view = trace:kind(kind.name):metric(metric.name)
         local applies, total = pcall(view.total, view) -- a filter may not suit this kind
+        local has_cost = applies and (total ~= 0 or core.state(trace).is_difference)
         local name = is_home and metric.name or ("%s (%s)"):format(metric.name, kind.name)
-        metrics[#metrics + 1] = applies and total ~= 0 and { name = name, trace = view } or nil
+        metrics[#metrics + 1] = has_cost and { name = name, trace = view } or nil
       end
     end
   end

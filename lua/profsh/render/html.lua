@@ -65,7 +65,20 @@ return function(output)
   local renderer, title = { for_people = true }, page_title()
   output:write(HEAD:format(require("profsh").version, title, page.asset("page.css"), title))
 
+  --- Printed lines share a section, which stays open until something else follows.
+  local is_printing = false
+  local function end_printing()
+    output:write(is_printing and "</pre></section>\n" or "")
+    is_printing = false
+  end
+
+  function renderer.print(text)
+    output:write(is_printing and "" or "<section><pre>\n", escape.html(text))
+    is_printing = true
+  end
+
   function renderer.html(markup, heading)
+    end_printing()
     heading = heading and "<h2>" .. escape.html(heading) .. "</h2>\n"
     output:write("<section>\n", heading or "", markup, "\n</section>\n")
   end
@@ -102,6 +115,7 @@ return function(output)
   end
 
   function renderer.finish()
+    end_printing()
     output:write('</main>\n<script type="module">\n')
     for _, name in ipairs(SCRIPTS) do
       output:write(page.asset(name .. ".js"))
