@@ -47,10 +47,10 @@ core.define_trace(function(_, name)
   return trace.methods[name]
     or arguments.unknown("a trace has no method", name, arguments.keys(trace.methods))
 end, function(self)
-  local is_open, inputs = pcall(core.inputs, self)
-  if not is_open then
+  if core.is_closed(self) then
     return "closed trace"
   end
+  local inputs = core.inputs(self)
   local source = #inputs == 1 and inputs[1].path or #inputs .. " inputs"
   return table.concat({ "trace of " .. source, table.unpack(core.state(self).steps or {}) }, ", ")
 end)

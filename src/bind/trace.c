@@ -108,6 +108,11 @@ static int list_paths(lua_State *L) {
     return 1;
 }
 
+static int is_closed(lua_State *L) {
+    lua_pushboolean(L, !((struct trace *)luaL_checkudata(L, 1, TRACE_TYPE))->view);
+    return 1;
+}
+
 /* state(trace): a table for Lua's own notes on it */
 static int trace_state(lua_State *L) {
     luaL_checkudata(L, 1, TRACE_TYPE);
@@ -133,9 +138,13 @@ void bind_traces(lua_State *L) {
     bind_define_type(L, TRACE_TYPE,
                      (luaL_Reg[]){{"__gc", trace_release}, {"__close", trace_release}, {0}});
     bind_define_type(L, PATHS_TYPE, (luaL_Reg[]){{"__gc", paths_release}, {0}});
-    static const luaL_Reg functions[] = {{"open", open_traces},          {"close", trace_release},
-                                         {"list_traces", list_paths},    {"state", trace_state},
-                                         {"define_trace", define_trace}, {0}};
+    static const luaL_Reg functions[] = {{"open", open_traces},
+                                         {"close", trace_release},
+                                         {"list_traces", list_paths},
+                                         {"is_closed", is_closed},
+                                         {"state", trace_state},
+                                         {"define_trace", define_trace},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
     lua_newtable(L);
     for (size_t i = 0; all_readers[i]; i++) {
