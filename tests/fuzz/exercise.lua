@@ -45,6 +45,11 @@ local QUESTIONS = {
   "profsh.merge({ trace, trace }):info().events",
   "walk(trace:tree())",
   "events(trace)",
+  "exported(trace, 'pprof')",
+  "exported(trace, 'folded')",
+  "exported(trace, 'speedscope')",
+  "exported(trace, 'callgrind')",
+  "exported(trace, 'chrome')",
   "trace:heap():classes({ retained = true })",
   "trace:heap():dominators():functions()",
   "trace:heap():duplicate_strings(5)",
@@ -65,6 +70,14 @@ function helpers.events(trace)
   return first_of(trace:events(), nil, nil, function(event)
     return tostring(event.stack)
   end)
+end
+
+--- Of shallow stacks, since most formats spell each stack in full.
+function helpers.exported(trace, format)
+  local file <close> = assert(require("profsh.system").scratch())
+  require("profsh.core").write(trace:depth(8), format, file)
+  assert(file:seek("set"))
+  return file:read("a")
 end
 
 function helpers.objects(heap)
