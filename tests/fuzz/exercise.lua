@@ -99,7 +99,7 @@ end
 
 require("profsh.messages").report = function() end
 
---- Calls `take` with each question's success, and its answer or error. Gives the trace, if it opens.
+--- Calls `take` with each question's success, and its answer or error. Gives the opened trace.
 --- With `pick`, a number, only the one question that it stands for is asked.
 return function(path, options, take, pick)
   local is_open, trace = pcall(profsh.open, path, options)
