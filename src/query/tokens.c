@@ -63,7 +63,21 @@ static struct error *take_number(struct tokens *tokens) {
     return NULL;
 }
 
-/* A backslash before anything else stays, so that a regular expression reads as it is written. */
+/* Reads what follows the backslash at `*at`, and moves there. These are the escapes that Lua's %q
+ * writes, and \n and \t. Any other backslash stays, so that a regex reads as it is written. */
+static char read_escape(struct text text, size_t *at) {
+    size_t digits = MIN(skip_while(text, *at + 1, is_digit) - *at - 1, 3);
+    uint64_t code;
+    if (text_to_u64((struct text){text.data + *at + 1, digits}, 10, &code) && code <= UINT8_MAX) {
+        *at += digits;
+        return (char)code;
+    }
+    if (*at + 1 == text.size || !text.data[*at + 1] || !strchr("\\\"'\nnt", text.data[*at + 1]))
+        return '\\';
+    char c = text.data[++*at];
+    return (char)(c == 'n' ? '\n' : c == 't' ? '\t' : c);
+}
+
 static struct error *take_string(struct tokens *tokens) {
     struct text rest = tokens->rest;
     bool is_long = rest.data[0] == '[';
@@ -72,13 +86,8 @@ static struct error *take_string(struct tokens *tokens) {
     for (tokens->string.size = 0; !text_starts(text_after(rest, at), closing); at++) {
         if (at == rest.size)
             return error_new("a string is not closed");
-        char c = rest.data[at];
-        if (!is_long && c == '\\' && at + 1 < rest.size && rest.data[at + 1] &&
-            strchr("\\\"'nt", rest.data[at + 1])) {
-            c = rest.data[++at];
-            c = (char)(c == 'n' ? '\n' : c == 't' ? '\t' : c);
-        }
-        buffer_add_byte(&tokens->string, c);
+        bool is_escape = !is_long && rest.data[at] == '\\';
+        buffer_add_byte(&tokens->string, (char)(is_escape ? read_escape(rest, &at) : rest.data[at]));
     }
     take(tokens, TOKEN_STRING, at + closing.size);
     TRY_ALLOC(!tokens->string.failed);

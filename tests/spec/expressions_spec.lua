@@ -62,6 +62,7 @@ describe("an expression", function()
       "nil or 3",
       "not nil",
       "1e3 + .5",
+      ("%q"):format('\27[0m\r\n"\\\0011'),
       "[[a\\b]] .. '\\''",
     }) do
       equal(value_of(text), load("return " .. text)(), text)
