@@ -179,6 +179,8 @@ void table_free(struct table *table);
 struct sort_key {
     size_t column;
     bool descending;
+    bool by_size; /* ignores the sign of an integer, so that a difference shows its largest changes
+                   */
 };
 /* Sorts stored row numbers, stably. Nil comes last in either direction. */
 MUST_USE struct error *table_sort(const struct table *table, const struct sort_key *keys,

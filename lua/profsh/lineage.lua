@@ -66,7 +66,13 @@ end
 ---@param node profsh.Node
 ---@return profsh.Trace?
 function lineage.trace_of_tree(node)
-  return planted[node] and pcall(core.inputs, planted[node]) and planted[node] or nil
+  return planted[node] and not core.is_closed(planted[node]) and planted[node] or nil
+end
+
+---@param root profsh.Node
+---@return boolean?
+function lineage.is_tree_of_difference(root)
+  return planted[root] and core.state(planted[root]).is_difference
 end
 
 local function function_names(trace)

@@ -31,7 +31,7 @@ function path.show(trace)
   end
   if #rows > 0 then
     local unit = root.facts.unit
-    local total = { "total", unit, share = root.facts.total }
+    local total = { "total", unit, share = not trace:info().difference and root.facts.total or nil }
     local columns = { { "depth", "number" }, total, { "self", unit }, { "name", "text" } }
     show(profsh.table({ columns = columns, rows = rows, facts = root.facts }), title)
   end

@@ -104,7 +104,7 @@ static int sort_table(lua_State *L) {
     for (size_t i = 0; i < key_count; i++) {
         lua_rawgeti(L, 4, (lua_Integer)i + 1);
         lua_Integer key = lua_tointeger(L, -1);
-        keys[i] = (struct sort_key){(key < 0 ? -(size_t)key : (size_t)key) - 1, key < 0};
+        keys[i] = (struct sort_key){(key < 0 ? -(size_t)key : (size_t)key) - 1, key < 0, false};
         luaL_argcheck(L, keys[i].column < table->columns.count, 4, "no such column");
         lua_pop(L, 1);
     }

@@ -89,7 +89,7 @@ static struct error *tabulate_neighbours(struct view *view, const uint8_t *frame
         if (links.sums.weights.has_calls)
             *cell = calls_of(&links, id);
     }
-    return table_set_order(table, &(struct sort_key){FUNCTION_KEY_COUNT, true}, 1, true);
+    return table_set_order(table, &(struct sort_key){FUNCTION_KEY_COUNT, true, true}, 1, true);
 }
 
 struct error *query_callers(struct view *view, const uint8_t *frames, struct table *table) {
@@ -109,7 +109,8 @@ static struct error *key_edges(struct links *links, bool with_roots) {
     for (stack_id stack = 1; stack < links->view->stacks->nodes.count; stack++) {
         struct edge edge = {function_keys[nodes[stack].parent] & mask, function_keys[stack] & mask};
         uint64_t pair = (uint64_t)edge.caller << 32 | edge.callee;
-        if ((links->keys[stack] = (uint32_t)int_map_get(&ids, pair)) || (!edge.caller && !with_roots))
+        if ((links->keys[stack] = (uint32_t)int_map_get(&ids, pair)) ||
+            (!edge.caller && !with_roots))
             continue;
         TRY_ALLOC(vec_push(&links->edges, edge) && int_map_put(&ids, pair, links->edges.count));
         links->keys[stack] = (uint32_t)links->edges.count;
@@ -173,5 +174,5 @@ struct error *query_edges(struct view *view, struct edge_options options, struct
     for (size_t id = 1; id <= links.edges.count; id++)
         if (!keyed_sums_are_zero(&links.sums, id))
             TRY(add_edge_row(&links, id, table));
-    return table_set_order(table, &(struct sort_key){EDGE_KEY_COUNT, true}, 1, true);
+    return table_set_order(table, &(struct sort_key){EDGE_KEY_COUNT, true, true}, 1, true);
 }

@@ -53,6 +53,7 @@ struct error *query_functions(struct view *view, struct table *table) {
     TRY(profile_check(profile));
     for (function_id id = 0; id < profile->functions.count; id++)
         TRY(add_row(&sums, id, id ? &profile->functions.items[id] : &empty, table));
-    struct sort_key keys[] = {{FUNCTION_KEY_COUNT, true}, {FUNCTION_KEY_COUNT + 1, true}};
+    struct sort_key keys[] = {{FUNCTION_KEY_COUNT, true, true},
+                              {FUNCTION_KEY_COUNT + 1, true, true}};
     return table_set_order(table, keys, COUNT_OF(keys), true);
 }

@@ -187,7 +187,7 @@ struct error *query_group(struct view *view, struct grouping grouping, struct bu
             TRY(aggregate_result(&job.aggregates[i], row,
                                  &table->cells.items[row * width + first + i]));
     table->total = table->columns.items[job.key_count].whole;
-    return table_set_order(table, &(struct sort_key){job.key_count, true}, 1, true);
+    return table_set_order(table, &(struct sort_key){job.key_count, true, true}, 1, true);
 }
 
 static struct error *add_stack_column(struct table *table, struct view *view, const char *name) {

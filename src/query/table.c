@@ -98,6 +98,8 @@ static uint64_t rank_of(const struct table *table, uint32_t row, struct sort_key
     int64_t cell = table_cell(table, row, key.column);
     if (column->type == VALUE_REAL ? isnan(value_to_real(cell)) : cell == VALUE_NIL)
         return UINT64_MAX;
+    if (key.by_size)
+        cell = llabs(cell);
     uint64_t rank = column->unit == UNIT_ADDRESS ? (uint64_t)cell : (uint64_t)cell ^ sign;
     if (column->type == VALUE_REAL && cell < 0)
         rank = ~(uint64_t)cell;
@@ -200,7 +202,7 @@ struct error *table_set_order(struct table *table, const struct sort_key *keys, 
     TRY_ALLOC(all && (table->order = mem_alloc(table->row_count, sizeof *table->order)));
     memcpy(all, keys, key_count * sizeof *keys);
     for (size_t column = 0; by_rest && column < table->columns.count; column++)
-        all[key_count++] = (struct sort_key){column, false};
+        all[key_count++] = (struct sort_key){.column = column};
     for (uint32_t row = 0; row < table->row_count; row++)
         table->order[row] = row;
     return table_sort(table, all, key_count, table->order, table->row_count);

@@ -195,7 +195,7 @@ static struct error *list_changes(struct scan *scan, struct table *changes) {
         }
     }
     TRY(scan_finish(scan));
-    return table_set_order(changes, &(struct sort_key){0, false}, 1, false);
+    return table_set_order(changes, &(struct sort_key){0}, 1, false);
 }
 
 struct error *view_find_peak(struct view *view, int64_t *time) {

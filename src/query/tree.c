@@ -149,8 +149,8 @@ static void place_members(struct tree *tree, size_t first_child) {
 static int compare_children(const void *left, const void *right, void *shared) {
     const struct tree_node *a = left, *b = right;
     const struct profile *profile = shared;
-    if (a->total != b->total)
-        return COMPARE(b->total, a->total);
+    if (llabs(a->total) != llabs(b->total))
+        return COMPARE(llabs(b->total), llabs(a->total));
     return compare_functions(profile, profile->frames.items[a->frame].function,
                              profile->frames.items[b->frame].function);
 }
@@ -219,5 +219,5 @@ struct error *query_stacks(struct view *view, struct table *table) {
         TRY(tree_expand(&tree, index));
     }
     tree_free(&tree);
-    return table_set_order(table, &(struct sort_key){1, true}, 1, false);
+    return table_set_order(table, &(struct sort_key){1, true, true}, 1, false);
 }

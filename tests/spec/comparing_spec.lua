@@ -65,6 +65,21 @@ describe("diff", function()
   end)
 end)
 
+describe("--base", function()
+  local old, new = folded("main;a 50\nmain;b 1\n"), folded("main;a 10\nmain;b 9\n")
+
+  it("puts the largest change first, up or down, and shows no percentages", function()
+    equal(
+      naive.column(result_of("top", "--base", old, "-n1", new).rows, "name", "self"),
+      { a = -40 }
+    )
+    support.matches(support.output({ "tree", "--base", old, new }), "%-40 [^\n]* a\n[^\n]* b\n")
+    for _, script in ipairs({ "top", "tree", "report" }) do
+      support.lacks(support.output({ script, "--base", old, new }), "%", script)
+    end
+  end)
+end)
+
 describe("the statistics of diff", function()
   local statistics = dofile(support.root .. "/scripts/diff/statistics.lua")
 

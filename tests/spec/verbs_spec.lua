@@ -77,9 +77,10 @@ local VERBS = {
   end),
   filter(function(trace, random)
     local a, b = random(NAMES), random(NAMES)
-    return trace:where(("not chain(%q, %q)"):format(a, b)), function(event)
-      return not (";" .. table.concat(event.stack, ";") .. ";"):find((";%s;%s;"):format(a, b))
-    end
+    return trace:where(("not chain(%q, %q)"):format(a, b)),
+      function(event)
+        return not (";" .. table.concat(event.stack, ";") .. ";"):find((";%s;%s;"):format(a, b))
+      end
   end),
   function(trace, events, random)
     local more = naive.random_events(random, 20)
@@ -127,7 +128,7 @@ local function check_functions(trace, events, label)
   local sum = 0
   for index, row in ipairs(rows) do
     sum = sum + row.self
-    assert(index == 1 or rows[index - 1].self >= row.self, label)
+    assert(index == 1 or math.abs(rows[index - 1].self) >= math.abs(row.self), label)
   end
   equal({ sum, rows.facts.total }, { trace:total(), trace:total() }, label)
 end
