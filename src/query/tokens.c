@@ -87,7 +87,8 @@ static struct error *take_string(struct tokens *tokens) {
         if (at == rest.size)
             return error_new("a string is not closed");
         bool is_escape = !is_long && rest.data[at] == '\\';
-        buffer_add_byte(&tokens->string, (char)(is_escape ? read_escape(rest, &at) : rest.data[at]));
+        buffer_add_byte(&tokens->string,
+                        (char)(is_escape ? read_escape(rest, &at) : rest.data[at]));
     }
     take(tokens, TOKEN_STRING, at + closing.size);
     TRY_ALLOC(!tokens->string.failed);

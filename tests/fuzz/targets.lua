@@ -1,6 +1,6 @@
 -- The fuzz targets. Each takes the fuzzer's bytes, and may raise only for a fault of profsh's.
 --
--- Input for a reader is one or more files: "\n--8<-- NAME\n" begins another. The first is the trace.
+-- Input for a reader is the trace, and then any further files, each after "\n--8<-- NAME\n".
 local exercise = dofile("tests/fuzz/exercise.lua")
 local profsh = require("profsh")
 
