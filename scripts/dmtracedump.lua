@@ -25,7 +25,11 @@ if #options ~= 1 then
 end
 
 if options.dump then
-  require("dmtracedump.records")(profsh.open(options[1], { records = true }))
+  local opened = profsh.open(options[1], { records = true })
+  if opened:info().format ~= "art" then
+    error("-o lists the records of an Android method trace; for this one, try `profsh events`", 0)
+  end
+  require("dmtracedump.records")(opened)
 elseif options.old then
   local old, new = methods.open(options.old), methods.open(options[1])
   require("dmtracedump.compare")(old, new, options)

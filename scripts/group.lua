@@ -24,6 +24,11 @@ local READY = {
   durations = { { duration_up_to = "ceil_pow(duration, 10)" }, in_order = "duration_up_to" },
 }
 
+if #opts.key == 0 and not trace:has(READY.threads[1]) then
+  local fields = table.concat(trace:info().fields, ", ")
+  profsh.usage("this trace has no threads, so give a --key: " .. (fields ~= "" and fields or "leaf()"))
+end
+
 local columns = {}
 for _, key in ipairs(#opts.key > 0 and opts.key or { "threads" }) do
   local expressions = READY[key] or { key }

@@ -8,13 +8,13 @@ local is_for_people = opts.format ~= "json" and opts.format ~= "csv"
 local function show_stacks(view)
   local rows =
     view:rows("tid", "thread", view:has("status") and "status" or "object", "stack"):sort("tid")
-  if not is_for_people then
+  if not is_for_people or #rows == 0 then
     return show(rows)
   end
   for _, row in ipairs(rows) do
-    local lines = {}
-    for index = #row.stack, 1, -1 do
-      local frame = row.stack[index]
+    local lines, stack = {}, row.stack
+    for index = #stack, 1, -1 do
+      local frame = stack[index]
       local place = frame.file
         and (" (%s%s)"):format(frame.file, frame.line and ":" .. frame.line or "")
       table.insert(lines, "  at " .. frame.name .. (place or ""))

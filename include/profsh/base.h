@@ -8,6 +8,7 @@
 #ifndef PROFSH_BASE_H
 #define PROFSH_BASE_H
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,6 +16,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -347,6 +349,7 @@ struct context {
     _Atomic(const char *) activity; /* a string literal; NULL while idle */
     atomic_uint_fast64_t work_done, work_expected;
     void (*on_idle)(void); /* optional: called when an activity ends */
+    struct file_set *files_read; /* optional: gains each file that is opened as an input */
 };
 
 /* One job for each core that the process may use, up to the point where more stop paying. */
@@ -399,6 +402,10 @@ MUST_USE struct error *input_append(struct input *input, struct text bytes, uint
 bool input_has_byte_order_mark(const struct input *input);
 /* Expands; then drops a byte-order mark and turns UTF-16 into UTF-8. */
 MUST_USE struct error *input_decode_text(struct input *input);
+/* Refuses text whose lines end in CR alone, which would be taken for one line. */
+MUST_USE struct error *input_check_line_ends(const struct input *input);
+/* Decodes and checks a text file that goes with a trace; then as input_read_all. */
+MUST_USE struct error *input_read_text(struct input *input, char **text);
 /* Exactly `size` bytes, or an error. */
 MUST_USE struct error *input_read(const struct input *input, uint64_t offset, void *out,
                                   size_t size);
@@ -414,6 +421,15 @@ bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 /* `name` in the folder that holds `path`. NULL when memory runs out. */
 char *path_beside(const char *path, const char *name);
+
+/* Files by identity, whatever their names. Any thread may add to it. */
+struct file_set {
+    pthread_mutex_t lock;
+    struct int_map identities;
+};
+/* False when memory runs out. */
+MUST_USE bool file_set_add(struct file_set *files, const struct stat *file);
+bool file_set_has(struct file_set *files, const char *path);
 
 typedef VEC(char *) path_list;
 /* The paths of a folder's entries, hidden ones left out, sorted bytewise. */

@@ -240,6 +240,7 @@ struct tree {
     struct view *view;
     struct measure measure;
     VEC(struct tree_node) nodes;
+    bool is_inverted;
     struct tree_state *state;
 };
 

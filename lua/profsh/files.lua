@@ -1,5 +1,6 @@
 -- Reading and writing files. Whatever profsh itself writes goes through `files.create`, so that it
 -- is written whole or not at all, never over an input, and never from the sandbox.
+local core = require("profsh.core")
 local embedded = require("profsh.embedded")
 local messages = require("profsh.messages")
 local system = require("profsh.system")
@@ -12,6 +13,8 @@ files.BUNDLED = embedded.chunk_prefix:sub(2, -2)
 --- Set by the sandbox: raises unless the path may be written.
 ---@type fun(path: string)?
 files.guard = nil
+
+local BLOCK_SIZE, LARGEST_TEXT = 64 << 10, 256 << 20
 
 local inputs = {}
 
@@ -52,8 +55,16 @@ function files.read(path)
     return assert(embedded.read(bundled))
   end
   local function read_all(file)
-    local content, reason = file:read("a")
-    return content or messages.fail(1, ("cannot read %s: %s"):format(path, reason))
+    local blocks = {}
+    repeat
+      local block, reason = file:read(BLOCK_SIZE)
+      blocks[#blocks + 1] = block
+      if reason or #blocks * BLOCK_SIZE > LARGEST_TEXT then
+        reason = reason or "it is past the limit of 256 MiB for a script or a list"
+        messages.fail(1, ("cannot read %s: %s"):format(path, reason))
+      end
+    until not block
+    return table.concat(blocks)
   end
   if path == "-" then
     return read_all(io.stdin)
@@ -62,7 +73,7 @@ function files.read(path)
   return read_all(file or messages.fail(1, "cannot read " .. reason))
 end
 
---- Text as an editor may have saved it, without a byte-order mark or CR LF.
+--- Text as an editor may have saved it, without a byte-order mark, and with LF to end its lines.
 ---@param path string
 ---@return string
 function files.read_text(path)
@@ -70,7 +81,7 @@ function files.read_text(path)
   if text:find("^\255\254") or text:find("^\254\255") then
     messages.fail(1, path .. ": this is UTF-16; save it as UTF-8")
   end
-  return (text:gsub("^\239\187\191", ""):gsub("\r\n", "\n"))
+  return (text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"))
 end
 
 --- Marks a file, or a folder with what it holds, as an input.
@@ -82,11 +93,31 @@ function files.protect(path)
   end
 end
 
+--- The input that a file lies in: a folder of traces, or at any depth a folder that is one trace.
+local function input_around(real_path)
+  local folder, is_direct = real_path, true
+  while folder ~= "/" do
+    folder = files.folder_of(folder)
+    local input = inputs[select(2, system.stat(folder))]
+    if input and is_direct then
+      return input
+    elseif input then
+      local _, traces = pcall(core.list_traces, { folder })
+      for _, trace in ipairs(type(traces) == "table" and traces or {}) do
+        if real_path:sub(1, #trace + 1) == trace .. "/" then
+          return input
+        end
+      end
+    end
+    is_direct = false
+  end
+end
+
 local function refuse_input(path)
   local kind, identity = system.stat(path)
   local real_path = kind == "file" and system.real_path(path)
   local input = real_path
-    and (inputs[identity] or inputs[select(2, system.stat(files.folder_of(real_path)))])
+    and (inputs[identity] or input_around(real_path) or core.was_read(path) and path)
   if input then
     messages.usage("cannot write %s: that would overwrite the input %s", path, input)
   end

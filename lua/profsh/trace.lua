@@ -147,6 +147,10 @@ function trace.open(paths, options)
     or core.open(paths, options, as_list(options.symbols), jobs)
   core.state(opened).strict = options.strict
   core.state(opened).is_bare_dump = #core.kinds(opened) == 0 and core.inputs(opened)[1].heap_dump
+  for _, module in ipairs(core.modules(opened)) do
+    require("profsh.files").protect(module.file or "")
+    require("profsh.files").protect(module.debug_file or "")
+  end
   report_messages(opened, options.strict)
   return opened
 end

@@ -36,6 +36,7 @@ local function annotated_rows(path, costs, opts)
   return table.move(beyond, 1, #beyond, #rows + 1, rows), found
 end
 
+--- Gives whether the function has any line.
 local function show_function(chosen, costs, layout, opts)
   local paths, by_path, key = {}, {}, places.function_key(chosen)
   for _, cost in ipairs(costs) do
@@ -46,9 +47,6 @@ local function show_function(chosen, costs, layout, opts)
       table.insert(by_path[path], cost)
     end
   end
-  if #paths == 0 then
-    profsh.note(("%s has no source lines; native code needs -g, or try --asm"):format(chosen.name))
-  end
   for _, path in ipairs(paths) do
     local rows, found = annotated_rows(path, by_path[path], opts)
     local title = ("%s%s in %s"):format(
@@ -58,6 +56,7 @@ local function show_function(chosen, costs, layout, opts)
     )
     show(places.table(rows, layout, { "line", "number" }, { "source", "text" }), title)
   end
+  return #paths > 0
 end
 
 ---@param view profsh.Trace
@@ -71,7 +70,21 @@ return function(view, functions, opts)
   local costs, layout = places.costs(view, function(frame)
     return is_chosen[frame.name] and places.line_key(frame) or nil
   end)
+  local without_lines, is_native = {}, false
   for _, frame in ipairs(functions) do
-    show_function(frame, costs, layout, opts)
+    if not show_function(frame, costs, layout, opts) then
+      table.insert(without_lines, frame.name)
+      is_native = is_native or frame.module ~= nil
+    end
+  end
+  local problem = ("%s %s no source lines; %s"):format(
+    table.concat(without_lines, ", "),
+    #without_lines > 1 and "have" or "has",
+    is_native and "native code needs -g, or try --asm" or "the trace records none"
+  )
+  if #without_lines == #functions then
+    error(problem, 0)
+  elseif #without_lines > 0 then
+    profsh.note(problem)
   end
 end

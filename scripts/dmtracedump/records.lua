@@ -1,6 +1,8 @@
 -- dmtracedump -o: one line for each record, unchecked, as the file has them.
 local ACTIONS = { enter = "ent", exit = "xit", unroll = "unr" }
 local FIRST_DEPTH = 2
+--- dmtracedump follows no deeper stack. Past it, indenting would grow quadratically.
+local DEEPEST_INDENT = 10000
 
 local function write_header(facts)
   local threads = {}
@@ -35,6 +37,7 @@ return function(trace)
     local depth = (depths[tid] or FIRST_DEPTH) + (action == "ent" and 1 or 0)
     depths[tid] = depth - (action == "ent" and 0 or 1)
     io.write(("%2d %s  %8d%s"):format(tid, action, record[clock] // 1000, depth < 0 and "-" or " "))
-    io.write(("."):rep(depth), texts[record.stack[1]] or "", "\n")
+    local indent = depth <= DEEPEST_INDENT and ("."):rep(depth) or ("(depth %d) "):format(depth)
+    io.write(indent, texts[record.stack[1]] or "", "\n")
   end
 end

@@ -5,6 +5,8 @@ local sheet = require("gprofng.sheet")
 local callgraph = {}
 
 local TOTAL = "<Total>"
+--- The collector records no deeper stack. Past it, indenting would grow quadratically.
+local DEEPEST_INDENT = 2048
 
 --- gprofng attributes a stack to a function's innermost frame, which is its outermost once the
 --- stack is inverted. There, too, an edge leads from the callee to the caller.
@@ -76,7 +78,7 @@ end
 function callgraph.tree(state)
   local costs, rows = sheet.new(state, "Attr."), {}
   local root = costs:totals()
-  root.nodes, root.indent, root.is_last = {}, "", true
+  root.nodes, root.depth, root.indent, root.is_last = {}, 0, "", true
   for index, series in ipairs(costs.series) do
     root.nodes[index] = series.view and listing.named(series.view):tree()
   end
@@ -84,8 +86,10 @@ function callgraph.tree(state)
   while #waiting > 0 and state:limited(#rows + 1) > #rows do
     local row = table.remove(waiting)
     local children = children_of(costs, row)
+    local indent = row.depth < DEEPEST_INDENT and row.indent .. (row.is_last and "  " or "|  ")
+      or ("(depth %d) "):format(row.depth + 1)
     for index = #children, 1, -1 do
-      children[index].indent = row.indent .. (row.is_last and "  " or "|  ")
+      children[index].depth, children[index].indent = row.depth + 1, indent
       children[index].is_last = index == #children
       table.insert(waiting, children[index])
     end

@@ -1,5 +1,7 @@
 -- The report's section on the hottest path: from the root, always into the heaviest callee, for as
 -- long as that outweighs the caller's own cost.
+local costs = require("report.costs")
+
 local path = {}
 
 --- Of a longer path, only the outermost call and the innermost ones are shown.
@@ -7,26 +9,33 @@ local LONGEST = 16
 --- The path ends where less than this part of the cost that it began with is left.
 local LEAST_PART = 0.1
 
+--- Children are in signed order, so a difference's largest saving is last.
+---@return profsh.Node?
+local function heaviest_child(node)
+  local children = node.children
+  local first, last = children[1], children[#children]
+  return last and -last.total > first.total and last or first
+end
+
 ---@param trace profsh.Trace
 function path.show(trace)
   if trace:info().stacks == "arcs" then
     return
   end
-  local root, rows = trace:tree(), {}
-  ---@type profsh.Node?
-  local node = root.children[1]
+  local view, title = costs.of_program(trace, "Hottest path")
+  local root, rows = view:tree(), {}
+  local node = heaviest_child(root)
   while node do
     table.insert(
       rows,
       { depth = #rows + 1, total = node.total, self = node.self, name = node.name }
     )
-    local heaviest = node.children[1]
+    local heaviest = heaviest_child(node)
     local least = math.max(math.abs(node.self), math.abs(rows[1].total) * LEAST_PART)
     node = heaviest and math.abs(heaviest.total) > least and heaviest or nil
   end
-  local title = "Hottest path"
   if #rows > LONGEST and opts.limit ~= 0 then
-    title = ("Hottest path, without depths 2 to %d"):format(#rows - LONGEST + 1)
+    title = ("%s, without depths 2 to %d"):format(title, #rows - LONGEST + 1)
     rows = table.move(rows, #rows - LONGEST + 2, #rows, 2, { rows[1] })
   end
   if #rows > 0 then

@@ -34,6 +34,8 @@ static struct error *attach(struct input *input, int fd) {
     struct stat status;
     if (fstat(fd, &status))
         return error_errno("cannot read");
+    if (S_ISREG(status.st_mode) && state->context->files_read)
+        TRY_ALLOC(file_set_add(state->context->files_read, &status));
     /* Standard input may be a file that something has read part of. Files in /proc have size 0. */
     off_t start = S_ISREG(status.st_mode) ? lseek(fd, 0, SEEK_CUR) : -1;
     if (start >= 0 && start < status.st_size) {
@@ -170,6 +172,24 @@ struct error *input_decode_text(struct input *input) {
         input->state->spool.size -= 3;
     }
     return refresh_head(input);
+}
+
+struct error *input_check_line_ends(const struct input *input) {
+    struct text head = text_trim(input->head);
+    if (!head.size || !memchr(head.data, '\r', head.size) || memchr(head.data, '\n', head.size) ||
+        memchr(head.data, '\0', head.size))
+        return NULL;
+    return error_new("line 1: its lines end in CR alone; convert them with tr '\\r' '\\n'");
+}
+
+struct error *input_read_text(struct input *input, char **text) {
+    TRY(input_decode_text(input));
+    if (input->damage)
+        return error_new("%s", input->damage);
+    TRY(input_check_line_ends(input));
+    if (memchr(input->head.data, '\0', input->head.size))
+        return error_new("it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8");
+    return input_read_all(input, text);
 }
 
 struct error *input_read(const struct input *input, uint64_t offset, void *out, size_t size) {

@@ -28,6 +28,23 @@ int open_regular_file(const char *path) {
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 }
 
+bool file_set_add(struct file_set *files, const struct stat *file) {
+    pthread_mutex_lock(&files->lock);
+    bool added = int_map_put(&files->identities, hash_pair(file->st_dev, file->st_ino), 1);
+    pthread_mutex_unlock(&files->lock);
+    return added;
+}
+
+bool file_set_has(struct file_set *files, const char *path) {
+    struct stat file;
+    if (stat(path, &file))
+        return false;
+    pthread_mutex_lock(&files->lock);
+    bool found = int_map_get(&files->identities, hash_pair(file.st_dev, file.st_ino));
+    pthread_mutex_unlock(&files->lock);
+    return found;
+}
+
 char *path_beside(const char *path, const char *name) {
     struct text folder = text_between(path, text_base_name(text_of(path)).data);
     return mem_format("%.*s%s", TEXT_ARGS(folder), name);

@@ -2,17 +2,42 @@
 #include "binding.h"
 
 #define CONTEXT_KEY "profsh.context"
+#define SHARED_TYPE "profsh.Shared"
+
+/* What a Lua state shares with the core. */
+struct shared {
+    struct context context;
+    struct file_set files_read;
+};
+
+static int shared_release(lua_State *L) {
+    struct shared *shared = lua_touserdata(L, 1);
+    shared->context.files_read = NULL;
+    int_map_free(&shared->files_read.identities);
+    return 0;
+}
 
 struct context *bind_context(lua_State *L) {
     if (lua_getfield(L, LUA_REGISTRYINDEX, CONTEXT_KEY) == LUA_TNIL) {
         lua_pop(L, 1);
-        context_init(bind_scratch(L, 1, sizeof(struct context)));
+        bind_define_type(L, SHARED_TYPE, (luaL_Reg[]){{"__gc", shared_release}, {0}});
+        struct shared *shared = bind_new(L, SHARED_TYPE, sizeof *shared);
+        context_init(&shared->context);
+        pthread_mutex_init(&shared->files_read.lock, NULL);
+        shared->context.files_read = &shared->files_read;
         lua_pushvalue(L, -1);
         lua_setfield(L, LUA_REGISTRYINDEX, CONTEXT_KEY);
     }
-    struct context *context = lua_touserdata(L, -1);
+    struct shared *shared = lua_touserdata(L, -1);
     lua_pop(L, 1);
-    return context;
+    return &shared->context;
+}
+
+/* was_read(path): whether a reader has opened this file */
+static int was_read(lua_State *L) {
+    struct file_set *files = bind_context(L)->files_read;
+    lua_pushboolean(L, files && file_set_has(files, luaL_checkstring(L, 1)));
+    return 1;
 }
 
 /* type_name(value): "profsh.Trace" and so on. Unlike a metatable's name it cannot be imitated. */
@@ -46,7 +71,7 @@ static int nearest(lua_State *L) {
 
 int luaopen_profsh_core(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"type_name", type_name}, {"unit", unit}, {"nearest", nearest}, {NULL, NULL}};
+        {"type_name", type_name}, {"unit", unit}, {"nearest", nearest}, {"was_read", was_read}, {NULL, NULL}};
     static bind_part *const parts[] = {bind_traces, bind_views,    bind_results, bind_info,
                                        bind_frames, bind_matchers, bind_tables,  bind_trees,
                                        bind_events, bind_builders, bind_heaps,   bind_json,

@@ -48,6 +48,7 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
     if (tree->measure.kind->shape == STACKS_ARCS)
         return error_new("this trace has only caller-callee arcs, not stacks; use edges, callers "
                          "or callees");
+    tree->is_inverted = view->inversion_pending;
     state->nodes = view->stacks->nodes.items;
     TRY_ALLOC(state->child_of = mem_zeroed(view->profile->functions.count, sizeof(uint32_t)));
     struct tree_node root = {.self = state->sums.self[0][0]};
@@ -127,17 +128,22 @@ static struct error *count_children(struct tree *tree, uint32_t parent) {
         child->self += state->subtree || !at.parent ? weight : 0;
         child->total += state->subtree ? state->subtree[step->stack] : weight;
     }
-    TRY_ALLOC(vec_reserve(&state->members, state->members.count + state->steps.count));
+    TRY_ALLOC(!state->subtree ||
+              vec_reserve(&state->members, state->members.count + state->steps.count));
     return NULL;
 }
 
-static void place_members(struct tree *tree, size_t first_child) {
+/* In an inverted tree each member takes at most one step, so the children have the parent's room.
+ */
+static void place_members(struct tree *tree, uint32_t parent, size_t first_child) {
     struct tree_state *state = tree->state;
     const struct frame *frames = tree->view->profile->frames.items;
+    size_t end = state->subtree ? state->members.count : tree->nodes.items[parent].first_member;
     for (size_t i = first_child; i < tree->nodes.count; i++) {
-        state->members.count += tree->nodes.items[i].member_count;
-        tree->nodes.items[i].first_member = state->members.count; /* filled from the end */
+        end += tree->nodes.items[i].member_count;
+        tree->nodes.items[i].first_member = end; /* filled from the end */
     }
+    state->members.count = MAX(state->members.count, end);
     VEC_EACH (step, &state->steps) {
         struct stack_node at = state->nodes[step->stack];
         struct tree_node *child = &tree->nodes.items[state->child_of[frames[at.frame].function]];
@@ -164,7 +170,7 @@ struct error *tree_expand(struct tree *tree, uint32_t node) {
     TRY(take_steps(tree->state, &tree->nodes.items[node]));
     struct error *error = count_children(tree, node);
     if (!error)
-        place_members(tree, first);
+        place_members(tree, node, first);
     for (size_t i = first; i < tree->nodes.count; i++)
         tree->state->child_of[profile->frames.items[tree->nodes.items[i].frame].function] = 0;
     if (error) {

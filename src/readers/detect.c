@@ -32,13 +32,6 @@ static const struct reader *detect(const struct input *input, bool binary) {
     return NULL;
 }
 
-/* A text reader would take such a file for one line. */
-static bool ends_lines_in_cr(struct text head) {
-    head = text_trim(head);
-    return head.size && memchr(head.data, '\r', head.size) && !memchr(head.data, '\n', head.size) &&
-           !memchr(head.data, '\0', head.size);
-}
-
 static struct error *choose_file_reader(struct input *input, const struct reader **reader) {
     if (!*reader)
         *reader = detect(input, true);
@@ -47,8 +40,8 @@ static struct error *choose_file_reader(struct input *input, const struct reader
     const char *foreign = *reader ? NULL : describe_foreign_format(input->head);
     if (foreign)
         return error_new("profsh does not read this format: it is %s", foreign);
-    if (!(*reader && (*reader)->binary) && ends_lines_in_cr(input->head))
-        return error_new("line 1: its lines end in CR alone; convert them with tr '\\r' '\\n'");
+    if (!(*reader && (*reader)->binary))
+        TRY(input_check_line_ends(input));
     if (!*reader)
         *reader = detect(input, false);
     if (*reader)

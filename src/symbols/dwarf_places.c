@@ -3,7 +3,7 @@
 #include "dwarf_places.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
 
 struct pending_entry {
     Dwarf_Die die;
@@ -241,6 +241,31 @@ static struct error *find_lines(struct walk *walk, bool *any_new) {
     return NULL;
 }
 
+/* libdw opens the files that DWARF names by itself, and would wait for ever on a FIFO. It tries a
+ * relative name beside the file that gives it, and in the folder where that was compiled. */
+static bool is_safe_to_open(const char *file, const char *folder, const char *name) {
+    if (!name)
+        return true;
+    AUTO_FREE char *real = realpath(file, NULL);
+    AUTO_FREE char *inside = mem_format("%s/%s", folder ? folder : ".", name);
+    AUTO_FREE char *beside = real ? path_beside(real, name) : NULL;
+    AUTO_FREE char *inside_beside = real && inside ? path_beside(real, inside) : NULL;
+    const char *paths[] = {name, inside, beside, inside_beside};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        struct stat status;
+        if (paths[i] && !stat(paths[i], &status) && !S_ISREG(status.st_mode))
+            return false;
+    }
+    return true;
+}
+
+static const char *split_file_name(Dwarf_Die *unit) {
+    Dwarf_Attribute attribute;
+    bool has_name = dwarf_attr(unit, DW_AT_dwo_name, &attribute) ||
+                    dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute);
+    return has_name ? dwarf_formstring(&attribute) : NULL;
+}
+
 static struct error *walk_units(struct context *context, Dwarf *dwarf, struct walk *walk) {
     Dwarf_CU *unit = NULL;
     uint8_t type;
@@ -254,7 +279,7 @@ static struct error *walk_units(struct context *context, Dwarf *dwarf, struct wa
         bool any_new = false;
         TRY(find_lines(walk, &any_new));
         Dwarf_Die split = {0};
-        if (any_new && type == DW_UT_skeleton)
+        if (any_new && type == DW_UT_skeleton && is_safe_to_open(walk->module->path, walk->folder, split_file_name(&walk->unit)))
             dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
         if (any_new)
             TRY(find_calls(walk, split.addr ? &split : &walk->unit));
@@ -272,7 +297,12 @@ struct error *find_places(struct context *context, struct module_places *module)
     TRY_ALLOC(owners);
     Dwarf *dwarf = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL);
     struct walk walk = {.module = module, .owners = owners};
-    struct error *error = dwarf ? walk_units(context, dwarf, &walk) : NULL;
+    const char *shared_file = NULL; /* of dwz */
+    const void *shared_id;
+    if (dwarf)
+        dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_file, &shared_id);
+    bool is_usable = dwarf && is_safe_to_open(module->path, NULL, shared_file);
+    struct error *error = is_usable ? walk_units(context, dwarf, &walk) : NULL;
     vec_free(&walk.pending);
     int_map_free(&walk.known_texts);
     buffer_free(&walk.scratch);

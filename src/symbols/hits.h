@@ -64,6 +64,8 @@ bool choice_is_complete(const struct choice *choice);
 void choose_elf_symbols(struct choice *choice, const struct elf_file *file,
                         const struct elf_file *debug_file);
 void choose_plt_stubs(struct choice *choice, const struct elf_file *file);
+/* Whether the text can be a JIT map or kallsyms. */
+bool is_symbol_list(struct text list);
 void choose_jit_symbols(struct choice *choice, struct text map);
 /* Of the kernel itself, or of its modules. */
 void choose_kallsyms(struct choice *choice, struct text list, bool modules);

@@ -56,8 +56,6 @@ char *arena_copy(struct arena *arena, struct text text);
 /* Seeks the image's files, unless that is done. */
 void image_locate(struct image *image);
 MUST_USE struct error *search_for_image(struct image *image);
-/* The whole of a text file, for the caller to free; NULL if it cannot be read. */
-MUST_USE struct error *read_text_file(struct context *context, const char *path, char **text);
 
 MUST_USE struct error *debuginfod_open(struct context *context, struct debuginfod **opened);
 void debuginfod_close(struct debuginfod *server);

@@ -56,10 +56,7 @@ static struct error *read_mapping(struct context *context, const char *path,
                                   struct java_mapping *mapping) {
     AUTO(input_release) struct input *input = NULL;
     TRY(input_open(context, path, &input));
-    TRY(input_decode_text(input));
-    if (input->damage)
-        return error_new("%s", input->damage);
-    TRY(input_read_all(input, &mapping->text));
+    TRY(input_read_text(input, &mapping->text));
     return index_classes(context, mapping, (struct text){mapping->text, input->size});
 }
 

@@ -9,12 +9,14 @@ struct module_names {
     struct text *names; /* by hit; hits in one function share the pointer */
     struct arena arena;
     bool has_unnamed;
+    struct error *unread; /* why its list of symbols could not be used */
 };
 typedef VEC(struct module_names) module_names_list;
 
 static void module_names_list_free(module_names_list *modules) {
     VEC_EACH (module, modules) {
         free(module->names);
+        error_free(module->unread);
         arena_free(&module->arena);
     }
     vec_free(modules);
@@ -53,14 +55,27 @@ static void shift_hits(struct hits hits, uint64_t shift) {
         hit->address += shift;
 }
 
+/* A list that cannot be read leaves `text` NULL: the trace is of use without its names. */
+static struct error *read_symbol_list(struct module_names *module, char **text) {
+    const struct image *image = module->image;
+    AUTO(input_release) struct input *input = NULL;
+    struct error *error = input_open_named(image->symbolizer->context, image->file, &input);
+    if (!error)
+        error = error_wrap(input_read_text(input, text), "%s", image->file);
+    if (!error && !is_symbol_list(text_of(*text)))
+        error = error_new("%s: no line starts with an address in hex", image->file);
+    if (error && error->kind != ERROR_FAILED)
+        return error;
+    module->unread = error;
+    return NULL;
+}
+
 /* The kernel and all its modules use one list, which is slow to read from /proc. */
-static struct error *shared_kallsyms(struct image *image, struct text *list) {
-    struct symbolizer *symbolizer = image->symbolizer;
+static struct error *shared_kallsyms(struct module_names *module, struct text *list) {
+    struct symbolizer *symbolizer = module->image->symbolizer;
     pthread_mutex_lock(&symbolizer->lock);
     struct error *error =
-        symbolizer->kallsyms_text
-            ? NULL
-            : read_text_file(symbolizer->context, image->file, &symbolizer->kallsyms_text);
+        symbolizer->kallsyms_text ? NULL : read_symbol_list(module, &symbolizer->kallsyms_text);
     *list = text_of(symbolizer->kallsyms_text);
     pthread_mutex_unlock(&symbolizer->lock);
     return error;
@@ -69,7 +84,7 @@ static struct error *shared_kallsyms(struct image *image, struct text *list) {
 static struct error *name_from_kallsyms(struct module_names *module, struct choice *choice) {
     struct image *image = module->image;
     struct text list;
-    TRY(shared_kallsyms(image, &list));
+    TRY(shared_kallsyms(module, &list));
     uint64_t shift =
         kernel_shift(image->symbolizer, kallsyms_address(list, image->symbolizer->kernel_anchor));
     bool is_module = image->spec.kind == IMAGE_KERNEL_MODULE;
@@ -118,7 +133,7 @@ static struct error *name_module(void *shared, size_t index) {
         return name_from_elf(module, &choice);
     AUTO_FREE char *map = NULL;
     if (image->file)
-        TRY(read_text_file(image->symbolizer->context, image->file, &map));
+        TRY(read_symbol_list(module, &map));
     choose_jit_symbols(&choice, text_of(map));
     VEC_EACH (symbol, &image->supplied)
         choice_impose(&choice, (struct symbol){.address = symbol->address,
@@ -186,6 +201,10 @@ static struct error *add_notes(struct profile *profile, const module_names_list 
             profile_note(profile,
                          "names are missing in %.*s: %s; `profsh symbols` says what to pass",
                          TEXT_ARGS(buffer_text(&list)), notes[i].problem);
+    const char *said = "";
+    VEC_EACH (module, modules)
+        if (module->unread && strcmp(module->unread->message, said) != 0)
+            profile_warn(profile, "names are missing: %s", said = module->unread->message);
     TRY_ALLOC(!list.failed);
     return NULL;
 }

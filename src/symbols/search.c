@@ -20,20 +20,6 @@ struct search {
     bool done; /* `consider` has what it wanted */
 };
 
-struct error *read_text_file(struct context *context, const char *path, char **text) {
-    AUTO(input_release) struct input *input = NULL;
-    *text = NULL;
-    struct error *error = input_open_named(context, path, &input);
-    if (!error)
-        error = input_decode_text(input);
-    if (!error)
-        error = input_read_all(input, text);
-    if (error && error->kind != ERROR_FAILED)
-        return error;
-    error_free(error);
-    return NULL;
-}
-
 static void keep_path(struct search *search, char **kept, const char *path) {
     free(*kept);
     search->failed |= !(*kept = mem_format("%s", path));

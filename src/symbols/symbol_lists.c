@@ -1,6 +1,16 @@
 /* Symbols kept as text: perf's JIT maps and the kernel's kallsyms. Odd lines are skipped. */
 #include "hits.h"
 
+bool is_symbol_list(struct text list) {
+    bool is_empty = !text_trim(list).size; /* a runtime that has compiled nothing yet */
+    for (uint64_t address; list.size;) {
+        struct text line = text_split(&list, '\n');
+        if (text_to_u64(text_word(&line), 16, &address) && text_trim(line).size)
+            return true;
+    }
+    return is_empty;
+}
+
 /* "START SIZE name". A runtime reuses its memory, so the last line about an address wins. */
 void choose_jit_symbols(struct choice *choice, struct text map) {
     while (map.size) {

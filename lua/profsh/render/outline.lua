@@ -6,6 +6,10 @@ local outline = {}
 local RUN_HEAD, RUN_TAIL = 1, 2
 --- Up to this depth each call is indented; in a deeper tree only branches are.
 local SHALLOW = 12
+--- Past this many branches a line gives its depth instead, or the output would grow quadratically.
+local DEEPEST_INDENT = 100
+--- Each step into an inverted tree costs by its stacks, so only this many are taken to find runs.
+local INVERTED_STEPS = 1000
 
 ---@class profsh.OutlineLine
 ---@field node? profsh.Node nil for a line that stands for the calls of a long run
@@ -15,6 +19,7 @@ local SHALLOW = 12
 ---@field self? integer
 ---@field parent? profsh.OutlineLine
 ---@field children profsh.OutlineLine[] those that are shown
+---@field candidates profsh.Node[] all of the node's children, heaviest first
 ---@field branch string the lines to draw before the name
 
 --- A heap of offers {line, index, weight, order}, the heaviest first.
@@ -54,14 +59,34 @@ local function line_of(node, depth)
   return { node = node, name = node.name, depth = depth, total = node.total, self = node.self }
 end
 
---- The node, and the heaviest children that follow it with nearly all of its weight.
-local function run_from(node, whole)
-  local run, child = { node }, node.children[1]
+--- A node's children by weight. In a difference, a saving weighs as much as a cost.
+---@param node profsh.Node
+---@return profsh.Node[]
+local function heaviest_first(node)
+  local children, sorted = node.children, {}
+  local first, last = 1, #children
+  if last == 0 or children[last].total >= 0 then
+    return children
+  end
+  while first <= last do
+    if children[first].total >= -children[last].total then
+      sorted[#sorted + 1], first = children[first], first + 1
+    else
+      sorted[#sorted + 1], last = children[last], last - 1
+    end
+  end
+  return sorted
+end
+
+--- The node, and up to `steps` heaviest children that follow it with nearly all of its weight.
+local function run_from(node, whole, steps)
+  local run, child = { node }, heaviest_first(node)[1]
   while
     child
+    and #run <= steps
     and math.abs(node.total - child.total) <= math.min(math.abs(node.total) * 0.2, whole * 0.02)
   do
-    run[#run + 1], node, child = child, child, child.children[1]
+    run[#run + 1], node, child = child, child, heaviest_first(child)[1]
   end
   return run
 end
@@ -82,9 +107,11 @@ end
 
 --- Gives the line of the root, and whether anything was left out.
 local function prune(root, budget, fold)
-  local heap, offers = {}, 0
+  local heap, offers, whole = {}, 0, math.abs(root.total)
+  local steps = root.facts.inverted and INVERTED_STEPS or math.huge
   local function offer(line, index)
-    local child = line.node and line.node.children[index]
+    line.candidates = line.candidates or line.node and heaviest_first(line.node) or {}
+    local child = line.candidates[index]
     if child then
       offers = offers + 1
       push(heap, { line = line, index = index, weight = math.abs(child.total), order = offers })
@@ -94,10 +121,10 @@ local function prune(root, budget, fold)
   offer(top, 1)
   while heap[1] and budget > 0 do
     local best = pop(heap)
-    local node = best.line.node.children[best.index]
-    local run = fold and budget > RUN_HEAD + RUN_TAIL and run_from(node, math.abs(root.total)) or {}
+    local node = best.line.candidates[best.index]
+    local run = fold and budget > RUN_HEAD + RUN_TAIL and run_from(node, whole, steps) or {}
     local lines = attach_run(best.line, #run > RUN_HEAD + RUN_TAIL + 2 and run or { node })
-    budget = budget - #lines
+    budget, steps = budget - #lines, steps - #run
     offer(best.line, best.index + 1)
     for index, line in ipairs(lines) do
       offer(line, index < #lines and 2 or 1)
@@ -134,10 +161,14 @@ function outline.draw_branches(lines)
     levels[line] = line.parent and levels[line.parent] + 1 or 0
     deepest = math.max(deepest, levels[line])
   end
-  local indents = {}
+  local indents, branches = {}, {}
   for _, line in ipairs(lines) do
     local indent, siblings = indents[line.parent] or "", line.parent and line.parent.children
-    if not siblings or #siblings == 1 and deepest > SHALLOW then
+    local is_straight = not siblings or #siblings == 1 and deepest > SHALLOW
+    branches[line] = (branches[line.parent] or 0) + (is_straight and 0 or 1)
+    if branches[line] > DEEPEST_INDENT then
+      line.branch = ("(depth %d) "):format(line.depth)
+    elseif is_straight then
       line.branch, indents[line] = indent, indent
     elseif line == siblings[#siblings] then
       line.branch, indents[line] = indent .. "└ ", indent .. "  "

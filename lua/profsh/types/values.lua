@@ -7,6 +7,7 @@
 ---@field metric string
 ---@field unit profsh.Unit
 ---@field total integer
+---@field inverted? boolean Of a tree: whether it starts from the innermost functions.
 
 --- A column of a table.
 ---@class profsh.Column
@@ -78,7 +79,7 @@ function Table:join(other, ...) end
 ---@field frame? profsh.Frame Nil at the root.
 ---@field self integer At the root, the cost of events without a stack.
 ---@field total integer
----@field children profsh.Node[] Largest first.
+---@field children profsh.Node[] Largest first. Each reading makes a new list.
 ---@field parent? profsh.Node
 ---@field depth integer 0 at the root.
 ---@field facts profsh.Facts
