@@ -78,7 +78,7 @@ end
 ---@return string
 function files.read_text(path)
   local text = files.read(path)
-  if text:find("^\255\254") or text:find("^\254\255") then
+  if text:find("^\255\254") or text:find("^\254\255") or text:find("^\0?[^\0]\0[^\0]\0[^\0]") then
     messages.fail(1, path .. ": this is UTF-16; save it as UTF-8")
   end
   return (text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"))

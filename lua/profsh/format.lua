@@ -80,7 +80,7 @@ function format.value(value, unit)
     return BY_UNIT[unit](value)
   elseif math.type(value) == "float" then
     return ("%.6g"):format(value)
-  elseif unit == "stack" and type(value) ~= "string" then
+  elseif unit == "stack" and type(value) == "table" then
     local names = {}
     for index = 1, #value do
       names[index] = tostring(value[index])

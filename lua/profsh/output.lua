@@ -2,6 +2,7 @@
 --
 -- The renderer of format NAME is the module profsh.render.NAME. It is a function that takes the
 -- output and gives a profsh.Renderer.
+local arguments = require("profsh.arguments")
 local markup = require("profsh.markup")
 local messages = require("profsh.messages")
 local picture = require("profsh.picture")

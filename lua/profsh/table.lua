@@ -176,10 +176,8 @@ end
 local function column_from(spec)
   spec = type(spec) == "table" and spec or { spec }
   local name, unit = spec.name or spec[1], spec.unit or spec[2]
-  if
-    unit ~= nil and not (" " .. table.concat(UNITS, " ") .. " "):find(" " .. unit .. " ", 1, true)
-  then
-    arguments.unknown("there is no unit", unit, UNITS)
+  if unit ~= nil then
+    arguments.one_of(unit, UNITS, "there is no unit")
   end
   arguments.expect(name, "string", "a column's name")
   return { name = name, unit = unit, share = spec.share, detail = spec.detail }
@@ -241,7 +239,7 @@ end
 function tables.build(spec)
   spec = arguments.options(spec, { "columns", "facts", "rows" }, "profsh.table")
   local columns, readers, rows = {}, {}, {}
-  for index, row in ipairs(spec.rows or {}) do
+  for index, row in ipairs(arguments.expect(spec.rows or {}, "table", "rows")) do
     rows[index] = arguments.expect(row, "table", "a row")
   end
   for position, given in ipairs(arguments.expect(spec.columns, "table", "columns")) do

@@ -27,7 +27,7 @@ for verb, id_field in pairs({ thread = "tid", process = "pid" }) do
     for index = 1, math.max(select("#", ...), 1) do
       local member = select(index, ...)
       if type(member) ~= "string" and not math.tointeger(member) then
-        fail("%s takes ids or names, not %s", verb, member)
+        fail("%s takes ids or names, not %s", verb, type(member) == "table" and "a table" or member)
       end
       wanted[index] = type(member) == "string" and member or tostring(math.tointeger(member))
     end
@@ -254,6 +254,9 @@ function views:base(other, options)
 end
 
 function views:apply(saved)
+  if type(saved) ~= "string" and type(saved) ~= "function" then
+    fail("apply takes the name of a saved view or a function, not %s", type(saved))
+  end
   local _ <close> = type(saved) == "string" and lineage.excuse_unmatched() or nil
   local view = (type(saved) == "function" and saved or require("profsh.path").view(saved))(self)
   if core.type_name(view) ~= "profsh.Trace" then

@@ -183,13 +183,13 @@ struct error *input_check_line_ends(const struct input *input) {
 }
 
 struct error *input_read_text(struct input *input, char **text) {
-    TRY(input_decode_text(input));
-    if (input->damage)
-        return error_new("%s", input->damage);
+    if (input_has_byte_order_mark(input))
+        TRY(input_decode_text(input));
     TRY(input_check_line_ends(input));
     if (memchr(input->head.data, '\0', input->head.size))
         return error_new("it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8");
-    return input_read_all(input, text);
+    TRY(input_expand(input));
+    return input->damage ? error_new("%s", input->damage) : input_read_all(input, text);
 }
 
 struct error *input_read(const struct input *input, uint64_t offset, void *out, size_t size) {

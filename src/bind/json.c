@@ -67,8 +67,22 @@ static json_t *shell_of(lua_State *L) {
 
 static void fill_container(lua_State *L, json_t *container, int depth);
 
+/* If the value on top is a table of results, replaces it by the list of its rows. */
+static void unpack_rows(lua_State *L) {
+    if (!lua_istable(L, -1) || luaL_getmetafield(L, -1, "__len") == LUA_TNIL)
+        return;
+    lua_pop(L, 1);
+    lua_newtable(L);
+    for (lua_Integer i = 1, count = luaL_len(L, -2); i <= count; i++) {
+        lua_geti(L, -2, i);
+        lua_rawseti(L, -2, i);
+    }
+    lua_replace(L, -2);
+}
+
 /* Converts and pops the value on top. The parent owns it before anything else can raise. */
 static void attach(lua_State *L, json_t *parent, const char *key, int depth) {
+    unpack_rows(L);
     json_t *value = shell_of(L);
     if (key ? json_object_set_new(parent, key, value) : json_array_append_new(parent, value))
         luaL_error(L, value && key ? "a JSON key must be UTF-8" : "out of memory");

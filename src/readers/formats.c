@@ -29,6 +29,15 @@ static bool is_perfetto(struct text head) {
     return packets > 0 && !utf8_is_valid(head);
 }
 
+/* In mostly ASCII text every other byte is 0. */
+static bool is_unmarked_utf16(struct text head) {
+    enum { SAMPLE = 16 };
+    for (size_t i = 0; i + 1 < MIN(head.size, SAMPLE); i++)
+        if (!head.data[i] == !head.data[i + 1])
+            return false;
+    return head.size >= SAMPLE;
+}
+
 const char *describe_foreign_format(struct text head) {
     static const struct {
         struct text magic;
@@ -49,6 +58,8 @@ const char *describe_foreign_format(struct text head) {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (text_starts(head, formats[i].magic))
             return formats[i].description;
+    if (is_unmarked_utf16(head))
+        return "UTF-16 without a byte-order mark; save it as UTF-8";
     return is_perfetto(head) ? "a Perfetto trace; convert it with Perfetto's traceconv profile"
                              : NULL;
 }

@@ -212,6 +212,35 @@ describe("-o", function()
     equal({ support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") }, { "a 1", "show(trace)" })
   end)
 
+  it("leaves nothing behind when it is killed while writing", function()
+    for _, signal in ipairs({ "TERM", "HUP", "KILL" }) do
+      local cwd = support.temp_folder({ old = "old" })
+      local code = ('print(("x"):rep(9000)) os.execute("kill -%s $PPID")'):format(signal)
+      assert(support.profsh({ "-o", "old", "-e", code }, { cwd = cwd }).status > 128, signal)
+      equal({ listing(cwd), support.read(cwd .. "/old") }, { "old\n", "old" }, signal)
+    end
+  end)
+
+  it("never overwrites what goes with an input", function()
+    local cwd = support.temp_folder({ ["runs.erg"] = "#analyzer experiment group\nall/io.er\n" })
+    support.run({ "mkdir", "-p", "all/reports" }, { cwd = cwd })
+    support.run({ "cp", "-r", support.data("jprof/shapes"), "." }, { cwd = cwd })
+    support.run({ "cp", "-r", support.data("gprofng/io.er"), "all" }, { cwd = cwd })
+    support.write(cwd .. "/all/io.er/archives/unread", "")
+    for _, command in ipairs({
+      "shapes/jprof-log.gz -o shapes/jprof-map",
+      "all/io.er -o all/io.er/archives/unread",
+      "all -o all/io.er/archives/unread",
+      "runs.erg -o all/io.er/iotrace",
+      "runs.erg -o all/io.er/archives/files_EK5b9R3P2k4",
+    }) do
+      contains(shell('"$0" top ' .. command, cwd).stderr, "would overwrite the input", command)
+    end
+    for _ = 1, 2 do
+      equal(shell('"$0" top all -o all/reports/top.txt', cwd).status, 0)
+    end
+  end)
+
   it("writes through a link, keeps the mode, and names what it cannot write", function()
     local cwd = support.temp_folder({ real = "" })
     local result =
@@ -225,7 +254,7 @@ describe("standard output", function()
   it("ends quietly when its pipe closes, and fails when the disk is full", function()
     local closed = shell([[trap '' PIPE; "$0" -e 'while true do print(1) end' | head -1]])
     equal({ closed.stdout, closed.stderr }, { "1\n", "" })
-    for _, words in ipairs({ 'top "$1"', "-e 'io.write(1)'", "--help", "help top" }) do
+    for _, words in ipairs({ 'top "$1"', "-e 'io.write(1)'", [[-e 'io.write(("x"):rep(1e5)) return']], "--help", "help top" }) do
       local full = shell('"$0" ' .. words .. " >/dev/full")
       equal(full.status, 1, words)
       contains(full.stderr, "No space left", words)

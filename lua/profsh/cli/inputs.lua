@@ -42,7 +42,7 @@ end
 
 local function listed_in(list_file)
   local paths = {}
-  for line in files.read_text(list_file):gmatch("[^\n]+") do
+  for line in files.read_text(list_file):gmatch("[^\n\0]+") do
     paths[#paths + 1] = line:match("^%s*(.*%S)")
   end
   if #paths == 0 then

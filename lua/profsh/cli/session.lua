@@ -69,6 +69,18 @@ local function print(...)
   session.current.output:print(table.concat(texts, "\t") .. "\n")
 end
 
+local write_to_current_file = io.write
+
+--- Stands in for io.write, whose failure scripts ignore: a full disk ends the run, with its cause.
+local function write(...)
+  local run = session.current
+  if run and io.output() == run.output.draft.file then
+    run.output.draft:write(...)
+    return io.output()
+  end
+  return write_to_current_file(...)
+end
+
 local end_process = os.exit
 
 --- Stands in for os.exit: the output is completed, unless the script says that it failed. Under
@@ -98,6 +110,7 @@ function session.install_globals()
     _G[name] = value
   end
   rawset(os, "exit", exit)
+  rawset(io, "write", write)
   function profsh.report(...)
     return require("profsh.cli.host").report(...)
   end

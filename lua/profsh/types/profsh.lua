@@ -116,7 +116,7 @@ function profsh.report(script, view, ...) end
 ---@field null lightuserdata Stands for null.
 local json = {}
 
---- Compact, with sorted keys. An empty table is `[]`, and a frame is its name.
+--- Compact, with sorted keys. An empty table is `[]`, a result its rows, and a frame its name.
 ---@param value any
 ---@return string
 function json.encode(value) end

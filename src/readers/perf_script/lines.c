@@ -49,10 +49,12 @@ static bool parse_time(struct text word, int64_t *time) {
     struct text fraction = {word.data, word.size - 1};
     struct text whole = text_split(&fraction, memchr(word.data, ',', word.size) ? ',' : '.');
     uint64_t seconds, ns;
-    if ((fraction.size != 6 && fraction.size != NS_DIGITS) || !text_to_u64(fraction, 10, &ns) ||
+    if (fraction.size > NS_DIGITS || !text_to_u64(fraction, 10, &ns) ||
         !text_to_u64(whole, 10, &seconds) || seconds >= INT64_MAX / 1000000000)
         return false;
-    *time = (int64_t)(seconds * 1000000000 + (fraction.size == NS_DIGITS ? ns : ns * 1000));
+    for (size_t digits = fraction.size; digits < NS_DIGITS; digits++)
+        ns *= 10;
+    *time = (int64_t)(seconds * 1000000000 + ns);
     return true;
 }
 

@@ -1,0 +1,33 @@
+-- Every bundled script on every kind of trace gives a result or a reason of its own, never one of
+-- Lua's. The output formats take turns.
+local every_script = require("every_script")
+local support = require("support")
+
+local TRACES = {
+  "art/gen-streaming-v2.trace.gz",
+  "gprofng/heap.er",
+  "gprofng/io.er",
+  "hprof/jdk8-sites.hprof.gz",
+  "hprof/made-jvmpi-monitor-times.hprof.txt",
+  "hprof/made-jvmpi.hprof",
+  "jprof/shapes/jprof-log.gz",
+  "perf/flat.perf.txt.gz",
+  "perf/jit.data.gz",
+  "pprof/go-heap-delta.pb.gz",
+  "pprof/go-mutex.pb.gz",
+  "shell/shop.txt",
+}
+
+describe("every bundled script", function()
+  for turn, name in ipairs(TRACES) do
+    it("answers on " .. name, function()
+      every_script.run(support.data(name), turn)
+    end)
+  end
+
+  it("answers on a trace without events, and on one without cost", function()
+    local key = "*version\n3\nclock=dual\n*threads\n1\tmain\n*methods\n*end\n"
+    every_script.run(support.temp_file("empty", key .. ("<c4I2I2I8I2c14"):pack("SLOW", 3, 32, 0, 14, "")), 0)
+    every_script.run(support.temp_file("free", "main;work 0\n"), 1)
+  end)
+end)
