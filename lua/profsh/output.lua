@@ -161,7 +161,9 @@ end
 ---@param options? {limit?: integer}
 function Output:show(value, title, options)
   local renderer, kind = self:get_renderer(), profsh.kind_of(value)
-  local own_limit, is_limited = options and options.limit, self.limit ~= nil
+  local own_limit = arguments.options(options, { "limit" }, "show").limit
+  own_limit = own_limit and arguments.whole(own_limit, 0, "the limit of show")
+  local is_limited = self.limit ~= nil
   local drawing = picture.spec_of(value)
   title = title ~= nil and tostring(title) or nil
   if kind == "table" then

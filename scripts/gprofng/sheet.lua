@@ -173,8 +173,8 @@ function Sheet:write(rows, whole)
     end
     local lead = line.lead or rows[1] and rows[1].lead and "   " or ""
     local name = line.name ~= "" and "  " .. (line.mark or " ") .. line.name or ""
-    local text = lead .. table.concat(line, "  ") .. name
-    self.state:write(text:find("%S") and text:gsub(" +$", "") .. "\n" or "")
+    local text = (lead .. table.concat(line, "  ") .. name):match("^.*%S")
+    self.state:write(text and text .. "\n" or "")
   end
   self.state:write("\n")
 end

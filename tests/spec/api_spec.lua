@@ -24,6 +24,19 @@ local function selves(view)
   return naive.column(view:functions(), "name", "self")
 end
 
+describe("a result", function()
+  local rows = profsh.table({ columns = { "name", "cost" }, rows = { { "a", 1 }, { "b", 2 } } })
+
+  it("is its rows in JSON", function()
+    local expected = '{"top":[{"cost":2,"name":"b"}]}'
+    support.equal(profsh.json.encode({ top = rows:sort("-cost"):head(1) }), expected)
+  end)
+
+  it("is shown only with options that show has", function()
+    support.contains(support.profsh({ "-e", "show(1, nil, { rows = 3 })" }).stderr, "no option 'rows'")
+  end)
+end)
+
 describe("a matcher", function()
   it("is a name, a regex, or either for a module, a class or a file", function()
     for matcher, total in pairs({

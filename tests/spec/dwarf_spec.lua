@@ -138,6 +138,17 @@ describe("every instruction of an optimised C++ program", function()
     compare(compile("-g", "-gsplit-dwarf"), reference)
   end)
 
+  it("does not wait for a FIFO that DWARF names as its split or shared part", function()
+    local split, shared = compile("-g", "-gsplit-dwarf"), support.temp_folder() .. "/orders"
+    run({ "sh", "-c", 'for file in "$0"*.dwo; do rm "$file" && mkfifo "$file"; done', split })
+    run({ "mkfifo", shared .. ".alt" })
+    local link = support.write(shared .. ".link", shared .. ".alt\0" .. ("x"):rep(20))
+    run({ "objcopy", "--add-section", ".gnu_debugaltlink=" .. link, reference, shared })
+    local addresses = instructions(reference)
+    assert(#sample_all(split, addresses):frames("file=orders.cpp") > 0)
+    equal(#sample_all(shared, addresses):frames("file=orders.cpp"), 0)
+  end)
+
   it("tells a lambda by where it is written", function()
     local lambdas = sample_all(reference, (instructions(reference))):frames("/^operator\\(\\)$/")
     equal(lambdas[1].signature, "orders.cpp:27")

@@ -40,6 +40,12 @@ local TYPES = {
   PERCENT = quantity("ratio", "a percentage such as 5%"),
 }
 
+--- A view's method takes the word itself.
+function TYPES.MOMENT(text)
+  local value, wanted = TYPES.TIME(text)
+  return (value or text == "peak") and text or nil, wanted
+end
+
 local function is_choice(placeholder, text)
   return ("|" .. placeholder .. "|"):find("|" .. text .. "|", 1, true) and not text:find("|")
 end

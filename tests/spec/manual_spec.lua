@@ -1,0 +1,95 @@
+-- Runs the commands and the Lua that the README and the manual show, on traces of the names that
+-- they use. Pages with examples of a known result have specs of their own, too.
+local support = require("support")
+
+local equal = support.equal
+
+local FOLDED = "main;parse;malloc 5\nmain;gc::sweep 2\nmain;Reflow;poll 3\n"
+local TRACES = {
+  ["art/gen-v5.trace.gz"] = "app.trace",
+  ["gprofng/heap.er"] = "all.er",
+  ["hprof/jdk8-sites.hprof.gz"] = "cpu.txt sites.txt",
+  ["jprof/shapes/jprof-log.gz"] = "jprof-log",
+  ["jprof/shapes/shapes"] = "firefox",
+  ["perf/fp.data.gz"] = "perf.data old.data new.data a1.data a2.data a3.data b1.data b2.data b3.data",
+  ["pprof/go-cpu.pb.gz"] = "cpu.pb.gz profiles/one profiles/two",
+  ["pprof/go-heap.pb.gz"] = "mem.pb.gz",
+}
+
+local cwd = support.temp_folder({
+  ["old.folded"] = FOLDED,
+  ["out.folded"] = FOLDED,
+  ["traces.txt"] = "profiles/one\n",
+  ["profiles/three"] = support.read(support.data("pprof/go-cpu.pb.gz")),
+  ["examples/mill.perf.txt.gz"] = support.read("examples/mill.perf.txt.gz"),
+})
+for source, names in pairs(TRACES) do
+  for name in names:gmatch("%S+") do
+    support.run({ "cp", "-r", support.data(source), name }, { cwd = cwd })
+  end
+end
+support.output({ "export", "old.folded", "-o", "new.pb.gz" }, { cwd = cwd })
+local dump = require("hprof_writer").jdk17()
+dump:text(0x1000, "held", 0)
+dump:root(0x1000)
+dump:end_dump()
+for _, name in ipairs({ "app", "old", "new" }) do
+  support.write(("%s/%s.hprof"):format(cwd, name), dump:bytes())
+end
+
+local function shell(command, input)
+  local env = { PATH = support.binary:match("^(.*)/") .. ":" .. os.getenv("PATH") }
+  return support.run({ "sh", "-c", command }, { cwd = cwd, env = env, input = input })
+end
+
+--- Commands that start with profsh, in a block of shell or an indented one.
+local function commands_of(text)
+  local commands = {}
+  text = text:gsub("\\\n", ""):gsub("```(%w*)\n(.-)```", function(language, block)
+    local is_wanted = language == "sh" and not block:find("^mkdir parts") -- fleets_spec has that
+    return is_wanted and ("\n" .. block):gsub("\n", "\n    ") or ""
+  end)
+  for command in text:gmatch("\n    (profsh [^\n]*)") do
+    table.insert(commands, command)
+  end
+  return commands
+end
+
+local pages = support.run({ "sh", "-c", "ls README.md docs/*.md docs/formats/*.md" }).stdout
+
+describe("the manual", function()
+  for page in pages:gmatch("[^\n]+") do
+    for _, command in ipairs(commands_of(support.read(page))) do
+      it(("runs, in %s: %s"):format(page, command), function()
+        if command:find("%.png") then
+          support.need("dot")
+        end
+        local result = shell(command)
+        assert(result.status == 0 or result.status == 3 and command:find("^profsh check"), result.stderr)
+      end)
+    end
+  end
+
+  it("has Lua that draws pictures, and that opens a trace by itself", function()
+    for _, page in ipairs({ "docs/pictures.md", "docs/installing.md" }) do
+      support.write(cwd .. "/example.lua", support.read(page):match("```lua\n(.-)```"))
+      local result = shell("profsh example.lua app.trace")
+      assert(result.status == 0 and result.stdout ~= "", result.stderr)
+    end
+  end)
+
+  it("has a sitting at the prompt", function()
+    local typed = support.read("docs/prompt.md"):match("```\n(.-)```"):gsub("profsh[^>\n]*> ", "")
+    support.lacks(shell("profsh -i perf.data", typed).stderr, "error")
+    equal(shell("profsh baker.lua perf.data").status, 0)
+  end)
+
+  it("links only to pages that exist", function()
+    for page in pages:gmatch("[^\n]+") do
+      for target in support.read(page):gmatch("%]%(([%w./_-]+)[#)]") do
+        local path = (page:match("^.*/") or "") .. target
+        assert(require("profsh.system").stat(path), page .. " links to " .. target)
+      end
+    end
+  end)
+end)
