@@ -348,7 +348,7 @@ struct context {
     atomic_bool cancelled;
     _Atomic(const char *) activity; /* a string literal; NULL while idle */
     atomic_uint_fast64_t work_done, work_expected;
-    void (*on_idle)(void); /* optional: called when an activity ends */
+    void (*on_idle)(void);       /* optional: called when an activity ends */
     struct file_set *files_read; /* optional: gains each file that is opened as an input */
 };
 

@@ -187,7 +187,8 @@ struct error *input_read_text(struct input *input, char **text) {
         TRY(input_decode_text(input));
     TRY(input_check_line_ends(input));
     if (memchr(input->head.data, '\0', input->head.size))
-        return error_new("it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8");
+        return error_new(
+            "it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8");
     TRY(input_expand(input));
     return input->damage ? error_new("%s", input->damage) : input_read_all(input, text);
 }

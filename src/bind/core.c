@@ -70,8 +70,11 @@ static int nearest(lua_State *L) {
 }
 
 int luaopen_profsh_core(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"type_name", type_name}, {"unit", unit}, {"nearest", nearest}, {"was_read", was_read}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"type_name", type_name},
+                                         {"unit", unit},
+                                         {"nearest", nearest},
+                                         {"was_read", was_read},
+                                         {NULL, NULL}};
     static bind_part *const parts[] = {bind_traces, bind_views,    bind_results, bind_info,
                                        bind_frames, bind_matchers, bind_tables,  bind_trees,
                                        bind_events, bind_builders, bind_heaps,   bind_json,

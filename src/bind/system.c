@@ -146,7 +146,8 @@ static int discard_draft(lua_State *L) {
 static int open_draft(struct draft *draft, struct text folder) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s.", TEXT_ARGS(folder));
-    int descriptor = path_is_folder(OWN_FILES) ? open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    int descriptor =
+        path_is_folder(OWN_FILES) ? open(path, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
     draft->is_named = descriptor < 0;
     return draft->is_named ? mkostemp(draft->temporary, O_CLOEXEC) : descriptor;
 }

@@ -279,7 +279,8 @@ static struct error *walk_units(struct context *context, Dwarf *dwarf, struct wa
         bool any_new = false;
         TRY(find_lines(walk, &any_new));
         Dwarf_Die split = {0};
-        if (any_new && type == DW_UT_skeleton && is_safe_to_open(walk->module->path, walk->folder, split_file_name(&walk->unit)))
+        if (any_new && type == DW_UT_skeleton &&
+            is_safe_to_open(walk->module->path, walk->folder, split_file_name(&walk->unit)))
             dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
         if (any_new)
             TRY(find_calls(walk, split.addr ? &split : &walk->unit));

@@ -33,7 +33,10 @@ describe("a result", function()
   end)
 
   it("is shown only with options that show has", function()
-    support.contains(support.profsh({ "-e", "show(1, nil, { rows = 3 })" }).stderr, "no option 'rows'")
+    support.contains(
+      support.profsh({ "-e", "show(1, nil, { rows = 3 })" }).stderr,
+      "no option 'rows'"
+    )
   end)
 end)
 

@@ -45,7 +45,13 @@ describe("a deep stack", function()
     contains(tree, ("│ "):rep(99) .. "└ app.Part.m2\n")
     contains(tree, "  (depth 301) app.Part.m2\n")
     contains(output({ "gprofng", "-calltree", descent(2100) }), " (depth 2100) +-app.Part.m1\n")
-    local lines = support.run({ "sh", "-c", '"$0" dmtracedump -o "$1" | grep "(depth"', support.binary, descent(9999) })
+    local lines = support.run({
+      "sh",
+      "-c",
+      '"$0" dmtracedump -o "$1" | grep "(depth"',
+      support.binary,
+      descent(9999),
+    })
     equal(select(2, lines.stdout:gsub("%(depth 10001%) app.Part.m1", "")), 2)
   end)
 end)

@@ -27,7 +27,10 @@ describe("every bundled script", function()
 
   it("answers on a trace without events, and on one without cost", function()
     local key = "*version\n3\nclock=dual\n*threads\n1\tmain\n*methods\n*end\n"
-    every_script.run(support.temp_file("empty", key .. ("<c4I2I2I8I2c14"):pack("SLOW", 3, 32, 0, 14, "")), 0)
+    every_script.run(
+      support.temp_file("empty", key .. ("<c4I2I2I8I2c14"):pack("SLOW", 3, 32, 0, 14, "")),
+      0
+    )
     every_script.run(support.temp_file("free", "main;work 0\n"), 1)
   end)
 end)

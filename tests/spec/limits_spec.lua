@@ -70,7 +70,11 @@ describe("a tiny file that claims a huge count", function()
     ["HPROF samples"] = hprof(13, (">I4I4"):pack(1, HUGE)),
     ["elements of an array"] = hprof(12, (">BI4I4I4I4"):pack(0x22, 1, 0, HUGE, 2), HUGE),
     ["perf events"] = perf(80 << 40, 8, CALL_CHAINS),
-    ["frames in a perf sample"] = perf(80, 16, CALL_CHAINS .. ("<I4I2I2I8"):pack(9, 2, 16, 1 << 60)),
+    ["frames in a perf sample"] = perf(
+      80,
+      16,
+      CALL_CHAINS .. ("<I4I2I2I8"):pack(9, 2, 16, 1 << 60)
+    ),
     ["bytes in a pprof sample"] = "\n\4\8\1\16\2\18\255\255\255\255\255\255\255\127\8\1",
     ["bytes in a method trace's summary"] = STREAMING .. ("<I2BI4"):pack(0, 3, HUGE),
   }) do

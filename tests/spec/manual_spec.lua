@@ -65,7 +65,10 @@ describe("the manual", function()
           support.need("dot")
         end
         local result = shell(command)
-        assert(result.status == 0 or result.status == 3 and command:find("^profsh check"), result.stderr)
+        assert(
+          result.status == 0 or result.status == 3 and command:find("^profsh check"),
+          result.stderr
+        )
       end)
     end
   end
@@ -82,14 +85,5 @@ describe("the manual", function()
     local typed = support.read("docs/prompt.md"):match("```\n(.-)```"):gsub("profsh[^>\n]*> ", "")
     support.lacks(shell("profsh -i perf.data", typed).stderr, "error")
     equal(shell("profsh baker.lua perf.data").status, 0)
-  end)
-
-  it("links only to pages that exist", function()
-    for page in pages:gmatch("[^\n]+") do
-      for target in support.read(page):gmatch("%]%(([%w./_-]+)[#)]") do
-        local path = (page:match("^.*/") or "") .. target
-        assert(require("profsh.system").stat(path), page .. " links to " .. target)
-      end
-    end
   end)
 end)

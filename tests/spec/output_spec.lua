@@ -254,7 +254,13 @@ describe("standard output", function()
   it("ends quietly when its pipe closes, and fails when the disk is full", function()
     local closed = shell([[trap '' PIPE; "$0" -e 'while true do print(1) end' | head -1]])
     equal({ closed.stdout, closed.stderr }, { "1\n", "" })
-    for _, words in ipairs({ 'top "$1"', "-e 'io.write(1)'", [[-e 'io.write(("x"):rep(1e5)) return']], "--help", "help top" }) do
+    for _, words in ipairs({
+      'top "$1"',
+      "-e 'io.write(1)'",
+      [[-e 'io.write(("x"):rep(1e5)) return']],
+      "--help",
+      "help top",
+    }) do
       local full = shell('"$0" ' .. words .. " >/dev/full")
       equal(full.status, 1, words)
       contains(full.stderr, "No space left", words)

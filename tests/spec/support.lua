@@ -258,7 +258,8 @@ end
 --- more than that, so under one only the time is capped.
 function support.capped(arguments, mebibytes)
   local is_sanitized = support.read("/proc/self/maps"):find("lib[at]san")
-  local caps = "ulimit -t 20; " .. (is_sanitized and "" or ("ulimit -d %d; "):format(mebibytes << 10))
+  local caps = "ulimit -t 20; "
+    .. (is_sanitized and "" or ("ulimit -d %d; "):format(mebibytes << 10))
   local words = { "sh", "-c", caps .. 'exec "$0" "$@"', support.binary }
   return support.run(table.move(arguments, 1, #arguments, #words + 1, words))
 end
