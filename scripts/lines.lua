@@ -18,7 +18,8 @@ for index, cost in ipairs(costs) do
   }
 end
 if #rows > 0 and not has_lines then
-  profsh.note("the trace has no source lines; native code needs -g (see `profsh symbols`)")
+  local advice = #trace:info().modules > 0 and "; native code needs -g (see `profsh symbols`)" or ""
+  profsh.note("the trace has no source lines" .. advice)
 end
 local file, line = { "file", "text", detail = true }, { "line", "number", detail = true }
 show(places.table(rows, layout, "name", "place", file, line), nil, { limit = 25 })

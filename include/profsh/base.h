@@ -226,10 +226,6 @@ static inline uint32_t probe_next(struct probe *probe) {
     }
     return 0;
 }
-static inline void id_index_prefetch(const struct id_index *index, uint64_t hash) {
-    if (index->slots)
-        __builtin_prefetch(&index->slots[(uint32_t)hash & (index->capacity - 1)]);
-}
 MUST_USE bool id_index_add(struct id_index *index, uint64_t hash, uint32_t id);
 void id_index_free(struct id_index *index);
 

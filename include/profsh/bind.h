@@ -8,6 +8,8 @@
 #include <lua.h>
 
 int luaopen_profsh_core(lua_State *L);
+/* lua/profsh/types/internal/system.lua describes it. */
+int luaopen_profsh_system(lua_State *L);
 /* The interpreter's one context, which lives as long as it does. */
 struct context *bind_context(lua_State *L);
 

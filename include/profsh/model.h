@@ -443,7 +443,4 @@ void event_sums_free(struct event_sums *all);
 MUST_USE struct error *profile_absorb_summed(struct profile *profile, struct profile **part,
                                              struct event_sums *sums);
 
-/* Replaces each frame f of every stack by replacement[f], or removes it where that is 0. */
-MUST_USE struct error *profile_replace_frames(struct profile *profile, const frame_id *replacement);
-
 #endif

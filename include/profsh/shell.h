@@ -21,7 +21,6 @@ void library_install(lua_State *L);
 __attribute__((visibility("default"))) int luaopen_profsh(lua_State *L);
 
 /* Modules, each described in the file of its name in lua/profsh/types/internal. */
-int luaopen_profsh_system(lua_State *L);
 int luaopen_profsh_embedded(lua_State *L);
 int luaopen_profsh_interrupts(lua_State *L);
 int luaopen_profsh_editor(lua_State *L);

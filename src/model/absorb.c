@@ -130,30 +130,3 @@ struct error *profile_absorb_summed(struct profile *profile, struct profile **pa
         TRY(event_sums_add(sums, &absorption.translation, *kind, absorption.shared));
     return profile_check(profile);
 }
-
-struct error *profile_replace_frames(struct profile *profile, const frame_id *replacement) {
-    struct stack_node *nodes = profile->stacks.nodes.items;
-    size_t count = profile->stacks.nodes.count, stack = 1;
-    id_index_free(&profile->stacks.branches);
-    /* Ids change only from the first removed frame on, and mostly there is none. */
-    for (; stack < count && replacement[nodes[stack].frame]; stack++)
-        nodes[stack].frame = replacement[nodes[stack].frame];
-    if (stack == count)
-        return NULL;
-    AUTO_FREE stack_id *map = mem_alloc(count, sizeof *map);
-    TRY_ALLOC(map);
-    stack_id kept = 0;
-    for (; kept < stack; kept++)
-        map[kept] = kept;
-    for (; stack < count; stack++) {
-        struct stack_node node = {map[nodes[stack].parent], replacement[nodes[stack].frame]};
-        map[stack] = node.frame ? kept : node.parent;
-        if (node.frame)
-            nodes[kept++] = node;
-    }
-    profile->stacks.nodes.count = kept;
-    VEC_EACH (kind, &profile->kinds)
-        VEC_EACH (batch, &(*kind)->batches)
-            map_stacks(batch, map);
-    return NULL;
-}

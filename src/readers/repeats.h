@@ -40,9 +40,6 @@ MUST_USE static inline bool fingerprint_put(struct fingerprint_map *map, struct 
                                             uint32_t id) {
     return !id || int_map_put(&map->entries, key.low, key.high >> 32 << 32 | id);
 }
-static inline void fingerprint_prefetch(const struct fingerprint_map *map, struct fingerprint key) {
-    int_map_prefetch(&map->entries, key.low);
-}
 
 /* The last stack that was built, outermost first. The next one mostly starts the same way. */
 struct trail_step {

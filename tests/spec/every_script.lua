@@ -10,7 +10,7 @@ local WORDS = {
   callers = "/a/",
   check = "--max /a/=50%",
   diff = "TRACE",
-  export = "--as folded",
+  export = "--as speedscope",
   gprofng = "-functions -calltree",
   jprof = "/bin/sh",
   split = "--part a=/a/ --top 2",

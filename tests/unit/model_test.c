@@ -118,19 +118,6 @@ TEST(absorbing_keeps_stacks_text_and_sources_in_either_mode) {
     }
 }
 
-TEST(frames_are_replaced_or_removed_in_every_stack) {
-    AUTO(profile_release) struct profile *profile = new_profile("a");
-    add_sample(profile, "a;b;c", "t", 1);
-    add_sample(profile, "b", "t", 2);
-    frame_id a = profile_named_frame(profile, TEXT("a")),
-             c = profile_named_frame(profile, TEXT("c"));
-    frame_id replacement[8] = {0};
-    replacement[a] = c;
-    replacement[c] = a;
-    CHECK_OK(profile_replace_frames(profile, replacement));
-    check_events(profile, "0 t ca 1|0 t  2|");
-}
-
 TEST(a_metric_whose_sum_could_overflow_is_refused) {
     AUTO(profile_release) struct profile *profile = new_profile("a");
     add_sample(profile, "a", "t", INT64_MAX / 2 + 1);
