@@ -9,14 +9,6 @@ local LONGEST = 16
 --- The path ends where less than this part of the cost that it began with is left.
 local LEAST_PART = 0.1
 
---- Children are in signed order, so a difference's largest saving is last.
----@return profsh.Node?
-local function heaviest_child(node)
-  local children = node.children
-  local first, last = children[1], children[#children]
-  return last and -last.total > first.total and last or first
-end
-
 ---@param trace profsh.Trace
 function path.show(trace)
   if trace:info().stacks == "arcs" then
@@ -24,13 +16,14 @@ function path.show(trace)
   end
   local view, title = costs.of_program(trace, "Hottest path")
   local root, rows = view:tree(), {}
-  local node = heaviest_child(root)
+  ---@type profsh.Node?
+  local node = root.children[1]
   while node do
     table.insert(
       rows,
       { depth = #rows + 1, total = node.total, self = node.self, name = node.name }
     )
-    local heaviest = heaviest_child(node)
+    local heaviest = node.children[1]
     local least = math.max(math.abs(node.self), math.abs(rows[1].total) * LEAST_PART)
     node = heaviest and math.abs(heaviest.total) > least and heaviest or nil
   end

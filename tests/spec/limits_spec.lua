@@ -1,4 +1,4 @@
--- Input past a limit of docs/limits.md is refused quickly and by name, under caps on memory and time.
+-- Input past a limit of docs/limits.md is refused by name, under caps on memory and time.
 local support = require("support")
 
 local equal, contains = support.equal, support.contains

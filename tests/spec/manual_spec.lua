@@ -11,7 +11,8 @@ local TRACES = {
   ["hprof/jdk8-sites.hprof.gz"] = "cpu.txt sites.txt",
   ["jprof/shapes/jprof-log.gz"] = "jprof-log",
   ["jprof/shapes/shapes"] = "firefox",
-  ["perf/fp.data.gz"] = "perf.data old.data new.data a1.data a2.data a3.data b1.data b2.data b3.data",
+  ["perf/fp.data.gz"] = "perf.data old.data new.data "
+    .. "a1.data a2.data a3.data b1.data b2.data b3.data",
   ["pprof/go-cpu.pb.gz"] = "cpu.pb.gz profiles/one profiles/two",
   ["pprof/go-heap.pb.gz"] = "mem.pb.gz",
 }

@@ -121,7 +121,8 @@ local INPUTS = {
   },
   {
     name = "mine.lua",
-    text = "--- Mine.\n-- @option --add N = 38  More\n-- @needs samples\nshow(trace:total() + opts.add)\n",
+    text = "--- Mine.\n-- @option --add N = 38  More\n-- @needs samples\n"
+      .. "show(trace:total() + opts.add)\n",
     command = "mine.lua b.folded",
     shows = "42",
   },

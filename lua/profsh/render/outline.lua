@@ -19,7 +19,7 @@ local INVERTED_STEPS = 1000
 ---@field self? integer
 ---@field parent? profsh.OutlineLine
 ---@field children profsh.OutlineLine[] those that are shown
----@field candidates profsh.Node[] all of the node's children, heaviest first
+---@field candidates profsh.Node[] all of the node's children, which are costly to list
 ---@field branch string the lines to draw before the name
 
 --- A heap of offers {line, index, weight, order}, the heaviest first.
@@ -59,34 +59,15 @@ local function line_of(node, depth)
   return { node = node, name = node.name, depth = depth, total = node.total, self = node.self }
 end
 
---- A node's children by weight. In a difference, a saving weighs as much as a cost.
----@param node profsh.Node
----@return profsh.Node[]
-local function heaviest_first(node)
-  local children, sorted = node.children, {}
-  local first, last = 1, #children
-  if last == 0 or children[last].total >= 0 then
-    return children
-  end
-  while first <= last do
-    if children[first].total >= -children[last].total then
-      sorted[#sorted + 1], first = children[first], first + 1
-    else
-      sorted[#sorted + 1], last = children[last], last - 1
-    end
-  end
-  return sorted
-end
-
 --- The node, and up to `steps` heaviest children that follow it with nearly all of its weight.
 local function run_from(node, whole, steps)
-  local run, child = { node }, heaviest_first(node)[1]
+  local run, child = { node }, node.children[1]
   while
     child
     and #run <= steps
     and math.abs(node.total - child.total) <= math.min(math.abs(node.total) * 0.2, whole * 0.02)
   do
-    run[#run + 1], node, child = child, child, heaviest_first(child)[1]
+    run[#run + 1], node, child = child, child, child.children[1]
   end
   return run
 end
@@ -110,7 +91,7 @@ local function prune(root, budget, fold)
   local heap, offers, whole = {}, 0, math.abs(root.total)
   local steps = root.facts.inverted and INVERTED_STEPS or math.huge
   local function offer(line, index)
-    line.candidates = line.candidates or line.node and heaviest_first(line.node) or {}
+    line.candidates = line.candidates or line.node and line.node.children or {}
     local child = line.candidates[index]
     if child then
       offers = offers + 1
