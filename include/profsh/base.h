@@ -411,6 +411,8 @@ MUST_USE struct error *input_read_all(const struct input *input, char **data);
 struct input *input_retain(struct input *input);
 void input_release(struct input **holder);
 
+/* The errno for a FIFO or a device, which error_errno words as that. */
+#define NOT_REGULAR EMEDIUMTYPE
 /* A read-only descriptor, or -1 with errno set. Never blocks on, or opens, a FIFO or a device. */
 int open_regular_file(const char *path);
 bool path_is_file(const char *path);

@@ -97,8 +97,6 @@ struct error *input_open(struct context *context, const char *path, struct input
 
 struct error *input_open_named(struct context *context, const char *path, struct input **input) {
     int fd = open_regular_file(path);
-    if (fd < 0 && errno == EMEDIUMTYPE)
-        return error_new("cannot open %s: it is not a regular file", path);
     if (fd < 0)
         return error_errno("cannot open %s", path);
     struct error *error = create(context, path, fd, input);

@@ -21,7 +21,7 @@ int open_regular_file(const char *path) {
     if (stat(path, &status))
         return -1;
     if (!S_ISREG(status.st_mode)) {
-        errno = S_ISDIR(status.st_mode) ? EISDIR : EMEDIUMTYPE;
+        errno = S_ISDIR(status.st_mode) ? EISDIR : NOT_REGULAR;
         return -1;
     }
     /* O_NONBLOCK covers a FIFO that is swapped in after the check. */

@@ -2,9 +2,11 @@
 #include "profsh/bind.h"
 #include "profsh/shell.h"
 
+#include <fcntl.h>
 #include <lualib.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static int run_command_line(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
@@ -29,8 +31,17 @@ static int run_command_line(lua_State *L) {
     return 1;
 }
 
+/* A file that took the number of a closed standard stream would get what is written to that. These
+ * stand in, opened the wrong way round so that using them still fails. */
+static void occupy_standard_streams(void) {
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 int main(int argc, char **argv) {
     (void)argc;
+    occupy_standard_streams();
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends quietly, whatever the parent chose */
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is a failed write, like a full disk */
     lua_State *L = luaL_newstate();

@@ -212,6 +212,11 @@ describe("-o", function()
     equal({ support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") }, { "a 1", "show(trace)" })
   end)
 
+  it("gets no messages when standard error is closed", function()
+    local cwd = support.temp_folder()
+    equal(shell([["$0" -o out -e 'profsh.note("aside") print(1)' 2>&-; cat out]], cwd).stdout, "1\n")
+  end)
+
   it("leaves nothing behind when it is killed while writing", function()
     for _, signal in ipairs({ "TERM", "HUP", "KILL" }) do
       local cwd = support.temp_folder({ old = "old" })

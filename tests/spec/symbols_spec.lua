@@ -109,6 +109,10 @@ describe("the search for symbols", function()
     end
   end)
 
+  it("refuses a device for the program", function()
+    contains(support.profsh({ "top", recording, "--exe", "/dev/null" }).stderr, "not a regular file")
+  end)
+
   it("refuses an option that names nothing", function()
     for _, option in ipairs({ "--exe", "--symbols", "--sysroot", "--kallsyms", "--mapping" }) do
       local result = support.profsh({ "top", recording, option, "absent" })

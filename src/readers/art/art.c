@@ -41,7 +41,7 @@ static struct error *read_key_beside(struct reading *reading, struct art_trace *
                          "NAME.key beside it");
     AUTO(input_release) struct input *input = NULL;
     uint64_t end;
-    TRY(error_wrap(input_open_named(reading->context, path, &input), "%s", path));
+    TRY(input_open_named(reading->context, path, &input));
     return error_wrap(read_whole_key(trace, input, &end), "%s", path);
 }
 
@@ -56,7 +56,7 @@ static struct error *find_data(struct reading *reading, struct art_trace *trace,
         return NULL;
     }
     *offset = 0;
-    TRY(error_wrap(input_open_named(reading->context, path, &trace->data), "%s", path));
+    TRY(input_open_named(reading->context, path, &trace->data));
     if (trace->data->damage)
         profile_warn(trace->profile, "%s: %s", path, trace->data->damage);
     return NULL;

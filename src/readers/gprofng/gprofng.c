@@ -30,7 +30,7 @@ static struct error *read_member(struct group_walk *walk, const char *group, con
         return NULL;
     }
     AUTO(input_release) struct input *input = NULL;
-    TRY(error_wrap(input_open_named(walk->reading->context, path, &input), "%s", name));
+    TRY(input_open_named(walk->reading->context, path, &input));
     TRY(input_decode_text(input));
     if (!is_group(input))
         return error_new("%s: it is neither an experiment nor a group", name);
