@@ -59,6 +59,19 @@ local function show_function(chosen, costs, layout, opts)
   return #paths > 0
 end
 
+local function lack_of_lines(functions)
+  local names, is_named = {}, {}
+  for _, frame in ipairs(functions) do
+    names[#names + 1] = not is_named[frame.name] and frame.name or nil
+    is_named[frame.name] = true
+  end
+  local cause = functions[1].unknown and "symbols are missing: see `profsh symbols`"
+    or functions[1].module and "native code needs -g, or try --asm"
+    or "the trace records none"
+  local template = #names > 1 and "%s have no source lines; %s" or "%s has no source lines; %s"
+  return template:format(table.concat(names, ", "), cause)
+end
+
 ---@param view profsh.Trace
 ---@param functions profsh.Frame[] one frame of each
 ---@param opts table
@@ -70,21 +83,14 @@ return function(view, functions, opts)
   local costs, layout = places.costs(view, function(frame)
     return is_chosen[frame.name] and places.line_key(frame) or nil
   end)
-  local without_lines, is_native = {}, false
+  local without_lines = {}
   for _, frame in ipairs(functions) do
-    if not show_function(frame, costs, layout, opts) then
-      table.insert(without_lines, frame.name)
-      is_native = is_native or frame.module ~= nil
-    end
+    without_lines[#without_lines + 1] = not show_function(frame, costs, layout, opts) and frame
+      or nil
   end
-  local problem = ("%s %s no source lines; %s"):format(
-    table.concat(without_lines, ", "),
-    #without_lines > 1 and "have" or "has",
-    is_native and "native code needs -g, or try --asm" or "the trace records none"
-  )
   if #without_lines == #functions then
-    error(problem, 0)
+    error(lack_of_lines(without_lines), 0)
   elseif #without_lines > 0 then
-    profsh.note(problem)
+    profsh.note(lack_of_lines(without_lines))
   end
 end

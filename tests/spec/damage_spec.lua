@@ -113,6 +113,16 @@ describe("damage", function()
     end
   end)
 
+  it("by the loss of an experiment's events, or a FIFO in their place, is reported", function()
+    local cwd = support.temp_folder()
+    support.run({ "cp", "-r", support.data("gprofng/io.er"), "." }, { cwd = cwd })
+    for _, command in ipairs({ "rm", "mkfifo" }) do
+      support.run({ command, "io.er/iotrace" }, { cwd = cwd })
+      local _, messages = support.output({ "top", "io.er" }, { cwd = cwd })
+      support.contains(messages, "warning: io.er: iotrace is missing", command)
+    end
+  end)
+
   it("to any file of an experiment does no harm", function()
     local files = gprofng.files({
       log = '<event kind="sample" tstamp="1.5"/>\n<profile name="jprofile"/>\n'

@@ -25,6 +25,20 @@ describe("every bundled script", function()
     end)
   end
 
+  it("says why it has nothing to show", function()
+    local shop = support.temp_file("shop", "main;sell 1\n")
+    support.contains(support.profsh({ "group", shop }).stderr, "no threads, so give a --key")
+    local annotated = support.profsh({ "annotate", "main", shop })
+    support.equal(annotated.status, 1)
+    support.contains(annotated.stderr, "main has no source lines; the trace records none")
+    support.equal(support.profsh({ "top", "--from", "soon", shop }).status, 2)
+  end)
+
+  it("blames the program in a report, not the profiler that wraps its calls", function()
+    local report = support.output({ "report", support.data("gprofng/io.er") })
+    support.matches(report, "frames hidden[^\n]*\n[^\n]*\n[^\n]* drain_pipe")
+  end)
+
   it("answers on a trace without events, and on one without cost", function()
     local key = "*version\n3\nclock=dual\n*threads\n1\tmain\n*methods\n*end\n"
     every_script.run(

@@ -214,7 +214,10 @@ describe("-o", function()
 
   it("gets no messages when standard error is closed", function()
     local cwd = support.temp_folder()
-    equal(shell([["$0" -o out -e 'profsh.note("aside") print(1)' 2>&-; cat out]], cwd).stdout, "1\n")
+    equal(
+      shell([["$0" -o out -e 'profsh.note("aside") print(1)' 2>&-; cat out]], cwd).stdout,
+      "1\n"
+    )
   end)
 
   it("leaves nothing behind when it is killed while writing", function()

@@ -110,7 +110,10 @@ describe("the search for symbols", function()
   end)
 
   it("refuses a device for the program", function()
-    contains(support.profsh({ "top", recording, "--exe", "/dev/null" }).stderr, "not a regular file")
+    contains(
+      support.profsh({ "top", recording, "--exe", "/dev/null" }).stderr,
+      "not a regular file"
+    )
   end)
 
   it("refuses an option that names nothing", function()

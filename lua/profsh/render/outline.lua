@@ -144,8 +144,8 @@ function outline.draw_branches(lines)
   end
   local indents, branches = {}, {}
   for _, line in ipairs(lines) do
-    local indent, siblings = indents[line.parent] or "", line.parent and line.parent.children
-    local is_straight = not siblings or #siblings == 1 and deepest > SHALLOW
+    local indent, siblings = indents[line.parent] or "", line.parent and line.parent.children or {}
+    local is_straight = #siblings == 0 or #siblings == 1 and deepest > SHALLOW
     branches[line] = (branches[line.parent] or 0) + (is_straight and 0 or 1)
     if branches[line] > DEEPEST_INDENT then
       line.branch = ("(depth %d) "):format(line.depth)

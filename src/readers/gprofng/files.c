@@ -55,6 +55,9 @@ struct error *gp_packets_open(const struct gp_experiment *experiment, enum gp_da
     if (packets->input) {
         packets->window = window_over(packets->input, 0, UINT64_MAX);
         progress_expect(experiment->run->reading->context, packets->input->size);
+    } else if (packets->stream->file.size) {
+        profile_warn(experiment->profile, "%s%.*s is missing, and with it the events that it held",
+                     experiment->prefix, TEXT_ARGS(packets->stream->file));
     }
     return NULL;
 }
