@@ -58,14 +58,18 @@ static bool is_data(struct text line) {
 static bool take_count(struct text *line, struct count *count) {
     struct text trimmed = without_trailing_space(*line);
     const char *end = trimmed.data + trimmed.size, *start = end;
-    while (start > trimmed.data && (is_digit(start[-1]) || start[-1] == '.'))
+    while (start > trimmed.data && (is_digit(start[-1]) || start[-1] == '.' || start[-1] == ','))
         start--;
     if (start == end || start == trimmed.data || !is_space(start[-1]) || !is_digit(*start))
         return false;
-    struct text fraction = text_between(start, end), whole = text_split(&fraction, '.');
+    struct text fraction = text_between(start, end);
+    bool has_comma = memchr(fraction.data, ',', fraction.size);
+    struct text whole = text_split(&fraction, has_comma ? ',' : '.');
+    if (has_comma && (!fraction.size || fraction.size == 3 || memchr(whole.data, '.', whole.size)))
+        return false; /* 1,234 may be a thousand */
     *count = (struct count){0};
     for (size_t i = 0; i < fraction.size; i++) {
-        if (fraction.data[i] == '.')
+        if (!is_digit(fraction.data[i]))
             return false;
         count->rounded |= fraction.data[i] != '0';
     }
@@ -207,7 +211,10 @@ static struct error *report(const struct folded_job *job, struct profile *profil
     if (!all.stacks)
         return error_new("line 1: no line is a stack and a count, as in 'main;work 12'");
     if (all.skipped.count)
-        profile_warn(profile, "line %" PRIu64 ": no count ends the line; %" PRIu64 " such skipped",
+        profile_warn(profile,
+                     "line %" PRIu64
+                     ": no count ends the line, or it is ambiguous, as 1,234 is; %" PRIu64
+                     " such skipped",
                      all.skipped.first, all.skipped.count);
     if (all.rounded)
         profile_note(profile,

@@ -49,6 +49,12 @@ describe("folded stacks", function()
     end, "overflows 64 bits")
   end)
 
+  it("take a decimal comma, but not one that may part thousands", function()
+    local trace, said = open("a;b 2,5\na;c 1,234\na;d 1,234,567\na;e 1.234,5\n")
+    equal(costs.stacks(trace), { ["a;b"] = 3 })
+    support.matches(said, "line 2: [^\n]*ambiguous[^\n]*; 3 such skipped")
+  end)
+
   it("add up the same with any number of workers", function()
     local random, lines, totals = support.generator(3), {}, {}
     for index = 1, 20000 do
