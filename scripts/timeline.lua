@@ -53,7 +53,7 @@ local function thread_charts(step)
   for index, row in ipairs(limit > 0 and threads:head(limit) or threads) do
     local view = trace:where(row.tid and "tid == " .. row.tid or "tid == nil")
     if trace:has("thread") then
-      view = row.thread and view:thread(row.thread) or view:where("thread == nil")
+      view = view:where(("thread == %q"):format(row.thread))
     end
     lines[index] = view:timeline(step)
     top = highest(lines[index], top)

@@ -34,6 +34,13 @@ describe("every bundled script", function()
     support.equal(support.profsh({ "top", "--from", "soon", shop }).status, 2)
   end)
 
+  it("charts a thread whose name reads as an id", function()
+    local samples =
+      "42 7 1.000000: 5 cycles:\n\t10 f (/a)\n\n42 7 2.000000: 6 cycles:\n\t10 f (/a)\n"
+    local words = { "timeline", "--by-thread", "--step", "1s", "--format", "csv", "-" }
+    support.contains(support.output(words, { input = samples }), "7,42,0,5\n7,42,1000000000,6\n")
+  end)
+
   it("blames the program in a report, not the profiler that wraps its calls", function()
     local report = support.output({ "report", support.data("gprofng/io.er") })
     support.matches(report, "frames hidden[^\n]*\n[^\n]*\n[^\n]* drain_pipe")
