@@ -31,7 +31,9 @@ describe("every bundled script", function()
     local annotated = support.profsh({ "annotate", "main", shop })
     support.equal(annotated.status, 1)
     support.contains(annotated.stderr, "main has no source lines; the trace records none")
-    support.equal(support.profsh({ "top", "--from", "soon", shop }).status, 2)
+    for _, option in ipairs({ "--from", "--to", "--at", "--by" }) do
+      support.equal(support.profsh({ "top", option, "soon", shop }).status, 2, option)
+    end
   end)
 
   it("charts a thread whose name reads as an id", function()

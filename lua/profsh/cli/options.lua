@@ -9,6 +9,8 @@ local options = {}
 ---@field second? string the placeholder of a second value
 ---@field alias? string
 ---@field implied? string the value when none of the choices follows
+---@field form? string the type or the choices that a view's word must fit
+---@field or_word? string a word that is taken besides
 ---@field joins? boolean repeats make one call of the view method
 
 local GROUPS = {
@@ -30,7 +32,12 @@ local GROUPS = {
     "View",
     { "--metric METRIC", "What is summed, such as cpu or alloc_bytes" },
     { "--kind KIND", "Which kind of event, where several have the metric", alias = "--event" },
-    { "--at MOMENT", "Live memory as of this time, or of its peak" },
+    {
+      "--at MOMENT",
+      "Live memory as of this time, or of its peak",
+      form = "TIME",
+      or_word = "peak",
+    },
     {
       "--thread THREAD",
       "Keep this thread, by id or name; repeat for any of several",
@@ -38,8 +45,8 @@ local GROUPS = {
     },
     { "--process PROCESS", "Keep this process; repeat for any of several", joins = true },
     { "--section RANGE", "Keep these sections: 2, 1-3 or last" },
-    { "--from MOMENT", "Keep events from this time on, such as 1.5s" },
-    { "--to MOMENT", "Keep events before this time" },
+    { "--from MOMENT", "Keep events from this time on, such as 1.5s", form = "TIME" },
+    { "--to MOMENT", "Keep events before this time", form = "TIME" },
     { "--during MATCHER", "Keep events inside the calls of this function" },
     { "--include MATCHER", "Keep stacks with this frame; repeat for any of several", joins = true },
     { "--exclude MATCHER", "Drop stacks with this frame" },
@@ -52,7 +59,11 @@ local GROUPS = {
     { "--invert", "Turn stacks upside down, innermost frame first" },
     { "--fold-recursion", "Count each cycle of calls once" },
     { "--inlines on|off", "Expand inlined calls, or fold them", implied = "on" },
-    { "--by KEY", "Name frames by module, class, package, method, file, line or address" },
+    {
+      "--by KEY",
+      "Name frames by module, class, package, method, file, line or address",
+      form = "module|class|package|method|file|line|address",
+    },
     { "--rename MATCHER", "Rewrite the names that match", second = "REPLACEMENT" },
     { "--root FIELD", "Put a field, such as thread, beneath each stack" },
     { "--label NAME", "Add a field: the innermost value of Lua about `frame`", second = "CODE" },

@@ -40,12 +40,6 @@ local TYPES = {
   PERCENT = quantity("ratio", "a percentage such as 5%"),
 }
 
---- A view's method takes the word itself.
-function TYPES.MOMENT(text)
-  local value, wanted = TYPES.TIME(text)
-  return (value or text == "peak") and text or nil, wanted
-end
-
 local function is_choice(placeholder, text)
   return ("|" .. placeholder .. "|"):find("|" .. text .. "|", 1, true) and not text:find("|")
 end
@@ -63,6 +57,13 @@ function parse.value(option, text)
     value, wanted = nil, "one of " .. option.value:gsub("|", ", ")
   end
   return value or messages.usage("%s takes %s, not '%s'", option.name, wanted, text)
+end
+
+--- A malformed value is bad usage, and is told before any trace is read.
+local function check_form(option, text)
+  if option.form and text ~= option.or_word then
+    parse.value({ name = option.name, value = option.form } --[[@as profsh.Option]], text)
+  end
 end
 
 --- Splits --name=value and -nVALUE. A word such as - or -5 is no option.
@@ -108,6 +109,7 @@ local function record(line, option, values)
   local value = not option.value or parse.value(option, values[1])
   local into = option.group and line.settings or line.own
   if option.group == "View" and option.key ~= "normalize" then
+    check_form(option, values[1])
     add_step(line.steps, option, values)
   elseif option.repeatable then
     into[option.key] = into[option.key] or {}
