@@ -62,7 +62,7 @@ end
 --- A malformed value is bad usage, and is told before any trace is read.
 local function check_form(option, text)
   if option.form and text ~= option.or_word then
-    parse.value({ name = option.name, value = option.form } --[[@as profsh.Option]], text)
+    parse.value({ name = option.name, key = option.key, help = "", value = option.form }, text)
   end
 end
 
