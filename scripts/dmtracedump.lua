@@ -24,6 +24,7 @@ if #options ~= 1 then
   profsh.usage("dmtracedump takes one trace; try --help")
 end
 
+collectgarbage("incremental", 400) -- nearly all that this makes stays in use
 if options.dump then
   local opened = profsh.open(options[1], { records = true })
   if opened:info().format ~= "art" then

@@ -9,7 +9,7 @@ local function walk(profile, threshold, visit, follow)
   while #path > 0 do
     local top = path[#path]
     local callee = (profile.edges.children[1][top.method] or {})[top.next]
-    top.next = top.next + 1
+    top.next = top.next + 3
     if not callee then
       path[#path] = nil
     elseif 100 * callee.inclusive >= threshold * top.method.inclusive then

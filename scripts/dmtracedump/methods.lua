@@ -102,11 +102,9 @@ function methods.open(path)
   return { trace = trace, total = total, ranked = rank(all), by_key = by_key, toplevel = toplevel }
 end
 
---- A method's callers or callees: a list, by falling time, and for each its `times` and `calls`.
----@class profsh.DmRelatives
----@field [integer] profsh.DmMethod
----@field times table<profsh.DmMethod, integer>
----@field calls table<profsh.DmMethod, integer>
+--- A method's callers or callees, by falling time. Each takes three places: the method, the time
+--- and the number of calls. A table for each would take most of a run.
+---@alias profsh.DmRelatives any[]
 
 --- Relatives by method. `parents[1]` are the callers of outermost frames and `parents[2]` of the
 --- inner ones; `children` are split likewise, by the caller's frame.
@@ -115,27 +113,32 @@ end
 ---@field children table<profsh.DmMethod, profsh.DmRelatives>[]
 
 local function relate(lists, method, relative, time, calls)
-  local list = lists[method]
-  if not list then
-    list = { times = {}, calls = {} }
-    lists[method] = list
-  end
-  local earlier = list.times[relative]
-  list.times[relative] = (earlier or 0) + time
-  list.calls[relative] = earlier and list.calls[relative] + calls or calls
-  list[#list + 1] = not earlier and relative or nil
+  local list = lists[method] or {}
+  local count = #list
+  lists[method], list[count + 1], list[count + 2], list[count + 3] = list, relative, time, calls
 end
 
---- Sorts integers that stand for time and name, since a Lua comparison would take most of a run.
-local function sort_relatives(list, by_alphabet)
-  local places = #by_alphabet + 1
-  for index = 1, #list do
-    list[index] = list[index].alphabetical - list.times[list[index]] * places
+--- Adds up the entries of each relative, and sorts them as integers that stand for time and name.
+local function sort_relatives(list, by_alphabet, times, calls)
+  local keys, places = {}, #by_alphabet + 1
+  for index = 1, #list, 3 do
+    local place = list[index].alphabetical
+    if times[place] then
+      times[place], calls[place] = times[place] + list[index + 1], calls[place] + list[index + 2]
+    else
+      keys[#keys + 1], times[place], calls[place] = place, list[index + 1], list[index + 2]
+    end
   end
-  table.sort(list)
-  for index = 1, #list do
-    list[index] = by_alphabet[list[index] % places]
+  for index = 1, #keys do
+    keys[index] = keys[index] - times[keys[index]] * places
   end
+  table.sort(keys)
+  for index = 1, #keys do
+    local place, last = keys[index] % places, 3 * index
+    list[last - 2], list[last - 1], list[last] = by_alphabet[place], times[place], calls[place]
+    times[place] = false
+  end
+  table.move({}, 1, #list - 3 * #keys, 3 * #keys + 1, list)
 end
 
 local EDGE_COLUMNS = { "caller", "caller_signature", "caller_recursive", "every", "self", "calls" }
@@ -160,9 +163,10 @@ function methods.add_edges(profile)
       callee.outer_exclusive = callee.outer_exclusive + edge.self // 1000
     end
   end
+  local times, calls = {}, {} -- by alphabetical place, and reused
   for _, lists in ipairs({ parents[1], parents[2], children[1], children[2] }) do
     for _, list in pairs(lists) do
-      sort_relatives(list, by_alphabet)
+      sort_relatives(list, by_alphabet, times, calls)
     end
   end
   profile.edges = { parents = parents, children = children }

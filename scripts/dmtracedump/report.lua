@@ -72,16 +72,17 @@ local function write_relatives(style, groups, method, callee)
     if relatives and group == 2 then
       write((" "):rep(15), ("+"):rep(25), "\n")
     end
-    local lines = {}
-    for index, relative in ipairs(relatives or {}) do
-      local time, counted = relatives.times[relative], callee or relative
-      lines[index] = RELATIVE_LINE:format(
+    local lines, links, texts = {}, style.links, style.texts
+    for index = 1, relatives and #relatives or 0, 3 do
+      local relative, time = relatives[index], relatives[index + 1]
+      local counted = callee or relative
+      lines[#lines + 1] = RELATIVE_LINE:format(
         group == 1 and ("%5.1f%%"):format(percent(time, method.inclusive)) or "      ",
-        style.links[relative],
-        relatives.calls[relative],
+        links[relative],
+        relatives[index + 2],
         counted.calls + counted.recursive_calls,
         time,
-        style.texts[relative]
+        texts[relative]
       )
     end
     write(table.concat(lines))

@@ -18,7 +18,16 @@ void bind_table_made(lua_State *L, struct error *error, const struct table *tabl
     bind_account(L, (table->cells.count + table->stacks.nodes.count) * sizeof(int64_t));
 }
 
-/* Its upvalues are the cells and the column. */
+/* Names repeat from row to row, and Lua would copy and hash a long one each time. */
+static void push_cached_text(lua_State *L, const struct table *table, int64_t cell) {
+    if (lua_rawgeti(L, lua_upvalueindex(3), cell) != LUA_TNIL)
+        return;
+    bind_push_text(L, profile_text(table->profile, (string_id)cell));
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, lua_upvalueindex(3), cell);
+}
+
+/* Its upvalues are the cells, the column, and the texts that were read, by id. */
 static int read_cell(lua_State *L) {
     const struct table *table = lua_touserdata(L, lua_upvalueindex(1));
     size_t column = (size_t)lua_tointeger(L, lua_upvalueindex(2));
@@ -28,6 +37,8 @@ static int read_cell(lua_State *L) {
     enum value_type type = table->columns.items[column].type;
     if (type == VALUE_STACK)
         bind_push_stack(L, table->profile, &table->stacks, (stack_id)cell);
+    else if (type == VALUE_TEXT && cell != VALUE_NIL)
+        push_cached_text(L, table, cell);
     else
         bind_push_value(L, table->profile, type, cell);
     return 1;
@@ -50,6 +61,8 @@ static void push_column(lua_State *L, const struct table *table, size_t index) {
 static int unpack_table(lua_State *L) {
     const struct table *table = luaL_checkudata(L, 1, CELLS_TYPE);
     luaL_argcheck(L, table->profile, 1, "the table has been collected");
+    lua_settop(L, 1);
+    lua_newtable(L); /* the texts */
     lua_newtable(L);
     lua_newtable(L);
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -57,7 +70,8 @@ static int unpack_table(lua_State *L) {
         lua_rawseti(L, -3, (lua_Integer)i + 1);
         lua_pushvalue(L, 1);
         lua_pushinteger(L, (lua_Integer)i);
-        lua_pushcclosure(L, read_cell, 2);
+        lua_pushvalue(L, 2);
+        lua_pushcclosure(L, read_cell, 3);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     lua_pushinteger(L, (lua_Integer)table->row_count);

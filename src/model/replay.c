@@ -111,8 +111,8 @@ struct moment replay_now(const struct replay_thread *thread) {
 
 /* ---- Packing ---- */
 
-static bool pack_narrowly(struct arena *arena, const uint32_t *restrict values, size_t count,
-                          uint32_t scale, struct column *column) {
+VECTORIZED static bool pack_narrowly(struct arena *arena, const uint32_t *restrict values,
+                                     size_t count, uint32_t scale, struct column *column) {
     uint32_t bits = 0;
     for (size_t row = 0; row < count; row++)
         bits |= values[row];

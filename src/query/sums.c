@@ -4,7 +4,7 @@
 
 struct summing {
     struct view *selector;
-    const struct view *keyed; /* if not NULL, the first task finds its keys */
+    const struct view *keyed; /* if not NULL, the last task finds its keys */
     struct cached_weights wanted[METRIC_LIMIT + 1];
     size_t count;
 };
@@ -31,7 +31,7 @@ static bool add_whole_batch(const struct scan *scan, int index, int64_t *weights
 
 static struct error *sum_metric(void *shared, size_t index) {
     struct summing *summing = shared;
-    if (summing->keyed && !index--)
+    if (index == summing->count)
         return view_find_keys(summing->keyed);
     struct cached_weights *cached = &summing->wanted[index];
     size_t recorded = summing->selector->profile->stacks.nodes.count;

@@ -105,8 +105,12 @@ static size_t decode_ready(struct art_decoder *decoder, struct art_record *recor
     size_t count = 0;
     for (; count < room && (size_t)(end - at) >= size && !is_item(trace, at); at += size) {
         uint32_t tid = (uint32_t)load_le(at, 2) & tid_mask;
-        if (!art_decoder_owns(decoder, tid))
+        if (!art_decoder_owns(decoder, tid)) {
+            /* Threads write in bursts, so the same thread's next records are stepped over too. */
+            while ((size_t)(end - at) >= 2 * size && load_le(at + size, 2) == load_le(at, 2))
+                at += size;
             continue;
+        }
         uint64_t word = load_le(at + skip, 4);
         int64_t first = (int64_t)load_le(at + skip + 4, 4);
         records[count++] = (struct art_record){
