@@ -26,6 +26,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define MUST_USE __attribute__((warn_unused_result))
 /* Compiles a function also for wide vectors, chosen when the program starts. That choice runs
  * before ThreadSanitizer is ready. */
@@ -320,6 +321,8 @@ static inline struct text cursor_text(struct cursor *cursor, uint64_t size) {
 struct text cursor_string(struct cursor *cursor);
 /* Unsigned LEB128, also known as a protobuf varint. More than ten bytes is an overrun. */
 static inline uint64_t cursor_uleb(struct cursor *cursor) {
+    if (LIKELY(cursor->at < cursor->end && *cursor->at < 0x80))
+        return *cursor->at++;
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 70 && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;

@@ -327,6 +327,8 @@ static inline void enter(struct replay_thread *thread, frame_id frame) {
     stack_id top = vec_last(&thread->open).stack, stack = thread->last_entered + 1;
     if (!stack_is(&thread->profile->stacks, stack, top, frame))
         stack = find_child(thread, top, frame);
+    /* If the guess at a later entry fails, the search for it starts here. */
+    __builtin_prefetch(thread->children->links.items + stack);
     thread->open.items[thread->open.count++] = (struct open_frame){stack, frame};
     thread->last_entered = stack;
 }

@@ -9,9 +9,14 @@ struct summing {
     size_t count;
 };
 
+#define ROWS_AHEAD 64
 #define ADD_PACKED(type)                                                                           \
-    for (size_t row = 0; row < count; row++)                                                       \
-    weights[stacks[row]] += column.base + (int64_t)((const type *)column.data)[row] * column.scale
+    for (size_t row = 0; row < count; row++) {                                                     \
+        __builtin_prefetch(&weights[stacks[MIN(row + ROWS_AHEAD, count - 1)]]);                    \
+        weights[stacks[row]] +=                                                                    \
+            column.base + (int64_t)((const type *)column.data)[row] * column.scale;                \
+    }                                                                                              \
+    (void)0
 
 /* The usual case needs no unpacking. */
 static bool add_whole_batch(const struct scan *scan, int index, int64_t *weights) {
@@ -20,12 +25,13 @@ static bool add_whole_batch(const struct scan *scan, int index, int64_t *weights
     struct column column = batch_column(scan->kind, scan->batch, (size_t)index);
     const stack_id *stacks = scan->batch->stacks;
     size_t count = scan->batch->count;
-    if (column.width == 1)
+    if (column.width == 1) {
         ADD_PACKED(uint8_t);
-    else if (column.width == 2)
+    } else if (column.width == 2) {
         ADD_PACKED(uint16_t);
-    else
+    } else {
         return !column.width && !column.base;
+    }
     return true;
 }
 

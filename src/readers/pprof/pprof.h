@@ -15,7 +15,7 @@ struct proto_field {
 };
 
 /* Reads a field up to its bytes; `value` is then their count. A bad field is an overrun. */
-static inline bool proto_begin_field(struct cursor *message, struct proto_field *field) {
+static ALWAYS_INLINE bool proto_begin_field(struct cursor *message, struct proto_field *field) {
     if (!cursor_left(message))
         return false;
     uint64_t key = cursor_uleb(message), type = key & 7;
@@ -31,7 +31,7 @@ static inline bool proto_begin_field(struct cursor *message, struct proto_field 
     return !message->overrun;
 }
 
-static inline bool proto_next(struct cursor *message, struct proto_field *field) {
+static ALWAYS_INLINE bool proto_next(struct cursor *message, struct proto_field *field) {
     if (!proto_begin_field(message, field))
         return false;
     if (field->has_bytes && cursor_take(message, field->value))
