@@ -87,4 +87,13 @@ describe("the manual", function()
     support.lacks(shell("profsh -i perf.data", typed).stderr, "error")
     equal(shell("profsh baker.lua perf.data").status, 0)
   end)
+
+  it("links only to pages that exist", function()
+    for page in pages:gmatch("[^\n]+") do
+      for target in support.read(page):gmatch("%]%(([%w./_-]+)[#)]") do
+        local path = (page:match("^.*/") or "") .. target
+        assert(require("profsh.system").stat(path), page .. " links to " .. target)
+      end
+    end
+  end)
 end)

@@ -66,10 +66,8 @@ describe("hprof", function()
   end)
 
   it("writes a file that opens with the same total", function()
-    equal(
-      profsh.open(support.temp_file("t.txt", (support.output({ "hprof", folded })))):total(),
-      100
-    )
+    local written = support.temp_file("t.txt", (support.output({ "hprof", folded })))
+    equal(support.output({ "-e", "trace:total()", written }), "100\n")
   end)
 
   it("says what the trace lacks", function()
