@@ -16,7 +16,8 @@ local function is_system(name)
   end
 end
 
---- Each row as its numbers and name, with single spaces between them.
+--- Each row as its numbers and name, with single spaces between them. A tree's indentation is left
+--- out, since its outer levels depend on the system's libraries.
 local function rows_of(text, keeps)
   local rows = {}
   text = text:gsub("\n\n", "\n\0"):gsub("[^\0]+", function(block)
@@ -25,7 +26,7 @@ local function rows_of(text, keeps)
   for line in text:gmatch("[^\n\0]+") do
     local numbers, name = line:match("^([%d .+x-]*[%d.])  +(%S.*)$")
     if numbers and not is_system(name) and (not keeps or keeps(name)) then
-      rows[#rows + 1] = numbers:gsub(" +", " "):gsub("^ ", "") .. " " .. name
+      rows[#rows + 1] = numbers:gsub(" +", " "):gsub("^ ", "") .. " " .. name:gsub("^|[| ]*", "")
     end
   end
   return rows
@@ -55,6 +56,8 @@ describe("gprofng", function()
       local theirs = rows_of(expected("clock"))
       assert(#theirs > 140)
       equal(rows_of(ours), theirs)
+      local each, item = ours:match("( [| ]*)%+%-gear_each\n[%d. ]-( [| ]*)%+%-on_item")
+      equal(item, each .. "|  ")
     end
   )
 

@@ -3,20 +3,19 @@ local support = require("support")
 
 local equal = support.equal
 
---- The original names the C library's hidden functions after their neighbours.
-local function is_own(name)
-  return not (
-    name:find("^_")
-    or name:find("^pthread")
-    or name:find("^start_thread")
-    or name:find("^clone")
-    or name:find("^%[")
-  )
+--- The workload's functions in a report of the original. Names in the C library are left out: the
+--- original gets hidden ones wrong, and a log does not say which build it was.
+local function own_names(page)
+  local names = {}
+  for name in page:gmatch("</a>%s*<b>(.-)</b>") do
+    names[name] = not (name:find("^_") or name:find("^pthread"))
+  end
+  return names
 end
 
 --- Own lines, edges and flat lines without their indexes, by thread. The original gives each leaf
 --- a false edge to itself, so edges from a function to itself are left out.
-local function facts_of(page)
+local function facts_of(page, is_own)
   local facts, thread, current = {}, "0", nil
   for line in page:gmatch("[^\n]+") do
     thread = line:match("NAME=hier_(%d+)") or thread
@@ -24,11 +23,11 @@ local function facts_of(page)
     local count, relative = line:match('^ +<A href="#%d+">( +%d+ %b() +)(.*)</A>$')
     local flat, leaf = line:match('^<a href="#%d+">( *%d+ +[%d.]+ +)(.*)</a>$')
     current = name or line ~= "<hr>" and current or nil
-    if name and is_own(name) then
+    if name and is_own[name] then
       facts[thread .. " " .. name] = self .. total
-    elseif current and relative and is_own(current) and is_own(relative) then
+    elseif current and relative and is_own[current] and is_own[relative] then
       facts[("%s %s calls %s"):format(thread, current, relative)] = count
-    elseif flat and is_own(leaf) then
+    elseif flat and is_own[leaf] then
       facts[thread .. " flat " .. leaf] = flat
     end
   end
@@ -55,11 +54,12 @@ describe("jprof", function()
       { "shapes", "shapes", "shapes" },
       { "threads", "mill", "threads-t", "-t" },
     }) do
-      local expected = facts_of(
+      local original =
         support.read(support.corpus(("jprof/%s/%s.expected.txt"):format(case[1], case[3])))
-      )
+      local names = own_names(original)
+      local expected = facts_of(original, names)
       assert(next(expected), "nothing was read from the original's report")
-      equal(facts_of(jprof(case[1], case[2], case[4])), expected, case[1])
+      equal(facts_of(jprof(case[1], case[2], case[4]), names), expected, case[1])
     end
   end)
 
