@@ -1,4 +1,5 @@
 -- Allocations and leaks by stack, and their statistics.
+local listing = require("gprofng.listing")
 local selection = require("gprofng.selection")
 
 local heap = {}
@@ -11,8 +12,8 @@ local function view_of(state, ...)
 end
 
 local function frame_text(frame)
-  local place = frame.line and (', line %d in "%s"'):format(frame.line, frame.file:match("[^/]*$"))
-  return "  " .. profsh.escape.terminal(frame.name:gsub(" %(0x%x+%)$", "") .. (place or "")) .. "\n"
+  local name = frame.name:gsub(" %(0x%x+%)$", "")
+  return "  " .. profsh.escape.terminal(listing.line_name(frame, name)) .. "\n"
 end
 
 local function write_stacks(state, noun, verb, bytes, count)
@@ -53,8 +54,8 @@ local function write_peak(state)
   local view, best = view_of(state, "live_bytes"), nil
   for number, process in ipairs(selection.processes(state)) do
     local own = view:where(process.test)
-    local peak =
-      { bytes = own:at("peak"):total(), time = own:peak(), number = number, pid = process.pid }
+    local time = own:peak()
+    local peak = { bytes = own:at(time):total(), time = time, number = number, pid = process.pid }
     best = best and best.bytes >= peak.bytes and best or peak
   end
   if best then
@@ -95,15 +96,22 @@ end
 ---@param state gprofng.State
 function heap.statistics(state)
   write_peak(state)
-  local allocated, leaked = { "size", "alloc_count" }, { "live_bytes", "live_count" }
   write_sizes(
     state,
     "Memory Allocations Statistics",
     "allocation",
     "Total allocations",
-    table.unpack(allocated)
+    "size",
+    "alloc_count"
   )
-  write_sizes(state, "Memory Leaks Statistics", "leaked", "Total leaked", table.unpack(leaked))
+  write_sizes(
+    state,
+    "Memory Leaks Statistics",
+    "leaked",
+    "Total leaked",
+    "live_bytes",
+    "live_count"
+  )
   state:write("\n")
 end
 

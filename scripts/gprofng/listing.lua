@@ -23,10 +23,12 @@ end
 
 --- `function, line 12 in "file.c"`, as far as that is known.
 ---@param frame profsh.Frame
+---@param name? string instead of the frame's own
 ---@return string
-function listing.line_name(frame)
+function listing.line_name(frame, name)
+  name = name or frame.name
   local file = (frame.file or "?"):match("[^/]*$")
-  return frame.line and ('%s, line %d in "%s"'):format(frame.name, frame.line, file) or frame.name
+  return frame.line and ('%s, line %d in "%s"'):format(name, frame.line, file) or name
 end
 
 local function list(state, title, namer)
