@@ -65,6 +65,20 @@ describe("a method trace", function()
     end
   end)
 
+  it("has CPU time in ns where the ticks' frequency is 1, with or without a summary", function()
+    local events = "\0\4" .. "\xc1\x9a\x0c" -- m1 is entered at 0 and left at 50,000 ns
+    local bytes = ("<c4I2I8I8I8I2"):pack("SLOW", 4, 0, 1 << 40, 1, 0)
+      .. ("<BI4I3s4"):pack(2, 1, 2, events)
+    for _, summary in ipairs({ "", ("<Bs2"):pack(3, "*version\n4\nclock=thread-cpu\n*end\n") }) do
+      equal(costs.events(open(bytes .. summary), "time", "cpu"), { { 0, 50000 } })
+    end
+  end)
+
+  it("names a thread whose id has more bits than a record holds", function()
+    local bytes = writer.classic(3, { { 4464, ENTER, 1, 0, 0 } }):gsub("\n1\tmain", "\n70000\tmain")
+    equal(costs.events(open(bytes), "tid", "thread"), { { 4464, "main" } })
+  end)
+
   it("gives the same events with any number of workers", function()
     local many, all = writer.random_records(support.generator(2), 40000)
     for _, bytes in ipairs({

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #define STREAMING_BITS 0xf0
-#define FIRST_PACKET_VERSION 4
 #define LAST_VERSION 5
 #define PACKET_HEADER_SIZE 32
 #define SINGLE_CLOCK_RECORD 10
@@ -73,9 +72,9 @@ static struct error *read_header(struct art_trace *trace, uint64_t offset) {
     trace->version = streaming ? stated - STREAMING_BITS : stated;
     if (trace->version < 1U + streaming || trace->version > LAST_VERSION)
         return error_new("version %u is unknown; profsh reads 1 to %d", stated, LAST_VERSION);
-    if (trace->version >= FIRST_PACKET_VERSION) {
+    if (trace->version >= ART_FIRST_PACKET_VERSION) {
         trace->layout = ART_METHOD_FIRST;
-        trace->dual = trace->version > FIRST_PACKET_VERSION;
+        trace->dual = trace->version > ART_FIRST_PACKET_VERSION;
         trace->first_tick = load_le(header + 14, 8);
         trace->ticks_per_second = load_le(header + 22, 8);
         header_size = PACKET_HEADER_SIZE;
@@ -108,13 +107,17 @@ static void describe(struct art_trace *trace) {
     if (key->bad_lines)
         profile_warn(profile, "%" PRIu64 " of the lines that name methods and threads are damaged",
                      key->bad_lines);
+    if (key->clock == ART_CLOCK_UNSTATED && trace->ticks_per_second == ART_CPU_TICKS)
+        key->clock = ART_CLOCK_CPU;
+    bool is_guessed = key->clock == ART_CLOCK_UNSTATED && trace->layout != ART_CLASSIC;
+    if (is_guessed)
+        key->clock = ART_CLOCK_WALL;
     if (!key->complete)
         profile_warn(profile,
                      "offset %" PRIu64 ": no summary ends the trace, so it was not stopped "
                      "properly and its last calls are lost%s",
-                     trace->end, trace->dual ? "" : "; its clock is taken to be the wall clock");
-    if (key->clock == ART_CLOCK_UNSTATED && trace->layout != ART_CLASSIC)
-        key->clock = ART_CLOCK_WALL;
+                     trace->end,
+                     is_guessed && !trace->dual ? "; its clock is taken to be the wall clock" : "");
 }
 
 static struct error *read_art(struct reading *reading) {
@@ -126,7 +129,7 @@ static struct error *read_art(struct reading *reading) {
     profile_fact(trace.profile, "version", "%u", trace.version);
     if (trace.layout == ART_CLASSIC && !trace.key.complete)
         TRY(read_key_beside(reading, &trace));
-    TRY(trace.version >= FIRST_PACKET_VERSION
+    TRY(trace.version >= ART_FIRST_PACKET_VERSION
             ? art_survey_packets(&trace)
             : art_survey_records(&trace, reading->context->jobs > 1));
     describe(&trace);

@@ -11,6 +11,9 @@
 #define ART_KEY_MAGIC "*version"
 /* Threads are shared out among the workers by the low 16 bits of their id. */
 #define ART_LANES 65536
+#define ART_FIRST_PACKET_VERSION 4
+/* As the frequency of a packet file: its one clock is the thread's CPU time, in ns. */
+#define ART_CPU_TICKS 1
 
 enum art_action { ART_ENTER, ART_EXIT, ART_UNROLL, ART_RESERVED };
 enum art_clock { ART_CLOCK_UNSTATED, ART_CLOCK_CPU, ART_CLOCK_WALL };

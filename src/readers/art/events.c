@@ -44,7 +44,7 @@ static struct error *pass_begin(struct pass *pass, const struct art_trace *trace
 }
 
 static bool has_packets(const struct art_trace *trace) {
-    return trace->layout == ART_METHOD_FIRST || trace->layout == ART_TIME_FIRST;
+    return trace->version >= ART_FIRST_PACKET_VERSION;
 }
 
 static size_t next_records(struct pass *pass) {

@@ -36,10 +36,12 @@ struct error *art_add_thread(struct art_key *key, uint32_t tid, struct text name
     return NULL;
 }
 
-static struct error *add_thread_line(struct art_key *key, struct text line) {
-    uint64_t tid;
+/* Some runtimes list a thread's whole id, though a record of one size holds only 16 bits of it. */
+static struct error *add_thread_line(struct art_trace *trace, struct text line) {
+    struct art_key *key = &trace->key;
+    uint64_t tid, mask = trace->version < ART_FIRST_PACKET_VERSION ? UINT16_MAX : UINT32_MAX;
     if (text_to_u64(text_word(&line), 10, &tid) && tid <= UINT32_MAX)
-        return art_add_thread(key, (uint32_t)tid, text_after(line, line.size > 0));
+        return art_add_thread(key, (uint32_t)(tid & mask), text_after(line, line.size > 0));
     key->bad_lines++;
     return NULL;
 }
@@ -81,7 +83,7 @@ static struct error *add_line(struct art_trace *trace, struct text line) {
     else if (key->section == ART_IN_VERSION)
         add_setting(trace, line);
     else if (key->section == ART_IN_THREADS)
-        return add_thread_line(key, line);
+        return add_thread_line(trace, line);
     else if (key->section == ART_IN_METHODS)
         return art_add_method_line(key, line);
     return NULL;

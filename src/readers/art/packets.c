@@ -90,7 +90,7 @@ static bool enter_block(struct art_decoder *decoder) {
 }
 
 static uint64_t ticks_to_ns(const struct art_trace *trace, uint64_t ticks) {
-    if (!trace->ticks_per_second)
+    if (trace->ticks_per_second <= ART_CPU_TICKS)
         return ticks;
     __int128_t since_start = (int64_t)(ticks - trace->first_tick);
     return (uint64_t)(since_start * NS_PER_SECOND / trace->ticks_per_second);
