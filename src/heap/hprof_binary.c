@@ -52,6 +52,9 @@ static struct error *add_string(struct hprof_file *file, struct cursor *body) {
     char *copy = arena_alloc(&file->arena, size);
     TRY_ALLOC(copy && vec_push(&file->strings, (struct text){memcpy(copy, body->at, size), size}) &&
               int_map_put(&file->string_numbers, id, file->strings.count));
+    /* hprof-conv gives a dump the JVM's version number, but this field of Object is ART's own. */
+    file->is_android |=
+        file->id_size == 4 && text_equal(vec_last(&file->strings), TEXT("shadow$_klass_"));
     return NULL;
 }
 

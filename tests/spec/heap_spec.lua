@@ -196,6 +196,15 @@ describe("a heap dump", function()
     equal(sizes(4, 3, {}, 40), { 24, 32, 24 }, "Android")
   end)
 
+  it("has Android's sizes after hprof-conv has changed its version", function()
+    local dump = writer.new(4, 2)
+    local header = { { "shadow$_klass_", "object" }, { "shadow$_monitor_", "int" } }
+    dump:class(0x10, "java.lang.Object", { size = 8, fields = header })
+    dump:class(0x20, "Pair", { super = 0x10, size = 16, fields = { { "both", "long" } } })
+    dump:instance(0x1000, 0x20, {})
+    equal(histogram(open(dump:end_dump())).Pair, { 1, 16 })
+  end)
+
   it("may hold an array of over 2 GiB", function()
     local dump, length = writer.jdk17(), 600000000
     dump:root(0x1000)

@@ -148,6 +148,16 @@ describe("a binary profile", function()
     end
   end)
 
+  it("adds up the older agent's samples, which each dump resets", function()
+    local file = writer.new(4, 1)
+    file:record(0x0e, file:pack("I4I2", 2, 8))
+    file:trace(1, 0, { { file:load_class(0x50, "demo/A"), "main", 7 } })
+    for _, count in ipairs({ 6, 10 }) do
+      file:record(0x0d, file:pack("I4I4I4I4", count, 1, count, 1))
+    end
+    equal(costs.events(open(file:bytes()), "section", "samples"), { { 0, 6 }, { 1, 10 } })
+  end)
+
   it("drops a record that is cut, and refuses a bad header", function()
     local trace, said = open(profile(4):sub(1, -2))
     equal(trace:info().metric, "live_bytes")

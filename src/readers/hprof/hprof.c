@@ -32,9 +32,7 @@ static void describe(const struct tables *tables) {
     const struct hprof_file *file = &tables->file;
     struct profile *profile = file->profile;
     profile_fact(profile, "producer", "%s", producer_of(file));
-    if (tables->damaged.count)
-        profile_warn(profile, "offset %" PRIu64 ": a damaged row was dropped (%" PRIu64 " in all)",
-                     tables->damaged.first, tables->damaged.count);
+    warn_of_damaged_rows(profile, tables->damaged);
     if (tables->of[HPROF_MONITOR_TIME].rows.count && !file->is_jvmpi)
         profile_note(profile, "this agent prints a millionth of the true waiting time: the shares "
                               "of 'wait' are right, but 1 ms stands for 1000 s");

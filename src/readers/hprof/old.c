@@ -2,8 +2,6 @@
  * are no stacks. A method's own time is what flows into it less what flows out. */
 #include "tables.h"
 
-#include <inttypes.h>
-
 #define LARGEST_NUMBER ((uint64_t)1 << 40)
 
 struct balance {
@@ -153,8 +151,6 @@ struct error *read_old_profile(struct reading *reading) {
     }
     TRY(end_section(&old));
     profile->sources.items[0].section_count = MAX(old.sections, 1);
-    if (old.damaged.count)
-        profile_warn(profile, "offset %" PRIu64 ": a damaged row was dropped (%" PRIu64 " in all)",
-                     old.damaged.first, old.damaged.count);
+    warn_of_damaged_rows(profile, old.damaged);
     return window_end(&window);
 }

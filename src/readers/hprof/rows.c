@@ -1,21 +1,30 @@
 /* Decodes the rows of the ranked tables, from text and from binary. */
 #include "tables.h"
 
+#include <inttypes.h>
+
 #define WHOLE 10000                 /* shares are printed in hundredths of a percent */
 #define LARGEST_TOTAL 1000000000000 /* in ms; it keeps a row's ns within 64 bits */
 #define SITE_ROW_SIZE 25
 #define SITES_HEADER_SIZE 34
 #define OBJECT_TYPE 2
 
-struct error *count_since_last_dump(struct table_rows *table, uint64_t key, int64_t *count) {
+void warn_of_damaged_rows(struct profile *profile, struct tally damaged) {
+    if (damaged.count)
+        profile_warn(profile, "offset %" PRIu64 ": a damaged row was dropped (%" PRIu64 " in all)",
+                     damaged.first, damaged.count);
+}
+
+/* ---- Text ---- */
+
+/* The JVMPI agent never resets the count that it prints, so this turns one into its increase. */
+static struct error *count_since_last_dump(struct table_rows *table, uint64_t key, int64_t *count) {
     int64_t before = (int64_t)(int_map_get(&table->counts, key) - 1);
     TRY_ALLOC(int_map_put(&table->counts, key, (uint64_t)*count + 1));
     if (before > 0 && before <= *count)
         *count -= before;
     return NULL;
 }
-
-/* ---- Text ---- */
 
 struct text_table {
     struct tables *tables;
@@ -187,8 +196,6 @@ static struct error *decode_row(struct tables *tables, const struct hprof_part *
     } else {
         row.values[0] = cursor_u32(cursor);
         row.trace = cursor_u32(cursor);
-        if (tables->file.is_jvmpi)
-            TRY(count_since_last_dump(table, row.trace, &row.values[0]));
     }
     table->listed += (double)row.values[0];
     TRY_ALLOC(vec_push(&table->rows, row));

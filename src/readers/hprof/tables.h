@@ -34,9 +34,7 @@ MUST_USE struct error *read_binary_table(struct tables *tables, const struct hpr
 MUST_USE struct error *read_monitor_dump(struct tables *tables, const struct hprof_part *part);
 MUST_USE struct error *write_events(struct tables *tables);
 
-/* The JVMPI agent never resets a count, so this turns one into its increase. */
-MUST_USE struct error *count_since_last_dump(struct table_rows *table, uint64_t key,
-                                             int64_t *count);
+void warn_of_damaged_rows(struct profile *profile, struct tally damaged);
 /* The name of a monitor, from any of the agents' spellings. */
 string_id monitor_name(struct profile *profile, struct text text);
 
