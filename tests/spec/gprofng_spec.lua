@@ -47,6 +47,59 @@ describe("a gprofng clock profile", function()
     )
   end)
 
+  it("counts a kernel profile's samples as CPU time", function()
+    local trace = open({ states = 3, profile = { { 1, { 1 }, 11, 2 } } })
+    equal({ trace:total(), trace:has("wall") }, { 2 * MS, false })
+  end)
+
+  it("makes an event of each state that an old clock packet counts", function()
+    local names = "UCPU SCPU TRAP TFLT DFLT KFLT ULCK TSLP WCPU TSTP"
+    local log, offset = '<profpckt kind="1">\n<field name="FRINFO" offset="4" type="INT64"/>\n', 12
+    for name in names:gmatch("%S+") do
+      log = log .. ('<field name="%s" offset="%d" type="INT32">\n'):format(name, offset)
+      log, offset = log .. '<state value="0" name="none"/>\n</field>\n', offset + 4
+    end
+    local path = experiment({ states = 10, profile = { tick(5, { 1, 2 }) }, log = log })
+    local format = "<I2I2I8" .. ("I4"):rep(10)
+    support.write(path .. "/profile", format:pack(52, 1, 1, 1, 2, 3, 4, 0, 6, 7, 8, 9, 10))
+    local trace = costs.open(path)
+    equal(costs.events(trace, "samples", "state"), {
+      { 1, "user" },
+      { 2, "system" },
+      { 3, "trap" },
+      { 4, "text fault" },
+      { 6, "kernel fault" },
+      { 7, "lock" },
+      { 8, "sleep" },
+      { 9, "run queue" },
+      { 10, "stopped" },
+    })
+    equal(
+      { costs.stacks(trace), trace:metric("wall"):total() },
+      { { ["f1;f2"] = 6 * MS }, 50 * MS }
+    )
+  end)
+
+  it("puts native frames under a native Java method, in either byte order", function()
+    local program =
+      '<event kind="map" object="function" tstamp="0.0" vaddr="0xA000" size="16" name="[n]"/>'
+    for _, order in ipairs({ "<", ">" }) do
+      local path = experiment({
+        big_endian = order == ">",
+        profile = { tick(5, { 1 }) },
+        log = '<profile name="jprofile"/>\n',
+        map = program,
+      })
+      local native = (order .. "I4I4I8I8"):pack(24, 1, 1, 0xa000)
+      local java = (order .. "I4I4I8i4I4I8"):pack(32, 2, 2, -3, 0xdead, 0x77)
+      support.write(
+        path .. "/data.frameinfo",
+        (order .. "I2I2I4I8"):pack(72, 11, 16, 1) .. native .. java
+      )
+      equal(costs.stacks(costs.open(path)), { ["[unknown Java method 0x77];[n]"] = MS }, order)
+    end
+  end)
+
   it("names an address by what lay there at the time", function()
     local map = '<event kind="unmap" tstamp="1.0" vaddr="0x1000"/>\n'
       .. '<event kind="map" object="function" tstamp="2.0" vaddr="0x1000"'
@@ -178,6 +231,25 @@ describe("gprofng's other kinds", function()
     })
     equal(costs.events(trace, "time", "wait", "lock"), { { 20, 70, 0xabc } })
     equal(trace:kind("cycles"):total(), 5000)
+  end)
+
+  it("has counters that the log names after their packets, as the collector does", function()
+    local log = '<profdata fname="hwcounters"/>\n'
+    for _, kind in ipairs({ 3, 7 }) do
+      log = log
+        .. ('<profpckt kind="%d">\n'):format(kind)
+        .. '<field name="HWCTAG" offset="48" type="INT32"/>\n'
+        .. '<field name="HWCINT" offset="56" type="INT64"/>\n</profpckt>\n'
+    end
+    log = log
+      .. '<profile name="hwcounter" hwcname="insts" interval="9" tag="0" memop="0"/>\n'
+      .. '<profile name="hwcounter" hwcname="llm" interval="9" tag="1" memop="0"/>\n'
+    local function packet(kind, tag, count)
+      return ("<I2I2c44I4xxxxI8"):pack(64, kind, "", tag, count)
+    end
+    local packets = packet(3, 0, 1 << 33) .. packet(7, 1, 20) .. packet(3, 1, 3)
+    local trace = open({ log = log }, { ["t.er/hwcounters"] = packets })
+    equal({ trace:kind("insts"):total(), trace:kind("llm"):total() }, { 1 << 33, 23 })
   end)
 end)
 

@@ -104,7 +104,7 @@ static void write_ticks(struct gp_writer *writer, const struct gp_packet *packet
     int64_t time;
     if (!ticks || __builtin_mul_overflow(ticks, experiment->log.tick, &time))
         return;
-    int64_t cpu = state <= 2 || state == GP_STATE_COUNT ? time : 0;
+    int64_t cpu = state <= 2 || state >= GP_STATE_COUNT ? time : 0;
     string_id name = experiment->log.has_states && state < GP_STATE_COUNT
                          ? profile_string(experiment->profile, text_of(states[state]))
                          : 0;

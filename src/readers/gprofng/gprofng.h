@@ -11,14 +11,13 @@
 
 #define GP_SECOND 1000000000
 #define GP_COUNTER_LIMIT 64
-#define GP_STATE_COUNT 10 /* of a thread on Solaris; Linux has one more, "running" */
+#define GP_STATE_COUNT 10 /* of a thread on Solaris; later ones mean "running" */
 
 enum gp_data { GP_CLOCK, GP_HEAP, GP_LOCKS, GP_IO, GP_COUNTERS, GP_DATA_COUNT };
 
 /* As the log names them. */
 enum gp_field {
     GP_LWPID,
-    GP_THRID,
     GP_CPUID,
     GP_TSTAMP,
     GP_FRINFO,

@@ -9,10 +9,10 @@
 #define LONGEST_TICK_US 60000000
 
 static const char *const field_names[GP_FIELD_COUNT] = {
-    "LWPID",  "THRID",  "CPUID",   "TSTAMP", "FRINFO", "MSTATE", "NTICK", "HTYPE",
-    "HSIZE",  "HVADDR", "HOVADDR", "SRQST",  "SOBJ",   "IOTYPE", "IOFD",  "IONBYTE",
-    "IORQST", "IOOFD",  "IOFNAME", "HWCTAG", "HWCINT", "UCPU",   "SCPU",  "TRAP",
-    "TFLT",   "DFLT",   "KFLT",    "ULCK",   "SLPT",   "WCPU",   "TSTP"};
+    "LWPID",  "CPUID",   "TSTAMP", "FRINFO", "MSTATE", "NTICK", "HTYPE",   "HSIZE",
+    "HVADDR", "HOVADDR", "SRQST",  "SOBJ",   "IOTYPE", "IOFD",  "IONBYTE", "IORQST",
+    "IOOFD",  "IOFNAME", "HWCTAG", "HWCINT", "UCPU",   "SCPU",  "TRAP",    "TFLT",
+    "DFLT",   "KFLT",    "ULCK",   "TSLP",   "WCPU",   "TSTP"};
 
 /* A packet is told by a field that only its sort has, since type numbers have changed. */
 static const struct {
@@ -76,7 +76,7 @@ static struct error *begin_profile(struct log_parser *parser, const struct xml_e
         if (interval > LONGEST_TICK_US)
             return error_new("a clock interval of %" PRIu64 " us cannot be right", interval);
         log->tick = interval * 1000;
-        log->has_states = xml_number(element, "numstates") > 1;
+        log->has_states = xml_number(element, "numstates") == GP_STATE_COUNT;
         add_fact(parser, "clock interval (us)", xml_value(element, "ptimer"));
     } else if (xml_has(element, "name", "synctrace")) {
         add_fact(parser, "shortest recorded wait (us)", xml_value(element, "threshold"));
@@ -175,6 +175,8 @@ static struct error *add_element(struct log_parser *parser, const struct xml_ele
         add_field(&parser->layout, element);
         return NULL;
     }
+    if (text_equal(name, TEXT("state"))) /* it names a value of the field before it */
+        return NULL;
     TRY(end_layout(parser));
     if (text_equal(name, TEXT("event")))
         return add_event(parser, element);

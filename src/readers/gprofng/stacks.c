@@ -124,11 +124,16 @@ static void add_native(struct builder *builder, bool only_jni) {
         if (only_jni && code.is_generated)
             break;
         in_jvm = code.is_jvm;
-        if (i || !code.in_plt) /* a stub's time is its caller's */
+        if (builder->count || !code.in_plt) /* a stub's time is its caller's */
             builder->frames[builder->count++] = code.frame;
     }
     if (only_jni && in_jvm) /* the JVM's own native methods stay opaque */
         builder->count = 0;
+}
+
+/* It is the first four bytes of its word, and the rest is garbage. */
+static int32_t bytecode_index(const struct gp_log *log, uint64_t word) {
+    return (int32_t)(log->big_endian && log->word_size == 8 ? word >> 32 : word);
 }
 
 /* Java words are pairs of a bytecode index and a method. */
@@ -138,7 +143,7 @@ static bool add_java(struct builder *builder) {
     if (count < 2)
         return false;
     builder->stack->has_java = words[1] != 0;
-    if ((int32_t)words[0] == NATIVE_METHOD && words[1])
+    if (bytecode_index(&builder->experiment->log, words[0]) == NATIVE_METHOD && words[1])
         add_native(builder, true);
     for (size_t i = 1; i < count; i += 2)
         if (as_signed(builder, words[i]) == MARK_TRUNCATED)
