@@ -4,8 +4,8 @@
  *     # {"id":"sourceFile","fileName":"Cart.kt"}
  *         int count -> a
  *         1:3:void add(com.shop.Item):40:42 -> a
- *         4:4:int com.shop.Item.price():7:7 -> a     inlined into the next, which has the same
- * range 4:4:void add(com.shop.Item):43 -> a
+ *         4:4:int com.shop.Item.price():7:7 -> a     was inlined
+ *         4:4:void add(com.shop.Item):43 -> a        here: the same range, and one original line
  *
  * Such a file is mostly about methods that no trace has. So only classes are indexed, and the
  * members of one are read when it is asked about. */
@@ -130,6 +130,7 @@ static bool parse_member(struct text line, struct mapped_member *member) {
     member->name = text_trim(text_split(&line, '('));
     member->parameters = text_split(&line, ')');
     text_split(&line, ':');
+    member->original_count = !line.size ? 0 : memchr(line.data, ':', line.size) ? 2 : 1;
     member->original_first = take_line_number(&line);
     member->original_last = take_line_number(&line);
     return member->name.size;

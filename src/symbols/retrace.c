@@ -90,10 +90,10 @@ static struct error *list_candidates(struct retracing *retracing, struct text me
     for (; next_mapped_member(&members, &member); before = member) {
         if (!member.is_method || !text_equal(member.shrunk_name, name))
             continue;
-        /* ProGuard gives two methods on one source line the same range too, but no second one. */
+        /* Two methods can share a range without one being inlined: only a call site says so. */
         if (before.is_method && before.has_range && text_equal(before.shrunk_name, name) &&
             before.first == member.first && before.last == member.last &&
-            (before.original_first || member.original_first || !member.first))
+            member.original_count == 1)
             retracing->candidates.count--;
         /* R8 states a residual signature only at the first of a method's ranges. */
         if (!member.residual_signature.size && retracing->candidates.count &&
@@ -126,7 +126,7 @@ static void narrow_candidates(struct retracing *retracing, struct text signature
 }
 
 static uint32_t original_line(const struct mapped_member *method, uint32_t line) {
-    if (!holds_line(method, line) || !method->original_first)
+    if (!holds_line(method, line) || !method->original_count)
         return line;
     bool is_parallel =
         method->original_last - method->original_first == method->last - method->first;

@@ -119,6 +119,17 @@ SITES END
     contains(said, "could be any of several methods")
   end)
 
+  it("takes a shared range for inlining only where a call site follows, as R8 does", function()
+    local path = support.temp_file("folded", "a.b.a 1\n")
+    for name, lines in pairs({
+      ["A.outer"] = "1:1:void inner():0:0 -> a\n1:1:void outer():0 -> a",
+      ["A.one|two"] = "1:1:void one():5:5 -> a\n1:1:void two():9:9 -> a",
+      ["A.get|set"] = "7:7:int get() -> a\n7:7:void set(int) -> a",
+    }) do
+      equal(restored(path, "A -> a.b:\n" .. lines), { name })
+    end
+  end)
+
   it("says when it is of another program, or no mapping at all", function()
     contains(select(2, restored(trace, "x.Y -> z.z:\n")), "none of the trace's classes")
     support.raises(function()
