@@ -1,8 +1,22 @@
 --- What a trace holds: its metrics, fields, modules, and the profiler's own facts.
-local info = trace:info()
-show(trace)
 if opts.format == "json" then
-  return -- that one object has all that follows
+  return show(trace) -- that one object has all that follows
+end
+
+local info = trace:info({ events = false })
+if #info.kinds == 0 and #info.inputs == 1 and trace:has("heap_dump") then
+  -- Its events would be its dominator tree, which is slow to build.
+  local heap = trace:heap()
+  local rows = {
+    { "input", info.inputs[1].path },
+    { "format", info.format },
+    { "objects", profsh.format.count(heap.count) },
+    { "size", profsh.format.value(heap.bytes, "bytes") .. ", reachable or not" },
+    { "metrics", "live_bytes, live_count" },
+  }
+  show(profsh.table({ columns = { "name", "value" }, rows = rows }))
+else
+  show(trace)
 end
 
 local function names_of(columns)

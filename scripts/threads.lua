@@ -28,7 +28,7 @@ local function show_stacks(view)
   end
 end
 
-local info = trace:info()
+local info = trace:info({ events = false })
 local rows = threads.of(trace)
 if info.kind == "threads" then
   show_stacks(trace)

@@ -1,4 +1,5 @@
 -- The methods of a trace that describe it. They are documented in types/trace.lua.
+local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local tables = require("profsh.table")
 
@@ -44,12 +45,11 @@ end
 
 local function add_measure(about, trace)
   local kind, metrics, unit = current_kind(trace, about.kinds)
-  about.events, about.fields = 0, {}
+  about.fields = {}
   if kind and metrics then
     about.kind, about.metric, about.unit = kind.name, metrics[1], unit
     about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
     about.fields = field_names(trace, kind)
-    about.events, about.first_time, about.last_time = extent_of(trace)
   end
 end
 
@@ -62,7 +62,8 @@ local function modules_of(trace)
   return tables.build({ columns = MODULE_COLUMNS, rows = modules })
 end
 
-function info:info()
+function info:info(options)
+  local reads_events = arguments.options(options, { "events" }, "info").events ~= false
   local steps = core.state(self).steps or {}
   local about = {
     inputs = core.inputs(self),
@@ -76,6 +77,11 @@ function info:info()
     difference = core.state(self).is_difference or false,
   }
   add_measure(about, self)
+  if reads_events and about.metric then
+    about.events, about.first_time, about.last_time = extent_of(self)
+  elseif reads_events then
+    about.events = 0
+  end
   local formats, seen_formats, seen_metrics = {}, {}, {}
   for _, input in ipairs(about.inputs) do
     append_new(formats, seen_formats, input.format)

@@ -23,6 +23,13 @@ local function need_events(...)
   end
 end
 
+local DOMINATOR_COLUMNS = { section = true, type = true, live_bytes = true, live_count = true }
+
+local function is_answered_without_events(method, argument)
+  return method == "has" and not DOMINATOR_COLUMNS[argument]
+    or method == "info" and type(argument) == "table" and argument.events == false
+end
+
 --- Every method, by name.
 ---@type table<string, function>
 trace.methods = {
@@ -35,7 +42,7 @@ for _, part in ipairs(PARTS) do
   for name, method in pairs(part) do
     trace.methods[name] = function(self, ...)
       lineage.state(self)
-      if name ~= "has" or ... ~= "heap_dump" then
+      if not is_answered_without_events(name, ...) then
         need_events(self, (...))
       end
       return method(self, ...)

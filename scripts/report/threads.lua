@@ -5,7 +5,7 @@ local threads = {}
 ---@param trace profsh.Trace
 ---@return profsh.Table?
 function threads.of(trace)
-  local info, known = trace:info(), {}
+  local info, known = trace:info({ events = false }), {}
   for _, field in ipairs(info.fields) do
     known[field] = true
   end

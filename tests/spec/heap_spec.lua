@@ -193,6 +193,11 @@ describe("a heap dump", function()
     equal(sizes(8, 1, {}, 72), { 40, 64, 32 }, "64 bits")
     equal(sizes(8, 1, {}, 48), { 32, 48, 32 }, "aligned to 16")
     equal(sizes(8, 2, wide_references, 72), { 32, 56, 24 }, "as Unsafe states")
+    local function with_base(base)
+      return { { "ARRAY_OBJECT_INDEX_SCALE", "int", 4 }, { "ARRAY_INT_BASE_OFFSET", "long", base } }
+    end
+    equal(sizes(8, 2, with_base(12), 72), { 24, 32, 24 }, "compact headers")
+    equal(sizes(8, 2, with_base(20), 72), { 32, 40, 32 }, "wide class pointers, since JDK 23")
     equal(sizes(4, 3, {}, 40), { 24, 32, 24 }, "Android")
   end)
 
@@ -347,6 +352,13 @@ describe("the heap reports", function()
     contains(csv("top", path, "--include", "class app.Cache"), "app.Entry")
     equal(support.output({ "-e", "trace:total()", path, "--base", path }), "0\n")
     contains(support.output({ "report", path }), "Heap dump: ")
+  end)
+
+  it("describe a dump without building its dominators", function()
+    local heap, _, trace = open(cache_dump():end_dump())
+    equal({ trace:has("tid"), trace:info({ events = false }).kinds }, { false, {} })
+    equal({ trace:has("live_bytes"), trace:info({ events = false }).kind }, { true, "dominators" })
+    contains(csv("info", path), ("\nobjects,%d\n"):format(heap.count))
   end)
 
   it("name what another trace lacks", function()

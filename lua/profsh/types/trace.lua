@@ -164,9 +164,11 @@ function Trace:single_calls(...) end
 ---@return integer
 function Trace:total() end
 
---- What the trace is and holds.
+--- What the trace is and holds. `events = false` leaves out what takes a pass over the events:
+--- their number and times, and the dominator tree of a bare heap dump, which then lists no kinds.
+---@param options? {events?: boolean}
 ---@return profsh.Info
-function Trace:info() end
+function Trace:info(options) end
 
 --- Whether any kind has this metric, or the current kind this field. "heap_dump" asks whether an
 --- input holds one.
