@@ -398,7 +398,8 @@ MUST_USE struct error *replay_order_threads(struct profile *profile);
 
 /* ---- Merging ---- */
 
-/* Translates the ids of one profile into another's, copying what is asked for. */
+/* Translates the ids of one profile into another's, copying what is asked for. With only `to` and
+ * `from` set, it takes the ids of strings to be the same in both. */
 struct translation {
     struct profile *to;
     const struct profile *from;
@@ -419,9 +420,13 @@ MUST_USE struct error *translate_kind(struct translation *translation, const str
 void translate_description(struct translation *translation);
 
 enum absorb_mode {
-    ABSORB_APPEND, /* stacks are concatenated: fastest, for the few parts of one file */
-    ABSORB_SHARE,  /* equal stacks are shared: smallest, for many inputs */
+    ABSORB_APPEND,     /* stacks are concatenated: fastest, for the few parts of one file */
+    ABSORB_SHARE,      /* equal stacks are shared: smallest, for many inputs */
+    ABSORB_SAME_NAMES, /* the part was filled while it had the profile's names */
 };
+
+/* Exchanges the strings, functions, frames, modules and stacks, and the arena. */
+void profile_swap_names(struct profile *a, struct profile *b);
 
 /* Moves everything from `*part` to the end of `profile`, and releases the part, also on failure.
  * The events of a part without sources belong to the last source of `profile`. */

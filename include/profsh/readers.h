@@ -36,7 +36,9 @@ struct reading {
     const struct open_options *options;
     const char *path;
     struct input *input;     /* expanded; NULL when the path is a folder */
-    struct profile *profile; /* empty but for its source */
+    struct profile *profile; /* empty but for its source, unless the reader `pools` */
+    /* If not NULL, the profile has the names and stacks of earlier files, and this knows them. */
+    struct stack_cache *pooled_stacks;
 };
 
 /* A symbolizer that follows the opening options. */
@@ -56,6 +58,7 @@ MUST_USE static inline struct error *reading_symbolizer(const struct reading *re
 struct reader {
     const char *name;
     bool binary; /* tried first, and a leading byte-order mark is data */
+    bool pools;  /* can read into a profile that has names and stacks already */
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder. */
     bool (*detect)(const struct input *input);
     bool (*detect_folder)(const char *path); /* optional */

@@ -19,7 +19,7 @@ static struct error *append_stacks(struct absorption *absorption) {
     size_t offset = to->nodes.count - 1;
     TRY_ALLOC(offset + from->nodes.count <= ID_LIMIT);
     TRY_ALLOC(vec_reserve(&to->nodes, offset + from->nodes.count));
-    absorption->offset = (stack_id)offset;
+    absorption->offset = from->nodes.count > 1 ? (stack_id)offset : 0;
     for (size_t stack = 1; stack < from->nodes.count; stack++) {
         struct stack_node node = from->nodes.items[stack];
         frame_id known = absorption->translation.frames[node.frame];
@@ -93,13 +93,14 @@ static struct error *move_batch(struct absorption *absorption, struct batch batc
 static struct error *absorb(struct profile *profile, struct profile *part, enum absorb_mode mode) {
     TRY(profile_check(part));
     id_index_free(&part->stacks.branches);
-    AUTO(absorption_free) struct absorption absorption = {0};
+    AUTO(absorption_free) struct absorption absorption = {.translation = {profile, part}};
     AUTO(vec_free) id_list positions = {0};
     size_t sources = profile->sources.count;
     absorption.first_source = (uint32_t)(sources - (sources && !part->sources.count));
-    TRY(translation_init(&absorption.translation, profile, part));
+    if (mode != ABSORB_SAME_NAMES)
+        TRY(translation_init(&absorption.translation, profile, part));
     translate_description(&absorption.translation);
-    TRY(mode == ABSORB_APPEND ? append_stacks(&absorption) : share_stacks(&absorption));
+    TRY(mode == ABSORB_SHARE ? share_stacks(&absorption) : append_stacks(&absorption));
     VEC_EACH (kind, &part->kinds) {
         struct kind *pooled;
         TRY(translate_kind(&absorption.translation, *kind, &pooled, &positions));
@@ -107,6 +108,26 @@ static struct error *absorb(struct profile *profile, struct profile *part, enum 
             TRY(move_batch(&absorption, *batch, pooled, &positions));
     }
     return profile_check(profile);
+}
+
+#define SWAP(member)                                                                               \
+    do {                                                                                           \
+        __typeof__(a->member) held = a->member;                                                    \
+        a->member = b->member;                                                                     \
+        b->member = held;                                                                          \
+    } while (0)
+
+void profile_swap_names(struct profile *a, struct profile *b) {
+    SWAP(arena);
+    SWAP(strings);
+    SWAP(functions);
+    SWAP(frames);
+    SWAP(modules);
+    SWAP(string_index);
+    SWAP(function_index);
+    SWAP(frame_index);
+    SWAP(module_index);
+    SWAP(stacks);
 }
 
 struct error *profile_absorb(struct profile *profile, struct profile **part,

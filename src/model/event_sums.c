@@ -2,6 +2,8 @@
  * distinct stacks. A row is the stack, then a value for each column of the kind. */
 #include "profsh/model.h"
 
+#define ROWS_AHEAD ((size_t)8)
+
 struct kind_sums {
     struct kind *kind;
     size_t width, count;
@@ -36,63 +38,116 @@ static struct error *find_kind(struct event_sums *all, struct kind *kind, struct
     return widen(*sums = &vec_last(&all->kinds));
 }
 
-static bool has_same_key(const struct kind_sums *sums, const int64_t *a, const int64_t *b) {
-    for (size_t i = 1; i < sums->width; i++)
-        if (a[i] != b[i] && !sums->kind->columns.items[i - 1].is_metric)
+/* A batch as rows of the pooled kind. */
+struct rows {
+    int_list cells;
+    id_list keys, metrics; /* places in a row */
+    uint32_t hashes[BATCH_SIZE];
+    int64_t values[BATCH_SIZE];
+};
+
+static void rows_free(struct rows **rows) {
+    if (!*rows)
+        return;
+    vec_free(&(*rows)->cells);
+    vec_free(&(*rows)->keys);
+    vec_free(&(*rows)->metrics);
+    free(*rows);
+}
+
+static void put_column(struct rows *rows, size_t place, size_t width, size_t count) {
+    for (size_t row = 0; row < count; row++)
+        rows->cells.items[row * width + place] = rows->values[row];
+}
+
+/* Absent fields are left out, so that a new column changes no hash. */
+static uint32_t hash_key(const id_list *keys, const int64_t *row) {
+    uint64_t hash = hash_int((uint64_t)row[0]);
+    VEC_EACH (key, keys)
+        if (row[*key] && row[*key] != VALUE_NIL)
+            hash = hash_pair(hash + *key, (uint64_t)row[*key]);
+    return (uint32_t)hash;
+}
+
+static bool has_same_key(const id_list *keys, const int64_t *a, const int64_t *b) {
+    VEC_EACH (key, keys)
+        if (a[*key] != b[*key])
             return false;
     return a[0] == b[0];
 }
 
-/* Absent fields are left out, so that a new column changes no hash. */
-static uint64_t hash_key(const struct kind_sums *sums, const int64_t *row) {
-    uint64_t hash = hash_int((uint64_t)row[0]);
-    for (size_t i = 1; i < sums->width; i++)
-        if (!sums->kind->columns.items[i - 1].is_metric && row[i] && row[i] != VALUE_NIL)
-            hash = hash_pair(hash + i, (uint64_t)row[i]);
-    return hash;
-}
-
-/* `row` lies just past the last one, and becomes one unless its key is known. */
-static struct error *add_row(struct kind_sums *sums, const int64_t *row) {
-    uint64_t hash = hash_key(sums, row);
-    struct probe probe = id_index_probe(&sums->index, hash);
+static struct error *add_row(struct kind_sums *sums, const struct rows *rows, size_t number) {
+    const int64_t *row = rows->cells.items + number * sums->width;
+    struct probe probe = id_index_probe(&sums->index, rows->hashes[number]);
     for (uint32_t id; (id = probe_next(&probe));) {
         int64_t *known = sums->cells.items + (id - 1) * sums->width;
-        if (!has_same_key(sums, known, row))
+        if (!has_same_key(&rows->keys, known, row))
             continue;
-        for (size_t i = 1; i < sums->width; i++)
-            if (sums->kind->columns.items[i - 1].is_metric &&
-                __builtin_add_overflow(known[i], row[i], &known[i]))
+        VEC_EACH (metric, &rows->metrics)
+            if (__builtin_add_overflow(known[*metric], row[*metric], &known[*metric]))
                 return error_new("the sum of '%s' does not fit in 64 bits",
-                                 sums->kind->columns.items[i - 1].name);
+                                 sums->kind->columns.items[*metric - 1].name);
         return NULL;
     }
-    TRY_ALLOC(sums->count < ID_LIMIT && id_index_add(&sums->index, hash, (uint32_t)++sums->count));
+    TRY_ALLOC(sums->count < ID_LIMIT && vec_reserve(&sums->cells, (sums->count + 1) * sums->width));
+    memcpy(sums->cells.items + sums->count * sums->width, row, sums->width * sizeof *row);
+    TRY_ALLOC(id_index_add(&sums->index, rows->hashes[number], (uint32_t)++sums->count));
+    return NULL;
+}
+
+/* A row's slot in the index is fetched well ahead, and then the sum that the slot leads to. */
+static struct error *add_rows(struct kind_sums *sums, struct rows *rows, size_t count) {
+    for (size_t row = 0; row < count; row++)
+        rows->hashes[row] = hash_key(&rows->keys, rows->cells.items + row * sums->width);
+    for (size_t row = 0; row < count; row++) {
+        if (sums->count && row + 2 * ROWS_AHEAD < count) {
+            const struct id_slot *slots = sums->index.slots;
+            size_t mask = sums->index.capacity - 1;
+            __builtin_prefetch(&slots[rows->hashes[row + 2 * ROWS_AHEAD] & mask]);
+            size_t id = slots[rows->hashes[row + ROWS_AHEAD] & mask].id;
+            __builtin_prefetch(sums->cells.items + (MAX(id, 1) - 1) * sums->width);
+        }
+        TRY(add_row(sums, rows, row));
+    }
+    return NULL;
+}
+
+static struct error *sort_columns(const struct kind *pooled, struct rows *rows) {
+    for (uint32_t i = 0; i < pooled->columns.count; i++) {
+        id_list *places = pooled->columns.items[i].is_metric ? &rows->metrics : &rows->keys;
+        TRY_ALLOC(vec_push(places, i + 1));
+    }
     return NULL;
 }
 
 struct error *event_sums_add(struct event_sums *all, struct translation *translation,
                              const struct kind *kind, const stack_id *stacks) {
     AUTO(vec_free) id_list positions = {0};
+    AUTO(rows_free) struct rows *rows = mem_zeroed(1, sizeof *rows);
     struct kind *pooled;
     struct kind_sums *sums;
+    TRY_ALLOC(rows);
     TRY(translate_kind(translation, kind, &pooled, &positions));
     TRY(find_kind(all, pooled, &sums));
-    VEC_EACH (batch, &kind->batches)
-        for (size_t event = 0; event < batch->count; event++) {
-            TRY_ALLOC(vec_reserve(&sums->cells, (sums->count + 1) * sums->width));
-            int64_t *row = sums->cells.items + sums->count * sums->width;
-            row[0] = stacks[batch->stacks[event]];
-            for (size_t i = 1; batch->column_count + 1 < sums->width && i < sums->width; i++)
-                row[i] = absent_value(pooled, i - 1);
-            for (size_t i = 0; i < batch->column_count; i++) {
-                int64_t value = column_get(&batch->columns[i], event);
-                row[1 + positions.items[i]] = kind->columns.items[i].unit == UNIT_TEXT
-                                                  ? translate_string(translation, (string_id)value)
-                                                  : value;
-            }
-            TRY(add_row(sums, row));
+    TRY(sort_columns(pooled, rows));
+    VEC_EACH (batch, &kind->batches) {
+        size_t width = sums->width, count = batch->count;
+        TRY_ALLOC(vec_reserve(&rows->cells, count * width));
+        for (size_t row = 0; row < count; row++)
+            rows->cells.items[row * width] = stacks[batch->stacks[row]];
+        for (size_t i = 1; batch->column_count + 1 < width && i < width; i++) {
+            column_unpack(&(struct column){.base = absent_value(pooled, i - 1)}, count,
+                          rows->values);
+            put_column(rows, i, width, count);
         }
+        for (size_t i = 0; i < batch->column_count; i++) {
+            column_unpack(&batch->columns[i], count, rows->values);
+            for (size_t row = 0; kind->columns.items[i].unit == UNIT_TEXT && row < count; row++)
+                rows->values[row] = translate_string(translation, (string_id)rows->values[row]);
+            put_column(rows, 1 + positions.items[i], width, count);
+        }
+        TRY(add_rows(sums, rows, count));
+    }
     return NULL;
 }
 

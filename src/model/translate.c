@@ -19,6 +19,8 @@ void translation_free(struct translation *translation) {
 }
 
 string_id translate_string(struct translation *translation, string_id id) {
+    if (!translation->strings)
+        return id;
     if (id && !translation->strings[id])
         translation->strings[id] =
             profile_string(translation->to, profile_text(translation->from, id));
@@ -131,7 +133,7 @@ void translate_description(struct translation *translation) {
         added = added && vec_push(&to->facts, copy);
     }
     VEC_EACH (message, &from->messages) {
-        const char *text = profile_chars(from, message->text);
+        const char *text = profile_chars(to, translate_string(translation, message->text));
         (message->level == MESSAGE_WARNING ? profile_warn : profile_note)(to, "%s", text);
     }
     for (size_t id = 1; id < from->modules.count; id++)

@@ -68,11 +68,9 @@ static struct error *open_for_reading(struct reading *reading, const struct read
     return NULL;
 }
 
-static struct error *run_reader(struct reading *reading, const char *label) {
-    const struct reader *reader = NULL;
-    TRY(open_for_reading(reading, &reader));
-    struct profile *profile = reading->profile = profile_create();
-    TRY_ALLOC(profile);
+static struct error *run_reader(struct reading *reading, const struct reader *reader,
+                                const char *label) {
+    struct profile *profile = reading->profile;
     struct source source = {.path = profile_string(profile, text_of(reading->path)),
                             .format = profile_string(profile, text_of(reader->name)),
                             .section_count = 1};
@@ -93,14 +91,44 @@ static struct error *run_reader(struct reading *reading, const char *label) {
     return profile_seal(profile);
 }
 
+/* With a pool, the trace is left there. */
+static struct error *read_into(struct reading *reading, const char *label, struct pool *pool) {
+    const struct reader *reader = NULL;
+    TRY(open_for_reading(reading, &reader));
+    TRY_ALLOC(reading->profile = profile_create());
+    if (!pool || !reader->pools) {
+        TRY(run_reader(reading, reader, label));
+        return pool ? profile_absorb(pool->profile, &reading->profile, ABSORB_SHARE) : NULL;
+    }
+    reading->pooled_stacks = &pool->stacks;
+    profile_swap_names(reading->profile, pool->profile);
+    struct error *error = run_reader(reading, reader, label);
+    profile_swap_names(reading->profile, pool->profile);
+    return error ? error : profile_absorb(pool->profile, &reading->profile, ABSORB_SAME_NAMES);
+}
+
 struct error *read_trace(struct context *context, const char *path,
                          const struct open_options *options, struct profile **profile) {
     const char *label = strcmp(path, "-") ? path : "standard input";
     struct reading reading = {.context = context, .options = options, .path = path};
-    struct error *error = run_reader(&reading, label);
+    struct error *error = read_into(&reading, label, NULL);
     input_release(&reading.input);
     if (error)
         profile_release(&reading.profile);
     *profile = reading.profile;
     return error_wrap(error, "%s", label);
+}
+
+struct error *pool_trace(struct context *context, const char *path,
+                         const struct open_options *options, struct pool *pool) {
+    struct reading reading = {.context = context, .options = options, .path = path};
+    struct error *error = read_into(&reading, path, pool);
+    input_release(&reading.input);
+    profile_release(&reading.profile);
+    return error_wrap(error, "%s", path);
+}
+
+void pool_free(struct pool *pool) {
+    profile_release(&pool->profile);
+    stack_cache_free(&pool->stacks);
 }

@@ -132,6 +132,39 @@ describe("a fleet", function()
     support.matches(repeated, "warning: [^\n]*bad.pb.gz[^\n]*skipped")
   end)
 
+  it(
+    "of pprof files gives what they give one by one, with others or a bad one among them",
+    function()
+      local random, hosts, files, expected = support.generator(7), {}, {}, {}
+      for index = 1, 140 do
+        hosts[index] = random_host(random, random(1, 12), expected)
+        files[index] = saved(hosts[index], "host.pb.gz")
+      end
+      -- A whole profile of a function of its own, and then a sample whose location it lacks.
+      local stranger = profsh.builder({ metrics = METRICS })
+      stranger:add({ { name = "stranger", module = "odd.so" } }, { cpu = 1, samples = 1 })
+      local whole = support.run({ "zcat", saved(stranger:finish(), "odd.pb.gz") }).stdout
+      local bad = support.temp_file("bad.pb", whole .. "\18\6\8\99\16\1\16\1")
+      local wanted = everything_about(profsh.merge(hosts))
+      for jobs = 1, 3 do
+        local pooled = profsh.open(files, { jobs = jobs })
+        equal(everything_about(pooled), wanted)
+        equal(pooled:thread("io"):total(), expected.io)
+      end
+      local kept = profsh.open(files, { keep_inputs = true })
+      for _, row in ipairs(kept:group("input"):head(5)) do
+        equal(row.total, profsh.open(row.input):total())
+      end
+      table.insert(files, 70, bad)
+      local listed, said = support.output({ "info", table.unpack(files) })
+      support.matches(said, "bad.pb[^\n]*location that the profile lacks[^\n]*skipped")
+      assert(not listed:find("odd.so", 1, true))
+      files[70] = paths[5]
+      local samples = { "-e", "trace:metric('samples'):total()", table.unpack(files) }
+      equal(tonumber((support.output(samples))), profsh.merge(hosts):metric("samples"):total() + 5)
+    end
+  )
+
   it("is mapped and reduced by the manual's recipe", function()
     support.need("parallel")
     local recipe = support.read("docs/fleets.md"):match("```sh\n(mkdir parts.-)```")

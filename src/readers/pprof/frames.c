@@ -18,36 +18,68 @@ struct named_mapping {
     bool is_named; /* the producer has looked up all it could */
 };
 
+struct named_function {
+    struct function function;
+    function_id id; /* in `function.module`, where it was met last; 0 before that */
+};
+
+struct line {
+    uint64_t function, number;
+};
+
 struct tables {
     struct pprof *pprof;
     struct profile *profile;
     struct symbolizer *symbolizer; /* made on demand */
     VEC(struct named_mapping) mappings;
-    VEC(struct function) functions;
-    struct int_map mapping_by_id, function_by_id; /* give the index plus one */
+    VEC(struct named_function) functions;
+    struct by_id mapping_by_id, function_by_id; /* give the index plus one */
+    VEC(struct line) lines;                     /* of the location at hand */
 };
+
+static bool by_id_init(struct by_id *map, size_t count) {
+    map->low_count = count + 1;
+    return (map->low = mem_zeroed(map->low_count, sizeof *map->low));
+}
+
+/* Id 0 is no one's, so it may repeat. */
+static struct error *by_id_put(struct pprof *pprof, struct by_id *map, uint64_t id,
+                               uint64_t value) {
+    if (id && by_id_get(map, id))
+        return pprof_error(pprof, "two mappings, functions or locations have one id");
+    if (id < map->low_count)
+        map->low[id] = value;
+    else
+        TRY_ALLOC(int_map_put(&map->high, id, value));
+    return NULL;
+}
+
+void by_id_free(struct by_id *map) {
+    free(map->low);
+    int_map_free(&map->high);
+}
 
 static void tables_free(struct tables *tables) {
     symbolizer_free(&tables->symbolizer);
     vec_free(&tables->mappings);
     vec_free(&tables->functions);
-    int_map_free(&tables->mapping_by_id);
-    int_map_free(&tables->function_by_id);
+    vec_free(&tables->lines);
+    by_id_free(&tables->mapping_by_id);
+    by_id_free(&tables->function_by_id);
 }
 
+#define MALFORMED "a mapping, function or location is malformed"
+
 static struct error *read_fields(struct pprof *pprof, const struct pprof_message *message,
-                                 const struct int_map *known_ids, uint64_t *fields) {
+                                 uint64_t *fields) {
     pprof->offset = message->offset;
-    if (!proto_integers(message->bytes, fields, MOST_FIELDS))
-        return pprof_error(pprof, "a mapping, function or location is malformed");
-    return fields[ID] && int_map_get(known_ids, fields[ID])
-               ? pprof_error(pprof, "two mappings, functions or locations have one id")
-               : NULL;
+    return proto_integers(message->bytes, fields, MOST_FIELDS) ? NULL
+                                                               : pprof_error(pprof, MALFORMED);
 }
 
 static struct error *read_mapping(struct tables *tables, const struct pprof_message *message) {
     uint64_t fields[MOST_FIELDS];
-    TRY(read_fields(tables->pprof, message, &tables->mapping_by_id, fields));
+    TRY(read_fields(tables->pprof, message, fields));
     struct named_mapping mapping = {.start = fields[MAPPING_START],
                                     .offset = fields[MAPPING_OFFSET],
                                     .spec.is_program = !tables->mappings.count,
@@ -61,15 +93,14 @@ static struct error *read_mapping(struct tables *tables, const struct pprof_mess
             (struct module){.path = profile_string(tables->profile, mapping.spec.path),
                             .build_id = profile_string(tables->profile, mapping.spec.build_id)});
     TRY_ALLOC(vec_push(&tables->mappings, mapping));
-    TRY_ALLOC(!fields[ID] ||
-              int_map_put(&tables->mapping_by_id, fields[ID], tables->mappings.count));
-    return NULL;
+    return by_id_put(tables->pprof, &tables->mapping_by_id, fields[ID],
+                     fields[ID] ? tables->mappings.count : 0);
 }
 
 static struct error *read_function(struct tables *tables, const struct pprof_message *message) {
     uint64_t fields[MOST_FIELDS];
     struct text name, system_name, file;
-    TRY(read_fields(tables->pprof, message, &tables->function_by_id, fields));
+    TRY(read_fields(tables->pprof, message, fields));
     TRY(pprof_string(tables->pprof, fields[FUNCTION_NAME], &name));
     TRY(pprof_string(tables->pprof, fields[FUNCTION_SYSTEM_NAME], &system_name));
     TRY(pprof_string(tables->pprof, fields[FUNCTION_FILE], &file));
@@ -79,9 +110,8 @@ static struct error *read_function(struct tables *tables, const struct pprof_mes
     /* Our own exports keep a signature there, after the name. */
     if (name.size && text_starts(system_name, name))
         function.signature = profile_string(tables->profile, text_after(system_name, name.size));
-    TRY_ALLOC(vec_push(&tables->functions, function));
-    TRY_ALLOC(int_map_put(&tables->function_by_id, fields[ID], tables->functions.count));
-    return NULL;
+    TRY_ALLOC(vec_push(&tables->functions, (struct named_function){function, 0}));
+    return by_id_put(tables->pprof, &tables->function_by_id, fields[ID], tables->functions.count);
 }
 
 /* Our own exports spell code without a name as we show it. */
@@ -93,21 +123,27 @@ static bool spells_unknown(const struct profile *profile, struct function functi
                            text_equal((struct text){name.data + 1, name.size - 2}, module)));
 }
 
-static struct error *add_line(struct tables *tables, struct cursor line, struct frame frame,
+static function_id function_in(struct profile *profile, struct named_function *named,
+                               string_id module) {
+    if (!named->id || named->function.module != module) {
+        named->function.module = module;
+        named->id = spells_unknown(profile, named->function)
+                        ? profile_unknown_function(profile, module)
+                        : profile_function(profile, named->function);
+    }
+    return named->id;
+}
+
+static struct error *add_line(struct tables *tables, struct line line, struct frame frame,
                               string_id module) {
-    uint64_t fields[LINE_NUMBER + 1];
-    if (!proto_integers(line, fields, COUNT_OF(fields)))
-        return pprof_error(tables->pprof, "a line is malformed");
-    uint64_t number = int_map_get(&tables->function_by_id, fields[LINE_FUNCTION]);
-    if (!number && fields[LINE_FUNCTION])
+    uint64_t number = by_id_get(&tables->function_by_id, line.function);
+    if (!number && line.function)
         return pprof_error(tables->pprof, "a line belongs to a function that the profile lacks");
-    struct function function = number ? tables->functions.items[number - 1] : (struct function){0};
-    function.module = module;
-    frame.function = spells_unknown(tables->profile, function)
-                         ? profile_unknown_function(tables->profile, module)
-                         : profile_function(tables->profile, function);
-    frame.file = function.file;
-    frame.line = fields[LINE_NUMBER] <= INT32_MAX ? (uint32_t)fields[LINE_NUMBER] : 0;
+    struct named_function nameless = {0};
+    struct named_function *named = number ? &tables->functions.items[number - 1] : &nameless;
+    frame.function = function_in(tables->profile, named, module);
+    frame.file = named->function.file;
+    frame.line = line.number <= INT32_MAX ? (uint32_t)line.number : 0;
     TRY_ALLOC(vec_push(&tables->pprof->frames, profile_frame(tables->profile, frame)));
     return NULL;
 }
@@ -131,29 +167,39 @@ static struct error *add_bare_address(struct tables *tables, const struct named_
     return NULL;
 }
 
+/* Leaves its lines in the tables. */
+static struct error *parse_location(struct tables *tables, struct cursor bytes, uint64_t *fields) {
+    tables->lines.count = 0;
+    for (struct proto_field field; proto_next(&bytes, &field);) {
+        uint64_t line[LINE_NUMBER + 1];
+        if (field.number < LOCATION_LINE && !field.has_bytes)
+            fields[field.number] = field.value;
+        if (field.number != LOCATION_LINE)
+            continue;
+        if (!proto_integers(field.bytes, line, COUNT_OF(line)))
+            return pprof_error(tables->pprof, "a line is malformed");
+        TRY_ALLOC(vec_push(&tables->lines, (struct line){line[LINE_FUNCTION], line[LINE_NUMBER]}));
+    }
+    return bytes.overrun ? pprof_error(tables->pprof, MALFORMED) : NULL;
+}
+
 static struct error *read_location(struct tables *tables, const struct pprof_message *message) {
     struct pprof *pprof = tables->pprof;
-    uint64_t fields[MOST_FIELDS];
-    TRY(read_fields(pprof, message, &pprof->locations, fields));
-    uint64_t number = int_map_get(&tables->mapping_by_id, fields[LOCATION_MAPPING]);
+    uint64_t fields[LOCATION_LINE] = {0};
+    pprof->offset = message->offset;
+    TRY(parse_location(tables, message->bytes, fields));
+    uint64_t number = by_id_get(&tables->mapping_by_id, fields[LOCATION_MAPPING]);
     const struct named_mapping *mapping = number ? &tables->mappings.items[number - 1] : NULL;
-    size_t first = pprof->frames.count, lines = 0;
-    struct proto_field field;
-    for (struct cursor rest = message->bytes; proto_next(&rest, &field);)
-        lines += field.number == LOCATION_LINE;
+    size_t first = pprof->frames.count, lines = tables->lines.count;
     if (!lines)
         TRY(add_bare_address(tables, mapping, fields[LOCATION_ADDRESS]));
-    for (struct cursor rest = message->bytes; proto_next(&rest, &field);)
-        if (field.number == LOCATION_LINE)
-            TRY(add_line(
-                tables, field.bytes,
-                (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = --lines > 0},
-                mapping ? mapping->module : 0));
-    uint64_t run = (uint64_t)first << 32 | (pprof->frames.count - first);
-    TRY_ALLOC(pprof->frames.count <= ID_LIMIT && int_map_put(&pprof->locations, fields[ID], run));
-    if (pprof_is_low_location(pprof, fields[ID]))
-        pprof->low_locations[fields[ID]] = run;
-    return NULL;
+    for (size_t i = 0; i < lines; i++)
+        TRY(add_line(tables, tables->lines.items[i],
+                     (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = i + 1 < lines},
+                     mapping ? mapping->module : 0));
+    TRY_ALLOC(pprof->frames.count <= ID_LIMIT);
+    return by_id_put(pprof, &pprof->locations, fields[ID],
+                     (uint64_t)first << 32 | (pprof->frames.count - first));
 }
 
 /* Sets `dropped` to `value` for each function whose whole name, less its parameters, matches. */
@@ -187,8 +233,9 @@ static struct error *mark_matches(struct pprof *pprof, enum profile_field field,
 struct error *pprof_make_frames(struct pprof *pprof) {
     struct profile *profile = pprof->reading->profile;
     AUTO(tables_free) struct tables tables = {.pprof = pprof, .profile = profile};
-    TRY_ALLOC(pprof->low_locations = mem_zeroed(pprof->messages[PPROF_LOCATION].count + 1,
-                                                sizeof *pprof->low_locations));
+    TRY_ALLOC(by_id_init(&tables.mapping_by_id, pprof->messages[PPROF_MAPPING].count) &&
+              by_id_init(&tables.function_by_id, pprof->messages[PPROF_FUNCTION].count) &&
+              by_id_init(&pprof->locations, pprof->messages[PPROF_LOCATION].count));
     VEC_EACH (message, &pprof->messages[PPROF_MAPPING])
         TRY(read_mapping(&tables, message));
     VEC_EACH (message, &pprof->messages[PPROF_FUNCTION])

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #define LONGEST_FIELD_HEADER 20
+#define ENOUGH_FIELDS 200
 /* Each part has to copy the frames that it uses. */
 #define SMALLEST_PART ((uint64_t)256 << 10)
 
@@ -21,21 +22,22 @@ static bool has_right_type(const struct proto_field *field) {
 static bool detect(const struct input *input) {
     struct cursor head = cursor_over(input->head.data, input->head.size, false);
     size_t telling = 0;
-    for (struct proto_field field; proto_next(&head, &field);) {
+    for (struct proto_field field; telling < ENOUGH_FIELDS && proto_next(&head, &field);) {
         if (!has_right_type(&field) ||
             (is_message(field.number) && !proto_integers(field.bytes, (uint64_t[1]){0}, 1)))
             return false;
         telling += field.number > PPROF_SAMPLE_TYPE && field.number <= PPROF_STRING;
     }
-    return telling >= 2 && !cursor_left(&head) && !utf8_is_valid(input->head);
+    bool parses = telling == ENOUGH_FIELDS || (telling >= 2 && !cursor_left(&head));
+    return parses && !utf8_is_valid(input->head);
 }
 
 struct error *pprof_error(const struct pprof *pprof, const char *problem) {
     return error_new("offset %" PRIu64 ": %s", pprof->offset, problem);
 }
 
-struct error *pprof_next_field(struct pprof *pprof, struct window *window,
-                               struct proto_field *field) {
+struct error *pprof_any_field(struct pprof *pprof, struct window *window,
+                              struct proto_field *field) {
     pprof->offset = window_offset(window);
     window_need(window, LONGEST_FIELD_HEADER);
     struct cursor header = cursor_over(window->at, window_ready(window), false);
@@ -105,23 +107,24 @@ static struct error *keep_field(struct pprof *pprof, struct proto_field field) {
 }
 
 /* Takes in the sample at hand, which ends at `end`. */
-static void extend_parts(struct pprof *pprof, uint64_t end) {
-    uint64_t part_size =
-        MAX(pprof->reading->input->size / pprof->reading->context->jobs + 1, SMALLEST_PART);
+static void extend_parts(struct pprof *pprof, uint64_t part_size, uint64_t end) {
     if (!pprof->part_count || pprof->offset - pprof->bounds[pprof->part_count - 1] >= part_size)
         pprof->bounds[pprof->part_count++] = pprof->offset;
     pprof->bounds[pprof->part_count] = end;
 }
 
 static struct error *first_pass(struct pprof *pprof) {
-    AUTO(window_free) struct window window = window_over(pprof->reading->input, 0, UINT64_MAX);
+    const struct reading *reading = pprof->reading;
+    uint64_t workers = reading->pooled_stacks ? 1 : reading->context->jobs;
+    uint64_t part_size = MAX(reading->input->size / workers + 1, SMALLEST_PART);
+    AUTO(window_free) struct window window = window_over(reading->input, 0, UINT64_MAX);
     for (;;) {
         struct proto_field field;
         TRY(pprof_next_field(pprof, &window, &field));
         if (!field.number)
             return window_end(&window);
         if (field.number == PPROF_SAMPLE) {
-            extend_parts(pprof, window_offset(&window));
+            extend_parts(pprof, part_size, window_offset(&window));
             TRY(survey_labels(pprof, field.bytes));
         } else if (field.number < PPROF_FIELDS) {
             TRY(keep_field(pprof, field));
@@ -157,8 +160,7 @@ static void pprof_free(struct pprof *pprof) {
     vec_free(&pprof->value_scales);
     vec_free(&pprof->frames);
     int_map_free(&pprof->label_by_key);
-    int_map_free(&pprof->locations);
-    free(pprof->low_locations);
+    by_id_free(&pprof->locations);
     free(pprof->dropped);
 }
 
@@ -180,4 +182,4 @@ static struct error *read_pprof(struct reading *reading) {
 }
 
 const struct reader pprof_reader = {
-    .name = "pprof", .binary = true, .detect = detect, .read = read_pprof};
+    .name = "pprof", .binary = true, .pools = true, .detect = detect, .read = read_pprof};

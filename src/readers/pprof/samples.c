@@ -8,6 +8,7 @@
 
 /* A location of many lines, repeated, would let a small file ask for any amount of memory. */
 #define DEEPEST_STACK ((size_t)1 << 22)
+#define USUAL_LINES 4 /* in a location, at most */
 
 struct parser {
     struct pprof *pprof;
@@ -17,29 +18,41 @@ struct parser {
     struct event_writer writer;
     int section_column;
     id_list frames; /* of the sample at hand, innermost first */
-    struct stack_cache stacks;
+    struct stack_cache *stacks, own_stacks;
     size_t value_count;
-    int64_t row[COLUMN_LIMIT];
+    int64_t *row;
+    /* The sample before waits while this one is read, and its stack is fetched meanwhile. */
+    bool is_waiting;
+    id_list waiting_frames;
+    size_t waiting_dropped;
+    int64_t *waiting_row;
+    int64_t rows[2][COLUMN_LIMIT];
 };
 
 static void parser_free(struct parser *parser) {
     event_writer_end(&parser->writer);
     translation_free(&parser->translation);
     vec_free(&parser->frames);
-    stack_cache_free(&parser->stacks);
+    vec_free(&parser->waiting_frames);
+    stack_cache_free(&parser->own_stacks);
 }
 
-static inline struct error *add_location(struct parser *parser, uint64_t id) {
+static ALWAYS_INLINE struct error *add_location(struct parser *parser, uint64_t id) {
     const struct pprof *pprof = parser->pprof;
-    uint64_t run = LIKELY(pprof_is_low_location(pprof, id)) ? pprof->low_locations[id]
-                                                            : int_map_get(&pprof->locations, id);
+    uint64_t run = by_id_get(&pprof->locations, id);
     if (UNLIKELY(!run))
         return pprof_error(parser->pprof, "a sample has a location that the profile lacks");
     if (UNLIKELY(parser->frames.count > DEEPEST_STACK))
         return pprof_error(parser->pprof, "a stack is past the limit of 4 million frames");
-    const frame_id *frame = parser->pprof->frames.items + (run >> 32);
-    for (uint32_t left = (uint32_t)run; left; left--)
-        TRY_ALLOC(vec_push(&parser->frames, *frame++));
+    const frame_id *frames = pprof->frames.items + (run >> 32);
+    size_t count = (uint32_t)run;
+    TRY_ALLOC(vec_reserve(&parser->frames, parser->frames.count + count + USUAL_LINES));
+    frame_id *end = parser->frames.items + parser->frames.count;
+    /* Copying a few too many saves a branch on the count, which would often be mispredicted. */
+    memcpy(end, frames, USUAL_LINES * sizeof *frames);
+    if (UNLIKELY(count > USUAL_LINES))
+        memcpy(end, frames, count * sizeof *frames);
+    parser->frames.count += count;
     return NULL;
 }
 
@@ -50,7 +63,7 @@ static struct error *scale(const struct parser *parser, uint64_t value, int64_t 
                : NULL;
 }
 
-static struct error *add_value(struct parser *parser, uint64_t value) {
+static inline struct error *add_value(struct parser *parser, uint64_t value) {
     const int_list *scales = &parser->pprof->value_scales;
     size_t index = parser->value_count++;
     return index < scales->count ? scale(parser, value, scales->items[index], &parser->row[index])
@@ -88,10 +101,10 @@ static struct error *add_field(struct parser *parser, struct proto_field *field)
     if (!field->has_bytes)
         return is_location ? add_location(parser, field->value) : add_value(parser, field->value);
     struct cursor packed = field->bytes;
-    while (cursor_left(&packed)) {
-        uint64_t value = cursor_uleb(&packed);
-        TRY(is_location ? add_location(parser, value) : add_value(parser, value));
-    }
+    while (is_location && cursor_left(&packed))
+        TRY(add_location(parser, proto_varint(&packed)));
+    while (cursor_left(&packed))
+        TRY(add_value(parser, proto_varint(&packed)));
     return packed.overrun ? pprof_error(parser->pprof, "a sample is malformed") : NULL;
 }
 
@@ -119,18 +132,35 @@ static struct error *count_section(struct parser *parser) {
     return NULL;
 }
 
-static stack_id build_stack(struct parser *parser) {
-    size_t dropped = count_dropped(parser), depth = parser->frames.count - dropped;
-    if (!depth)
+static void make_waiting(struct parser *parser) {
+    size_t dropped = parser->waiting_dropped = count_dropped(parser);
+    id_list frames = parser->frames;
+    int64_t *row = parser->row;
+    parser->frames = parser->waiting_frames;
+    parser->row = parser->waiting_row;
+    parser->waiting_frames = frames;
+    parser->waiting_row = row;
+    parser->is_waiting = true;
+    if (frames.count > dropped)
+        stack_cache_expect(parser->stacks, frames.items + dropped, frames.count - dropped,
+                           sizeof(frame_id));
+}
+
+static stack_id build_waiting_stack(struct parser *parser) {
+    if (parser->waiting_frames.count == parser->waiting_dropped)
         return 0;
-    frame_id *frames = parser->frames.items + dropped;
-    stack_cache_expect(&parser->stacks, frames, depth, sizeof *frames);
-    size_t missing = stack_cache_find(&parser->stacks);
+    frame_id *frames = parser->waiting_frames.items + parser->waiting_dropped;
+    size_t missing = stack_cache_find(parser->stacks);
     const frame_id *known = parser->translation.frames;
     for (size_t i = 0; known && i < missing; i++)
         frames[i] = LIKELY(known[frames[i]]) ? known[frames[i]]
                                              : translate_frame(&parser->translation, frames[i]);
-    return stack_cache_finish(&parser->stacks, frames);
+    return stack_cache_finish(parser->stacks, frames);
+}
+
+static void finish_waiting(struct parser *parser) {
+    if (parser->is_waiting)
+        event_writer_add(&parser->writer, build_waiting_stack(parser), parser->waiting_row);
 }
 
 static struct error *read_sample(struct parser *parser, struct cursor sample) {
@@ -144,7 +174,8 @@ static struct error *read_sample(struct parser *parser, struct cursor sample) {
     if (parser->value_count != metrics)
         return pprof_error(parser->pprof, "a sample does not have one value for each sample type");
     TRY(count_section(parser));
-    event_writer_add(&parser->writer, build_stack(parser), parser->row);
+    finish_waiting(parser);
+    make_waiting(parser);
     return NULL;
 }
 
@@ -177,9 +208,11 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     AUTO(parser_free)
     struct parser parser = {.pprof = &pprof,
                             .profile = part,
-                            .stacks.table = &part->stacks,
                             .section_column =
                                 section < (int)pprof.value_scales.count ? -1 : section};
+    parser.stacks =
+        pprof.reading->pooled_stacks ? pprof.reading->pooled_stacks : &parser.own_stacks;
+    parser.stacks->table = &part->stacks;
     if (job->idle_parts) {
         TRY(translation_init(&parser.translation, part, pprof.reading->profile));
         pprof.kind = profile_kind(part, pprof.kind->name, pprof.kind->columns.items,
@@ -188,13 +221,17 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         pprof.kind->shape = job->pprof->kind->shape;
         pprof.kind->counts_calls = job->pprof->kind->counts_calls;
     }
+    parser.row = parser.rows[0];
+    parser.waiting_row = parser.rows[1];
     parser.writer = event_writer_begin(part, pprof.kind);
     TRY(read_range(&parser, pprof.bounds[index], pprof.bounds[index + 1]));
+    finish_waiting(&parser);
     job->section_counts[index] = parser.section_count;
     return NULL;
 }
 
 struct error *pprof_read_samples(struct pprof *pprof) {
+    TRY_ALLOC(vec_reserve(&pprof->frames, pprof->frames.count + USUAL_LINES));
     struct job job = {pprof, .idle_parts = pprof->part_count > 1};
     if (pprof->part_count)
         TRY(read_in_parts(pprof->reading, job.idle_parts + pprof->part_count, read_part, &job));
