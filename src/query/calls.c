@@ -160,7 +160,7 @@ struct error *view_single_calls(struct view *view, const uint8_t *frames, struct
     if (!measure.kind->entries)
         return error_new("single calls need a trace of entries and exits, such as an Android "
                          "method trace");
-    if (view->inverted || view->inversion_pending)
+    if (view->inverted || view->pending.inversion)
         return error_new("inverted stacks have no single calls");
     AUTO(profile_release) struct profile *profile = profile_create();
     TRY_ALLOC(profile);

@@ -23,20 +23,51 @@ static struct forest_parts forest_split(const struct stack_table *stacks, unsign
     return parts;
 }
 
-void forest_order(const struct stack_node *nodes, stack_id first, stack_id limit, stack_id *order,
-                  uint32_t *ends) {
+const struct forest_parts *forest_parts(const struct view *view) {
+    struct forest_parts *parts = &view->forest->own.parts;
+    if (!parts->count)
+        *parts = forest_split(view->stacks, view->context->jobs);
+    return parts;
+}
+
+static void order_part(const struct stack_node *nodes, stack_id first, stack_id limit,
+                       stack_id *order, uint32_t *ends) {
     /* Each entry of `ends` is first the number of descendants, then the next child's position.
      * The empty stack's is private, since every part has one. */
     uint32_t root = 0;
     for (stack_id stack = limit; stack-- > first;)
         *(nodes[stack].parent ? &ends[nodes[stack].parent] : &root) += ends[stack] + 1;
-    root = first;
+    root = 0;
     for (stack_id stack = first; stack < limit; stack++) {
         uint32_t *next = nodes[stack].parent ? &ends[nodes[stack].parent] : &root, position = *next;
         *next = position + ends[stack] + 1;
         ends[stack] = position + 1;
         order[position] = stack;
     }
+}
+
+struct walking {
+    const struct stack_node *nodes;
+    const struct forest_parts *parts;
+    uint32_t *ends;
+    part_visitor *visit;
+    void *shared;
+};
+
+static struct error *walk_part(void *shared, size_t index) {
+    const struct walking *walking = shared;
+    stack_id first = walking->parts->bounds[index], limit = walking->parts->bounds[index + 1];
+    AUTO_FREE stack_id *order = mem_alloc(limit - first, sizeof *order);
+    TRY_ALLOC(order);
+    order_part(walking->nodes, first, limit, order, walking->ends);
+    return walking->visit(walking->shared,
+                          &(struct forest_walk){walking->nodes, order, limit - first});
+}
+
+struct error *forest_walk_parts(const struct view *view, uint32_t *ends, part_visitor *visit,
+                                void *shared) {
+    struct walking walking = {view->stacks->nodes.items, forest_parts(view), ends, visit, shared};
+    return workers_run(view->context, walking.parts->count, walk_part, &walking);
 }
 
 function_id *frame_functions(const struct profile *profile) {
@@ -47,38 +78,26 @@ function_id *frame_functions(const struct profile *profile) {
 }
 
 struct keying {
-    const struct view *view;
     const function_id *functions; /* by frame; if NULL, `keys` has the id of each stack */
     size_t id_count;
-    stack_id *order;
     uint32_t *keys, *ends;
 };
 
-static struct error *key_part(void *shared, size_t index) {
+static struct error *key_part(void *shared, const struct forest_walk *walk) {
     const struct keying *keying = shared;
-    const struct stack_node *nodes = keying->view->stacks->nodes.items;
-    const stack_id *bounds = keying->view->forest->own.parts.bounds + index;
     /* By id: where the subtree of its latest outermost stack ends. Id 0 is the empty stack's. */
     AUTO_FREE uint32_t *covered = mem_zeroed(keying->id_count, sizeof *covered);
     TRY_ALLOC(covered);
     covered[0] = UINT32_MAX;
     uint32_t *keys = keying->keys, *ends = keying->ends;
-    forest_order(nodes, bounds[0], bounds[1], keying->order, ends);
-    for (uint32_t position = bounds[0], limit = bounds[1]; position < limit; position++) {
-        stack_id stack = keying->order[position];
-        uint32_t id = keying->functions ? keying->functions[nodes[stack].frame] : keys[stack];
+    for (size_t position = 0; position < walk->count; position++) {
+        stack_id stack = walk->order[position];
+        uint32_t id = keying->functions ? keying->functions[walk->nodes[stack].frame] : keys[stack];
         uint32_t is_inner = position < covered[id];
         covered[id] = MAX(covered[id], ends[stack]);
         keys[stack] = id << 1 | is_inner;
     }
     return NULL;
-}
-
-static struct error *key_parts(struct keying keying) {
-    AUTO_FREE stack_id *order = mem_alloc(keying.view->stacks->nodes.count, sizeof *order);
-    TRY_ALLOC(keying.order = order);
-    return workers_run(keying.view->context, keying.view->forest->own.parts.count, key_part,
-                       &keying);
 }
 
 struct error *view_find_keys(const struct view *view) {
@@ -88,10 +107,9 @@ struct error *view_find_keys(const struct view *view) {
     AUTO_FREE function_id *functions = frame_functions(view->profile);
     AUTO_FREE uint32_t *keys = mem_zeroed(view->stacks->nodes.count, sizeof *keys);
     TRY_ALLOC(functions && keys);
-    owner->own.parts = forest_split(view->stacks, view->context->jobs);
     /* A stack's end is last read just before its key is written, so they share an array. */
-    TRY(key_parts(
-        (struct keying){view, functions, view->profile->functions.count, NULL, keys, keys}));
+    struct keying keying = {functions, view->profile->functions.count, keys, keys};
+    TRY(forest_walk_parts(view, keys, key_part, &keying));
     owner->own.keys = keys;
     keys = NULL;
     return NULL;
@@ -100,7 +118,7 @@ struct error *view_find_keys(const struct view *view) {
 struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count) {
     AUTO_FREE uint32_t *ends = mem_zeroed(view->stacks->nodes.count, sizeof *ends);
     TRY_ALLOC(ends);
-    return key_parts((struct keying){view, NULL, id_count, NULL, ids, ends});
+    return forest_walk_parts(view, ends, key_part, &(struct keying){NULL, id_count, ids, ends});
 }
 
 void view_mark_frames(const struct view *view, uint8_t *frames) {

@@ -40,13 +40,28 @@ static struct error *add_row(const struct keyed_sums *sums, function_id id,
     return NULL;
 }
 
+/* Allows for a verb that waits. */
+static struct error *sum_by_function(struct view *view, struct keyed_sums *sums) {
+    AUTO(window_keys_free) struct window_keys window = {0};
+    size_t count = view->profile->functions.count;
+    if (view->pending.depth) {
+        TRY(weights_find(view, SUMS_CALLS, &sums->weights));
+        TRY(window_keys_find(view, &window));
+        sums->leaving = window.leaving;
+        return keyed_sums_run(sums, view, window.entering, count);
+    }
+    TRY(weights_find(view, SUMS_KEYS | (view->pending.inversion ? 0 : SUMS_CALLS), &sums->weights));
+    TRY(keyed_sums_run(sums, view, view->forest->own.keys, count));
+    if (view->pending.inversion)
+        keyed_sums_invert(sums);
+    return NULL;
+}
+
 struct error *query_functions(struct view *view, struct table *table) {
     AUTO(keyed_sums_free) struct keyed_sums sums = {0};
     struct profile *profile = view->profile;
-    TRY(view_settle(view));
     TRY(table_begin(table, view));
-    TRY(weights_find(view, SUMS_CALLS | SUMS_KEYS, &sums.weights));
-    TRY(keyed_sums_run(&sums, view, view->forest->own.keys, profile->functions.count));
+    TRY(sum_by_function(view, &sums));
     table->total = keyed_cost(&sums, 0, 0)->beneath;
     TRY(add_columns(&sums, table));
     struct function empty = {.name = profile_string(profile, TEXT("(no stack)"))};

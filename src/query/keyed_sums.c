@@ -37,7 +37,7 @@ static struct error *begin_column(void *shared, size_t index) {
     const struct view *view = sums->view;
     struct column_sums *column = &sums->columns[index];
     const int64_t *weights = sums->weights.columns[index];
-    for (size_t part = 0; part < view->forest->own.parts.count; part++)
+    for (size_t part = 0; part < sums->parts->count; part++)
         TRY_ALLOC(column->costs[part] = mem_zeroed(sums->key_count, sizeof(struct cost)));
     if (index == sums->weights.measure.count) {
         add_calls(view, sums->keys, weights, column->costs[0]);
@@ -56,10 +56,10 @@ static struct error *begin_column(void *shared, size_t index) {
 static struct error *add_part(void *shared, size_t index) {
     struct keyed_sums *sums = shared;
     const struct view *view = sums->view;
-    const struct forest_parts *parts = &view->forest->own.parts;
+    const struct forest_parts *parts = sums->parts;
     size_t part = index % parts->count, metric = index / parts->count;
     const struct stack_node *nodes = view->stacks->nodes.items;
-    const uint32_t *keys = sums->keys;
+    const uint32_t *keys = sums->keys, *leaving = sums->leaving;
     const int64_t *weights = view->map ? NULL : sums->weights.columns[metric];
     int64_t *beneath = sums->columns[metric].beneath;
     struct cost *costs = sums->columns[metric].costs[part];
@@ -68,6 +68,8 @@ static struct error *add_part(void *shared, size_t index) {
         struct cost *cost = &costs[keys[stack]];
         cost->self += own;
         cost->beneath = wrapping_sum(cost->beneath, sum);
+        if (leaving)
+            costs[leaving[stack]].beneath = wrapping_sum(costs[leaving[stack]].beneath, -sum);
         *(nodes[stack].parent ? &beneath[nodes[stack].parent] : &costs[0].beneath) += sum;
     }
     return NULL;
@@ -75,7 +77,8 @@ static struct error *add_part(void *shared, size_t index) {
 
 struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view, const uint32_t *keys,
                              size_t id_count) {
-    size_t metrics = sums->weights.measure.count, parts = view->forest->own.parts.count;
+    sums->parts = forest_parts(view);
+    size_t metrics = sums->weights.measure.count, parts = sums->parts->count;
     sums->view = view;
     sums->keys = keys;
     sums->key_count = 2 * id_count;
@@ -92,6 +95,20 @@ struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view, c
         costs[0][0].beneath += costs[0][0].self;
     }
     return NULL;
+}
+
+void keyed_sums_invert(struct keyed_sums *sums) {
+    const struct view *view = sums->view;
+    for (size_t metric = 0; metric < sums->weights.measure.count; metric++) {
+        const struct column_sums *column = &sums->columns[metric];
+        const int64_t *weights = view->map ? NULL : sums->weights.columns[metric];
+        for (size_t key = 1; key < sums->key_count; key++)
+            column->costs[0][key].self = 0;
+        for (stack_id stack = 1; stack < view->stacks->nodes.count; stack++)
+            if (!view->stacks->nodes.items[stack].parent)
+                column->costs[0][sums->keys[stack]].self +=
+                    column->beneath[stack] + (weights ? weights[stack] : 0);
+    }
 }
 
 bool keyed_sums_are_zero(const struct keyed_sums *sums, size_t id) {

@@ -11,8 +11,10 @@ struct cost {
 };
 
 struct keyed_sums {
-    struct weights weights; /* the caller finds these first */
+    struct weights weights;  /* the caller finds these first */
+    const uint32_t *leaving; /* if the caller sets it: by stack, a key that stops counting there */
     const struct view *view;
+    const struct forest_parts *parts;
     const uint32_t *keys;
     size_t key_count;
     struct column_sums {
@@ -24,6 +26,8 @@ struct keyed_sums {
 /* Key 0 is the empty stack's alone; a stack that is of no interest has key 1. */
 MUST_USE struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view,
                                       const uint32_t *keys, size_t id_count);
+/* After that: moves each stack's own weight from its innermost key to its outermost. */
+void keyed_sums_invert(struct keyed_sums *sums);
 void keyed_sums_free(struct keyed_sums *sums);
 /* The costs of an id's two keys. Of the calls, which follow the metrics, only `self` is summed.
  * What is beneath key 0 is the total of the view. */

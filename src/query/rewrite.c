@@ -1,9 +1,6 @@
 /* What all stack verbs share: the new forest and the map that leads to it. */
 #include "view.h"
 
-/* Inverting costs the sum of all depths, which is quadratic for one very deep stack. */
-#define INVERSION_LIMIT 1000000000
-
 static struct error *rewrite_prepare(struct view *view, struct rewrite *rewrite) {
     TRY(view_derive(view, &rewrite->result));
     rewrite->nodes = view->stacks->nodes.items;
@@ -72,51 +69,42 @@ uint8_t *view_live_stacks(const struct view *view) {
     return live;
 }
 
-struct error *view_invert(struct view *view, struct view **result) {
+struct error *view_postpone(struct view *view, const char *verb, struct view **result) {
     TRY(view_derive(view, result));
-    (*result)->inversion_pending = !view->inversion_pending;
-    (*result)->needs_stacks = "invert";
+    (*result)->pending.origin = *result;
+    (*result)->needs_stacks = verb;
     return NULL;
 }
 
-static struct error *check_inversion_size(const struct view *view, const uint8_t *live) {
-    AUTO_FREE uint32_t *depths = stack_depths(view->stacks);
-    TRY_ALLOC(depths);
-    uint64_t frames = 0;
-    for (size_t stack = 0; stack < view->stacks->nodes.count; stack++)
-        frames += live[stack] ? depths[stack] : 0;
-    if (frames <= INVERSION_LIMIT)
-        return NULL;
-    return error_new("invert: the stacks hold more than the limit of %d frames; use depth first, "
-                     "or tree, which inverts only what it shows",
-                     INVERSION_LIMIT);
+static void take_settled_stacks(struct view *view) {
+    view->forest = view->pending.origin;
+    view->stacks = &view->forest->own.stacks;
+    view->map = view->forest->own.map;
+    view->inverted |= view->pending.inversion;
+    view->leaves_changed |= view->pending.inversion;
+    view->pending = (struct pending){0};
+}
+
+static struct error *carry_out(struct view *origin) {
+    AUTO(rewrite_free) struct rewrite rewrite = {0};
+    AUTO(view_release) struct view *settled = NULL;
+    TRY(rewrite_prepare(origin, &rewrite));
+    TRY((origin->pending.inversion ? rewrite_inverted : rewrite_to_depth)(origin, &rewrite));
+    TRY(rewrite_end(&rewrite, false, &settled));
+    /* A view that postponed its verb owns no stacks, so it can take these over. */
+    origin->own.stacks = settled->own.stacks;
+    origin->own.map = settled->own.map;
+    settled->own.stacks = (struct stack_table){0};
+    settled->own.map = NULL;
+    take_settled_stacks(origin);
+    return NULL;
 }
 
 struct error *view_settle(struct view *view) {
-    if (!view->inversion_pending)
-        return NULL;
-    AUTO(rewrite_free) struct rewrite rewrite = {0};
-    AUTO(view_release) struct view *settled = NULL;
-    AUTO_FREE uint8_t *live = view_live_stacks(view);
-    TRY_ALLOC(live);
-    TRY(check_inversion_size(view, live));
-    TRY(rewrite_prepare(view, &rewrite));
-    for (stack_id stack = 1; stack < rewrite.count; stack++) {
-        stack_id inverted = 0;
-        for (stack_id at = live[stack] ? stack : 0; at; at = rewrite.nodes[at].parent)
-            inverted = stack_push(rewrite.stacks, inverted, rewrite.nodes[at].frame);
-        rewrite.moved[stack] = live[stack] ? inverted : STACK_DROPPED;
-        TRY(context_poll(view->context));
-    }
-    TRY(rewrite_end(&rewrite, false, &settled));
-    /* A view with a pending inversion owns no stacks, so it can take these over. */
-    view->own.stacks = settled->own.stacks;
-    view->map = view->own.map = settled->own.map;
-    view->stacks = &view->own.stacks;
-    view->forest = view;
-    settled->own.stacks = (struct stack_table){0};
-    settled->own.map = NULL;
-    view->inversion_pending = false;
-    view->inverted = view->leaves_changed = true;
+    struct view *origin = view->pending.origin;
+    if (origin && origin->pending.origin)
+        TRY(carry_out(origin));
+    if (view->pending.origin)
+        take_settled_stacks(view);
     return NULL;
 }

@@ -156,7 +156,7 @@ struct error *sums_init(struct view *view, unsigned flags, struct sums *sums) {
         sums->self[i] = weights.columns[i];
         TRY(move_weights(view, sums, &sums->self[i]));
     }
-    return link_weighted_stacks(view, sums);
+    return view->pending.inversion ? NULL : link_weighted_stacks(view, sums);
 }
 
 void sums_free(struct sums *sums) {

@@ -48,11 +48,11 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
     if (tree->measure.kind->shape == STACKS_ARCS)
         return error_new("this trace has only caller-callee arcs, not stacks; use edges, callers "
                          "or callees");
-    tree->is_inverted = view->inversion_pending;
+    tree->is_inverted = view->pending.inversion;
     state->nodes = view->stacks->nodes.items;
     TRY_ALLOC(state->child_of = mem_zeroed(view->profile->functions.count, sizeof(uint32_t)));
     struct tree_node root = {.self = state->sums.self[0][0]};
-    TRY((view->inversion_pending ? plant_inverted : plant_upright)(state, view->stacks->nodes.count,
+    TRY((view->pending.inversion ? plant_inverted : plant_upright)(state, view->stacks->nodes.count,
                                                                    &root));
     root.member_count = (uint32_t)state->members.count;
     TRY_ALLOC(vec_push(&tree->nodes, root));
@@ -60,6 +60,8 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
 }
 
 struct error *query_tree(struct view *view, struct tree *tree) {
+    if (!view->pending.inversion)
+        TRY(view_settle(view));
     return plant(view, SUMS_MAIN_METRIC, tree);
 }
 

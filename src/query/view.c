@@ -197,7 +197,7 @@ static struct error *explain_missing_field(const struct view *view, const struct
 }
 
 bool view_counts_calls(const struct view *view, const struct kind *kind) {
-    return kind->counts_calls && !view->leaves_changed && !view->inversion_pending;
+    return kind->counts_calls && !view->leaves_changed && !view->pending.inversion;
 }
 
 struct error *view_find_field(const struct view *view, const struct kind *kind, const char *name,

@@ -55,6 +55,14 @@ struct forest_parts {
     stack_id bounds[PART_LIMIT + 1]; /* part i is bounds[i] to bounds[i + 1], from stack 1 */
 };
 
+/* invert and depth make many new stacks, so they wait: `stacks` and `map` are still as before the
+ * verb. A result either allows for that, or calls view_settle. */
+struct pending {
+    struct view *origin; /* the view that the verb gave; NULL if nothing waits */
+    bool inversion;
+    uint32_t depth; /* or 0 */
+};
+
 struct view {
     /* Inherited: pointers lead into this view or an ancestor. */
     struct context *context;
@@ -70,7 +78,7 @@ struct view {
     const struct stack_table *stacks;
     const stack_id *map;      /* recorded stack to one of `stacks`; NULL if they are the same */
     const char *needs_stacks; /* a verb in the chain that arcs cannot answer */
-    bool inversion_pending;   /* tree() inverts as it goes; all else calls view_settle */
+    struct pending pending;
     bool inverted, leaves_changed, inlines_expanded;
 
     struct {
@@ -96,7 +104,9 @@ static inline struct error *view_give(struct view **child, struct view **result)
 }
 /* A copy that lives as long as the view, or NULL. */
 const char *view_keep_text(struct view *view, struct text text);
-/* Carries out a pending inversion, which changes nothing that a caller can see. */
+/* A child whose verb waits. `view` is settled. */
+MUST_USE struct error *view_postpone(struct view *view, const char *verb, struct view **result);
+/* Carries out a verb that waits, which changes nothing that a caller can see. */
 MUST_USE struct error *view_settle(struct view *view);
 /* Marks each of the view's stacks that an event of any kind has; the caller frees it. */
 uint8_t *view_live_stacks(const struct view *view);
@@ -119,17 +129,41 @@ static inline function_id stack_function(const struct view *view, stack_id stack
     return view->profile->frames.items[view->stacks->nodes.items[stack].frame].function;
 }
 
-/* Puts the stacks of one part in depth-first order, in order[first .. limit). A stack's descendants
- * follow it, up to the position ends[stack]. `ends` starts out zeroed. */
-void forest_order(const struct stack_node *nodes, stack_id first, stack_id limit, stack_id *order,
-                  uint32_t *ends);
+const struct forest_parts *forest_parts(const struct view *view);
+
+/* The stacks of one part, in depth-first order. */
+struct forest_walk {
+    const struct stack_node *nodes;
+    const stack_id *order;
+    size_t count;
+};
+
+static inline stack_id forest_walk_at(const struct forest_walk *walk, size_t position) {
+    __builtin_prefetch(&walk->nodes[walk->order[MIN(position + 16, walk->count - 1)]]);
+    return walk->order[position];
+}
+
+/* Gives each part to `visit`, on the workers. `ends` has a zero for each stack; it gets the
+ * position at which the stack's descendants end, and `visit` may overwrite that. */
+typedef struct error *part_visitor(void *shared, const struct forest_walk *walk);
+MUST_USE struct error *forest_walk_parts(const struct view *view, uint32_t *ends,
+                                         part_visitor *visit, void *shared);
 /* The function of each frame, close together, for the caller to free. */
 function_id *frame_functions(const struct profile *profile);
-/* Fills forest->own.parts, and .keys: for each stack, twice its innermost function, plus 1 if that
- * function is also further out. */
+/* Fills forest->own.keys: for each stack, twice its innermost function, plus 1 if that function is
+ * also further out. */
 MUST_USE struct error *view_find_keys(const struct view *view);
-/* After that: turns any other id for each stack into such a key. */
+/* Turns any other id for each stack into such a key. */
 MUST_USE struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count);
+
+/* For a view whose depth waits, two keys for each stack: of the function that comes into the window
+ * there, and of the one that leaves it. A key is odd if another frame of the function is within. */
+struct window_keys {
+    uint32_t *entering, *leaving;
+};
+
+MUST_USE struct error *window_keys_find(const struct view *view, struct window_keys *keys);
+void window_keys_free(struct window_keys *keys);
 
 /* A stack verb in progress: it fills `moved`, for each stack of the view it started from. */
 struct rewrite {
@@ -146,6 +180,9 @@ MUST_USE struct error *rewrite_begin(struct view *view, const char *verb, struct
 MUST_USE struct error *rewrite_end(struct rewrite *rewrite, bool only_filters,
                                    struct view **result);
 void rewrite_free(struct rewrite *rewrite);
+/* The work of the verbs that wait. */
+MUST_USE struct error *rewrite_inverted(const struct view *view, struct rewrite *rewrite);
+MUST_USE struct error *rewrite_to_depth(const struct view *view, struct rewrite *rewrite);
 
 /* ---- Scanning events ---- */
 
@@ -210,7 +247,7 @@ static inline int64_t share_of(int64_t value, int64_t part, int64_t whole) {
 
 /* ---- Weights by stack ---- */
 
-/* The view's stacks that carry weight, linked as a tree. */
+/* The view's stacks that carry weight, linked as a tree unless an inversion waits. */
 struct sums {
     struct measure measure;
     const int64_t *self[METRIC_LIMIT];

@@ -82,14 +82,18 @@ describe("a large forest", function()
       end
       events[index] = { stack = stack, cpu = random(9) }
     end
-    local path = support.temp_file("large.folded", folded_text(events))
+    local path, rewritten = support.temp_file("large.folded", folded_text(events)), {}
+    local ARGUMENTS = { hide = "f7", depth = 50 }
+    for _, verb in ipairs({ "hide", "depth", "fold_recursion" }) do
+      rewritten[verb] = totals(naive[verb](events, ARGUMENTS[verb]))
+    end
     for _, jobs in ipairs({ 1, 4, 2 }) do
       local trace = profsh.open(path, { jobs = jobs })
       equal(naive.column(trace:functions(), "name", "total"), totals(events))
-      equal(
-        naive.column(trace:hide("f7"):functions(), "name", "total"),
-        totals(naive.hide(events, "f7"))
-      )
+      for verb, wanted in pairs(rewritten) do
+        local rows = trace[verb](trace, ARGUMENTS[verb]):functions()
+        equal(naive.column(rows, "name", "total"), wanted, verb)
+      end
     end
   end)
 end)

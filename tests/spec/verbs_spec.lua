@@ -215,7 +215,9 @@ local function check_chain(seed, event_count)
       trace, events = random(VERBS)(trace, events, random)
     end
     local label = ("seed %d, %s"):format(seed, trace)
-    for _, check in ipairs({ check_tree, check_functions, check_edges, check_events }) do
+    -- Functions twice: the first are found while an invert or a depth still waits.
+    local checks = { check_functions, check_tree, check_functions, check_edges, check_events }
+    for _, check in ipairs(checks) do
       check(trace, events, label)
     end
   end)
