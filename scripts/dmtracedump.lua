@@ -36,9 +36,9 @@ elseif options.old then
   require("dmtracedump.compare")(old, new, options)
 else
   local profile = methods.open(options[1])
-  methods.add_edges(profile)
-  require("dmtracedump.report")(profile, options.html)
+  local edges = require("dmtracedump.edges")(profile)
+  require("dmtracedump.report")(profile, edges, options.html)
   if options.graph then
-    require("dmtracedump.graph")(profile, options)
+    require("dmtracedump.graph")(profile, edges, options)
   end
 end

@@ -159,6 +159,11 @@ function methods:sort(...)
   return derive(self, { order = order })
 end
 
+function methods:values(name)
+  local state = state_of(self)
+  return core.read_column(state.readers[column_index(self, name)], state.order, state.count)
+end
+
 function methods:head(count)
   return derive(self, { count = math.min(arguments.whole(count, 0, "head"), state_of(self).count) })
 end

@@ -1,7 +1,9 @@
 -- The four tables of dmtracedump, as text or inside HTML.
 local methods = require("dmtracedump.methods")
 
-local RELATIVE_LINE = (" "):rep(15) .. "%s %s %6d/%-6d %9d %s\n"
+local INDENT = (" "):rep(15)
+local NO_SHARE, INNER_RULE = INDENT .. (" "):rep(7), INDENT .. ("+"):rep(25) .. "\n"
+local METHOD_RULE, GROUP_RULE = ("-"):rep(52) .. "\n", ("-"):rep(45) .. "\n"
 
 local write = io.write
 
@@ -9,34 +11,38 @@ local function percent(part, whole)
   return whole ~= 0 and 100 * part / whole or 0
 end
 
---- How the two forms differ. `texts` and `links` are made once for each method.
-local function style_of(is_html)
+--- A table from numbers to their text. Formatting each afresh would take most of a long report.
+local function formatted(form)
+  return setmetatable({}, {
+    __index = function(known, number)
+      known[number] = form:format(number)
+      return known[number]
+    end,
+  })
+end
+
+--- How the two forms differ, and each method's texts, by its alphabetical place.
+local function style_of(profile, is_html)
   local escape = is_html and profsh.escape.html or profsh.escape.terminal
-  local function cached(make)
-    return setmetatable({}, {
-      __index = function(known, method)
-        known[method] = make(method)
-        return known[method]
-      end,
-    })
-  end
-  local function link(method, width)
-    local label = ("[%d]"):format(method.rank)
-    local linked = is_html and ('<a href="#m%d">%s</a>'):format(method.rank, label) or label
-    return (" "):rep(width - #label) .. linked
+  local links, wide_links, texts, out_of = {}, {}, {}, {}
+  for place, method in ipairs(profile.alphabetical) do
+    local label, signature = "[" .. method.rank .. "]", method.signature
+    links[place] = is_html and ('<a href="#m%d">%s</a>'):format(method.rank, label) or label
+    wide_links[place] = (" "):rep(6 - #label) .. links[place]
+    texts[place] = escape(signature ~= "" and method.name .. " " .. signature or method.name)
+      .. "\n"
+    out_of[place] = ("/%-6d "):format(method.calls + method.recursive_calls)
   end
   return {
     is_html = is_html,
     escape = escape,
-    link = link,
-    links = cached(function(method)
-      return link(method, 6)
-    end),
-    texts = cached(function(method)
-      return escape(
-        method.signature ~= "" and method.name .. " " .. method.signature or method.name
-      )
-    end),
+    links = links,
+    wide_links = wide_links,
+    texts = texts,
+    out_of = out_of,
+    shares = formatted(INDENT .. "%5.1f%% "),
+    calls = formatted(" %6d"),
+    times = formatted("%9d "),
   }
 end
 
@@ -48,70 +54,88 @@ local function heading(style, anchor, title, columns)
   end
 end
 
-local function write_exclusive(profile, style)
+local function write_exclusive(profile, style, by_exclusive)
   local title = ("Total cycles: %d\n\nExclusive time of each method, without its callees"):format(
     profile.total
   )
   heading(style, "exclusive", title, "    Usecs  self %  sum %  Method")
   local sum = 0
-  for _, method in ipairs(methods.sorted(profile.ranked, "exclusive")) do
+  for _, method in ipairs(by_exclusive) do
     if method.exclusive == 0 then
       break
     end
     sum = sum + method.exclusive
     local share, running = percent(method.exclusive, profile.total), percent(sum, profile.total)
-    write(("%9d  %6.2f %6.2f  "):format(method.exclusive, share, running))
-    write(style.link(method, 0), " ", style.texts[method], "\n")
+    local numbers = ("%9d  %6.2f %6.2f  "):format(method.exclusive, share, running)
+    write(numbers, style.links[method.alphabetical], " ", style.texts[method.alphabetical])
   end
 end
 
---- A line's calls are out of all the callee's: `callee` for parents, else each child's own.
-local function write_relatives(style, groups, method, callee)
-  for group = 1, 2 do
-    local relatives = groups[group][method]
-    if relatives and group == 2 then
-      write((" "):rep(15), ("+"):rep(25), "\n")
+--- A line's calls are out of all the callee's: `callee` for parents, else each child's own. Only
+--- outermost frames have a `whole` for shares.
+local function write_lines(style, edges, relatives, whole, callee)
+  local links, texts, out_of, shares = style.wide_links, style.texts, style.out_of, style.shares
+  local call_texts, time_texts, calls, times = style.calls, style.times, edges.calls, edges.times
+  for index = 1, #relatives do
+    local relative = relatives[index]
+    local time, share_text = times[relative], NO_SHARE
+    if whole then
+      local share = 100 * time / whole
+      local rounded = (share * 10 + 0.5) // 1 / 10
+      local is_near_tie = rounded - share > 0.049 or share - rounded > 0.049
+      share_text = shares[is_near_tie and share or rounded]
     end
-    local lines, links, texts = {}, style.links, style.texts
-    for index = 1, relatives and #relatives or 0, 3 do
-      local relative, time = relatives[index], relatives[index + 1]
-      local counted = callee or relative
-      lines[#lines + 1] = RELATIVE_LINE:format(
-        group == 1 and ("%5.1f%%"):format(percent(time, method.inclusive)) or "      ",
-        links[relative],
-        relatives[index + 2],
-        counted.calls + counted.recursive_calls,
-        time,
-        texts[relative]
-      )
-    end
-    write(table.concat(lines))
+    relatives[index] = share_text
+      .. links[relative]
+      .. call_texts[calls[relative]]
+      .. out_of[callee or relative]
+      .. time_texts[time]
+      .. texts[relative]
+  end
+  write(table.concat(relatives))
+end
+
+local function write_relatives(style, edges, side, method)
+  local place = method.alphabetical
+  local callee = side == edges.parents and place or nil
+  local outer = edges:relatives(side, "outer", place)
+  if outer then
+    write_lines(style, edges, outer, method.inclusive, callee)
+  end
+  local inner = edges:relatives(side, "inner", place)
+  if inner then
+    write(INNER_RULE)
+    write_lines(style, edges, inner, nil, callee)
   end
 end
 
-local function write_inclusive(profile, style)
+local function write_inclusive(profile, style, edges)
   local title = "Inclusive time of each method, with its callers above and its callees below"
   heading(style, "inclusive", title, "index  %/total %/self  index     calls         usecs name")
   for _, method in ipairs(profile.ranked) do
     if method.inclusive == 0 then
       break
     end
-    write(style.is_html and ('<a id="m%d"></a>'):format(method.rank) or "", ("-"):rep(52), "\n")
-    write_relatives(style, profile.edges.parents, method, method)
-    local label, share = ("[%d]"):format(method.rank), percent(method.inclusive, profile.total)
-    write(("%-6s %5.1f%%%16s"):format(label, share, ""))
-    write(("%6d+%-6d %9d "):format(method.calls, method.recursive_calls, method.inclusive))
-    write(style.texts[method], "\n")
-    local own = method.outer_exclusive
-    write(("%20.1f%%   excl %23d\n"):format(percent(own, method.inclusive), own))
-    write_relatives(style, profile.edges.children, method)
+    write(style.is_html and ('<a id="m%d"></a>'):format(method.rank) or "", METHOD_RULE)
+    write_relatives(style, edges, edges.parents, method)
+    local time, own = method.inclusive, edges.outer_exclusive[method.alphabetical]
+    write(
+      ("%-6s %5.1f%%                "):format(
+        "[" .. method.rank .. "]",
+        percent(time, profile.total)
+      ),
+      ("%6d+%-6d %9d "):format(method.calls, method.recursive_calls, time),
+      style.texts[method.alphabetical],
+      ("%20.1f%%   excl %23d\n"):format(percent(own, time), own)
+    )
+    write_relatives(style, edges, edges.children, method)
   end
 end
 
 --- Methods by "class" or by "method", with their sums, largest first.
-local function groups_of(profile, key)
+local function groups_of(by_exclusive, key)
   local groups = {}
-  for _, method in ipairs(methods.sorted(profile.ranked, "exclusive")) do
+  for _, method in ipairs(by_exclusive) do
     local name = method[key]
     if method.is_listed then
       local group = groups[name]
@@ -120,9 +144,8 @@ local function groups_of(profile, key)
           { name = name, exclusive = 0, calls = 0, recursive_calls = 0, alphabetical = math.huge }
         groups[name], groups[#groups + 1] = group, group
       end
-      for _, sum in ipairs({ "exclusive", "calls", "recursive_calls" }) do
-        group[sum] = group[sum] + method[sum]
-      end
+      group.exclusive, group.calls = group.exclusive + method.exclusive, group.calls + method.calls
+      group.recursive_calls = group.recursive_calls + method.recursive_calls
       group.alphabetical = math.min(group.alphabetical, method.alphabetical)
       table.insert(group, method)
     end
@@ -130,26 +153,32 @@ local function groups_of(profile, key)
   return methods.sorted(groups, "exclusive")
 end
 
-local function write_groups(profile, style, key)
+local function write_groups(profile, style, by_exclusive, key)
   local columns = "   Cycles %/total Cumul.%  Calls+Recur  " .. key:gsub("^.", string.upper)
   heading(style, key, ("Exclusive time by %s name"):format(key), columns)
   local sum = 0
-  for _, group in ipairs(groups_of(profile, key)) do
+  for _, group in ipairs(groups_of(by_exclusive, key)) do
     if group.exclusive == 0 then
       break
     end
     sum = sum + group.exclusive
     local share, running = percent(group.exclusive, profile.total), percent(sum, profile.total)
-    write(("-"):rep(45), ("\n%9d %7.1f %7.1f "):format(group.exclusive, share, running))
+    write(GROUP_RULE, ("%9d %7.1f %7.1f "):format(group.exclusive, share, running))
     write(("%6d+%-6d "):format(group.calls, group.recursive_calls), style.escape(group.name), "\n")
     local within = 0
     for _, method in ipairs(group) do
       within = within + method.exclusive
       share, running = percent(method.exclusive, group.exclusive), percent(within, group.exclusive)
-      write(("%9d %9d %7.1f %7.1f "):format(method.exclusive, method.inclusive, share, running))
-      write(("%6d+%-6d "):format(method.calls, method.recursive_calls), style.link(method, 0), " ")
       local bare = key == "class" and style.escape(method.method .. " " .. method.signature)
-      write(bare or style.texts[method], "\n")
+      write(
+        ("%9d %9d %7.1f %7.1f "):format(method.exclusive, method.inclusive, share, running),
+        ("%6d+%-6d %s "):format(
+          method.calls,
+          method.recursive_calls,
+          style.links[method.alphabetical]
+        ),
+        bare and bare .. "\n" or style.texts[method.alphabetical]
+      )
     end
   end
 end
@@ -162,13 +191,15 @@ local PAGE_START = [[
 ]]
 
 ---@param profile profsh.DmProfile
+---@param edges profsh.DmEdges
 ---@param is_html? boolean
-return function(profile, is_html)
-  local style = style_of(is_html)
+return function(profile, edges, is_html)
+  local style, by_exclusive =
+    style_of(profile, is_html), methods.sorted(profile.ranked, "exclusive")
   write(is_html and PAGE_START or "")
-  write_exclusive(profile, style)
-  write_inclusive(profile, style)
-  write_groups(profile, style, "class")
-  write_groups(profile, style, "method")
+  write_exclusive(profile, style, by_exclusive)
+  write_inclusive(profile, style, edges)
+  write_groups(profile, style, by_exclusive, "class")
+  write_groups(profile, style, by_exclusive, "method")
   write(is_html and "</pre></body></html>\n" or "")
 end

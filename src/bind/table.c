@@ -2,6 +2,8 @@
  * 32-bit row numbers, from 0. */
 #include "binding.h"
 
+#include <limits.h>
+
 #define CELLS_TYPE "profsh.Cells"
 
 static int cells_release(lua_State *L) {
@@ -103,6 +105,24 @@ static int make_row(lua_State *L) {
     return 1;
 }
 
+/* read_column(reader, order or nil, count): the values as a list */
+static int read_column(lua_State *L) {
+    size_t order_size, count = (size_t)luaL_checkinteger(L, 3);
+    const char *order = luaL_optlstring(L, 2, NULL, &order_size);
+    luaL_argcheck(L, count <= (order ? order_size / 4 : INT_MAX), 3, "bad count");
+    lua_createtable(L, (int)count, 0);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t row = i;
+        if (order)
+            memcpy(&row, order + i * sizeof row, sizeof row);
+        lua_pushvalue(L, 1);
+        lua_pushinteger(L, row);
+        lua_call(L, 1, 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 /* sort_table(cells, order or nil, count, keys): the new order. A key is a column from 1, negated
  * for descending. */
 static int sort_table(lua_State *L) {
@@ -135,7 +155,10 @@ static int sort_table(lua_State *L) {
 
 void bind_tables(lua_State *L) {
     bind_define_type(L, CELLS_TYPE, (luaL_Reg[]){{"__gc", cells_release}, {0}});
-    static const luaL_Reg functions[] = {
-        {"unpack_table", unpack_table}, {"make_row", make_row}, {"sort_table", sort_table}, {0}};
+    static const luaL_Reg functions[] = {{"unpack_table", unpack_table},
+                                         {"make_row", make_row},
+                                         {"read_column", read_column},
+                                         {"sort_table", sort_table},
+                                         {0}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -49,6 +49,12 @@ describe("a table", function()
     equal(#rows:head(99), 4)
   end)
 
+  it("gives a column as a list, in the table's order and with holes", function()
+    local holed = own({ { "a", 1 }, { "b" }, { "c", 3 } })
+    equal(holed:values("cost"), { 1, nil, 3 })
+    equal(holed:sort("-cost"):head(2):values("name"), { "c", "a" })
+  end)
+
   it("joins outer, with 0 for a missing number", function()
     local joined = own({ { "a", 1 }, { "b", 2 } }):join(own({ { "c", 30 }, { "b", 20 } }), "name")
     equal(all(joined), {

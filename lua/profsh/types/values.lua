@@ -17,12 +17,18 @@
 ---@field detail? boolean Text output shows it only to tell equal names apart.
 
 --- Rows with named columns. `#t` counts them, and `t[i]` and `ipairs(t)` make each row, a plain Lua
---- table, as it is asked for. Every method gives a new table.
+--- table, as it is asked for. No method changes the table.
 ---@class profsh.Table
 ---@field columns profsh.Column[]
 ---@field facts profsh.Facts|false
 ---@field [integer] table<string, any>
 local Table = {}
+
+--- One column as a plain list, which costs far less than making each row. A missing value leaves a
+--- hole, so count with `#t`.
+---@param column string
+---@return any[]
+function Table:values(column) end
 
 --- Sorts by these columns in turn; "-self" is largest first. Ties keep their order; nil is last.
 ---@param ... string
