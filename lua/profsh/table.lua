@@ -161,7 +161,14 @@ end
 
 function methods:values(name)
   local state = state_of(self)
-  return core.read_column(state.readers[column_index(self, name)], state.order, state.count)
+  local read, values = state.readers[column_index(self, name)], {}
+  if state.native[read] then
+    return core.read_column(state.cells, state.order, state.count, state.native[read])
+  end
+  for index = 1, state.count do
+    values[index] = read(stored_row(state, index))
+  end
+  return values
 end
 
 function methods:head(count)

@@ -2,8 +2,6 @@
  * 32-bit row numbers, from 0. */
 #include "binding.h"
 
-#include <limits.h>
-
 #define CELLS_TYPE "profsh.Cells"
 
 static int cells_release(lua_State *L) {
@@ -21,28 +19,34 @@ void bind_table_made(lua_State *L, struct error *error, const struct table *tabl
 }
 
 /* Names repeat from row to row, and Lua would copy and hash a long one each time. */
-static void push_cached_text(lua_State *L, const struct table *table, int64_t cell) {
-    if (lua_rawgeti(L, lua_upvalueindex(3), cell) != LUA_TNIL)
+static void push_cached_text(lua_State *L, const struct table *table, int64_t cell, int texts) {
+    if (lua_rawgeti(L, texts, cell) != LUA_TNIL)
         return;
+    lua_pop(L, 1);
     bind_push_text(L, profile_text(table->profile, (string_id)cell));
     lua_pushvalue(L, -1);
-    lua_rawseti(L, lua_upvalueindex(3), cell);
+    lua_rawseti(L, texts, cell);
 }
 
-/* Its upvalues are the cells, the column, and the texts that were read, by id. */
+/* The Lua table at `texts` has the texts that were read, by id. */
+static void push_cell(lua_State *L, const struct table *table, size_t column, int64_t cell,
+                      int texts) {
+    enum value_type type = table->columns.items[column].type;
+    if (type == VALUE_STACK)
+        bind_push_stack(L, table->profile, &table->stacks, (stack_id)cell);
+    else if (type == VALUE_TEXT && cell != VALUE_NIL)
+        push_cached_text(L, table, cell, texts);
+    else
+        bind_push_value(L, table->profile, type, cell);
+}
+
+/* Its upvalues are the cells, the column, and the texts. */
 static int read_cell(lua_State *L) {
     const struct table *table = lua_touserdata(L, lua_upvalueindex(1));
     size_t column = (size_t)lua_tointeger(L, lua_upvalueindex(2));
     size_t row = (size_t)luaL_checkinteger(L, 1);
     luaL_argcheck(L, row < table->row_count, 1, "no such row");
-    int64_t cell = table_cell(table, row, column);
-    enum value_type type = table->columns.items[column].type;
-    if (type == VALUE_STACK)
-        bind_push_stack(L, table->profile, &table->stacks, (stack_id)cell);
-    else if (type == VALUE_TEXT && cell != VALUE_NIL)
-        push_cached_text(L, table, cell);
-    else
-        bind_push_value(L, table->profile, type, cell);
+    push_cell(L, table, column, table_cell(table, row, column), lua_upvalueindex(3));
     return 1;
 }
 
@@ -105,19 +109,36 @@ static int make_row(lua_State *L) {
     return 1;
 }
 
-/* read_column(reader, order or nil, count): the values as a list */
-static int read_column(lua_State *L) {
-    size_t order_size, count = (size_t)luaL_checkinteger(L, 3);
+/* Pushes and gives the rows that arguments 2 and 3 name: an order or nil, and a count. */
+static uint32_t *check_rows(lua_State *L, const struct table *table, size_t *count) {
+    size_t order_size;
     const char *order = luaL_optlstring(L, 2, NULL, &order_size);
-    luaL_argcheck(L, count <= (order ? order_size / 4 : INT_MAX), 3, "bad count");
-    lua_createtable(L, (int)count, 0);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t row = i;
+    *count = (size_t)luaL_checkinteger(L, 3);
+    luaL_argcheck(L, *count <= (order ? order_size / 4 : table->row_count), 3, "bad count");
+    uint32_t *rows = bind_scratch(L, *count, sizeof *rows);
+    for (size_t i = 0; i < *count; i++) {
+        rows[i] = (uint32_t)i;
         if (order)
-            memcpy(&row, order + i * sizeof row, sizeof row);
-        lua_pushvalue(L, 1);
-        lua_pushinteger(L, row);
-        lua_call(L, 1, 1);
+            memcpy(&rows[i], order + i * sizeof *rows, sizeof *rows);
+        luaL_argcheck(L, rows[i] < table->row_count, 2, "no such row");
+    }
+    return rows;
+}
+
+/* read_column(cells, order or nil, count, column from 1): the values as a list */
+static int read_column(lua_State *L) {
+    const struct table *table = luaL_checkudata(L, 1, CELLS_TYPE);
+    size_t count, column = (size_t)luaL_checkinteger(L, 4) - 1;
+    luaL_argcheck(L, column < table->columns.count, 4, "no such column");
+    const uint32_t *rows = check_rows(L, table, &count);
+    int64_t *cells = bind_scratch(L, count, sizeof *cells);
+    for (size_t i = 0; i < count; i++) /* apart from Lua's work, the cache misses overlap */
+        cells[i] = table_cell(table, rows[i], column);
+    lua_newtable(L);
+    int texts = lua_gettop(L);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        push_cell(L, table, column, cells[i], texts);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -127,26 +148,17 @@ static int read_column(lua_State *L) {
  * for descending. */
 static int sort_table(lua_State *L) {
     const struct table *table = luaL_checkudata(L, 1, CELLS_TYPE);
-    size_t order_size, count = (size_t)luaL_checkinteger(L, 3);
-    const char *order = luaL_optlstring(L, 2, NULL, &order_size);
     luaL_checktype(L, 4, LUA_TTABLE);
-    size_t key_count = lua_rawlen(L, 4);
-    luaL_argcheck(L, key_count && count <= (order ? order_size / 4 : table->row_count), 3,
-                  "bad count");
+    size_t count, key_count = lua_rawlen(L, 4);
+    luaL_argcheck(L, key_count, 4, "no keys");
+    uint32_t *rows = check_rows(L, table, &count);
     struct sort_key *keys = bind_scratch(L, key_count, sizeof *keys);
-    uint32_t *rows = bind_scratch(L, count, sizeof *rows);
     for (size_t i = 0; i < key_count; i++) {
         lua_rawgeti(L, 4, (lua_Integer)i + 1);
         lua_Integer key = lua_tointeger(L, -1);
         keys[i] = (struct sort_key){(key < 0 ? -(size_t)key : (size_t)key) - 1, key < 0, false};
         luaL_argcheck(L, keys[i].column < table->columns.count, 4, "no such column");
         lua_pop(L, 1);
-    }
-    for (size_t i = 0; i < count; i++) {
-        rows[i] = (uint32_t)i;
-        if (order)
-            memcpy(&rows[i], order + i * sizeof *rows, sizeof *rows);
-        luaL_argcheck(L, rows[i] < table->row_count, 2, "no such row");
     }
     bind_check(L, table_sort(table, keys, key_count, rows, count));
     lua_pushlstring(L, (const char *)rows, count * sizeof *rows);

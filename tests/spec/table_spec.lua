@@ -53,6 +53,14 @@ describe("a table", function()
     local holed = own({ { "a", 1 }, { "b" }, { "c", 3 } })
     equal(holed:values("cost"), { 1, nil, 3 })
     equal(holed:sort("-cost"):head(2):values("name"), { "c", "a" })
+    local trace = naive.build(naive.random_events(support.generator(2), 300))
+    local native = trace:rows("thread", "size", "time"):sort("-time"):head(200)
+    for _, column in ipairs({ "thread", "size", "time" }) do
+      local values = native:values(column)
+      for index = 1, #native + 1 do
+        equal(values[index], (native[index] or {})[column])
+      end
+    end
   end)
 
   it("joins outer, with 0 for a missing number", function()
