@@ -85,6 +85,22 @@ describe("a fresh recording", function()
     compare("fp", "text")
   end)
 
+  it("has the same stacks in its text with any further field", function()
+    local function stacks(name, ...)
+      local text = output("perf", "script", "--no-inline", "-i", name, ...)
+      local trace, said = costs.open(support.write(folder .. "/text", text))
+      return { costs.stacks(trace), said }
+    end
+    for _, graph in ipairs({ "-g", "-s" }) do
+      local name =
+        record("rich", graph, "-d", "-W", "-k", "mono", "--user-regs=sp", "--code-page-size")
+      local expected = stacks(name)
+      for _, fields in ipairs({ "+misc,+tod", "+uregs", "+addr,+weight", "+insn,+code_page_size" }) do
+        support.equal(stacks(name, "-F", fields), expected, fields)
+      end
+    end
+  end)
+
   it("agrees when it is unwound from copies of the stack", function()
     local samples, expected = report(record("dwarf", "--call-graph", "dwarf", "-m", "1024"))
     local trace = open("dwarf")

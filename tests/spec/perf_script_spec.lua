@@ -62,6 +62,7 @@ describe("perf script text", function()
       ["miller 1 22560 cycles:u: "] = { "miller 1", nil, 22560, nil, 1 },
       ["dd 22560     250000 cycles:u: "] = { "dd", nil, 22560, nil, 250000 },
       ["dd 7 [001] U   5.000000001: 9 cycles:u: "] = { "dd", nil, 7, 1, 9 },
+      ["dd 7 KUH   2024-01-31 23:59:59.999999 5.000001: 9 cycles:u: "] = { "dd", nil, 7, nil, 9 },
       [":-1    -1 [000] 5.000001: 3 cycles:u:"] = { ":-1", nil, -1, 0, 3 },
       ["app cycles:u: "] = { "app", nil, nil, nil, 1 },
       ["cycles:u: "] = { nil, nil, nil, nil, 1 },
@@ -74,6 +75,36 @@ describe("perf script text", function()
       equal(costs.stacks(trace:metric("samples")), { ["main;leaf"] = 2 }, heading)
     end
     equal(costs.stacks(open(("\n" .. CHAIN):rep(3))), { ["main;leaf"] = 3 })
+  end)
+
+  it("passes over the fields that follow a frame or a chain", function()
+    for _, late in ipairs({
+      " ABI:2    SP:0x7ffc5d1e0a38    IP:0x11a0 ",
+      " 0x11b4/0x11a0/P/-/-/0  0x1104/0x11a0/P/-/-/0 ",
+      " ilen: 2 insn: 39 c6",
+      "       12f4c1a38 4K N/A",
+    }) do
+      local heading = "dd 1 1.000000: 1 cycles: "
+      local flat = heading .. "            11a0 leaf+0x10 (/bin/app)" .. late .. "\n"
+      local trace, said = open((heading .. "\n" .. CHAIN:sub(1, -2) .. late .. "\n" .. flat):rep(2))
+      equal({ costs.stacks(trace), said }, { { ["main;leaf"] = 2, leaf = 2 }, "" }, late)
+    end
+  end)
+
+  it("finds the frame after a tracepoint's text", function()
+    local line = "dd 1 1.000000: sched:sched_wakeup: pid=7 ffffffff810b2f10 wake+0x1 ([kernel])\n"
+    equal(costs.stacks(open(line)), { wake = 1 })
+  end)
+
+  it("has the time off the CPU, whose sums have no moment", function()
+    local trace = open(
+      "dd 1 5.000000: 1 cycles:\n"
+        .. CHAIN
+        .. "dd 1 18446744069.414584: 700 offcpu-time:\n"
+        .. CHAIN
+    ):metric("off_cpu")
+    equal({ trace:info().unit, costs.stacks(trace) }, { "ns", { ["main;leaf"] = 700 } })
+    equal(trace:has("time"), false)
   end)
 
   it("keeps odd names whole", function()

@@ -36,6 +36,18 @@ describe("perf.data, as perf wrote it,", function()
     costs.expect(recorded("dwarf.data.gz"):metric("samples"), 237, expected)
   end)
 
+  it("is unwound on 32-bit x86", function()
+    -- The counts are addr2line's, for the sampled addresses; the callers are by construction.
+    local trace, said = recorded("i386.data.gz")
+    equal(said, "")
+    equal(costs.stacks(trace:metric("samples")), {
+      ["_start;plain"] = 1,
+      ["_start;plain;realigned"] = 2,
+      ["_start;plain;realigned;variable"] = 2,
+      ["_start;plain;realigned;variable;leaf"] = 139,
+    })
+  end)
+
   it("weighs the members of a group by their counters", function()
     local trace = recorded("group-read.data.gz"):kind("cpu-clock")
     costs.expect(trace, 125590061, { pong = { 9497991, 14008508 } })
@@ -88,6 +100,7 @@ describe("perf.data", function()
   it("is read in either byte order and word size, and from a pipe", function()
     for _, machine in ipairs({ { "<", 8 }, { "<", 4 }, { ">", 8 }, { ">", 4 } }) do
       local writer = perf.writer(table.unpack(machine)):event():feature(6, "s390x")
+      writer:feature(machine[2] == 8 and 35 or 33, "of a later perf")
       writer:sample({ USER, LEAF, MAIN, time = 30, period = 7, tid = 9 })
       with_code(writer):name(10, 9, "early"):name(40, 9, "late")
       local piped = support.write(support.temp_folder(files) .. "/piped", writer:piped())
@@ -161,6 +174,51 @@ describe("perf.data", function()
     equal(costs.stacks(open(writer)), { ["main;work;leaf"] = 1 })
   end)
 
+  it("says when the calls fill the processor's branch records", function()
+    local writer = with_code(perf.writer():event({ fields = perf.BRANCHES, branch_type = 1 << 11 }))
+    writer:feature(28, writer:pack("I4s4s4", 1, "branches\0", "2\0"), true)
+    writer:sample({ ip = WORK, rest = writer:words({ 1, MAIN, 0x1100, 0 }) })
+    writer:sample({ ip = LEAF, rest = writer:words({ 2, WORK, 0x1200, 0, MAIN, 0x1100, 0 }) })
+    contains(select(2, open(writer)), "1 of 2 stacks lack outer frames: they fill the processor's")
+  end)
+
+  it("takes a sample without branches, whose index the kernel leaves out", function()
+    local writer = with_code(perf.writer():event({ fields = perf.BRANCHES, branch_type = 1 << 17 }))
+    local trace, said = open(writer:sample({ LEAF, MAIN, rest = writer:words({ 0 }) }))
+    equal({ costs.stacks(trace), said }, { { ["main;leaf"] = 1 }, "" })
+  end)
+
+  it("has the time off the CPU, as sums without a moment or as single waits", function()
+    local function off_cpu(fields)
+      local writer = with_code(perf.writer():event({ config = 10, fields = fields }))
+      return writer:record(78, 0, writer:words({ 2, 1 }) .. "offcpu-time\0\0\0\0\0")
+    end
+    local sums = off_cpu():sample({ USER, WORK, MAIN, time = ~0 << 32, period = 700 })
+    local trace = open(sums):metric("off_cpu")
+    equal({ trace:info().unit, costs.stacks(trace) }, { "ns", { ["main;work"] = 700 } })
+    equal(costs.events(trace, "time"), { { false } })
+    local waits = off_cpu(perf.RAW)
+    local wait = waits:pack("i4i4", PID, 9)
+      .. waits:words({ 800, 3, USER, LEAF, MAIN, 0 })
+      .. "pad "
+    waits:sample({ ip = SYS_READ, pid = 1, rest = waits:pack("s4", wait) })
+    equal(costs.events(open(waits), "tid", "period", "stack"), { { 9, 800, "main;leaf" } })
+  end)
+
+  it("names code in huge pages from the JIT map", function()
+    local map = { start = 0x1000, size = 0x1000, path = "/mnt/huge/code", flags = 0x40002 }
+    equal(costs.stacks(open(perf.writer():event():map(map):sample({ WORK }))), { work = 1 })
+  end)
+
+  it("keeps the vDSO of a 32-bit process apart", function()
+    local writer = perf.writer():event():feature(6, "x86_64")
+    for pid, start in ipairs({ 0xf7f00000, 0x7ffc00000000 }) do
+      writer:map({ pid = pid, start = start, size = 0x2000, path = "[vdso]" })
+      writer:sample({ start + 8, pid = pid, period = pid })
+    end
+    equal(costs.stacks(open(writer)), { ["[vdso32]"] = 1, ["[vdso]"] = 2 })
+  end)
+
   it("says when stacks reach the kernel's limit", function()
     local chain = { USER }
     for depth = 1, 127 do
@@ -226,8 +284,20 @@ describe("perf.data", function()
     end, "past the limit of 4096 events")
   end)
 
+  local BASE, SP, START, MIDDLE, LEAF_START = 0x7f0000000000, 0x7ffc0000, 0x39c, 0x3a4, 0x3b4
+
+  it("takes the caller of an AArch64 leaf from the link register, where that holds it", function()
+    local writer =
+      perf.writer():feature(6, "aarch64"):event({ fields = 1 << 12, registers = 1 << 30 })
+    writer:map({ start = BASE, size = 0x1000, path = support.data("symbols/arm64.so") })
+    local link, outermost = writer:words({ 2, BASE + MIDDLE + 12 }), BASE + START + 4
+    writer:sample({ USER, BASE + LEAF_START, outermost, rest = link })
+    writer:sample({ USER, BASE + LEAF_START, BASE + MIDDLE + 12, outermost, rest = link })
+    writer:sample({ USER, BASE + MIDDLE + 12, outermost, rest = link })
+    equal(costs.stacks(open(writer)), { ["start;middle;leaf"] = 2, ["start;middle"] = 1 })
+  end)
+
   it("is unwound on AArch64", function()
-    local BASE, SP, START, MIDDLE, LEAF_START = 0x7f0000000000, 0x7ffc0000, 0x39c, 0x3a4, 0x3b4
     local writer =
       perf.writer():feature(6, "aarch64"):event({ fields = perf.UNWIND, registers = 7 << 30 })
     writer:map({ start = BASE, size = 0x1000, path = support.data("symbols/arm64.so") })

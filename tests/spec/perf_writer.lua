@@ -65,14 +65,14 @@ function Writer:fork(time, pid, tid, parent)
   return self:timed(7, 2, time, self:pack("i4i4i4i4i8", pid, parent, tid, parent, time))
 end
 
---- `map`: start, size, path, and optionally offset, pid (-1 for the kernel), time and build_id.
+--- `map`: start, size, path, and optionally offset, pid (-1 for the kernel), time, flags and build_id.
 function Writer:map(map)
   local pid, id =
     map.pid or perf.PID, (map.build_id or ""):gsub("..", function(digits)
       return string.char(tonumber(digits, 16))
     end)
   local body = self:pack("i4i4i8i8i8", pid, pid, map.start, map.size, map.offset or 0)
-    .. self:pack("Bxxxc20I4I4", #id, id, 5, 2)
+    .. self:pack("Bxxxc20I4I4", #id, id, 5, map.flags or 2)
     .. padded(map.path)
   return self:timed(10, (pid == -1 and 1 or 2) | (#id > 0 and 0x4000 or 0), map.time or 0, body)
 end
@@ -110,7 +110,7 @@ function Writer:bytes()
     ids = ids .. self:words({ id })
   end
   local bits, present = 0, {}
-  for number = 1, 31 do
+  for number = 1, 63 do
     bits = bits | (self.features[number] and 1 << number or 0)
     present[#present + 1] = self.features[number]
   end
@@ -120,7 +120,9 @@ function Writer:bytes()
     spans, offset = spans .. self:words({ offset, #feature }), offset + #feature
   end
   local header = self:words({ 104, 96 + 16, 104 + #ids, #entries, start, #data, 0, 0 })
-  local bitmap = string.pack("c32", self:pack("I" .. self.word_size, bits))
+  local words = self.word_size == 8 and self:words({ bits })
+    or self:pack("I4I4", bits & 0xffffffff, bits >> 32)
+  local bitmap = string.pack("c32", words)
   return table.concat({
     self:magic(),
     header,

@@ -12,11 +12,9 @@
 /* The program's frames are in a later record, and a key to that follows. */
 #define MARKER_DEFERRED ((uint64_t)-640)
 
-#define REGISTER_ABI_32_BIT 1
+#define USUAL_MOST_BRANCHES 32
 /* No stack copy, of 64 KiB at most, holds more frames than this. */
 #define MOST_UNWOUND 16384
-#define IS_PC (-1)
-#define UNUSED (-2)
 
 /* Guests and hypervisors have no mappings here, so all of them are one mode. */
 static enum cpu_mode sampled_mode(const struct sample *sample) {
@@ -64,7 +62,10 @@ static void drop_user_calls(call_chain *calls) {
 }
 
 /* Each branch is a call that has not returned, the latest first. */
-static void read_branches(call_chain *calls, struct cursor branches) {
+static enum cut read_branches(struct stack_builder *builder, struct cursor branches) {
+    call_chain *calls = &builder->chain;
+    uint64_t most = builder->recording->most_branches;
+    bool is_full = cursor_left(&branches) / BRANCH_SIZE >= (most ? most : USUAL_MOST_BRANCHES);
     while (calls->count > 1 && calls->items[calls->count - 2].mode == MODE_USER)
         calls->count--;
     while (cursor_left(&branches)) {
@@ -74,57 +75,22 @@ static void read_branches(call_chain *calls, struct cursor branches) {
             calls->items[calls->count++] = (struct call_site){to, MODE_USER, 0};
         calls->items[calls->count++] = (struct call_site){from, MODE_USER, 0};
     }
+    return is_full ? CUT_BRANCH_LIMIT : CUT_NONE;
 }
 
-/* A killed recording does not name its architecture, but perf's choice of registers shows it. */
-static uint16_t sampled_machine(const struct recording *recording, const struct sample *sample) {
-    struct text name = recording->architecture;
-    uint64_t mask = sample->event->register_mask;
-    bool is_32_bit = sample->register_abi == REGISTER_ABI_32_BIT;
-    if (name.size ? text_equal(name, TEXT("x86_64")) || text_ends(name, TEXT("86"))
-                  : mask == 0xff0fff)
-        return is_32_bit ? EM_386 : EM_X86_64;
-    if (name.size ? text_equal(name, TEXT("aarch64")) || text_equal(name, TEXT("arm64"))
-                  : (mask & 0x1ffffffff) == 0x1ffffffff)
-        return is_32_bit ? EM_NONE : EM_AARCH64;
-    return EM_NONE;
-}
-
-/* The DWARF number of the register that perf numbers `index`. */
-static int dwarf_register(uint16_t machine, unsigned index) {
-    static const int x86_64[] = {0, 3, 2, 1, 4, 5, 6, 7, IS_PC};
-    static const int x86_32[] = {0, 3, 1, 2, 6, 7, 5, 4, IS_PC};
-    if (machine == EM_AARCH64)
-        return index < 32 ? (int)index : index == 32 ? IS_PC : UNUSED;
-    if (index < COUNT_OF(x86_64))
-        return machine == EM_386 ? x86_32[index] : x86_64[index];
-    return machine == EM_X86_64 && index >= 16 && index < 24 ? (int)index - 8 : UNUSED;
-}
-
-static bool load_state(const struct recording *recording, const struct sample *sample,
-                       struct thread_state *state) {
-    *state = (struct thread_state){.machine = sampled_machine(recording, sample),
-                                   .stack = sample->stack};
-    struct cursor registers = sample->registers;
-    for (uint64_t mask = sample->event->register_mask; mask; mask &= mask - 1) {
-        int number = dwarf_register(state->machine, (unsigned)__builtin_ctzll(mask));
-        uint64_t value = cursor_u64(&registers);
-        if (number == IS_PC)
-            state->pc = value;
-        if (number >= 0) {
-            state->registers[number] = value;
-            state->known |= (uint32_t)1 << number;
-        }
-    }
-    state->stack_address = state->registers[stack_pointer_register(state->machine)];
-    return state->machine != EM_NONE && state->pc && state->stack_address;
+static struct error *step_out(struct stack_builder *builder, const struct region *region,
+                              uint64_t address, struct thread_state *state,
+                              enum unwind_step *step) {
+    uint64_t linked = region->image ? image_address(region->image, address + region->shift) : 0;
+    return unwind(&builder->unwinder, region->image, linked, state, step);
 }
 
 static struct error *unwind_stack(struct stack_builder *builder, const struct sample *sample,
                                   enum cut *cut) {
     call_chain *calls = &builder->chain;
     struct thread_state state;
-    if (!load_state(builder->recording, sample, &state)) {
+    perf_load_registers(builder->recording, sample, &state);
+    if (state.machine == EM_NONE || !state.pc || !state.stack_address) {
         /* During an exec, a thread has no registers of its own yet. */
         *cut = state.machine == EM_NONE ? CUT_MACHINE : *cut;
         return NULL;
@@ -137,14 +103,38 @@ static struct error *unwind_stack(struct stack_builder *builder, const struct sa
         if (!region->image && depth)
             break;
         TRY_ALLOC(vec_push(calls, (struct call_site){address, MODE_USER, 0}));
-        uint64_t linked = region->image ? image_address(region->image, address + region->shift) : 0;
-        TRY(unwind(&builder->unwinder, region->image, linked, &state, &step));
+        TRY(step_out(builder, region, address, &state, &step));
         /* A signal handler returns to the first byte of a stub, with no call before it. */
         vec_last(calls).address += step == UNWIND_INTERRUPTED && depth;
     }
     *cut = step == UNWIND_OUTERMOST   ? CUT_NONE
            : step == UNWIND_COPY_ENDS ? CUT_COPY_ENDS
                                       : CUT_NO_RULE;
+    return NULL;
+}
+
+/* On AArch64 a function that has made no call yet may have no frame record, and then the chain
+ * skips its caller. perf records the link register for that; the unwind tables say if it holds. */
+static struct error *add_leaf_caller(struct stack_builder *builder, const struct sample *sample) {
+    call_chain *calls = &builder->chain;
+    struct thread_state state;
+    perf_load_registers(builder->recording, sample, &state);
+    size_t next = 0;
+    while (next < calls->count && calls->items[next].mode != MODE_USER)
+        next++;
+    if (state.machine != EM_AARCH64 || next == calls->count)
+        return NULL;
+    state.pc = calls->items[next++].address;
+    state.known |= (uint32_t)1 << stack_pointer_register(state.machine); /* any value will do */
+    enum unwind_step step;
+    TRY(step_out(builder, perf_find_region(builder, MODE_USER, state.pc), state.pc, &state, &step));
+    struct call_site caller = {state.pc - 1, MODE_USER, 0};
+    if (step != UNWIND_RETURNED ||
+        (next < calls->count && calls->items[next].address == caller.address))
+        return NULL;
+    TRY_ALLOC(vec_reserve(calls, calls->count + 1));
+    memmove(calls->items + next + 1, calls->items + next, (calls->count++ - next) * sizeof caller);
+    calls->items[next] = caller;
     return NULL;
 }
 
@@ -177,8 +167,10 @@ struct error *perf_list_calls(struct stack_builder *builder, const struct sample
     if (UNLIKELY(cursor_left(&deferred)))
         TRY(read_deferred(builder, cursor_u64(&deferred), cut));
     else if (sample->event->branch_type & BRANCH_CALL_STACK && cursor_left(&sample->branches))
-        read_branches(calls, sample->branches);
+        *cut = read_branches(builder, sample->branches);
     else if (cursor_left(&sample->registers) && sample->event->sample_type & SAMPLE_STACK)
         TRY(unwind_stack(builder, sample, cut));
+    else if (cursor_left(&sample->registers))
+        TRY(add_leaf_caller(builder, sample));
     return sample->event->sample_type & SAMPLE_IP ? put_ip_first(calls, sample) : NULL;
 }

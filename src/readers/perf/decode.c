@@ -1,4 +1,5 @@
 /* Takes a sample apart. Its fields are those of the event's sample_type, in a fixed order. */
+#include "kinds.h"
 #include "perf.h"
 
 static inline struct cursor take_items(struct cursor *body, uint64_t count, size_t item_size) {
@@ -32,7 +33,8 @@ void perf_next_counter(const struct event *event, struct cursor *counters, uint6
 
 static struct cursor take_branches(const struct event *event, struct cursor *body) {
     uint64_t count = cursor_u64(body);
-    cursor_take(body, word_bytes(event->branch_type & BRANCH_HAS_INDEX));
+    if (cursor_left(body)) /* the kernel leaves the index out when it has no branches at all */
+        cursor_take(body, word_bytes(event->branch_type & BRANCH_HAS_INDEX));
     struct cursor branches = take_items(body, count, BRANCH_SIZE);
     take_items(body, count, word_bytes(event->branch_type & BRANCH_HAS_COUNTERS));
     return branches;
@@ -58,6 +60,24 @@ static void decode_lists(const struct event *event, struct cursor *body, struct 
     sample->stack = fields & SAMPLE_STACK ? take_stack(body) : none;
 }
 
+static int64_t take_time(struct cursor *body) {
+    uint64_t time = cursor_u64(body);
+    return (int64_t)MIN(time, AFTER_THE_END);
+}
+
+/* The sample is of the thread that is switched out; its raw data is of the one that wakes. */
+static bool decode_off_cpu(struct sample *sample) {
+    struct cursor raw = sample->raw;
+    sample->pid = (int32_t)cursor_u32(&raw);
+    sample->tid = (int32_t)cursor_u32(&raw);
+    sample->period = cursor_u64(&raw);
+    struct cursor chain = sample->chain = take_items(&raw, cursor_u64(&raw), 8);
+    cursor_u64(&chain); /* the marker of user frames */
+    sample->ip = cursor_u64(&chain);
+    sample->mode = MODE_USER;
+    return !raw.overrun;
+}
+
 bool perf_decode_sample(const struct event *event, struct record record, struct sample *sample) {
     struct cursor body = record.body;
     uint64_t fields = event->sample_type;
@@ -67,7 +87,7 @@ bool perf_decode_sample(const struct event *event, struct record record, struct 
     sample->ip = fields & SAMPLE_IP ? cursor_u64(&body) : 0;
     sample->pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : 0;
     sample->tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : 0;
-    sample->time = fields & SAMPLE_TIME ? (int64_t)(cursor_u64(&body) & INT64_MAX) : 0;
+    sample->time = fields & SAMPLE_TIME ? take_time(&body) : 0;
     sample->address = fields & SAMPLE_ADDRESS ? cursor_u64(&body) : 0;
     cursor_take(&body, fields & SAMPLE_ID ? 8 : 0);
     cursor_take(&body, fields & SAMPLE_STREAM_ID ? 8 : 0);
@@ -77,5 +97,7 @@ bool perf_decode_sample(const struct event *event, struct record record, struct 
                      : event->has_frequency ? 1
                                             : event->period;
     decode_lists(event, &body, sample);
+    if (UNLIKELY(event->is_off_cpu) && fields & SAMPLE_RAW && !decode_off_cpu(sample))
+        return false;
     return !body.overrun;
 }

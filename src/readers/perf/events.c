@@ -129,6 +129,7 @@ struct error *perf_finish_events(struct recording *recording) {
     recording->is_timed = true;
     VEC_EACH (event, &recording->events) {
         TRY(settle_name(recording, event, &taken));
+        event->is_off_cpu = text_equal(event->name, TEXT(OFF_CPU_EVENT));
         recording->is_timed &= event->tags_records && event->sample_type & SAMPLE_TIME;
     }
     return NULL;

@@ -112,6 +112,15 @@ static struct error *read_command(struct recording *recording, struct cursor byt
     return add_fact(recording, "command", buffer_text(&command));
 }
 
+static void read_cpu_abilities(struct recording *recording, struct cursor bytes) {
+    for (uint32_t left = cursor_u32(&bytes); left && cursor_left(&bytes); left--) {
+        struct text name = take_string(&bytes), value = take_string(&bytes);
+        uint64_t count;
+        if (text_equal(name, TEXT("branches")) && text_to_u64(value, 10, &count))
+            recording->most_branches = count;
+    }
+}
+
 static struct error *keep_tracing_data(struct recording *recording, struct cursor bytes) {
     struct text copy = perf_keep(recording, cursor_text(&bytes, cursor_left(&bytes)));
     TRY_ALLOC(copy.data);
@@ -143,6 +152,9 @@ struct error *perf_read_feature(struct recording *recording, uint64_t number, st
     case FEATURE_SIMPLEPERF: /* it borrows the container, but has records and symbols of its own */
         return error_new("profsh does not read this format: it is a simpleperf recording; "
                          "export it with pprof_proto_generator.py");
+    case FEATURE_CPU_ABILITIES:
+        read_cpu_abilities(recording, bytes);
+        return NULL;
     case FEATURE_FOLDER:
         recording->has_more_files = true;
         return NULL;

@@ -84,7 +84,7 @@ static struct error *read_features(struct recording *recording, const struct inp
     /* The bitmap is of the writer's own words. Every recording names its host, which shows their
      * size. */
     struct cursor first = bitmap;
-    unsigned word_bits = cursor_u32(&first) >> FEATURE_HOST & 1 ? 32 : 64;
+    unsigned word_bits = cursor_u64(&first) >> FEATURE_HOST & 1 ? 64 : 32;
     for (unsigned base = 0; base < FEATURE_BITS; base += word_bits)
         for (uint64_t bits = cursor_uint(&bitmap, word_bits / 8); bits; bits &= bits - 1) {
             unsigned number = base + (unsigned)__builtin_ctzll(bits);

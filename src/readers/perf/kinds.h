@@ -9,10 +9,16 @@
 #define USUAL_DEEPEST_CHAIN 127
 #define CHAIN_LIMIT_ADVICE "reach the kernel's limit; raise kernel.perf_event_max_stack"
 
-/* The first columns of every kind. A clock's period is CPU time. */
-static inline struct kind *perf_kind(struct profile *profile, const char *event, bool is_clock) {
+/* What `perf record --off-cpu` calls its event. */
+#define OFF_CPU_EVENT "offcpu-time"
+/* Stands for the times near 2^64 that perf gives to the sums of that event, to sort them last. */
+#define AFTER_THE_END INT64_MAX
+
+/* The first columns of every kind. A period that is a time also has the name `time_metric`. */
+static inline struct kind *perf_kind(struct profile *profile, const char *event,
+                                     const char *time_metric) {
     const struct column_spec metrics[] = {
-        {"period", is_clock ? UNIT_NS : UNIT_COUNT, true, is_clock ? "cpu" : NULL},
+        {"period", time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric},
         METRIC("samples", UNIT_COUNT)};
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }

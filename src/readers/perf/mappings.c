@@ -6,10 +6,12 @@
 
 #define KERNEL "[kernel.kallsyms]"
 #define MISC_HAS_BUILD_ID 0x4000
+#define MAPPED_IN_HUGE_PAGES 0x40000
 #define BUILD_ID_ROOM 20
 
 struct mapped_code {
     int32_t pid;
+    bool is_in_huge_pages; /* whose file, if any, is only a copy of the memory */
     struct mapping mapping;
     struct image_spec spec;
 };
@@ -59,11 +61,20 @@ static bool is_anonymous(struct text path) {
     return !path.size;
 }
 
+/* A 32-bit process on a 64-bit kernel has another vDSO, which perf gives another name. */
+static void tell_vdsos_apart(const struct recording *recording, struct mapped_code *code) {
+    if (code->mapping.start <= UINT32_MAX && text_ends(recording->architecture, TEXT("64")))
+        code->spec.path = TEXT("[vdso32]");
+    code->mapping.offset = 0; /* old kernels give its address there */
+}
+
 static struct error *map_user_code(struct recording *recording, struct history *history,
                                    struct mapped_code code) {
     static const struct text deleted = {" (deleted)", 10};
     char jit_map[32];
-    if (is_anonymous(code.spec.path)) {
+    if (text_equal(code.spec.path, TEXT("[vdso]")))
+        tell_vdsos_apart(recording, &code);
+    if (code.is_in_huge_pages || is_anonymous(code.spec.path)) {
         snprintf(jit_map, sizeof jit_map, "/tmp/perf-%" PRId32 ".map", code.pid);
         code.spec = (struct image_spec){.kind = IMAGE_JIT_MAP, .path = text_of(jit_map)};
     } else if (!code.spec.build_id.size) {
@@ -92,7 +103,8 @@ struct error *perf_apply_mapping(struct recording *recording, struct history *hi
         struct text id = cursor_text(&body, BUILD_ID_ROOM);
         id.size = change->record.misc & MISC_HAS_BUILD_ID ? MIN(size, id.size) : 0;
         TRY_ALLOC((code.spec.build_id = perf_keep_as_hex(recording, id)).data);
-        cursor_u64(&body); /* protection and flags */
+        cursor_u32(&body); /* protection */
+        code.is_in_huge_pages = cursor_u32(&body) & MAPPED_IN_HUGE_PAGES;
     }
     code.spec.path = cursor_string(&body);
     enum cpu_mode mode = change->record.misc & MODE_MASK;

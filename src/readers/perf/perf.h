@@ -46,6 +46,7 @@ enum feature {
     FEATURE_COMMAND = 11,
     FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
+    FEATURE_CPU_ABILITIES = 28,
     FEATURE_SIMPLEPERF = 129,
 };
 
@@ -115,7 +116,7 @@ struct event {
     uint64_t config, period; /* or the frequency */
     uint64_t sample_type, read_format, branch_type, register_mask;
     unsigned deepest_chain;
-    bool is_inherited, has_frequency;
+    bool is_inherited, has_frequency, is_off_cpu;
     bool tags_records; /* records other than samples end with a time and an id too */
     VEC(struct tracepoint_field) fields;
 };
@@ -144,6 +145,7 @@ struct recording {
     bool big_endian;
     bool has_more_files; /* made with --threads */
     struct text architecture;
+    uint64_t most_branches; /* that the processor records; 0 if the file does not say */
     struct cursor tracing_data;
     VEC(struct event) events;
     struct int_map event_by_id; /* gives the index plus one */
@@ -224,5 +226,9 @@ bool perf_decode_sample(const struct event *event, struct record record, struct 
 /* Takes the next from a sample's `counters`. */
 void perf_next_counter(const struct event *event, struct cursor *counters, uint64_t *value,
                        uint64_t *id);
+
+/* registers.c. The state's machine is EM_NONE if it is not one that can be unwound. */
+void perf_load_registers(const struct recording *recording, const struct sample *sample,
+                         struct thread_state *state);
 
 #endif

@@ -54,7 +54,8 @@ static struct kind *make_kind(struct profile *profile, const struct event *event
         {SAMPLE_CPU, FIELD("core", UNIT_NUMBER)},
         {SAMPLE_ADDRESS, FIELD("address", UNIT_ADDRESS)},
     };
-    struct kind *kind = perf_kind(profile, event->name.data, perf_is_clock(event));
+    const char *time_metric = event->is_off_cpu ? "off_cpu" : perf_is_clock(event) ? "cpu" : NULL;
+    struct kind *kind = perf_kind(profile, event->name.data, time_metric);
     if (!kind)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(fields); i++)
@@ -79,7 +80,7 @@ static void fill_row(struct parser *parser, const struct event *event, const str
     *row++ = (int64_t)sample->period;
     *row++ = 1;
     if (event->sample_type & SAMPLE_TIME) {
-        *row++ = sample->time;
+        *row++ = sample->time == AFTER_THE_END ? VALUE_NIL : sample->time;
         parser->summary.first_time = MIN(parser->summary.first_time, sample->time);
     }
     if (event->sample_type & SAMPLE_TID) {
@@ -108,7 +109,7 @@ static struct error *add_event(struct parser *parser, const struct event *event,
     if (UNLIKELY(!row))
         return profile_check(parser->profile);
     fill_row(parser, event, sample, row);
-    if (cut || !(sample->event->sample_type & SAMPLE_CHAIN))
+    if (cut || !(sample->event->sample_type & SAMPLE_CHAIN || event->is_off_cpu))
         TRY_ALLOC(int_map_put(&parser->summary.cut_events, index, true));
     return NULL;
 }
@@ -224,6 +225,7 @@ static struct error *add_summary(struct summary *all, const struct summary *part
 static void report(const struct recording *recording, const struct summary *summary) {
     static const char *const reasons[] = {
         [CUT_CHAIN_LIMIT] = CHAIN_LIMIT_ADVICE,
+        [CUT_BRANCH_LIMIT] = "fill the processor's branch records; record with fp or dwarf",
         [CUT_COPY_ENDS] = "are larger than their copy; record with --call-graph dwarf,65528",
         [CUT_NO_RULE] = "lead into code without a file or unwind tables; see `profsh symbols`",
         [CUT_MACHINE] = "cannot be unwound, which profsh does only for x86 and AArch64",

@@ -18,6 +18,7 @@ typedef VEC(struct call_site) call_chain; /* innermost first */
 enum cut {
     CUT_NONE,
     CUT_CHAIN_LIMIT,
+    CUT_BRANCH_LIMIT,
     CUT_COPY_ENDS,
     CUT_NO_RULE,
     CUT_MACHINE,

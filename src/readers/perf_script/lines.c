@@ -1,6 +1,8 @@
 /* Takes single lines of `perf script` apart. */
 #include "lines.h"
 
+#include "../perf/kinds.h"
+
 /* perf pads these numbers on the left; ids get less than either. */
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 16
@@ -50,11 +52,11 @@ static bool parse_time(struct text word, int64_t *time) {
     struct text whole = text_split(&fraction, memchr(word.data, ',', word.size) ? ',' : '.');
     uint64_t seconds, ns;
     if (fraction.size > NS_DIGITS || !text_to_u64(fraction, 10, &ns) ||
-        !text_to_u64(whole, 10, &seconds) || seconds >= INT64_MAX / 1000000000)
+        !text_to_u64(whole, 10, &seconds))
         return false;
     for (size_t digits = fraction.size; digits < NS_DIGITS; digits++)
         ns *= 10;
-    *time = (int64_t)(seconds * 1000000000 + ns);
+    *time = seconds < INT64_MAX / 1000000000 ? (int64_t)(seconds * 1000000000 + ns) : AFTER_THE_END;
     return true;
 }
 
@@ -80,10 +82,21 @@ static bool is_id_or_core(struct text word) {
 
 /* -F +misc prints the processor's mode as letters. */
 static bool is_mode(struct text word) {
-    return word.size == 1 && word.data[0] && strchr("KUHGg", word.data[0]);
+    return (word.size == 1 && word.data[0] && strchr("KUG", word.data[0])) ||
+           text_equal(word, TEXT("KUH")) || text_equal(word, TEXT("KGg"));
+}
+
+/* -F +tod prints "2024-01-31 23:59:59.999999" before the time. */
+static struct text without_date(struct text left) {
+    struct text rest = left, clock = take_last_word(&rest);
+    if (clock.size < 8 || clock.data[2] != ':' || clock.data[5] != ':')
+        return left;
+    struct text date = take_last_word(&rest);
+    return date.size == 10 && date.data[4] == '-' && date.data[7] == '-' ? rest : left;
 }
 
 static void parse_thread(struct text left, struct heading *heading) {
+    left = without_date(left);
     struct text rest = left, word = take_last_word(&rest), before = rest;
     if (is_mode(word) && is_id_or_core(take_last_word(&before))) {
         left = rest;
@@ -107,23 +120,63 @@ static void parse_thread_and_period(struct text left, struct heading *heading) {
     parse_thread(is_period ? rest : left, heading);
 }
 
-/* From the last address of full width on, since -F +addr puts another one first; or nothing. */
-static struct text find_frame(struct text text) {
-    struct text found = {end_of(text), 0};
+static bool is_address(struct text line, struct text word) {
     uint64_t address;
+    return padded_width(line, word) >= ADDRESS_WIDTH && text_to_u64(word, 16, &address);
+}
+
+static bool is_page_size(struct text word) {
+    uint64_t number;
+    return text_equal(word, TEXT("N/A")) ||
+           (word.size > 1 && end_of(word)[-1] && strchr("BKMG", end_of(word)[-1]) &&
+            text_to_u64((struct text){word.data, word.size - 1}, 10, &number));
+}
+
+static bool opens_late_fields(struct text word) {
+    return text_equal(word, TEXT("ABI:1")) || text_equal(word, TEXT("ABI:2")) ||
+           text_equal(word, TEXT("ilen:")) || text_equal(word, TEXT("insn:")) ||
+           text_equal(word, TEXT("IPC:")) ||
+           (text_starts(word, TEXT("0x")) && memmem(word.data, word.size, "/0x", 3));
+}
+
+struct text without_late_fields(struct text line) {
+    if (LIKELY(text_ends(line, TEXT(")"))))
+        return line;
+    for (struct text rest = line, word; (word = text_word(&rest)).size;)
+        if (opens_late_fields(word))
+            return text_between(line.data, word.data);
+    struct text rest = line, word = take_last_word(&rest);
+    for (; is_page_size(word); word = take_last_word(&rest))
+        line = rest;
+    return is_address(line, word) ? rest : line; /* the physical one */
+}
+
+/* From the last address of full width on, since -F +addr puts another one first; or nothing. */
+static struct text from_last_address(struct text text) {
+    struct text found = {end_of(text), 0};
     for (struct text rest = text, word; (word = text_word(&rest)).size;)
-        if (padded_width(text, word) >= ADDRESS_WIDTH && text_to_u64(word, 16, &address))
+        if (is_address(text, word))
             found = text_between(word.data, end_of(text));
     return found;
 }
 
+static struct text find_frame(struct text text) {
+    struct text early = without_late_fields(text), found = from_last_address(early);
+    /* Without -F sym, the frame looks like a physical address. */
+    return found.size || early.size == text.size ? found : from_last_address(text);
+}
+
 static void parse_after_event(struct text rest, struct heading *heading) {
     struct frame_line frame;
-    if (!parse_frame_line(rest, &frame))
-        return; /* a tracepoint's text */
-    heading->frame = find_frame(rest);
-    if (!heading->frame.size && frame.module.size)
-        heading->frame = rest;
+    if (parse_frame_line(rest, &frame)) {
+        heading->frame = find_frame(rest);
+        if (!heading->frame.size && frame.module.size)
+            heading->frame = rest;
+    } else if (text_ends(rest, TEXT(")"))) { /* a tracepoint's text or a cgroup comes first */
+        struct text found = find_frame(rest);
+        if (parse_frame_line(found, &frame) && frame.symbol.size && frame.module.size)
+            heading->frame = found;
+    }
 }
 
 static bool parse_event(struct text word, struct heading *heading) {
@@ -222,7 +275,7 @@ bool parse_frame_line(struct text line, struct frame_line *frame) {
 bool parse_source_line(struct text line, struct text *file, uint32_t *number, bool *is_inlined) {
     if (!text_starts(line, TEXT("  ")) || line.size < 3 || line.data[2] == ' ')
         return false;
-    line = text_trim(line);
+    line = text_trim(without_late_fields(line));
     *is_inlined = take_inlined_mark(&line);
     const char *colon = memrchr(line.data, ':', line.size);
     uint64_t value = 0;

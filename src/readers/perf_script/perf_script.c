@@ -108,7 +108,7 @@ static struct error *read_perf_script(struct reading *reading) {
     if (!all.samples && !has_header(job.input))
         return error_new("line 1: no line is a sample of `perf script`");
     if (!all.samples)
-        perf_kind(profile, "unnamed", false);
+        perf_kind(profile, "unnamed", NULL);
     if (all.skipped.count)
         profile_warn(profile,
                      "line %" PRIu64 ": neither a sample nor a whole frame; %" PRIu64

@@ -41,17 +41,22 @@ static void parser_free(struct parser *parser) {
     frame_list_free(&parser->frames);
 }
 
+static const char *time_metric(struct text event) {
+    if (text_starts(event, TEXT("cpu-clock")) || text_starts(event, TEXT("task-clock")))
+        return "cpu";
+    return text_equal(event, TEXT(OFF_CPU_EVENT)) ? "off_cpu" : NULL;
+}
+
 static struct error *find_writer(struct parser *parser, struct event_writer **writer) {
     struct profile *profile = parser->profile;
     struct text name = parser->event ? profile_text(profile, parser->event) : TEXT("unnamed");
-    bool is_clock = parser->heading.period != VALUE_NIL &&
-                    (text_starts(name, TEXT("cpu-clock")) || text_starts(name, TEXT("task-clock")));
-    uint64_t key = (uint64_t)parser->event << 1 | is_clock;
+    const char *metric = parser->heading.period != VALUE_NIL ? time_metric(name) : NULL;
+    uint64_t key = (uint64_t)parser->event << 1 | (metric != NULL);
     uint64_t number = int_map_get(&parser->writer_by_event, key);
     if (!number) {
         if (parser->writers.count == EVENT_LIMIT)
             return error_new("it is past the limit of %d events", EVENT_LIMIT);
-        perf_kind(profile, name.data, is_clock);
+        perf_kind(profile, name.data, metric);
         struct kind *kind = profile_kind(profile, name.data, fields, COUNT_OF(fields));
         TRY(profile_check(profile));
         TRY_ALLOC(vec_push(&parser->writers, event_writer_begin(profile, kind)));
@@ -71,12 +76,13 @@ static struct error *end_sample(struct parser *parser) {
     const struct heading *heading = &parser->heading;
     struct event_writer *writer;
     size_t calls;
+    int64_t time = heading->time == AFTER_THE_END ? VALUE_NIL : heading->time;
     TRY(find_writer(parser, &writer));
     event_writer_add(writer, frame_list_take_stack(&parser->frames, &calls),
-                     (int64_t[]){heading->period < 0 ? 1 : heading->period, 1, heading->time,
-                                 heading->tid, parser->thread, heading->pid, heading->core});
-    if (heading->time != VALUE_NIL)
-        parser->summary.first_time = MIN(parser->summary.first_time, heading->time);
+                     (int64_t[]){heading->period < 0 ? 1 : heading->period, 1, time, heading->tid,
+                                 parser->thread, heading->pid, heading->core});
+    if (time != VALUE_NIL)
+        parser->summary.first_time = MIN(parser->summary.first_time, time);
     parser->summary.samples++;
     parser->summary.deepest_stacks += calls == USUAL_DEEPEST_CHAIN;
     if (state == AFTER_ONE_LINE_SAMPLE || calls == USUAL_DEEPEST_CHAIN)
@@ -120,10 +126,15 @@ static bool read_side_record(struct parser *parser, struct text text) {
     return text_starts(type, TEXT("PERF_RECORD_"));
 }
 
-/* A comment, or what -F +srccode, +insn and +insnlen add below a sample. */
+/* A comment, or what -F +srccode adds below a sample. */
 static bool is_remark(struct text line) {
-    return line.data[0] == '#' || line.data[0] == '|' || text_starts(line, TEXT(" ilen: ")) ||
-           text_starts(line, TEXT(" insn: "));
+    return line.data[0] == '#' || line.data[0] == '|';
+}
+
+/* After a call chain, the fields that follow the frame have a line to themselves. */
+static bool ends_chain(const struct parser *parser, struct text line) {
+    return (parser->state == IN_CHAIN || parser->state == AFTER_HEADING) &&
+           !text_trim(without_late_fields(line)).size;
 }
 
 static bool is_untabbed_frame(const struct parser *parser, struct text line) {
@@ -139,7 +150,7 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
     struct heading heading;
     bool is_heading = parse_heading(line, &heading);
     if (heading.time == VALUE_NIL) {
-        if (is_remark(line))
+        if (is_remark(line) || ends_chain(parser, line))
             return NULL;
         if (is_untabbed_frame(parser, line)) {
             add_frame(parser, line);
@@ -167,7 +178,8 @@ bool script_can_begin(struct text line) {
     struct heading heading;
     return line.size && line.data[0] != '\t' && parse_heading(line, &heading) &&
            (heading.time != VALUE_NIL ||
-            (!is_remark(line) && !parse_frame_line(line, &(struct frame_line){0})));
+            (!is_remark(line) && text_trim(without_late_fields(line)).size &&
+             !parse_frame_line(line, &(struct frame_line){0})));
 }
 
 /* A last line without its newline is whole if it has a module, or the frames before it have none.

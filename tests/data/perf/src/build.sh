@@ -13,3 +13,4 @@ objcopy --only-keep-debug bin/mill-stripped bin/mill-stripped.debug
 strip bin/mill-stripped
 objcopy --add-gnu-debuglink=bin/mill-stripped.debug bin/mill-stripped
 gcc $F -O2 -fomit-frame-pointer src/mill.c -o bin/mill-nofp $L
+gcc -m32 -O2 -fomit-frame-pointer -nostdlib -static -fno-pie -Wl,--build-id -Wl,-z,noseparate-code src/i386.c -o bin/i386
