@@ -2,8 +2,10 @@
  * is walked once for all of its hits. */
 #include "dwarf_places.h"
 
+#include "dwarf_file.h"
+
 #include <dwarf.h>
-#include <elfutils/libdwelf.h>
+#include <errno.h>
 
 struct pending_entry {
     Dwarf_Die die;
@@ -11,6 +13,8 @@ struct pending_entry {
 };
 
 struct walk {
+    struct context *context;
+    struct dwarf_file file, shared;
     struct module_places *module;
     Dwarf_Die unit;
     const char *folder; /* where the unit was compiled */
@@ -228,8 +232,10 @@ static struct error *find_lines(struct walk *walk, bool *any_new) {
     struct hit_scan scan = scan_hits(walk, &walk->unit);
     for (size_t hit; next_hit(&scan, &hit);) {
         struct place *place = &walk->module->places[hit];
+        errno = 0;
         Dwarf_Line *row =
             walk->owners[hit] ? NULL : dwarf_getsrc_die(&walk->unit, scan.hits.items[hit].address);
+        TRY_ALLOC(row || errno != ENOMEM);
         int line;
         if (!row || dwarf_lineno(row, &line))
             continue;
@@ -241,36 +247,12 @@ static struct error *find_lines(struct walk *walk, bool *any_new) {
     return NULL;
 }
 
-/* libdw opens the files that DWARF names by itself, and would wait for ever on a FIFO. It tries a
- * relative name beside the file that gives it, and in the folder where that was compiled. */
-static bool is_safe_to_open(const char *file, const char *folder, const char *name) {
-    if (!name)
-        return true;
-    AUTO_FREE char *real = realpath(file, NULL);
-    AUTO_FREE char *inside = mem_format("%s/%s", folder ? folder : ".", name);
-    AUTO_FREE char *beside = real ? path_beside(real, name) : NULL;
-    AUTO_FREE char *inside_beside = real && inside ? path_beside(real, inside) : NULL;
-    const char *paths[] = {name, inside, beside, inside_beside};
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        struct stat status;
-        if (paths[i] && !stat(paths[i], &status) && !S_ISREG(status.st_mode))
-            return false;
-    }
-    return true;
-}
-
-static const char *split_file_name(Dwarf_Die *unit) {
-    Dwarf_Attribute attribute;
-    bool has_name = dwarf_attr(unit, DW_AT_dwo_name, &attribute) ||
-                    dwarf_attr(unit, DW_AT_GNU_dwo_name, &attribute);
-    return has_name ? dwarf_formstring(&attribute) : NULL;
-}
-
-static struct error *walk_units(struct context *context, Dwarf *dwarf, struct walk *walk) {
+static struct error *walk_units(void *state) {
+    struct walk *walk = state;
     Dwarf_CU *unit = NULL;
     uint8_t type;
-    while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &walk->unit, NULL)) {
-        TRY(context_poll(context));
+    while (!dwarf_get_units(walk->file.dwarf, unit, &unit, NULL, &type, &walk->unit, NULL)) {
+        TRY(context_poll(walk->context));
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         Dwarf_Attribute folder;
@@ -278,37 +260,36 @@ static struct error *walk_units(struct context *context, Dwarf *dwarf, struct wa
         walk->unit_number++;
         bool any_new = false;
         TRY(find_lines(walk, &any_new));
-        Dwarf_Die split = {0};
-        if (any_new && type == DW_UT_skeleton &&
-            is_safe_to_open(walk->module->path, walk->folder, split_file_name(&walk->unit)))
-            dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-        if (any_new)
-            TRY(find_calls(walk, split.addr ? &split : &walk->unit));
+        if (!any_new)
+            continue;
+        Dwarf_Die root = type == DW_UT_skeleton
+                             ? dwarf_file_split_unit(walk->module->path, walk->unit)
+                             : walk->unit;
+        TRY(find_calls(walk, &root));
     }
     return NULL;
 }
 
+static void walk_free(struct walk *walk) {
+    dwarf_file_close(&walk->file);
+    dwarf_file_close(&walk->shared);
+    vec_free(&walk->pending);
+    int_map_free(&walk->known_texts);
+    buffer_free(&walk->scratch);
+    free(walk->owners);
+}
+
 struct error *find_places(struct context *context, struct module_places *module) {
-    AUTO(elf_file_close) struct elf_file file = {0};
-    if (!elf_file_open(&file, module->path) || !elf_has_dwarf(&file) ||
-        (module->build_id[0] && !build_ids_match(module->build_id, file.build_id)))
+    AUTO(walk_free) struct walk walk = {.context = context, .module = module};
+    struct elf_file *file = &walk.file.elf;
+    if (!elf_file_open(file, module->path) || !elf_has_dwarf(file) ||
+        (module->build_id[0] && !build_ids_match(module->build_id, file->build_id)))
         return NULL;
     TRY_ALLOC(module->places = mem_zeroed(module->hits.count, sizeof *module->places));
-    AUTO_FREE uint32_t *owners = mem_zeroed(module->hits.count, sizeof *owners);
-    TRY_ALLOC(owners);
-    Dwarf *dwarf = dwarf_begin_elf(file.elf, DWARF_C_READ, NULL);
-    struct walk walk = {.module = module, .owners = owners};
-    const char *shared_file = NULL; /* of dwz */
-    const void *shared_id;
-    if (dwarf)
-        dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_file, &shared_id);
-    bool is_usable = dwarf && is_safe_to_open(module->path, NULL, shared_file);
-    struct error *error = is_usable ? walk_units(context, dwarf, &walk) : NULL;
-    vec_free(&walk.pending);
-    int_map_free(&walk.known_texts);
-    buffer_free(&walk.scratch);
-    dwarf_end(dwarf);
-    return error;
+    TRY_ALLOC(walk.owners = mem_zeroed(module->hits.count, sizeof *walk.owners));
+    TRY(dwarf_file_begin(&walk.file));
+    TRY(dwarf_file_join_shared(&walk.file, module->path, &walk.shared));
+    return walk.file.dwarf ? with_libdw(walk_units, &walk) : NULL;
 }
 
 void module_places_free(struct module_places *module) {

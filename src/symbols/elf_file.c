@@ -12,6 +12,11 @@ static uint64_t padded(uint64_t size) {
     return (size + 3) & ~(uint64_t)3;
 }
 
+void spell_build_id(const uint8_t *id, size_t size, char *hex) {
+    for (size_t i = 0; i < MIN(size, BUILD_ID_LIMIT); i++)
+        snprintf(hex + 2 * i, 3, "%02x", id[i]);
+}
+
 void find_build_id(struct cursor notes, char *hex) {
     while (cursor_left(&notes)) {
         uint32_t name_size = cursor_u32(&notes), size = cursor_u32(&notes);
@@ -20,8 +25,7 @@ void find_build_id(struct cursor notes, char *hex) {
         const uint8_t *id = cursor_take(&notes, padded(size));
         if (!id || type != NT_GNU_BUILD_ID || !text_equal(name, TEXT("GNU\0")))
             continue;
-        for (size_t i = 0; i < MIN(size, BUILD_ID_LIMIT); i++)
-            snprintf(hex + 2 * i, 3, "%02x", id[i]);
+        spell_build_id(id, size, hex);
         return;
     }
 }
@@ -55,19 +59,28 @@ static Elf *open_own_vdso(void) {
                       header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
 }
 
-bool elf_file_open(struct elf_file *file, const char *path) {
+bool elf_file_open_any(struct elf_file *file, const char *path) {
     *file = (struct elf_file){.fd = -1};
     bool is_vdso = !strcmp(path, OWN_VDSO);
     if (!is_vdso && (file->fd = open_regular_file(path)) < 0)
         return false;
     file->elf = is_vdso ? open_own_vdso() : elf_begin(file->fd, ELF_C_READ, NULL);
-    if (file->elf && gelf_getehdr(file->elf, &file->header) &&
-        (file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN)) {
+    if (file->elf && gelf_getehdr(file->elf, &file->header)) {
         read_build_id(file);
         return true;
     }
     if (!file->elf && file->fd >= 0)
         close(file->fd);
+    elf_file_close(file);
+    errno = ENOEXEC;
+    return false;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path) {
+    if (!elf_file_open_any(file, path))
+        return false;
+    if (file->header.e_type == ET_EXEC || file->header.e_type == ET_DYN)
+        return true;
     elf_file_close(file);
     errno = ENOEXEC;
     return false;
@@ -114,6 +127,12 @@ struct section elf_section_of_type(const struct elf_file *file, uint32_t type) {
         if (describe(handle).header.sh_type == type)
             return describe(handle);
     return (struct section){0};
+}
+
+struct error *elf_section_load(struct section section) {
+    errno = 0;
+    TRY_ALLOC(!section.handle || elf_getdata(section.handle, NULL) || errno != ENOMEM);
+    return NULL;
 }
 
 struct text elf_section_bytes(struct section section) {

@@ -8,6 +8,7 @@
 #include <gelf.h>
 
 #define BUILD_ID_LIMIT 64
+#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 /* Stands for the vDSO of this process, which is no file. */
 #define OWN_VDSO "[vdso]"
 
@@ -25,6 +26,7 @@ struct section {
 
 /* Gives false, with errno set, for anything but a program or a library. */
 bool elf_file_open(struct elf_file *file, const char *path);
+bool elf_file_open_any(struct elf_file *file, const char *path);
 /* Frees the descriptor; sections that were read already stay usable. */
 void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
@@ -32,6 +34,8 @@ void elf_file_close(struct elf_file *file);
 struct section elf_section_at(const struct elf_file *file, size_t index);
 struct section elf_section_named(const struct elf_file *file, const char *name);
 struct section elf_section_of_type(const struct elf_file *file, uint32_t type);
+/* Reads a section ahead of its use, to tell a lack of memory from a damaged file. */
+MUST_USE struct error *elf_section_load(struct section section);
 /* The section's bytes, or none. */
 struct text elf_section_bytes(struct section section);
 /* The NUL-terminated string at an offset in a string table, or an empty one. */
@@ -45,6 +49,7 @@ MUST_USE struct error *elf_read_layout(const struct elf_file *file, struct image
 
 /* perf cuts ids to 20 bytes, and older versions pad shorter ones with zeros. */
 bool build_ids_match(const char *recorded, const char *actual);
+void spell_build_id(const uint8_t *id, size_t size, char *hex);
 /* Finds the build id among a run of notes. `hex` is left alone if there is none. */
 void find_build_id(struct cursor notes, char *hex);
 

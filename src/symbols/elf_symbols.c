@@ -8,15 +8,20 @@ struct symbol_table {
     Elf_Data *versions; /* of .dynsym; .symtab spells them in its names */
 };
 
-static struct symbol_table open_table(const struct elf_file *file, uint32_t type) {
+static struct error *open_table(const struct elf_file *file, uint32_t type,
+                                struct symbol_table *table) {
     struct section section = file->elf ? elf_section_of_type(file, type) : (struct section){0};
+    *table = (struct symbol_table){0};
     if (!section.handle)
-        return (struct symbol_table){0};
+        return NULL;
+    struct section names = elf_section_at(file, section.header.sh_link);
+    TRY(elf_section_load(section));
+    TRY(elf_section_load(names));
     Elf_Scn *versions =
         type == SHT_DYNSYM ? elf_section_of_type(file, SHT_GNU_versym).handle : NULL;
-    return (struct symbol_table){file, elf_getdata(section.handle, NULL),
-                                 elf_section_bytes(elf_section_at(file, section.header.sh_link)),
-                                 elf_getdata(versions, NULL)};
+    *table = (struct symbol_table){file, elf_getdata(section.handle, NULL),
+                                   elf_section_bytes(names), elf_getdata(versions, NULL)};
+    return NULL;
 }
 
 static bool is_function(const GElf_Sym *entry) {
@@ -96,16 +101,17 @@ static void offer_unsized_functions(struct choice *choice, const struct symbol_t
     choice_spread_marks(choice);
 }
 
-void choose_elf_symbols(struct choice *choice, const struct elf_file *file,
-                        const struct elf_file *debug_file) {
-    struct symbol_table table = open_table(debug_file, SHT_SYMTAB);
+struct error *choose_elf_symbols(struct choice *choice, const struct elf_file *file,
+                                 const struct elf_file *debug_file) {
+    struct symbol_table table, exported;
+    TRY(open_table(debug_file, SHT_SYMTAB, &table));
     if (!table.entries)
-        table = open_table(file, SHT_SYMTAB);
+        TRY(open_table(file, SHT_SYMTAB, &table));
     if (table.entries)
         offer_sized_functions(choice, &table);
     if (choice_is_complete(choice))
-        return;
-    struct symbol_table exported = open_table(file, SHT_DYNSYM);
+        return NULL;
+    TRY(open_table(file, SHT_DYNSYM, &exported));
     if (exported.entries)
         offer_sized_functions(choice, &exported);
     if (file->elf)
@@ -113,13 +119,16 @@ void choose_elf_symbols(struct choice *choice, const struct elf_file *file,
     /* Only a full table shows where the next function begins. */
     if (table.entries && !choice_is_complete(choice))
         offer_unsized_functions(choice, &table);
+    return NULL;
 }
 
-uint64_t elf_symbol_address(const struct elf_file *file, struct text name) {
-    struct symbol_table table = open_table(file, SHT_SYMTAB);
+struct error *elf_symbol_address(const struct elf_file *file, struct text name, uint64_t *address) {
+    struct symbol_table table;
     GElf_Sym entry;
-    for (int i = 0; table.entries && gelf_getsym(table.entries, i, &entry); i++)
+    *address = 0;
+    TRY(open_table(file, SHT_SYMTAB, &table));
+    for (int i = 0; !*address && table.entries && gelf_getsym(table.entries, i, &entry); i++)
         if (text_equal(elf_string(table.names, entry.st_name), name))
-            return entry.st_value;
-    return 0;
+            *address = entry.st_value;
+    return NULL;
 }

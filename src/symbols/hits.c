@@ -29,6 +29,8 @@ static size_t leading_underscores(struct text name) {
 /* As each format's own tool chooses, so that its reports and ours use the same names. */
 static bool is_better_alias(const struct choice *choice, const struct symbol *a,
                             const struct symbol *b) {
+    if (choice->takes_last_alias)
+        return true;
     if (choice->spec->short_aliases && a->name.size != b->name.size)
         return a->name.size < b->name.size;
     if (choice->spec->weak_aliases_last &&

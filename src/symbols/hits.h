@@ -48,6 +48,7 @@ struct choice {
     struct symbol *symbols; /* by hit */
     struct symbol *marks;   /* by hit: the last mark between the hit before and this one */
     const struct image_spec *spec;
+    bool takes_last_alias;
 };
 
 /* Offers a symbol for the hits it covers. The innermost wins, and then the better alias. */
@@ -61,8 +62,8 @@ void choice_spread_marks(struct choice *choice);
 bool choice_is_complete(const struct choice *choice);
 
 /* The sources of symbols. Names point into the files or the text. */
-void choose_elf_symbols(struct choice *choice, const struct elf_file *file,
-                        const struct elf_file *debug_file);
+MUST_USE struct error *choose_elf_symbols(struct choice *choice, const struct elf_file *file,
+                                          const struct elf_file *debug_file);
 void choose_plt_stubs(struct choice *choice, const struct elf_file *file);
 /* Whether the text can be a JIT map or kallsyms. */
 bool is_symbol_list(struct text list);
@@ -70,7 +71,8 @@ void choose_jit_symbols(struct choice *choice, struct text map);
 /* Of the kernel itself, or of its modules. */
 void choose_kallsyms(struct choice *choice, struct text list, bool modules);
 /* These two give 0 if there is no such symbol. */
-uint64_t elf_symbol_address(const struct elf_file *file, struct text name);
+MUST_USE struct error *elf_symbol_address(const struct elf_file *file, struct text name,
+                                          uint64_t *address);
 uint64_t kallsyms_address(struct text list, struct text name);
 
 #endif

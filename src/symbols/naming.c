@@ -111,11 +111,12 @@ static struct error *name_from_elf(struct module_names *module, struct choice *c
     if (image->spec.kind != IMAGE_ELF && image->file && !has_file)
         return name_from_kallsyms(module, choice);
     if (image->spec.kind == IMAGE_KERNEL) {
-        uint64_t anchor = elf_symbol_address(has_debug_file ? &debug_file : &file,
-                                             image->symbolizer->kernel_anchor);
+        uint64_t anchor;
+        TRY(elf_symbol_address(has_debug_file ? &debug_file : &file,
+                               image->symbolizer->kernel_anchor, &anchor));
         shift_hits(choice->hits, kernel_shift(image->symbolizer, anchor));
     }
-    choose_elf_symbols(choice, &file, &debug_file);
+    TRY(choose_elf_symbols(choice, &file, &debug_file));
     return keep_names(module, choice);
 }
 
@@ -128,7 +129,7 @@ static struct error *name_module(void *shared, size_t index) {
     if (!image)
         return NULL;
     image_locate(image);
-    struct choice choice = {module->hits, symbols, symbols + count, &image->spec};
+    struct choice choice = {module->hits, symbols, symbols + count, .spec = &image->spec};
     if (image->spec.kind != IMAGE_SUPPLIED && image->spec.kind != IMAGE_JIT_MAP)
         return name_from_elf(module, &choice);
     AUTO_FREE char *map = NULL;

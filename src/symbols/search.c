@@ -2,10 +2,9 @@
 #include "image.h"
 
 #include <elfutils/libdwelf.h>
+#include <stdio.h>
 #include <unistd.h>
 #include <zlib.h>
-
-#define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
 struct search {
     struct image *image;
@@ -176,7 +175,7 @@ static void try_perf_cache(struct search *search, const char *entry) {
 
 static void try_build_id(struct search *search, bool debug_file) {
     const char *id = search->build_id, *suffix = debug_file ? ".debug" : "";
-    bool is_vdso = !strcmp(search->image->spec.path.data, OWN_VDSO);
+    bool is_vdso = text_starts(search->image->spec.path, TEXT("[vdso"));
     if (!id[0])
         return;
     for (size_t i = 0; i < search->options->folder_count; i++)
@@ -222,6 +221,27 @@ static void try_recorded_path(struct search *search) {
         try_path(search, "%s", path);
 }
 
+/* Empty if the trace has none. */
+static const char *kernel_build_id(const struct symbolizer *symbolizer) {
+    const char *id = "";
+    VEC_EACH (image, &symbolizer->images)
+        if ((*image)->spec.kind == IMAGE_KERNEL)
+            id = (*image)->spec.build_id.data;
+    return id;
+}
+
+static bool is_running_kernel(const char *build_id) {
+    char notes[4096], running[2 * BUILD_ID_LIMIT + 1] = "";
+    int fd = open_regular_file("/sys/kernel/notes");
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, notes, sizeof notes);
+    close(fd);
+    find_build_id(cursor_over(notes, (size_t)MAX(size, 0), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__),
+                  running);
+    return build_ids_match(build_id, running);
+}
+
 static void find_binary(struct search *search) {
     const struct image_spec *spec = &search->image->spec;
     search->consider = consider_binary;
@@ -231,8 +251,9 @@ static void find_binary(struct search *search) {
         try_path(search, "%s", search->options->exe);
     if (spec->path.size && spec->path.data[0] != '[')
         try_recorded_path(search);
-    else if (search->build_id[0] && text_equal(spec->path, TEXT(OWN_VDSO)))
-        try_path(search, OWN_VDSO);
+    else if (text_equal(spec->path, TEXT(OWN_VDSO)) &&
+             (search->build_id[0] || is_running_kernel(kernel_build_id(search->image->symbolizer))))
+        try_path(search, OWN_VDSO); /* with --buildid-mmap, only its kernel has an id */
     try_build_id(search, false);
 }
 
@@ -275,32 +296,18 @@ static void consider_symbol_list(struct search *search, const char *path) {
     search->done = true;
 }
 
-static bool is_running_kernel(const char *build_id) {
-    char notes[4096], running[2 * BUILD_ID_LIMIT + 1] = "";
-    int fd = open_regular_file("/sys/kernel/notes");
-    if (fd < 0)
-        return false;
-    ssize_t size = read(fd, notes, sizeof notes);
-    close(fd);
-    find_build_id(cursor_over(notes, (size_t)MAX(size, 0), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__),
-                  running);
-    return build_ids_match(build_id, running);
-}
-
 /* A vmlinux that the user gave comes before the running kernel's list, since it has lines too. */
 static void find_kernel_files(struct search *search) {
     struct image *image = search->image;
-    search->build_id[0] = '\0';
-    VEC_EACH (other, &image->symbolizer->images)
-        if ((*other)->spec.kind == IMAGE_KERNEL)
-            memcpy(search->build_id, (*other)->spec.build_id.data,
-                   (*other)->spec.build_id.size + 1);
+    snprintf(search->build_id, sizeof search->build_id, "%s", kernel_build_id(image->symbolizer));
     if (!search->options->kallsyms && image->spec.kind == IMAGE_KERNEL && search->build_id[0])
         find_elf_files(search);
     search->consider = consider_symbol_list;
     search->done = image->state == MODULE_RESOLVED;
     if (search->options->kallsyms)
         try_path(search, "%s", search->options->kallsyms);
+    if (search->options->trace && path_is_folder(search->options->trace))
+        try_path(search, "%s/kcore_dir/kallsyms", search->options->trace);
     if (!search->build_id[0])
         return;
     try_perf_cache(search, "kallsyms");

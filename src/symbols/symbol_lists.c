@@ -43,17 +43,15 @@ static struct kallsyms_line next_line(struct text *list) {
 }
 
 void choose_kallsyms(struct choice *choice, struct text list, bool modules) {
+    choice->takes_last_alias = true; /* as perf does: __x64_sys_getpid, not __ia32_sys_getpid */
     while (list.size) {
         struct kallsyms_line line = next_line(&list);
-        if (!line.address || !line.type)
+        if (!line.address || !line.type || text_starts(line.name, TEXT("$"))) /* Arm's marks */
             continue;
         bool is_code = strchr("tTwW", line.type) && (line.module.size > 0) == modules &&
                        !text_equal(line.name, TEXT("_etext"));
         choice_mark(choice, (struct symbol){.address = line.address,
-                                            .name = is_code ? line.name : TEXT(""),
-                                            .binding = line.type == 'T'   ? BINDING_GLOBAL
-                                                       : line.type == 't' ? BINDING_LOCAL
-                                                                          : BINDING_WEAK});
+                                            .name = is_code ? line.name : TEXT("")});
     }
     choice_spread_marks(choice);
 }

@@ -1,6 +1,7 @@
 /* Finds a frame's caller from .eh_frame or .debug_frame. libdw interprets the tables, once for each
  * address; what it says is kept as a rule, which is then applied to every sample there. */
 #include "dwarf_expression.h"
+#include "dwarf_file.h"
 #include "image.h"
 
 /* Above these bits an AArch64 return address holds its authentication code. */
@@ -23,10 +24,10 @@ struct unwind_rule {
 };
 
 struct image_frames {
-    struct elf_file file, debug_file;
+    struct elf_file file;
     Dwarf_CFI *eh_frame;
     bool has_sought_debug_frame;
-    Dwarf *dwarf;
+    struct dwarf_file debug_file;
     struct int_map rules; /* by address: 1 + the index among the unwinder's, or NO_RULE */
 };
 
@@ -57,28 +58,31 @@ static struct error *open_image(struct unwinder *unwinder, struct image *image,
     struct image_frames *frames = *opened = mem_zeroed(1, sizeof *frames);
     TRY_ALLOC(unwinder->images.items[image->index] = frames);
     image_locate(image);
+    if (image->spec.kind != IMAGE_ELF || !image->file || !elf_file_open(&frames->file, image->file))
+        return NULL;
+    struct section tables = elf_section_named(&frames->file, ".eh_frame");
+    TRY(elf_section_load(tables));
     /* Failing that section, libdw reads the whole file, and libelf then leaks the sections read. */
-    if (image->spec.kind == IMAGE_ELF && image->file && elf_file_open(&frames->file, image->file) &&
-        (!frames->file.header.e_shoff || elf_section_named(&frames->file, ".eh_frame").handle))
+    if (!frames->file.header.e_shoff || tables.handle)
         frames->eh_frame = dwarf_getcfi_elf(frames->file.elf);
     elf_file_detach(&frames->file);
     return NULL;
 }
 
 /* libdw reads all of a file's DWARF at once, so this waits until .eh_frame has failed. */
-static Dwarf_CFI *debug_frame(struct image_frames *frames, const struct image *image) {
+static struct error *open_debug_frame(struct image_frames *frames, const struct image *image) {
     const char *paths[] = {image->debug_file, image->file};
-    for (size_t i = 0; !frames->has_sought_debug_frame && !frames->dwarf && i < 2; i++) {
-        struct elf_file *file = &frames->debug_file;
-        elf_file_close(file);
-        if (paths[i] && elf_file_open(file, paths[i]) &&
-            (elf_section_named(file, ".debug_frame").handle ||
-             elf_section_named(file, ".zdebug_frame").handle))
-            frames->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-        elf_file_detach(file);
+    struct dwarf_file *file = &frames->debug_file;
+    for (size_t i = 0; !frames->has_sought_debug_frame && !file->dwarf && i < 2; i++) {
+        dwarf_file_close(file);
+        if (paths[i] && elf_file_open(&file->elf, paths[i]) &&
+            (elf_section_named(&file->elf, ".debug_frame").handle ||
+             elf_section_named(&file->elf, ".zdebug_frame").handle))
+            TRY(dwarf_file_begin(file));
+        elf_file_detach(&file->elf);
     }
     frames->has_sought_debug_frame = true;
-    return frames->dwarf ? dwarf_getcfi(frames->dwarf) : NULL;
+    return NULL;
 }
 
 static bool keep_expression(struct arena *arena, const Dwarf_Op *operations, size_t count,
@@ -119,18 +123,37 @@ static struct error *add_rule(struct unwinder *unwinder, Dwarf_Frame *frame, uin
     return NULL;
 }
 
+struct rule_search {
+    struct unwinder *unwinder;
+    const struct image *image;
+    struct image_frames *frames;
+    uint64_t address, number;
+    Dwarf_Frame *frame;
+};
+
+static struct error *seek_rule(void *state) {
+    struct rule_search *search = state;
+    struct image_frames *frames = search->frames;
+    if (dwarf_cfi_addrframe(frames->eh_frame, search->address, &search->frame)) {
+        TRY(open_debug_frame(frames, search->image));
+        Dwarf_CFI *debug_frame = dwarf_getcfi(frames->debug_file.dwarf);
+        if (dwarf_cfi_addrframe(debug_frame, search->address, &search->frame))
+            return NULL;
+    }
+    return add_rule(search->unwinder, search->frame, &search->number);
+}
+
 static struct error *find_rule(struct unwinder *unwinder, struct image *image, uint64_t address,
                                const struct unwind_rule **rule) {
     struct image_frames *frames;
     TRY(open_image(unwinder, image, &frames));
     uint64_t number = int_map_get(&frames->rules, address);
     if (!number) {
-        AUTO_FREE Dwarf_Frame *frame = NULL;
-        number = NO_RULE;
-        if (!dwarf_cfi_addrframe(frames->eh_frame, address, &frame) ||
-            !dwarf_cfi_addrframe(debug_frame(frames, image), address, &frame))
-            TRY(add_rule(unwinder, frame, &number));
-        TRY_ALLOC(int_map_put(&frames->rules, address, number));
+        struct rule_search search = {unwinder, image, frames, address, NO_RULE, NULL};
+        struct error *error = with_libdw(seek_rule, &search);
+        free(search.frame);
+        TRY(error);
+        TRY_ALLOC(int_map_put(&frames->rules, address, number = search.number));
     }
     static const struct unwind_rule outermost = {.is_outermost = true};
     uint64_t entry = frames->file.header.e_entry;
@@ -211,9 +234,8 @@ void unwinder_free(struct unwinder *unwinder) {
         if (!frames)
             continue;
         dwarf_cfi_end(frames->eh_frame);
-        dwarf_end(frames->dwarf);
         elf_file_close(&frames->file);
-        elf_file_close(&frames->debug_file);
+        dwarf_file_close(&frames->debug_file);
         int_map_free(&frames->rules);
         free(frames);
     }

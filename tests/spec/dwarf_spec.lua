@@ -138,6 +138,13 @@ describe("every instruction of an optimised C++ program", function()
     compare(compile("-g", "-gsplit-dwarf"), reference)
   end)
 
+  it("has them when dwz has moved a part into a file that lies elsewhere now", function()
+    support.need("dwz")
+    local program, twin = compile("-gdwarf-4"), compile("-gdwarf-4")
+    run({ "dwz", "-m", program .. ".dwz", "-M", "/absent/orders.dwz", program, twin })
+    compare(program, reference)
+  end)
+
   it("does not wait for a FIFO that DWARF names as its split or shared part", function()
     local split, shared = compile("-g", "-gsplit-dwarf"), support.temp_folder() .. "/orders"
     run({ "sh", "-c", 'for file in "$0"*.dwo; do rm "$file" && mkfifo "$file"; done', split })

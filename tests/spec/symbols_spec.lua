@@ -163,10 +163,53 @@ describe("the kernel's names", function()
     equal(with_list(0xffffffff81000000, "\n"), { ["vfs_read;[ext4.ko]"] = 1 })
   end)
 
+  it("are the last of several at one address, and never Arm's marks", function()
+    local list = ("%x T _text\n%x T __ia32_sys_getpid\n%x t __x64_sys_getpid\n%x t $x\n"):format(
+      TEXT,
+      TEXT + 0x100,
+      TEXT + 0x100,
+      TEXT + 0x108
+    )
+    local trace = costs.open(recording, { kallsyms = support.temp_file("kallsyms", list) })
+    equal(costs.stacks(trace), { ["__x64_sys_getpid;[ext4.ko]"] = 1 })
+  end)
+
+  it("come from the folder that --kcore writes", function()
+    local folder = support.temp_folder({
+      data = support.read(recording),
+      ["kcore_dir/kallsyms"] = ("%x T _text\n%x T vfs_read\n"):format(TEXT, TEXT + 0x100),
+    })
+    equal(costs.stacks(costs.open(folder)), { ["vfs_read;[ext4.ko]"] = 1 })
+  end)
+
   it("are not taken from a running kernel that is another build", function()
     local trace = costs.open(recording)
     equal(costs.stacks(trace), { ["[kernel.kallsyms];[ext4.ko]"] = 1 })
     support.lacks(module_named(trace, "[kernel.kallsyms]").searched, "/proc/kallsyms")
+  end)
+end)
+
+describe("a vDSO without a build id", function()
+  it("is this machine's if the kernel is", function()
+    local notes <close> = io.open("/sys/kernel/notes", "rb")
+    local id = notes and notes:read("a"):match("\20\0\0\0\3\0\0\0GNU\0(" .. ("."):rep(20) .. ")")
+    if not id then
+      support.skip("the running kernel shows no build id")
+    end
+    local function file_with(kernel_id)
+      local writer = perf.writer():event()
+      writer:map({
+        pid = -1,
+        start = -4096,
+        size = 16,
+        path = "[kernel.kallsyms]_text",
+        build_id = kernel_id,
+      })
+      writer:map({ start = 1 << 46, size = 0x2000, path = "[vdso]" })
+      return module_named(costs.open(writer:sample({ 1 << 46 }):save()), "[vdso]").file
+    end
+    equal(file_with(("%02x"):rep(20):format(id:byte(1, 20))), "[vdso]")
+    equal(file_with(("ab"):rep(20)), nil)
   end)
 end)
 

@@ -1,0 +1,114 @@
+/* Opens DWARF and the further files that it names. */
+#include "dwarf_file.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <setjmp.h>
+#include <unistd.h>
+
+/* libdw's handler takes no argument, and must not return. */
+static _Thread_local jmp_buf *way_out;
+
+__attribute__((noreturn)) static void leave_libdw(void) {
+    longjmp(*way_out, 1);
+}
+
+struct error *with_libdw(struct error *(*work)(void *state), void *state) {
+    jmp_buf here;
+    way_out = &here;
+    struct error *error;
+    if (setjmp(here))
+        error = error_no_memory();
+    else
+        error = work(state);
+    way_out = NULL;
+    return error;
+}
+
+struct error *dwarf_file_begin(struct dwarf_file *file) {
+    (void)elf_errno(); /* clears it */
+    errno = 0;
+    file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
+    /* libdw does without a section that it cannot decompress. */
+    TRY_ALLOC(errno != ENOMEM || (file->dwarf && !elf_errno()));
+    if (file->dwarf)
+        dwarf_new_oom_handler(file->dwarf, leave_libdw);
+    return NULL;
+}
+
+void dwarf_file_close(struct dwarf_file *file) {
+    dwarf_end(file->dwarf);
+    file->dwarf = NULL;
+    elf_file_close(&file->elf);
+}
+
+/* Where libdw seeks a name that the file at `path` gives: a relative one starts at that file. */
+static char *resolve(const char *path, const char *name) {
+    if (name[0] == '/')
+        return mem_format("%s", name);
+    AUTO_FREE char *real = realpath(path, NULL);
+    return path_beside(real ? real : path, name);
+}
+
+static bool open_build(struct elf_file *file, const char *path, const char *build_id) {
+    if (elf_file_open_any(file, path) && strcmp(file->build_id, build_id) != 0)
+        elf_file_close(file);
+    return file->elf;
+}
+
+struct error *dwarf_file_join_shared(struct dwarf_file *file, const char *path,
+                                     struct dwarf_file *shared) {
+    const char *name;
+    const void *id_bytes;
+    ssize_t id_size = file->dwarf ? dwelf_dwarf_gnu_debugaltlink(file->dwarf, &name, &id_bytes) : 0;
+    if (id_size <= 0)
+        return NULL;
+    char id[2 * BUILD_ID_LIMIT + 1];
+    spell_build_id(id_bytes, (size_t)id_size, id);
+    const char *root_end = strstr(path, SYSTEM_DEBUG_FOLDER "/");
+    AUTO_FREE char *in_root =
+        mem_format("%.*s%s", root_end ? (int)(root_end - path) : 0, path, name);
+    AUTO_FREE char *beside = resolve(path, text_base_name(text_of(name)).data);
+    AUTO_FREE char *named = resolve(path, name);
+    AUTO_FREE char *by_id = mem_format(SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
+    TRY_ALLOC(in_root && beside && named && by_id);
+    const char *paths[] = {named, in_root, beside, by_id};
+    for (size_t i = 0; i < COUNT_OF(paths) && !shared->elf.elf; i++)
+        if (open_build(&shared->elf, paths[i], id))
+            TRY(dwarf_file_begin(shared));
+    if (shared->dwarf)
+        dwarf_setalt(file->dwarf, shared->dwarf);
+    else if (!access(named, F_OK) || !access(by_id, F_OK))
+        dwarf_file_close(file);
+    return NULL;
+}
+
+static bool is_file_or_absent(const char *path) {
+    return path && (path_is_file(path) || access(path, F_OK));
+}
+
+/* libdw tries a package beside the file, then the name there and in the folder of compilation. */
+static bool are_split_files_regular(const char *path, const char *folder, const char *name) {
+    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *package = mem_format("%s.dwp", real ? real : path);
+    AUTO_FREE char *beside = resolve(path, name);
+    AUTO_FREE char *joined = mem_format("%s/%s", folder ? folder : ".", name);
+    AUTO_FREE char *inside = joined ? resolve(path, joined) : NULL;
+    return is_file_or_absent(package) && is_file_or_absent(beside) && is_file_or_absent(inside);
+}
+
+Dwarf_Die dwarf_file_split_unit(const char *path, Dwarf_Die skeleton) {
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(&skeleton, DW_AT_comp_dir, &attribute));
+    bool has_name = dwarf_attr(&skeleton, DW_AT_dwo_name, &attribute) ||
+                    dwarf_attr(&skeleton, DW_AT_GNU_dwo_name, &attribute);
+    const char *name = has_name ? dwarf_formstring(&attribute) : NULL;
+    Dwarf_Die split = {0};
+    if (name && are_split_files_regular(path, folder, name))
+        dwarf_cu_info(skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    if (!split.addr)
+        return skeleton;
+    dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), leave_libdw);
+    return split;
+}
