@@ -26,12 +26,22 @@ struct error *with_libdw(struct error *(*work)(void *state), void *state) {
     return error;
 }
 
+/* libdw would do this too, but goes on silently without a section that finds no memory. */
+static struct error *decompress_sections(Elf *elf) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        errno = 0;
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
+            TRY_ALLOC(elf_compress(section, 0, 0) >= 0 || errno != ENOMEM);
+    }
+    return NULL;
+}
+
 struct error *dwarf_file_begin(struct dwarf_file *file) {
-    (void)elf_errno(); /* clears it */
+    TRY(decompress_sections(file->elf.elf));
     errno = 0;
     file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
-    /* libdw does without a section that it cannot decompress. */
-    TRY_ALLOC(errno != ENOMEM || (file->dwarf && !elf_errno()));
+    TRY_ALLOC(file->dwarf || errno != ENOMEM);
     if (file->dwarf)
         dwarf_new_oom_handler(file->dwarf, leave_libdw);
     return NULL;

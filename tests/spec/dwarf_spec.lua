@@ -68,14 +68,18 @@ describe("every instruction of an optimised C++ program", function()
     return chains
   end
 
-  local function sample_all(program, addresses)
+  local function record_all(program, addresses)
     local build_id = run({ "readelf", "-n", program }):match("Build ID: (%x+)")
     local map = { start = BASE, size = 1 << 20, path = program, build_id = build_id }
     local writer = perf.writer():event():map(map)
     for _, address in ipairs(addresses) do
       writer:sample({ BASE + tonumber(address, 16) })
     end
-    return costs.open(writer:save()):inlines(true)
+    return writer:save()
+  end
+
+  local function sample_all(program, addresses)
+    return costs.open(record_all(program, addresses)):inlines(true)
   end
 
   local function from_profsh(program, addresses)
@@ -143,6 +147,23 @@ describe("every instruction of an optimised C++ program", function()
     local program, twin = compile("-gdwarf-4"), compile("-gdwarf-4")
     run({ "dwz", "-m", program .. ".dwz", "-M", "/absent/orders.dwz", program, twin })
     compare(program, reference)
+  end)
+
+  it("never loses them in silence when a section finds no memory to expand in", function()
+    local program = compile("-g")
+    local names = program .. ".names"
+    run({ "objcopy", "--dump-section", ".debug_str=" .. names, program })
+    support.write(names, support.read(names) .. ("\0"):rep(48 << 20))
+    run({ "objcopy", "--update-section", ".debug_str=" .. names, program })
+    run({ "objcopy", "--compress-debug-sections", program })
+    local words =
+      { "top", "--inlines", "--jobs", "1", record_all(program, (instructions(reference))) }
+    local capped = support.capped(words, 40)
+    if capped.status == 0 then -- under a sanitizer, which allows no cap
+      equal(capped.stdout, (support.output(words)))
+    else
+      support.contains(capped.stderr, "out of memory")
+    end
   end)
 
   it("does not wait for a FIFO that DWARF names as its split or shared part", function()
