@@ -65,12 +65,14 @@ struct error *folder_list(const char *folder, path_list *paths) {
         return error_errno("cannot list %s", folder);
     const char *separator = text_ends(text_of(folder), TEXT("/")) ? "" : "/";
     size_t first = paths->count;
-    for (struct dirent *entry; (entry = readdir(entries));) {
+    for (struct dirent *entry; errno = 0, (entry = readdir(entries));) {
         if (entry->d_name[0] == '.')
             continue;
         TRY_ALLOC(vec_push(paths, NULL));
         TRY_ALLOC(vec_last(paths) = mem_format("%s%s%s", folder, separator, entry->d_name));
     }
+    if (errno)
+        return error_errno("cannot list %s", folder);
     if (paths->count > first)
         qsort(paths->items + first, paths->count - first, sizeof *paths->items, compare_paths);
     return NULL;

@@ -65,6 +65,7 @@ static void *work(void *argument) {
 static size_t start_workers(struct worker *workers, size_t wanted) {
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked kills, whatever its handler */
     pthread_sigmask(SIG_BLOCK, &all, &before); /* signals belong to the calling thread */
     size_t started = 1;
     for (; started < wanted; started++) {

@@ -39,11 +39,22 @@ static void occupy_standard_streams(void) {
             open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
+/* profsh maps no file, but libdw maps those of split DWARF. */
+static void on_bus_error(int number) {
+    static const char message[] =
+        "profsh: error: a mapped file, such as a .dwo, shrank while it was being read\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(1);
+}
+
 int main(int argc, char **argv) {
     (void)argc;
     occupy_standard_streams();
     signal(SIGPIPE, SIG_DFL); /* a closed pipe ends quietly, whatever the parent chose */
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is a failed write, like a full disk */
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, a program's exit status would be lost */
+    signal(SIGBUS, on_bus_error);
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("profsh: error: out of memory\n", stderr);

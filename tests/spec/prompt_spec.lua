@@ -146,6 +146,8 @@ describe("the prompt on a terminal", function()
     end
     prompt:type("trace:call\t")
     prompt:wait_for("callees%(%s+callers%(.*\nprofsh> trace:call$")
+    prompt:press("C-u", "C-d")
+    prompt:wait_for("status 0")
   end)
 
   it("stops Lua, a coroutine or C on Ctrl-C, and keeps the trace", function()
