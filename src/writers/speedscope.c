@@ -1,12 +1,12 @@
 /* Speedscope's JSON, with one profile for each thread, in order of time. Its axis is the running
- * sum of the metric. Entries and exits are written as such, which is far shorter than each stack.
- * Frame N is place N, and frame 0 stands for the empty stack. */
+ * sum of the metric. Entries and exits are written as such, which is far shorter than each stack,
+ * and so are very deep stacks. Frame N is place N, and frame 0 stands for the empty stack. */
 #include "samples.h"
 #include "sink.h"
 
 #include <inttypes.h>
 
-enum { MOST_FIELDS = 3 };
+enum { MOST_FIELDS = 3, DEEPEST_SAMPLE = 1000 };
 
 struct step {
     stack_id stack;
@@ -23,7 +23,8 @@ struct speedscope {
     struct sink sink;
     VEC(struct lane) lanes;
     struct id_index lane_index;
-    id_list frames, open_frames;
+    id_list frames;
+    uint32_t *depths; /* by stack */
     const char *separator; /* before the next item of the list being written */
 };
 
@@ -35,7 +36,7 @@ static void speedscope_free(struct speedscope *job) {
     vec_free(&job->lanes);
     id_index_free(&job->lane_index);
     vec_free(&job->frames);
-    vec_free(&job->open_frames);
+    free(job->depths);
 }
 
 static struct error *find_lane(struct speedscope *job, struct lane **found) {
@@ -100,17 +101,12 @@ static struct error *write_frames(struct speedscope *job) {
     return NULL;
 }
 
-static struct error *list_frames(struct speedscope *job, stack_id stack) {
-    TRY_ALLOC(stack_frames(&job->samples.stacks, stack, &job->frames) &&
-              (stack || vec_push(&job->frames, 0)));
-    return NULL;
-}
-
 static struct error *write_samples(struct speedscope *job, const struct lane *lane) {
     struct buffer *out = &job->sink.buffer;
     begin_list(job, "\"type\":\"sampled\",\"samples\":[");
     VEC_EACH (step, &lane->steps) {
-        TRY(list_frames(job, step->stack));
+        TRY_ALLOC(stack_frames(&job->samples.stacks, step->stack, &job->frames) &&
+                  (step->stack || vec_push(&job->frames, 0)));
         begin_item(job, "\n[");
         for (size_t i = 0; i < job->frames.count; i++) {
             put_integer(out, job->frames.items[i]);
@@ -135,32 +131,43 @@ static void put_event(struct speedscope *job, bool opens, uint32_t frame, int64_
     buffer_add_byte(&job->sink.buffer, '}');
 }
 
-/* Closes and opens frames until the open ones are `frames`. */
-static struct error *change_stack(struct speedscope *job, int64_t at) {
-    id_list *open = &job->open_frames;
-    size_t shared = 0;
-    while (shared < MIN(open->count, job->frames.count) &&
-           open->items[shared] == job->frames.items[shared])
-        shared++;
-    while (open->count > shared)
-        put_event(job, false, open->items[--open->count], at);
-    for (; shared < job->frames.count; shared++) {
-        TRY_ALLOC(vec_push(open, job->frames.items[shared]));
-        put_event(job, true, vec_last(open), at);
+/* Closes and opens only the frames that the two stacks do not share. */
+static struct error *change_stack(struct speedscope *job, stack_id from, stack_id to, int64_t at) {
+    const struct stack_node *nodes = job->samples.stacks.nodes.items;
+    while (from != to) {
+        if (job->depths[from] >= job->depths[to]) {
+            put_event(job, false, nodes[from].frame, at);
+            from = nodes[from].parent;
+        } else {
+            TRY_ALLOC(vec_push(&job->frames, nodes[to].frame));
+            to = nodes[to].parent;
+        }
     }
+    while (job->frames.count)
+        put_event(job, true, job->frames.items[--job->frames.count], at);
     return sink_step(&job->sink);
 }
 
 static struct error *write_events(struct speedscope *job, const struct lane *lane) {
     int64_t at = 0;
+    stack_id open = 0;
     begin_list(job, "\"type\":\"evented\",\"events\":[");
     VEC_EACH (step, &lane->steps) {
-        TRY(list_frames(job, step->stack));
-        TRY(change_stack(job, at));
+        TRY(change_stack(job, open, step->stack, at));
+        if (!(open = step->stack)) {
+            put_event(job, true, 0, at);
+            put_event(job, false, 0, at + step->weight);
+        }
         at += step->weight;
     }
-    job->frames.count = 0;
-    return change_stack(job, at);
+    return change_stack(job, open, 0, at);
+}
+
+static bool wants_events(const struct speedscope *job) {
+    for (size_t stack = 0; stack < job->samples.stacks.nodes.count; stack++)
+        if (job->depths[stack] > DEEPEST_SAMPLE)
+            return true;
+    return job->samples.measure.kind->intervals;
 }
 
 static void put_lane_name(struct speedscope *job, const struct lane *lane) {
@@ -183,6 +190,8 @@ static struct error *write_profiles(struct speedscope *job) {
     enum unit unit = job->samples.metrics.items[0].field.unit;
     const char *unit_word = unit == UNIT_NS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "none";
     size_t heaviest = 0;
+    TRY_ALLOC(job->depths = stack_depths(&job->samples.stacks));
+    bool is_evented = wants_events(job);
     buffer_add(out, TEXT("\"profiles\":["));
     for (size_t i = 0; i < job->lanes.count; i++) {
         const struct lane *lane = &job->lanes.items[i];
@@ -190,7 +199,7 @@ static struct error *write_profiles(struct speedscope *job) {
         put_lane_name(job, lane);
         buffer_format(out, "\",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRId64 ",",
                       unit_word, lane->total);
-        TRY((job->samples.measure.kind->intervals ? write_events : write_samples)(job, lane));
+        TRY((is_evented ? write_events : write_samples)(job, lane));
         buffer_add(out, TEXT("]}"));
         if (lane->total > job->lanes.items[heaviest].total)
             heaviest = i;
