@@ -94,6 +94,9 @@ struct arena {
 };
 
 void *arena_alloc(struct arena *arena, size_t size);
+struct text;
+/* A NUL-terminated copy, or NULL. */
+char *arena_copy(struct arena *arena, struct text text);
 /* Moves every block of `donor` into `arena`. */
 void arena_adopt(struct arena *arena, struct arena *donor);
 void arena_free(struct arena *arena);

@@ -66,6 +66,9 @@ MUST_USE struct error *image_add_symbol(struct image *image, uint64_t address, u
 /* Says where one of the kernel's symbols lay during the recording, which undoes KASLR. */
 MUST_USE struct error *symbolizer_anchor_kernel(struct symbolizer *symbolizer, struct text symbol,
                                                 uint64_t address);
+/* Gives what `uname` said during the recording, which stands in for a missing build id. */
+void symbolizer_describe_kernel(struct symbolizer *symbolizer, struct text host,
+                                struct text release);
 
 /* Declares the file that was found to be another build, so that no names are taken from it. */
 void image_reject(struct image *image);

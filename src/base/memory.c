@@ -70,6 +70,16 @@ void *arena_alloc(struct arena *arena, size_t size) {
     return arena->next - size;
 }
 
+char *arena_copy(struct arena *arena, struct text text) {
+    char *copy = arena_alloc(arena, text.size + 1);
+    if (!copy)
+        return NULL;
+    if (text.size)
+        memcpy(copy, text.data, text.size);
+    copy[text.size] = '\0';
+    return copy;
+}
+
 void arena_adopt(struct arena *arena, struct arena *donor) {
     struct arena_chunk **tail = &donor->chunks;
     while (*tail)

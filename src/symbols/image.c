@@ -3,16 +3,6 @@
 
 #include <unistd.h>
 
-char *arena_copy(struct arena *arena, struct text text) {
-    char *copy = arena_alloc(arena, text.size + 1);
-    if (!copy)
-        return NULL;
-    if (text.size)
-        memcpy(copy, text.data, text.size);
-    copy[text.size] = '\0';
-    return copy;
-}
-
 static struct error *check_options(const struct symbol_options *options) {
     AUTO(elf_file_close) struct elf_file exe = {0};
     if (options->exe && !elf_file_open(&exe, options->exe))
@@ -123,14 +113,6 @@ struct error *image_add_symbol(struct image *image, uint64_t address, uint64_t s
                                struct text name) {
     TRY_ALLOC(name.data = arena_copy(&image->symbolizer->arena, name));
     TRY_ALLOC(vec_push(&image->supplied, (struct supplied_symbol){address, size, name}));
-    return NULL;
-}
-
-struct error *symbolizer_anchor_kernel(struct symbolizer *symbolizer, struct text symbol,
-                                       uint64_t address) {
-    TRY_ALLOC(symbol.data = arena_copy(&symbolizer->arena, symbol));
-    symbolizer->kernel_anchor = symbol;
-    symbolizer->kernel_anchor_address = address;
     return NULL;
 }
 

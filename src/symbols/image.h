@@ -42,6 +42,7 @@ struct symbolizer {
     struct id_index image_index;
     struct text kernel_anchor;
     uint64_t kernel_anchor_address;
+    bool kernel_seems_local; /* by the names of its host and release */
     struct debuginfod *debuginfod;
 
     pthread_mutex_t lock; /* guards what the searches share: debuginfod, and these */
@@ -51,11 +52,14 @@ struct symbolizer {
     char *kallsyms_text;
 };
 
-/* A NUL-terminated copy, or NULL. */
-char *arena_copy(struct arena *arena, struct text text);
 /* Seeks the image's files, unless that is done. */
 void image_locate(struct image *image);
 MUST_USE struct error *search_for_image(struct image *image);
+
+#define OWN_KALLSYMS "/proc/kallsyms"
+/* Empty if the trace has none. */
+const char *kernel_build_id(const struct symbolizer *symbolizer);
+bool kernel_is_running(const struct symbolizer *symbolizer);
 
 MUST_USE struct error *debuginfod_open(struct context *context, struct debuginfod **opened);
 void debuginfod_close(struct debuginfod *server);

@@ -81,6 +81,18 @@ static struct error *shared_kallsyms(struct module_names *module, struct text *l
     return error;
 }
 
+/* A list of another boot has a `shift`. The kernel moves as a whole, but modules do not. */
+static bool kallsyms_applies(const struct image *image, struct text list, uint64_t shift) {
+    const struct symbolizer *symbolizer = image->symbolizer;
+    if (text_starts(list, TEXT("00000000")) && !kallsyms_address(list, TEXT("_stext")))
+        return false; /* it was read without the right to see addresses */
+    /* Without a build id, only the same boot shows that the running kernel is the same build. */
+    if (!symbolizer->options.kallsyms && !kernel_build_id(symbolizer)[0] &&
+        !strcmp(image->file, OWN_KALLSYMS))
+        return symbolizer->kernel_anchor_address && !shift;
+    return image->spec.kind == IMAGE_KERNEL || !shift;
+}
+
 static struct error *name_from_kallsyms(struct module_names *module, struct choice *choice) {
     struct image *image = module->image;
     struct text list;
@@ -88,11 +100,7 @@ static struct error *name_from_kallsyms(struct module_names *module, struct choi
     uint64_t shift =
         kernel_shift(image->symbolizer, kallsyms_address(list, image->symbolizer->kernel_anchor));
     bool is_module = image->spec.kind == IMAGE_KERNEL_MODULE;
-    /* The list may have been read without the right to see addresses, or be of another boot. The
-     * kernel moves as a whole, but modules do not. */
-    bool is_blanked =
-        text_starts(list, TEXT("00000000")) && !kallsyms_address(list, TEXT("_stext"));
-    if (is_blanked || (is_module && shift)) {
+    if (!kallsyms_applies(image, list, shift)) {
         image->state = MODULE_MISSING;
     } else {
         shift_hits(choice->hits, shift);

@@ -221,27 +221,6 @@ static void try_recorded_path(struct search *search) {
         try_path(search, "%s", path);
 }
 
-/* Empty if the trace has none. */
-static const char *kernel_build_id(const struct symbolizer *symbolizer) {
-    const char *id = "";
-    VEC_EACH (image, &symbolizer->images)
-        if ((*image)->spec.kind == IMAGE_KERNEL)
-            id = (*image)->spec.build_id.data;
-    return id;
-}
-
-static bool is_running_kernel(const char *build_id) {
-    char notes[4096], running[2 * BUILD_ID_LIMIT + 1] = "";
-    int fd = open_regular_file("/sys/kernel/notes");
-    if (fd < 0)
-        return false;
-    ssize_t size = read(fd, notes, sizeof notes);
-    close(fd);
-    find_build_id(cursor_over(notes, (size_t)MAX(size, 0), __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__),
-                  running);
-    return build_ids_match(build_id, running);
-}
-
 static void find_binary(struct search *search) {
     const struct image_spec *spec = &search->image->spec;
     search->consider = consider_binary;
@@ -252,8 +231,8 @@ static void find_binary(struct search *search) {
     if (spec->path.size && spec->path.data[0] != '[')
         try_recorded_path(search);
     else if (text_equal(spec->path, TEXT(OWN_VDSO)) &&
-             (search->build_id[0] || is_running_kernel(kernel_build_id(search->image->symbolizer))))
-        try_path(search, OWN_VDSO); /* with --buildid-mmap, only its kernel has an id */
+             (search->build_id[0] || kernel_is_running(search->image->symbolizer)))
+        try_path(search, OWN_VDSO); /* it is a part of its kernel */
     try_build_id(search, false);
 }
 
@@ -308,11 +287,10 @@ static void find_kernel_files(struct search *search) {
         try_path(search, "%s", search->options->kallsyms);
     if (search->options->trace && path_is_folder(search->options->trace))
         try_path(search, "%s/kcore_dir/kallsyms", search->options->trace);
-    if (!search->build_id[0])
-        return;
-    try_perf_cache(search, "kallsyms");
-    if (!search->done && is_running_kernel(search->build_id))
-        try_path(search, "/proc/kallsyms");
+    if (search->build_id[0])
+        try_perf_cache(search, "kallsyms");
+    if (!search->done && kernel_is_running(image->symbolizer))
+        try_path(search, OWN_KALLSYMS);
 }
 
 struct error *search_for_image(struct image *image) {

@@ -182,6 +182,32 @@ describe("the kernel's names", function()
     equal(costs.stacks(costs.open(folder)), { ["vfs_read;[ext4.ko]"] = 1 })
   end)
 
+  it("come from the running kernel without a build id only in the same boot", function()
+    local list <close> = io.open("/proc/kallsyms")
+    local text = list and list:read("a") or ""
+    local anchor = tonumber(text:match("(%x+) T _stext\n") or "0", 16)
+    local function stacks(host, start)
+      local here = perf.writer():event():feature(3, host)
+      here:feature(4, support.run({ "uname", "-r" }).stdout:match("%S+"))
+      here:map({
+        pid = -1,
+        start = start,
+        size = 1 << 26,
+        offset = start,
+        path = "[kernel.kallsyms]_stext",
+      })
+      local address = tonumber(text:match("(%x+) T vfs_read\n") or "0", 16)
+      return costs.stacks(costs.open(here:sample({ perf.KERNEL, address - anchor + start }):save()))
+    end
+    local host, unnamed =
+      support.run({ "uname", "-n" }).stdout:match("%S+"), { ["[kernel.kallsyms]"] = 1 }
+    equal(stacks("elsewhere", anchor ~= 0 and anchor or TEXT), unnamed)
+    equal(stacks(host, anchor ~= 0 and anchor + (1 << 21) or TEXT), unnamed)
+    if anchor ~= 0 then -- which only root may see
+      equal(stacks(host, anchor), { vfs_read = 1 })
+    end
+  end)
+
   it("are not taken from a running kernel that is another build", function()
     local trace = costs.open(recording)
     equal(costs.stacks(trace), { ["[kernel.kallsyms];[ext4.ko]"] = 1 })

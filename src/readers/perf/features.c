@@ -8,12 +8,7 @@
 #define MISC_HAS_BUILD_ID_SIZE 0x8000
 
 struct text perf_keep(struct recording *recording, struct text text) {
-    char *copy = arena_alloc(&recording->arena, text.size + 1);
-    if (copy) {
-        memcpy(copy, text.data, text.size);
-        copy[text.size] = '\0';
-    }
-    return (struct text){copy, text.size};
+    return (struct text){arena_copy(&recording->arena, text), text.size};
 }
 
 struct text perf_keep_as_hex(struct recording *recording, struct text bytes) {
@@ -101,6 +96,12 @@ static struct error *add_fact(struct recording *recording, const char *name, str
     return NULL;
 }
 
+static struct error *keep_fact(struct recording *recording, const char *name, struct cursor bytes,
+                               struct text *kept) {
+    TRY_ALLOC((*kept = perf_keep(recording, take_string(&bytes))).data);
+    return add_fact(recording, name, *kept);
+}
+
 static struct error *read_command(struct recording *recording, struct cursor bytes) {
     AUTO(buffer_free) struct buffer command = {0};
     for (uint32_t left = cursor_u32(&bytes); left && cursor_left(&bytes); left--) {
@@ -135,14 +136,13 @@ struct error *perf_read_feature(struct recording *recording, uint64_t number, st
     case FEATURE_BUILD_IDS:
         return read_builds(recording, bytes);
     case FEATURE_HOST:
-        return add_fact(recording, "host", take_string(&bytes));
+        return keep_fact(recording, "host", bytes, &recording->host);
     case FEATURE_KERNEL:
-        return add_fact(recording, "kernel", take_string(&bytes));
+        return keep_fact(recording, "kernel", bytes, &recording->release);
     case FEATURE_VERSION:
         return add_fact(recording, "perf", take_string(&bytes));
     case FEATURE_ARCHITECTURE:
-        TRY_ALLOC((recording->architecture = perf_keep(recording, take_string(&bytes))).data);
-        return add_fact(recording, "architecture", recording->architecture);
+        return keep_fact(recording, "architecture", bytes, &recording->architecture);
     case FEATURE_CPU:
         return add_fact(recording, "processor", take_string(&bytes));
     case FEATURE_COMMAND:

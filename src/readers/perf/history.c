@@ -116,6 +116,7 @@ struct error *perf_replay(struct recording *recording, struct history *history) 
         qsort(recording->changes.items, recording->changes.count, sizeof(struct change),
               compare_changes);
     TRY(reading_symbolizer(recording->reading, &history->symbolizer));
+    symbolizer_describe_kernel(history->symbolizer, recording->host, recording->release);
     TRY(perf_map_whole_kernel(recording, history));
     TRY(name_thread(history, 0, INT64_MIN, TEXT("swapper")));
     VEC_EACH (change, &recording->changes) {

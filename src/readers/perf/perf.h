@@ -144,7 +144,7 @@ struct recording {
     struct arena arena;
     bool big_endian;
     bool has_more_files; /* made with --threads */
-    struct text architecture;
+    struct text host, release, architecture;
     uint64_t most_branches; /* that the processor records; 0 if the file does not say */
     struct cursor tracing_data;
     VEC(struct event) events;
