@@ -155,6 +155,7 @@ $(BUILD)/fuzzer: $(BUILD)/tests/fuzz/fuzzer.o $(LIBRARY_OBJECTS)
 fuzz: all
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) \
 	    CFLAGS='-O1 -g $(SANITIZERS) $(FUZZ_FLAGS)' $(BUILD)/fuzz/fuzzer
+	@rm -rf $(BUILD)/fuzz/seeds
 	@$(BUILD)/profsh tests/fuzz/seeds.lua $(BUILD)/fuzz/seeds tests/data $(FUZZ_SEEDS)
 	@$(SANITIZER_OPTIONS) tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(ONLY)
 

@@ -45,6 +45,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     lua_getfield(L, -1, target);
     if (!strcmp(target, "header"))
         lua_sethook(L, count_line, LUA_MASKLINE, 0);
+    lua_gc(L, LUA_GCGEN, 0, 0); /* so that a step after each input sweeps only what that made */
     return 0;
 }
 
@@ -52,6 +53,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     lua_pushvalue(interpreter, -1);
     lua_pushlstring(interpreter, (const char *)data, size);
     require_success(lua_pcall(interpreter, 1, 0, 0));
-    lua_gc(interpreter, LUA_GCCOLLECT);
+    lua_gc(interpreter, LUA_GCSTEP, 0);
     return 0;
 }

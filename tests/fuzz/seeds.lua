@@ -1,8 +1,26 @@
---- Sorts recordings into a folder of seeds for each fuzz target, unpacked and cut short.
--- Arguments: the folder to fill, then folders to search.
+--- Fills a folder of seeds for each fuzz target: recordings, unpacked and cut short, and the small
+-- traces that the readers' specs make, which have what no recording at hand has.
+-- Arguments: the folder to fill, then folders of recordings.
 -- @raw
-local LONGEST = 16 << 10
-local out, count = arg[1], 0
+package.path = "tests/spec/?.lua"
+local profsh = require("profsh")
+local support = require("support")
+
+-- An input's cost grows with its size, and the fuzzer makes none longer than its longest seed.
+local LONGEST = 6 << 10
+local SPECS = {
+  "art",
+  "folded",
+  "gprofng",
+  "heap",
+  "hprof",
+  "jprof",
+  "mapping",
+  "perf",
+  "perf_script",
+  "pprof",
+}
+local open, out, count = profsh.open, arg[1], 0
 
 local function add(target, bytes)
   count = count + 1
@@ -10,54 +28,81 @@ local function add(target, bytes)
 end
 
 local function bytes_of(path, longest)
-  return profsh.run({ "gzip", "-dcf", path }):sub(1, longest or LONGEST)
-end
-
-local function further_file(name, path, longest)
-  return profsh.is_file(path) and ("\n--8<-- %s\n%s"):format(name, bytes_of(path, longest)) or ""
+  local file <close> = assert(io.open(path, "rb"))
+  local bytes = file:read(longest) or ""
+  return bytes:find("^\31\139") and profsh.run({ "gzip", "-dc", path }):sub(1, longest) or bytes
 end
 
 local function found(...)
   return profsh.run({ "find", ... }):gmatch("[^\n]+")
 end
 
-local function add_experiment(folder)
-  local bytes = bytes_of(folder .. "/log.xml")
-  for path in found(folder, "-maxdepth", "1", "-type", "f", "-not", "-name", "log.xml") do
-    bytes = bytes .. further_file(path:match("[^/]*$"), path, LONGEST // 4)
+--- The files of a folder that `find` picks by `...`, as targets.lua takes them.
+local function further_files(folder, ...)
+  local bytes = ""
+  for path in found(folder, "-maxdepth", "1", "-type", "f", ...) do
+    bytes = ("%s\n--8<-- %s\n%s"):format(bytes, path:match("[^/]*$"), bytes_of(path, LONGEST // 2))
   end
-  add("gprofng", bytes)
+  return bytes
 end
 
-local function add_trace(path)
-  local is_open, trace = pcall(profsh.open, path)
-  local format = is_open and trace:info().format
-  if format == "jprof" then
-    add(format, bytes_of(path, 4096) .. further_file("jprof-map", path:gsub("[^/]*$", "jprof-map")))
-  elseif format then
-    add(format, bytes_of(path, format == "hprof" and 4 * LONGEST or LONGEST))
-    local file <close> = assert(io.open(path, "rb"))
-    add("detection", file:read(2048))
+local function add_trace(path, format)
+  if profsh.is_file(path .. "/log.xml") then
+    local others = further_files(path, "-not", "-name", "log.xml", "-not", "-name", "*.log")
+    add("gprofng", bytes_of(path .. "/log.xml", LONGEST // 2) .. others)
+  elseif profsh.is_file(path) then
+    local map = format == "jprof" and further_files(path:match("^(.*)/"), "-name", "jprof-map")
+    add(format or "detection", bytes_of(path, LONGEST) .. (map or ""))
   end
+end
+
+local function add_recording(path)
+  local is_open, trace = pcall(open, path)
+  if is_open then
+    add_trace(path, trace:info().format)
+  end
+  if is_open and profsh.is_file(path) then
+    add("detection", support.read(path):sub(1, 2048))
+  end
+end
+
+--- Takes the place of profsh.open while the specs run.
+local function open_and_add(path, options)
+  local is_open, trace = pcall(open, path, options)
+  if type(path) == "string" and path:find("/profsh-spec-", 1, true) then
+    pcall(add_trace, path, is_open and trace:info().format)
+  end
+  if is_open and options and options.mapping then
+    add("mapping", bytes_of(options.mapping, LONGEST))
+  end
+  return is_open and trace or error(trace, 0)
+end
+
+local function add_inputs_of_specs()
+  local function run(_, body)
+    pcall(body)
+  end
+  _G.describe, _G.it, profsh.open = run, run, open_and_add
+  for _, name in ipairs(SPECS) do
+    dofile(("tests/spec/%s_spec.lua"):format(name))
+  end
+  support.clean_up()
 end
 
 require("profsh.messages").report = function() end
 for index = 2, #arg do
-  for path in found(arg[index], "-type", "f", "-not", "-path", "*.er/*") do
-    add_trace(path)
-  end
-  for path in found(arg[index], "-name", "log.xml") do
-    add_experiment(path:match("^(.*)/"))
+  for path in found(arg[index], "-name", "*.er", "-print", "-prune", "-o", "-type", "f", "-print") do
+    add_recording(path)
   end
 end
+add_inputs_of_specs()
 
 for path in found("scripts", "-maxdepth", "1", "-name", "*.lua") do
   add("header", bytes_of(path, 1000))
 end
 for path in found("tests/data/perf/bin", "-name", "mill*") do
-  add("elf", bytes_of(path, 2 * LONGEST))
+  add("elf", bytes_of(path, 32 << 10))
 end
-add("folded", "main;a 1\nmain;a;b_[k] 2.5\n 3\nmain;c 4 5\n")
 add(
   "mapping",
   [[

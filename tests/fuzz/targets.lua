@@ -43,15 +43,24 @@ local function reader(first_name, path, options)
   end
 end
 
-for _, format in ipairs(profsh.formats) do
-  targets[format] = reader("trace", nil, { input_format = format, symbols = folder, jobs = 1 })
+--- The sysroot keeps the machine's own libraries out: reading those would take most of the time.
+local function opening(format, ...)
+  return { input_format = format, symbols = { folder, ... }, sysroot = folder, jobs = 1 }
 end
-targets.gprofng = reader("log.xml", folder, { input_format = "gprofng", jobs = 1 })
-targets.jprof = reader("jprof-log", nil, { input_format = "jprof", jobs = 1 })
-targets.detection = reader("trace", nil, { jobs = 1 })
+
+for _, format in ipairs(profsh.formats) do
+  targets[format] = reader("trace", nil, opening(format))
+end
+targets.gprofng = reader("log.xml", folder, opening("gprofng"))
+targets.jprof = reader("jprof-log", nil, opening("jprof"))
+targets.perf = reader("trace", nil, opening("perf", "tests/data/perf/bin"))
+targets.detection = reader("trace", nil, opening(nil))
 
 -- The bytes are a program that a fixed recording sampled, or a mapping for a fixed Java trace.
-targets.elf = reader("mill", "tests/data/perf/dwarf.data.gz", { symbols = folder, jobs = 1 })
+-- The recording is cut after a few samples, which also drops the build ids that it would ask for.
+local recording = profsh.run({ "gzip", "-dc", "tests/data/perf/dwarf.data.gz" }):sub(1, 48 << 10)
+profsh.write_file(folder .. "/.recording", recording)
+targets.elf = reader("mill-nofp", folder .. "/.recording", opening("perf"))
 targets.mapping =
   reader("mapping", "tests/fuzz/obfuscated.hprof.txt", { mapping = folder .. "/mapping" })
 
