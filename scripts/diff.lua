@@ -9,6 +9,7 @@
 -- @flag --total   Compare total cost instead of self cost
 -- @option --false-rate PERCENT = 5%   The share of marked changes that may be chance
 local align = require("diff.align")
+local key_of = require("common.function_key")
 local statistics = require("diff.statistics")
 
 local before, after = opts.before, opts.after
@@ -30,9 +31,9 @@ for index, run in ipairs(runs) do
   local scale = opts.normalize and run:total() ~= 0 and facts.total / run:total() or 1
   overall.costs[index] = run:total() * scale
   for _, row in ipairs(run:functions()) do
-    local key = table.concat({ row.name, row.signature or "", row.module or "" }, "\0")
+    local key = key_of(row.name, row.signature, row.module)
     if not by_key[key] then
-      by_key[key], rows[#rows + 1], row.costs = row, row, {}
+      by_key[key], rows[#rows + 1], row.key, row.costs = row, row, key, {}
     end
     by_key[key].costs[index] = (row[part] or error("this trace has no total cost", 0)) * scale
   end
@@ -75,8 +76,7 @@ table.sort(compared, function(a, b)
   elseif math.abs(a.change) ~= math.abs(b.change) then
     return math.abs(a.change) > math.abs(b.change)
   end
-  return a.name .. (a.signature or "") .. (a.module or "")
-    < b.name .. (b.signature or "") .. (b.module or "")
+  return a.key < b.key
 end)
 
 local unit = facts.unit

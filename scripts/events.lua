@@ -2,8 +2,7 @@
 -- Text shows the first 50. Other formats give all, so `--format csv` feeds a database.
 -- @flag --intervals   Of an entry/exit trace, list the intervals between records instead
 local info = trace:info()
-local is_for_people = opts.format ~= "csv" and opts.format ~= "json"
-local limit = opts.limit or is_for_people and 50 or 0
+local limit = opts.limit or opts.for_people and 50 or 0
 local lists_calls = info.entries and not opts.intervals
 
 -- Only the start of a large trace is tabulated, if no more is shown.
@@ -23,25 +22,16 @@ local rows
 if lists_calls then
   rows = start:calls()
 else
-  local columns, is_listed = {}, {}
-  local function add(name)
-    columns[#columns + 1] = not is_listed[name] and { [name] = ("field(%q)"):format(name) } or nil
-    is_listed[name] = true
-  end
-  for _, field in ipairs(info.fields) do
-    add(field)
-  end
-  for _, kind in ipairs(info.kinds) do
-    for _, metric in ipairs(kind.name == info.kind and kind.metrics or {}) do
-      add(metric.name)
-    end
+  local columns = {}
+  for index, name in ipairs(info.columns) do
+    columns[index] = { [name] = ("field(%q)"):format(name) }
   end
   rows = start:rows(columns, #info.inputs > 1 and "input" or {}, "stack")
   rows = trace:has("time") and rows:sort("time") or rows
 end
 rows = title and rows:head(limit) or rows
 
-if lists_calls and is_for_people then
+if lists_calls and opts.for_people then
   rows = rows:add("call", function(call)
     return ("  "):rep(math.min(call.depth - 1, 60)) .. call.name
   end)

@@ -1,17 +1,14 @@
 --- The call graph, as DOT; with -o x.svg, x.png, x.pdf or x.html, drawn by Graphviz.
 -- A box is larger the more its function costs itself, and darker the more it costs in all. --limit
--- sets the most functions to draw, 80 by default.
+-- sets the most functions to draw, 80 by default. JSON, CSV and Markdown list the boxes and arrows.
 -- @option --min-node PERCENT = 0.5%   Leave out functions whose total is less
 -- @option --min-edge PERCENT = 0.1%   Leave out calls whose cost is less
 -- @option --as dot|svg|png|pdf   What to write; by default, as -o ends
 local dot = require("graph.dot")
+local key_of = require("common.function_key")
 
 local DRAWN = { svg = "svg", png = "png", pdf = "pdf" }
 local format = opts.as or DRAWN[(opts.output or ""):lower():match("%.(%w+)$")] or "dot"
-
-local function key_of(name, signature, module)
-  return table.concat({ name, signature or "", module or "" }, "\0")
-end
 
 local functions, edges = trace:functions(), trace:edges()
 local graph = { facts = functions.facts, function_count = #functions, nodes = {}, edges = {} }
@@ -52,9 +49,19 @@ for _, edge in ipairs(edges) do
 end
 graph.min_edge, graph.has_shares = opts.min_edge, not trace:info().difference
 
+local function show_tables()
+  show(
+    profsh.table({ columns = functions.columns, rows = graph.nodes, facts = graph.facts }),
+    "Functions"
+  )
+  show(profsh.table({ columns = edges.columns, rows = graph.edges, facts = graph.facts }), "Calls")
+end
+
 if opts.format == "html" and not opts.as then
   local svg = dot.draw(dot.source(graph), "svg"):match("<svg.*")
   show(profsh.html('<div class="drawing">' .. svg .. "</div>"), "Call graph")
+elseif opts.format ~= "text" and format == "dot" and not opts.as then
+  show_tables()
 else
   io.write(format == "dot" and dot.source(graph) or dot.draw(dot.source(graph), format))
 end

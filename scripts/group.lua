@@ -25,10 +25,9 @@ local READY = {
 }
 
 if #opts.key == 0 and not trace:has(READY.threads[1]) then
-  local fields = table.concat(trace:info().fields, ", ")
-  profsh.usage(
-    "this trace has no threads, so give a --key: " .. (fields ~= "" and fields or "leaf()")
-  )
+  local keys = trace:info().fields
+  table.insert(keys, "'leaf()'")
+  profsh.usage("this trace has no threads, so give a --key, such as " .. table.concat(keys, " or "))
 end
 
 local columns = {}

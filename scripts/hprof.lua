@@ -11,42 +11,34 @@
 -- @raw
 local tables = require("hprof.tables")
 
-local CHOICES =
-  { cpu = "samples|times", heap = "sites", monitor = "y|n", lineno = "y|n", thread = "y|n" }
-local NUMBERS = { cutoff = "^[%d.eE-]+$", depth = "^%d+$" }
-
-local settings, paths = {}, {}
-local function set(name, value)
-  local choices = CHOICES[name] and "|" .. CHOICES[name] .. "|"
-  if NUMBERS[name] and value:find(NUMBERS[name]) and tonumber(value) then
-    settings[name] = tonumber(value)
-  elseif choices and choices:find("|" .. value .. "|", 1, true) then
-    settings[name] = value
-  else
-    profsh.usage(("hprof does not take %s=%s; try --help"):format(name, value))
-  end
-end
-
-local index = 1
-while arg[index] do
-  local word = arg[index]
+-- The agent's NAME=VALUE,... is --NAME=VALUE for each.
+local words = {}
+for _, word in ipairs(arg) do
   if word:find("^%-*%a+=") and not profsh.is_file(word) then
     for setting in word:gsub("^%-*", ""):gmatch("[^,]+") do
-      set(setting:match("^[^=]*"), setting:match("=(.*)") or "")
+      table.insert(words, "--" .. setting .. (setting:find("=") and "" or "="))
     end
-  elseif word:find("^%-%-") then
-    index = index + 1
-    set(word:sub(3), arg[index] or "")
   else
-    table.insert(paths, word)
+    table.insert(words, word)
   end
-  index = index + 1
-end
-if #paths == 0 then
-  profsh.usage("hprof needs a trace; try --help")
 end
 
-local trace = profsh.open(paths)
+local settings = require("old_tools.options")(words, {
+  ["--cpu"] = { "cpu", takes = "text", choices = "samples|times" },
+  ["--heap"] = { "heap", takes = "text", choices = "sites" },
+  ["--monitor"] = { "monitor", takes = "text", choices = "y|n" },
+  ["--lineno"] = { "lineno", takes = "text", choices = "y|n" },
+  ["--thread"] = { "thread", takes = "text", choices = "y|n" },
+  ["--cutoff"] = { "cutoff", takes = "ratio" },
+  ["--depth"] = { "depth", takes = "number" },
+})
+if #settings == 0 then
+  profsh.usage("hprof needs a trace; try --help")
+elseif (settings.depth or 0) < 0 then
+  profsh.usage("--depth takes a number from 0 up")
+end
+
+local trace = profsh.open({ table.unpack(settings) })
 local is_hprof = trace:info().format:find("^hprof") ~= nil
 settings.as_recorded = is_hprof and not (settings.depth or settings.lineno or settings.thread)
 settings.cutoff = settings.cutoff or 0.0001

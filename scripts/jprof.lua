@@ -72,7 +72,9 @@ end
 for index = 2, #options do
   local log = options[index]
   local whole <close> = profsh.open(log, { exe = options[1] })
-  if options.verbose then
+  if whole:info().stacks == "arcs" then
+    error(log .. ": jprof needs stacks, but this trace has only caller-callee arcs", 0)
+  elseif options.verbose then
     describe(whole)
   end
   local trace = selected(whole)

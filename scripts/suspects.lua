@@ -7,7 +7,6 @@ local format = profsh.format
 
 local heap = trace:heap()
 local found, total = suspects.find(heap, opts.min)
-local is_for_people = opts.format ~= "json" and opts.format ~= "csv"
 
 local function amount(suspect)
   return ("%s, %s of the heap"):format(
@@ -48,6 +47,6 @@ show(suspects.table(found, total), "Suspects")
 if #found == 0 then
   profsh.note(("nothing holds %s of the heap; try a lower --min"):format(format.percent(opts.min)))
 end
-for index, suspect in ipairs(is_for_people and found or {}) do
+for index, suspect in ipairs(opts.for_people and found or {}) do
   (suspect.object and explain_object or explain_class)(suspect, "Suspect " .. index)
 end

@@ -2,13 +2,11 @@
 -- @needs tid|thread|heap_dump
 local threads = require("report.threads")
 
-local is_for_people = opts.format ~= "json" and opts.format ~= "csv"
-
 --- As a JVM prints them, innermost call first.
 local function show_stacks(view)
   local rows =
     view:rows("tid", "thread", view:has("status") and "status" or "object", "stack"):sort("tid")
-  if not is_for_people or #rows == 0 then
+  if not opts.for_people or #rows == 0 then
     return show(rows)
   end
   for _, row in ipairs(rows) do

@@ -3,24 +3,14 @@
 -- @option --step TIME   The length of a step; by default there are about 30
 -- @flag --by-thread   One line for each thread, all on one scale
 -- @needs time
-local STEPS, BAR_WIDTH, THREAD_LINES = 30, 40, 20
+local STEPS, THREAD_STEPS, BAR_WIDTH, THREAD_LINES = 45, 60, 40, 20
 local LEVELS = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" }
 
-local info = trace:info()
-local is_for_people = opts.format ~= "json" and opts.format ~= "csv"
-
---- The first of 1, 2, 5, 10, 20 ... ns that covers the trace in few enough steps.
-local function round_step(wanted)
-  local whole = trace:timeline(1 << 61)[1]
-  local span = whole and info.last_time and info.last_time - whole.time or 0
-  for exponent = 0, 18 do
-    for _, digit in ipairs({ 1, 2, 5 }) do
-      if span / (digit * 10 ^ exponent) <= wanted then
-        return digit * math.tointeger(10 ^ exponent)
-      end
-    end
-  end
+if opts.step and opts.step < 1 then
+  profsh.usage("--step takes a time above 0")
 end
+
+local info = trace:info()
 
 local function highest(steps, so_far)
   for _, row in ipairs(steps) do
@@ -32,7 +22,7 @@ end
 local function whole_chart(step)
   local steps = trace:timeline(step)
   local top = highest(steps, 1)
-  return not is_for_people and steps
+  return not opts.for_people and steps
     or steps:select("time", { [info.metric] = "total" }):add("chart", function(row)
       return profsh.format.bar(row[info.metric] / top, BAR_WIDTH)
     end, "text")
@@ -48,7 +38,7 @@ end
 
 local function thread_charts(step)
   local threads = trace:has("thread") and trace:group("tid", "thread") or trace:group("tid")
-  local limit = opts.limit or is_for_people and THREAD_LINES or 0
+  local limit = opts.limit or opts.for_people and THREAD_LINES or 0
   local lines, points, top = {}, {}, 1
   for index, row in ipairs(limit > 0 and threads:head(limit) or threads) do
     local view = trace:where(row.tid and "tid == " .. row.tid or "tid == nil")
@@ -57,11 +47,11 @@ local function thread_charts(step)
     end
     lines[index] = view:timeline(step)
     top = highest(lines[index], top)
-    for _, point in ipairs(is_for_people and {} or lines[index]) do
+    for _, point in ipairs(opts.for_people and {} or lines[index]) do
       table.insert(points, { row.tid, row.thread, point.time, point.total })
     end
   end
-  if not is_for_people then
+  if not opts.for_people then
     local columns =
       { { "tid", "number" }, { "thread", "text" }, { "time", "ns" }, { "total", info.unit } }
     return profsh.table({ columns = columns, rows = points, facts = threads.facts })
@@ -72,7 +62,7 @@ local function thread_charts(step)
   return charts:select("tid", "total", trace:has("thread") and "thread" or "events", "chart"), top
 end
 
-local step = opts.step or round_step(STEPS * (opts.by_thread and 2 or 1.5))
+local step = opts.step or trace:time_step(opts.by_thread and THREAD_STEPS or STEPS)
 local title = "Every " .. profsh.format.duration(step)
 if opts.format == "html" and not opts.step then
   show(trace:picture("timeline"), "Timeline")

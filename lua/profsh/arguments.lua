@@ -108,4 +108,26 @@ function arguments.time(value, what)
   return math.tointeger(amount) or time --[[@as integer]]
 end
 
+--- Stands for the last section of each input.
+arguments.LAST_SECTION = -1
+
+--- The ends of a range of sections: 2, "1-3", "1-" or "last".
+---@param range any
+---@param what string
+---@return integer first, integer last
+function arguments.sections(range, what)
+  local function number_of(word)
+    local is_last = word == "last" or word == ""
+    return is_last and arguments.LAST_SECTION or word and math.tointeger(tonumber(word))
+  end
+  local text = tostring(range)
+  local from, to = text:match("^(%w+)%-(%w*)$")
+  local first, last = number_of(from or text:match("^[^-].*")), number_of(to or text)
+  if not first or not last or last ~= arguments.LAST_SECTION and first > last then
+    arguments.fail("%s takes a number from 0, a range such as 1-3, or last, not '%s'", what, text)
+  end
+  return first, --[[@as integer]]
+    last --[[@as integer]]
+end
+
 return arguments

@@ -1,4 +1,4 @@
--- profsh.builder: makes a trace from Lua. Its methods are documented in types/builder.lua.
+-- profsh.builder: makes a trace from Lua. Its methods are documented in types/values.lua.
 local arguments = require("profsh.arguments")
 local native = require("profsh.core").builder
 
@@ -186,9 +186,7 @@ local function metrics_of(given)
   end
   for _, metric in ipairs(metrics) do
     local unit = arguments.expect(metric, "table", "a metric in a list")[2]
-    if unit ~= "ns" and unit ~= "bytes" and unit ~= "count" then
-      arguments.unknown("a metric cannot have the unit", unit, METRIC_UNITS)
-    end
+    arguments.one_of(unit, METRIC_UNITS, "a metric cannot have the unit")
   end
   return #metrics > 0 and metrics or { { "samples", "count" } }
 end

@@ -2,6 +2,9 @@
 ---@class profsh.escape
 local escape = {}
 
+-- Most text needs no change. An anchored match of harmless characters tells that several times
+-- faster than a search for the others, so each function here tries one first.
+
 local function as_hex(byte)
   return ("\\x%02x"):format(byte:byte())
 end
@@ -13,10 +16,11 @@ end
 --- Spells out `controls`, bytes that are not UTF-8, and the characters that some terminals obey:
 --- C1 controls and those that reverse the direction of writing. Also the two that XML forbids.
 local function spell_out(text, controls)
-  text = tostring(text):gsub(controls, as_hex)
-  if not text:find("[\128-\255]") then
+  text = tostring(text)
+  if text:find("^[ -~]*$") then
     return text
   end
+  text = text:gsub(controls, as_hex)
   ---@type string[], integer?
   local parts, start = {}, 1
   while start do
@@ -56,6 +60,9 @@ local ENTITIES =
 ---@param text string
 ---@return string
 function escape.html(text)
+  if tostring(text):find("^[(-;?-~ ]*$") then
+    return tostring(text)
+  end
   return (escape.lines(text):gsub("[&<>\"']", ENTITIES))
 end
 
@@ -63,6 +70,9 @@ end
 ---@param text string
 ---@return string
 function escape.csv(text)
+  if tostring(text):find("^[A-~(][<-~.-:#-+ -]*$") then
+    return tostring(text)
+  end
   text = escape.lines(text):gsub("^%s*[=+%-@]", "'%0")
   return text:find('[",;\n\t]') and '"' .. text:gsub('"', '""') .. '"' or text
 end
@@ -71,6 +81,9 @@ end
 ---@param text string
 ---@return string
 function escape.markdown(text)
+  if tostring(text):find("^[%w.,:;/() -]*$") then
+    return tostring(text)
+  end
   text = escape.terminal(text):gsub("[\\`*%[%]<>|&~$#@]", "\\%0")
   return (
     text:gsub("()(_+)()", function(start, run, after)

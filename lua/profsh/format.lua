@@ -13,9 +13,8 @@ end
 
 local function three_digits(value)
   local size = math.abs(value)
-  return group_thousands(
-    (size < 9.995 and "%.2f" or size < 99.95 and "%.1f" or "%.0f"):format(value)
-  )
+  local digits = (size < 9.995 and "%.2f" or size < 99.95 and "%.1f" or "%.0f"):format(value)
+  return size < 999 and digits or group_thousands(digits)
 end
 
 local function scale(value, step, units)
@@ -34,6 +33,8 @@ function format.count(value)
   local whole = math.tointeger(value)
   if not whole and math.abs(value) < 0.1 then
     return ("%.3g"):format(value)
+  elseif whole and whole > -1000 and whole < 1000 then
+    return tostring(whole)
   end
   return group_thousands(whole and tostring(whole) or ("%.2f"):format(value))
 end
@@ -119,7 +120,7 @@ local widths = setmetatable({}, {
 ---@param text string
 ---@return integer
 function format.width(text)
-  if not text:find("[\128-\255]") or not utf8.len(text) then
+  if (utf8.len(text) or #text) == #text then
     return #text
   end
   local width = 0

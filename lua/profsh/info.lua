@@ -25,15 +25,23 @@ local function current_kind(trace, kinds)
   end
 end
 
-local function field_names(trace, kind)
-  local names, seen = {}, {}
+--- The names of the fields, labels included; those and the metrics; and the unit of each.
+local function columns_of(trace, kind)
+  local names, seen, units = {}, {}, {}
   for _, field in ipairs(kind.fields) do
     append_new(names, seen, field.name)
+    units[field.name], units[field.alias or field.name] = field.unit, field.unit
   end
   for _, label in ipairs(core.labels(trace)) do
     append_new(names, seen, label)
+    units[label] = "text"
   end
-  return names
+  local fields = table.move(names, 1, #names, 1, {})
+  for _, metric in ipairs(kind.metrics) do
+    append_new(names, seen, metric.name)
+    units[metric.name], units[metric.alias or metric.name] = metric.unit, metric.unit
+  end
+  return fields, names, units
 end
 
 --- A pass over the events, so it is remembered.
@@ -45,11 +53,11 @@ end
 
 local function add_measure(about, trace)
   local kind, metrics, unit = current_kind(trace, about.kinds)
-  about.fields = {}
+  about.fields, about.columns, about.units = {}, {}, {}
   if kind and metrics then
     about.kind, about.metric, about.unit = kind.name, metrics[1], unit
     about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
-    about.fields = field_names(trace, kind)
+    about.fields, about.columns, about.units = columns_of(trace, kind)
   end
 end
 
@@ -97,15 +105,6 @@ function info:info(options)
   return about
 end
 
-local function lists(columns, name)
-  for _, column in ipairs(columns) do
-    if column.name == name or column.alias == name then
-      return true
-    end
-  end
-  return false
-end
-
 function info:has(name)
   for _, input in ipairs(name == "heap_dump" and core.inputs(self) or {}) do
     if input.heap_dump then
@@ -114,20 +113,14 @@ function info:has(name)
   end
   local kinds = core.kinds(self)
   for _, kind in ipairs(kinds) do
-    if lists(kind.metrics, name) then
-      return true
+    for _, metric in ipairs(kind.metrics) do
+      if metric.name == name or metric.alias == name then
+        return true
+      end
     end
   end
   local kind = current_kind(self, kinds)
-  if kind and lists(kind.fields, name) then
-    return true
-  end
-  for _, field in ipairs(kind and field_names(self, kind) or {}) do
-    if field == name then
-      return true
-    end
-  end
-  return false
+  return kind ~= nil and select(3, columns_of(self, kind))[name] ~= nil
 end
 
 return info

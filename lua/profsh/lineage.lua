@@ -75,27 +75,23 @@ function lineage.is_tree_of_difference(root)
   return planted[root] and core.state(planted[root]).is_difference
 end
 
-local function function_names(trace)
-  local names = {}
-  for index, frame in ipairs(core.frames(trace)) do
-    names[index] = frame.name
+--- Raises at once if all of this tree is more than `invert` allows. An inverted one can grow with
+--- the square of the depth, which walking it would find out only when memory has run out.
+---@param root profsh.Node
+function lineage.check_whole_tree(root)
+  local trace = root.facts.inverted and lineage.trace_of_tree(root)
+  if not trace then
+    return
   end
-  table.sort(names)
-  return names
-end
-
-local function hint_for(trace, pattern)
-  if type(pattern) ~= "string" or pattern:find("^/.*/$") or pattern:find("^%l+=") then
-    return ""
+  local fits, problem = pcall(trace.events, trace, { order = "file" }) -- inverts every stack
+  if not fits then
+    local limit = tostring(problem):match("more than the limit of %d+ frames")
+    error(
+      limit and ("a bottom-up tree cannot be shown whole with %s; give --limit N"):format(limit)
+        or problem,
+      0
+    )
   end
-  local names = function_names(trace)
-  local nearest = require("profsh.suggest")(pattern, names)
-  for _, name in ipairs(nearest and {} or names) do
-    if name:find(pattern, 1, true) and #name < (nearest and #nearest or math.huge) then
-      nearest = name
-    end
-  end
-  return nearest and ("; did you mean '%s'? A /regex/ matches part of a name"):format(nearest) or ""
 end
 
 --- A note, or under `strict` an error.
@@ -106,57 +102,6 @@ function lineage.complain(trace, text)
     error(text, 0)
   end
   require("profsh.messages").report("note", text)
-end
-
-local is_excused = false
-
---- Until the result is closed, matchers may match nothing: a saved view serves many traces.
----@return table
-function lineage.excuse_unmatched()
-  local before = is_excused
-  is_excused = true
-  return setmetatable({}, {
-    __close = function()
-      is_excused = before
-    end,
-  })
-end
-
---- Reports matchers that matched nothing. Lua functions are left out: a shared rule often does not
---- apply, and there is nothing to quote.
----@param trace profsh.Trace
----@param unmatched any[]|string a list, or patterns on a line each
-function lineage.report_unmatched(trace, unmatched)
-  if type(unmatched) == "string" then
-    for pattern in unmatched:gmatch("[^\n]+") do
-      lineage.report_unmatched(trace, { pattern })
-    end
-    return
-  end
-  for _, matcher in ipairs(unmatched) do
-    if type(matcher) ~= "function" and not is_excused then
-      local text = "'%s' matches no function%s"
-      lineage.complain(trace, text:format(lineage.spell(matcher), hint_for(trace, matcher)))
-    end
-  end
-end
-
---- The matchers of a call as one list. A list of them, or a result table, stands for its items.
----@param verb string
----@return any[]
-function lineage.matchers(verb, ...)
-  local given, matchers = table.pack(...), {}
-  for index = 1, math.max(given.n, 1) do
-    local matcher = given[index]
-    if matcher == nil then
-      arguments.fail("%s takes a matcher: a name, a /regex/, a row, a frame or a function", verb)
-    elseif type(matcher) == "table" and rawget(matcher, "name") == nil then
-      table.move(matcher, 1, #matcher, #matchers + 1, matchers)
-    else
-      table.insert(matchers, matcher)
-    end
-  end
-  return matchers
 end
 
 return lineage

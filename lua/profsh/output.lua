@@ -39,7 +39,6 @@ local TREE_LINES = 60
 ---@field is_limited? boolean by the user, rather than the script
 
 ---@class profsh.Renderer
----@field for_people? boolean a script's own row limit applies; data formats get every row
 ---@field table fun(block: profsh.TableBlock)
 ---@field tree fun(block: profsh.TreeBlock)
 ---@field trace fun(trace: profsh.Trace, title?: string) a summary
@@ -96,6 +95,12 @@ function Output:nested(settings)
   local nested = { renderer = self:get_renderer(), limit = settings.limit, sort = settings.sort }
   nested.show, nested.finish = Output.show, function() end
   return setmetatable(nested, { __index = self })
+end
+
+--- People get a script's own limit of rows, and programs get every row.
+---@return boolean
+function Output:is_for_people()
+  return self.format ~= "json" and self.format ~= "csv"
 end
 
 ---@param ... string
@@ -168,7 +173,7 @@ function Output:show(value, title, options)
   title = title ~= nil and tostring(title) or nil
   if kind == "table" then
     local rows = self.sort and self:sorted(value) or value
-    local limit = self.limit or renderer.for_people and own_limit or 0
+    local limit = self.limit or self:is_for_people() and own_limit or 0
     local count = limit > 0 and math.min(limit, #rows) or #rows
     renderer.table({ title = title, rows = rows, count = count, is_limited = is_limited })
   elseif kind == "tree" then

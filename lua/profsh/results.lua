@@ -2,13 +2,14 @@
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local lineage = require("profsh.lineage")
+local matchers = require("profsh.matchers")
 local tables = require("profsh.table")
 
 local results = {}
 
 --- The parts of a difference are no shares of its total, which may well be 0.
 local function wrap(trace, cells, unmatched)
-  lineage.report_unmatched(trace, unmatched or {})
+  matchers.report_unmatched(trace, unmatched or {})
   return tables.wrap(cells, core.state(trace).is_difference)
 end
 
@@ -23,7 +24,7 @@ end
 for verb, are_callers in pairs({ callers = true, callees = false }) do
   results[verb] = function(self, ...)
     local unmatched = {}
-    local cells = core.neighbours(self, lineage.matchers(verb, ...), unmatched, are_callers)
+    local cells = core.neighbours(self, matchers.list(verb, ...), unmatched, are_callers)
     return wrap(self, cells, unmatched)
   end
 end
@@ -38,7 +39,7 @@ function results:stacks()
 end
 
 function results:frames(...)
-  return core.frames(self, ... ~= nil and lineage.matchers("frames", ...) or nil, {})
+  return core.frames(self, ... ~= nil and matchers.list("frames", ...) or nil, {})
 end
 
 local AGGREGATES = { sum = true, min = true, max = true, mean = true, quantile = true }
@@ -85,6 +86,16 @@ function results:timeline(step)
   return wrap(self, core.timeline(self, length))
 end
 
+function results:time_step(most)
+  most = arguments.whole(most, 1, "time_step")
+  local whole, last = self:timeline(1 << 61)[1], self:info().last_time
+  local span, power = whole and last and last - whole.time or 0, 1
+  while span / (5 * power) > most do
+    power = power * 10
+  end
+  return span / power <= most and power or span / (2 * power) <= most and 2 * power or 5 * power
+end
+
 function results:calls(...)
   local calls <close> = self:single_calls(...)
   local columns = { { name = "leaf()" }, "time", "duration", "tid", "thread", "depth" }
@@ -107,9 +118,7 @@ end
 
 function results:events(options)
   local order = arguments.options(options, { "order" }, "events").order or "time"
-  if order ~= "time" and order ~= "file" then
-    arguments.unknown("events has no order", order, { "file", "time" })
-  end
+  arguments.one_of(order, { "file", "time" }, "events has no order")
   return core.events(self, order == "time")
 end
 

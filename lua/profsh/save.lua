@@ -40,6 +40,8 @@ local function note_losses(trace)
   for _, kind in ipairs(core.kinds(trace)) do
     if kind.name == current and kind.stacks == "arcs" then
       note("this trace has caller-callee arcs and no stacks, so the export has only self costs")
+    elseif kind.name == current and trace:info().events == 0 then
+      note("there are no events to export")
     elseif kind.name ~= current and kind.events > 0 and #kind.metrics > 0 then
       local template = "an export holds one kind of event, here %s; --kind %s gives another"
       note(template:format(current, kind.name))

@@ -2,6 +2,7 @@
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local lineage = require("profsh.lineage")
+local matchers = require("profsh.matchers")
 
 local derive, fail = lineage.derive, arguments.fail
 
@@ -39,16 +40,8 @@ for verb, id_field in pairs({ thread = "tid", process = "pid" }) do
   end
 end
 
-local LAST = -1
-
 function views:section(range)
-  local first, last = tostring(range):match("^(%w+)%-(%w*)$")
-  first, last = first or tostring(range), last == "" and "last" or last or tostring(range)
-  first = first == "last" and LAST or math.tointeger(tonumber(first))
-  last = last == "last" and LAST or math.tointeger(tonumber(last))
-  if not first or not last or tostring(range):find("^%-") or last ~= LAST and first > last then
-    fail("section takes a number from 0, a range such as 1-3, or last, not '%s'", range)
-  end
+  local first, last = arguments.sections(range, "section")
   local sections = 0
   for _, input in ipairs(core.inputs(self)) do
     sections = math.max(sections, input.sections)
@@ -105,27 +98,27 @@ end
 
 function views:where(expression)
   local view, unmatched = core.where(self, arguments.expect(expression, "string", "an expression"))
-  lineage.report_unmatched(self, unmatched)
+  matchers.report_unmatched(self, unmatched)
   return derive(view, self, "where", { expression })
 end
 
 for _, verb in ipairs({ "include", "exclude", "focus", "hide", "prune" }) do
   views[verb] = function(self, ...)
-    local matchers, unmatched = lineage.matchers(verb, ...), {}
-    local view = core.by_frames(self, verb, matchers, unmatched)
-    lineage.report_unmatched(self, unmatched)
-    return derive(view, self, verb, matchers)
+    local wanted, unmatched = matchers.list(verb, ...), {}
+    local view = core.by_frames(self, verb, wanted, unmatched)
+    matchers.report_unmatched(self, unmatched)
+    return derive(view, self, verb, wanted)
   end
 end
 
 function views:sequence(...)
   local steps, unmatched = {}, {}
   for index = 1, math.max(select("#", ...), 1) do
-    steps[index] = lineage.matchers("sequence", (select(index, ...)))
+    steps[index] = matchers.list("sequence", (select(index, ...)))
   end
   local view = core.sequence(self, steps, unmatched)
-  lineage.report_unmatched(self, unmatched)
-  return derive(view, self, "sequence", lineage.matchers("sequence", ...))
+  matchers.report_unmatched(self, unmatched)
+  return derive(view, self, "sequence", matchers.list("sequence", ...))
 end
 
 function views:depth(count)
@@ -218,9 +211,9 @@ end
 
 function views:rename(matcher, replacement)
   local unmatched = {}
-  local frames = core.frames(self, lineage.matchers("rename", matcher), unmatched)
+  local frames = core.frames(self, matchers.list("rename", matcher), unmatched)
   local view = core.rename(self, answers_of(frames, namer_for(matcher, replacement)))
-  lineage.report_unmatched(self, unmatched)
+  matchers.report_unmatched(self, unmatched)
   return derive(view, self, "rename", { matcher, replacement })
 end
 
@@ -257,7 +250,7 @@ function views:apply(saved)
   if type(saved) ~= "string" and type(saved) ~= "function" then
     fail("apply takes the name of a saved view or a function, not %s", type(saved))
   end
-  local _ <close> = type(saved) == "string" and lineage.excuse_unmatched() or nil
+  local _ <close> = type(saved) == "string" and matchers.excuse_unmatched() or nil
   local view = (type(saved) == "function" and saved or require("profsh.path").view(saved))(self)
   if core.type_name(view) ~= "profsh.Trace" then
     fail("the view %s must return a trace, not %s", lineage.spell(saved), type(view))
@@ -270,10 +263,10 @@ function views:apply(saved)
 end
 
 function views:single_calls(...)
-  local matchers, unmatched = ... ~= nil and lineage.matchers("calls", ...) or nil, {}
-  local view = core.single_calls(self, matchers, unmatched)
-  lineage.report_unmatched(self, unmatched)
-  return derive(view, self, "single_calls", matchers or {})
+  local wanted, unmatched = ... ~= nil and matchers.list("calls", ...) or nil, {}
+  local view = core.single_calls(self, wanted, unmatched)
+  matchers.report_unmatched(self, unmatched)
+  return derive(view, self, "single_calls", wanted or {})
 end
 
 return views

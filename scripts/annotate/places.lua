@@ -51,7 +51,7 @@ function places.table(rows, layout, ...)
   return profsh.table({ columns = columns, rows = rows, facts = layout.facts })
 end
 
---- Tells functions apart.
+--- Tells functions apart, in text that can serve as a name.
 ---@param frame profsh.Frame
 ---@return string
 function places.function_key(frame)

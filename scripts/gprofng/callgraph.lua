@@ -8,26 +8,50 @@ local TOTAL = "<Total>"
 --- The collector records no deeper stack. Past it, indenting would grow quadratically.
 local DEEPEST_INDENT = 2048
 
---- gprofng attributes a stack to a function's innermost frame, which is its outermost once the
---- stack is inverted. There, too, an edge leads from the callee to the caller.
+local function add_to(sums, own, other, value)
+  local relatives = sums[own] or {}
+  sums[own], relatives[other] = relatives, (relatives[other] or 0) + value
+end
+
+--- gprofng attributes a stack to a function's innermost frame. So each node of the tree takes its
+--- total away from the caller and the callee of the nearest frame of its function further out.
+local function attributions(root)
+  local callers, callees = {}, {}
+  local path, height, innermost, displaced = { [0] = TOTAL }, 0, {}, {}
+  for node, depth in root:walk() do
+    for left = height, depth, -1 do
+      innermost[path[left]] = displaced[left]
+    end
+    local name, total = node.name, node.total
+    local outer = innermost[name]
+    height, path[depth], displaced[depth], innermost[name] = depth, name, outer, depth
+    add_to(callers, name, path[depth - 1], total)
+    add_to(callees, path[depth - 1], name, total)
+    if outer then
+      add_to(callers, name, path[outer - 1], -total)
+      add_to(callees, name, path[outer + 1], -total)
+    end
+  end
+  add_to(callers, "(no stack)", TOTAL, root.self)
+  return { callers = callers, callees = callees }
+end
+
 local function add_attributions(view, add)
   local function relate(role, own, other, value)
-    local row = add(table.concat({ role, own, other }, "\0"), value)
+    local row = add(role .. "\0" .. own .. "\0" .. other, value)
     row.role, row.own, row.name = role, own, other
   end
   view = listing.named(view)
-  for _, edge in ipairs(view:invert():edges({ recursion = true })) do
-    relate("callers", edge.caller, edge.callee, edge.caller_recursive and 0 or edge.total)
-    relate("callees", edge.callee, edge.caller, edge.callee_recursive and 0 or edge.total)
-    relate("callers", edge.caller, TOTAL, edge.caller_recursive and 0 or -edge.total)
+  for role, sums in pairs(attributions(view:tree())) do
+    for own, relatives in pairs(sums) do
+      for other, value in pairs(relatives) do
+        relate(role, own, other, value)
+      end
+    end
   end
-  for _, row in ipairs(view:functions()) do
+  for _, row in ipairs(view:functions():select("name", "self", "total")) do
     relate("self", row.name, row.name, row.self)
     relate("whole", row.name, row.name, row.total)
-    relate("callers", row.name, TOTAL, row.total)
-  end
-  for _, outermost in ipairs(view:tree().children) do
-    relate("callees", TOTAL, outermost.name, outermost.total)
   end
 end
 

@@ -86,22 +86,9 @@ local function process_number(process)
   return process.number
 end
 
-local function unit_of(view, field)
-  local info = view:info()
-  for _, kind in ipairs(info.kinds) do
-    for _, columns in ipairs(kind.name == info.kind and { kind.fields, kind.metrics } or {}) do
-      for _, column in ipairs(columns) do
-        if column.name == field then
-          return column.unit
-        end
-      end
-    end
-  end
-end
-
 --- Dividing by 1 ns or 1 B drops the unit. A field that these events lack is 0, as in the original.
 local function field_value(view, field)
-  local unit = unit_of(view, field)
+  local unit = view:info().units[field]
   return unit and ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[unit] or "") or "0"
 end
 
@@ -187,10 +174,6 @@ function Parser:list()
   return #terms > 1 and terms or terms[1]
 end
 
-local function quoted(text)
-  return '"' .. text:gsub('[\\"]', "\\%0") .. '"'
-end
-
 --- The matchers of FNAME terms; for `each`, one for every function that they match.
 function Parser:matchers(terms, each)
   local matchers = {}
@@ -198,7 +181,7 @@ function Parser:matchers(terms, each)
     local pattern = term.functions or fail('a stack can be compared only with FNAME("...")')
     local frames = each and self.view:frames(pattern) or {}
     for _, frame in ipairs(#frames > 0 and frames or { pattern }) do
-      local matcher = quoted(frame == pattern and pattern or "name=" .. frame.name)
+      local matcher = ("%q"):format(frame == pattern and pattern or "name=" .. frame.name)
       matchers[#matchers + 1] = not matchers[matcher] and matcher or nil
       matchers[matcher] = each
     end

@@ -8,7 +8,7 @@ local listing = {}
 ---@param add function
 ---@param flavour string
 function listing.add_functions(view, add, flavour)
-  for _, row in ipairs(view:functions()) do
+  for _, row in ipairs(view:functions():select("name", "self", "total")) do
     add(row.name, (flavour == "e" and row.self or row.total) or 0)
   end
 end

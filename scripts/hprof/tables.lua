@@ -12,7 +12,14 @@ local FORMS = {
     count = { "live_count" },
   },
   { name = "samples", option = "cpu", value = "samples", cost = "samples", count = {} },
-  { name = "times", option = "cpu", value = "times", cost = "cpu", count = { "calls", "samples" } },
+  {
+    name = "times",
+    option = "cpu",
+    value = "times",
+    cost = "cpu",
+    fallback = "wall",
+    count = { "calls", "samples" },
+  },
 }
 local FIRST_TRACE = 300001
 
@@ -25,25 +32,13 @@ local function frame_text(frame, with_line)
   )
 end
 
-local function has_column(view, name)
-  local info = view:info()
-  for _, kind in ipairs(info.kinds) do
-    for _, metric in ipairs(kind.name == info.kind and kind.metrics or {}) do
-      if metric.name == name or metric.alias == name then
-        return true
-      end
-    end
-  end
-  return false
-end
-
 local function columns_of(view, form, settings)
-  local columns = { "stack" }
+  local columns, units = { "stack" }, view:info().units
   for _, count in ipairs(form.count) do
-    columns.count = columns.count or has_column(view, count) and ("sum(%s)"):format(count) or nil
+    columns.count = columns.count or units[count] and ("sum(%s)"):format(count) or nil
   end
   for _, metric in ipairs(form.name == "sites" and { "alloc_bytes", "alloc_count" } or {}) do
-    columns[metric] = has_column(view, metric) and ("sum(%s)"):format(metric) or nil
+    columns[metric] = units[metric] and ("sum(%s)"):format(metric) or nil
   end
   columns.tid = settings.thread == "y" and view:has("tid") and "tid" or nil
   -- The agent also tells traces apart by what it does not print, such as the place within a line.
@@ -69,8 +64,13 @@ local function trace_of(traces, row, as_recorded)
   return traces.by_key[key]
 end
 
+local function metric_for(trace, form)
+  return trace:has(form.cost) and form.cost
+    or form.fallback and trace:has(form.fallback) and form.fallback
+end
+
 local function fill(trace, form, settings, traces)
-  local view = trace:metric(form.cost):by(function(frame)
+  local view = trace:metric(metric_for(trace, form)):by(function(frame)
     return frame_text(frame, settings.lineno ~= "n")
   end)
   if settings.depth then
@@ -98,14 +98,14 @@ function tables.of(trace, settings)
   for _, form in ipairs(FORMS) do
     local is_wanted = settings[form.option] == form.value
     local is_offered = form.name ~= "times" or trace:has("calls") or not trace:has("samples")
-    if is_wanted and not trace:has(form.cost) then
+    if is_wanted and not metric_for(trace, form) then
       error(
         ("%s=%s needs %s, which this trace lacks"):format(form.option, form.value, form.cost),
         0
       )
     elseif
       is_wanted
-      or not is_asked and not settings[form.option] and is_offered and trace:has(form.cost)
+      or not is_asked and not settings[form.option] and is_offered and metric_for(trace, form)
     then
       table.insert(all, fill(trace, form, settings, all.traces))
     end

@@ -1,9 +1,7 @@
 -- jprof's HTML. Its lines are laid out as the original's, since people's scripts parse them.
-local html = profsh.escape.html
+local key_of = require("common.function_key")
 
-local function key_of(name, module)
-  return name .. "\0" .. (module or "")
-end
+local html = profsh.escape.html
 
 --- "(12.3%)", and the space that lines it up with one of two digits.
 local function share(percent)
@@ -16,12 +14,12 @@ local function functions_of(trace, first_index)
   for _, row in ipairs(trace:functions():sort("-total", "name")) do
     if row.name ~= "(no stack)" then
       row.index, row.callers, row.callees = first_index + #functions, {}, {}
-      functions[#functions + 1], by_key[key_of(row.name, row.module)] = row, row
+      functions[#functions + 1], by_key[key_of(row.name, row.signature, row.module)] = row, row
     end
   end
   for _, edge in ipairs(trace:edges():sort("-every")) do
-    local caller = by_key[key_of(edge.caller, edge.caller_module)]
-    local callee = by_key[key_of(edge.callee, edge.callee_module)]
+    local caller = by_key[key_of(edge.caller, edge.caller_signature, edge.caller_module)]
+    local callee = by_key[key_of(edge.callee, edge.callee_signature, edge.callee_module)]
     table.insert(caller.callees, { callee, edge.every })
     table.insert(callee.callers, { caller, edge.every })
   end
@@ -31,7 +29,7 @@ end
 local function write_relatives(write, own, relatives, total)
   for _, entry in ipairs(relatives) do
     local relative, count = entry[1], entry[2]
-    local percent, pad = share(100 * count / total)
+    local percent, pad = share(100 * count / math.max(total, 1))
     write((" "):rep(22), ('<A href="#%d">%8d %s%s '):format(relative.index, count, percent, pad))
     write(html(relative.name), "</A>", relative == own and " (self)\n" or "\n")
   end
@@ -42,8 +40,14 @@ local function write_hierarchy(write, functions, total, tid)
   write("<pre>\n index  Count         Hits      Function Name\n")
   for _, row in ipairs(functions) do
     write_relatives(write, row, row.callers, total)
-    write(("%6d %6d %s%s "):format(row.index, row.self, share(row.self * 1000 // total / 10)))
-    local percent, pad = share(row.total * 1000 // total / 10)
+    write(
+      ("%6d %6d %s%s "):format(
+        row.index,
+        row.self,
+        share(row.self * 1000 // math.max(total, 1) / 10)
+      )
+    )
+    local percent, pad = share(row.total * 1000 // math.max(total, 1) / 10)
     write(("<a name=%d>%8d %s</a>%s <b>"):format(row.index, row.total, percent, pad))
     write(html(row.name), "</b>\n")
     write_relatives(write, row, row.callees, total)

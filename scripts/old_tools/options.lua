@@ -2,7 +2,8 @@
 
 ---@class profsh.OldOption
 ---@field [1] string its key in the result
----@field takes? "text"|"texts"|"number"
+---@field takes? "text"|"texts"|"number"|"ratio"
+---@field choices? string the only texts that it takes, as in y|n
 
 --- Stores one option, and tells whether it used up `value`.
 local function store(found, option, spelling, value)
@@ -18,6 +19,13 @@ local function store(found, option, spelling, value)
   elseif option.takes == "number" then
     found[key] = math.tointeger(tonumber(value))
       or profsh.usage(("%s takes a whole number, not '%s'"):format(spelling, value))
+  elseif option.takes == "ratio" then
+    found[key] = tonumber(value)
+      or profsh.usage(("%s takes a number, not '%s'"):format(spelling, value))
+  elseif
+    option.choices and not ("|" .. option.choices .. "|"):find("|" .. value .. "|", 1, true)
+  then
+    profsh.usage(("%s takes %s, not '%s'"):format(spelling, option.choices, value))
   else
     found[key] = value
   end

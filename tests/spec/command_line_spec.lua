@@ -173,6 +173,7 @@ show(opts)]])
     end
     local defaults =
       { top = 10, slow = 2000000, tag = {}, limit = "a b", by_thread = false, name = "x" }
+    defaults.for_people = false
     equal(opts_of(typed, "x"), defaults)
     local given = opts_of(
       "--top",

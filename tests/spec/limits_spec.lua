@@ -41,8 +41,12 @@ describe("a limit", function()
 
   it("holds for expressions and filters", function()
     local nested = ("("):rep(50000) .. "1" .. (")"):rep(50000)
-    contains(refusal(stacks, "--where", nested), "limit of 1000 terms")
-    contains(refusal(stacks, "--where", ("not "):rep(20000) .. "true"), "limit of 1000 terms")
+    for _, expression in ipairs({ nested, ("not "):rep(20000) .. "true" }) do
+      local words = { "top", support.temp_file("trace", stacks), "--where", expression }
+      local result = support.capped(words, 700)
+      equal(result.status, 2)
+      contains(result.stderr, "limit of 1000 terms")
+    end
   end)
 
   it("ends a device that is given for a text file", function()

@@ -79,7 +79,7 @@ local FROM_TRACE = {
 FROM_TRACE.FUNCTION, FROM_TRACE.EXPRESSION = FROM_TRACE.MATCHER, FROM_TRACE.FIELD
 
 local FIXED = {
-  KEY = "module|class|package|method|file|line|address",
+  KEY = options.index()["--by"].form,
   COLUMN = "self|total|name|module|calls|events",
   METRIC = "samples|cpu|wall|calls|period|alloc_bytes|alloc_count|live_bytes|live_count|wait",
 }

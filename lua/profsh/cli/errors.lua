@@ -3,6 +3,7 @@
 local embedded = require("profsh.embedded")
 local interrupts = require("profsh.interrupts")
 local messages = require("profsh.messages")
+local path = require("profsh.path")
 
 local errors = {}
 
@@ -62,6 +63,26 @@ local function describe(problem)
   return table.concat(lines, "\n")
 end
 
+--- How the core quotes text that it cannot parse.
+local MALFORMED = {
+  "in the expression '(.-)': ",
+  "bad regular expression (/.*/), at character",
+  "bad replacement '(.*)'",
+}
+
+--- A script passes its options on unseen, so only the error tells that the user mistyped one.
+local function blames_command_line(message)
+  for _, pattern in ipairs(MALFORMED) do
+    local quoted = message:match(pattern)
+    for _, typed in ipairs(quoted and path.command_line and path.command_line.texts or {}) do
+      if typed:find(quoted, 1, true) then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 --- Calls `work`, reports what goes wrong, and gives the exit status: what `work` gives, or else 0.
 ---@param work fun(): integer?
 ---@param reword? fun(message: string): string
@@ -91,7 +112,7 @@ function errors.guard(work, reword)
   if message then
     messages.report("error", reword and reword(message) or message)
   end
-  return failure.status
+  return message and blames_command_line(message) and 2 or failure.status
 end
 
 return errors

@@ -1,4 +1,5 @@
 -- The traces of a command line: opened on first use, and seen through its view options.
+local common_options = require("profsh.cli.options").common
 local files = require("profsh.files")
 local memory_cap = require("profsh.memory_cap")
 local messages = require("profsh.messages")
@@ -6,19 +7,6 @@ local path = require("profsh.path")
 local profsh = require("profsh")
 
 local inputs = {}
-
-local OPENING = {
-  "exe",
-  "symbols",
-  "sysroot",
-  "kallsyms",
-  "debuginfod",
-  "mapping",
-  "input_format",
-  "keep_inputs",
-  "jobs",
-  "strict",
-}
 
 ---@class profsh.Inputs
 ---@field paths string[]
@@ -100,8 +88,10 @@ end
 ---@return table
 function Inputs:open_options()
   local options = self.parent and self.parent:open_options() or {}
-  for _, key in ipairs(OPENING) do
-    options[key] = self.line.settings[key] or options[key]
+  for _, option in ipairs(common_options) do
+    if option.group == "Opening" and option.key ~= "inputs" then
+      options[option.key] = self.line.settings[option.key] or options[option.key]
+    end
   end
   return options
 end

@@ -1,4 +1,5 @@
 -- Turns the words of a command line into settings, view steps and a script's own options.
+local arguments = require("profsh.arguments")
 local messages = require("profsh.messages")
 local options = require("profsh.cli.options")
 
@@ -14,6 +15,7 @@ local parse = {}
 ---@field own table<string, any> the script's options
 ---@field words string[] what is not an option
 ---@field named string[] every word that may name a file
+---@field texts string[] the words and the options' values, but for Lua code
 ---@field typed table<string, boolean> the keys of the options that were given
 ---@field trace_words string[] the traces, with the opening and view options as they were typed
 
@@ -59,10 +61,28 @@ function parse.value(option, text)
   return value or messages.usage("%s takes %s, not '%s'", option.name, wanted, text)
 end
 
+--- Each raises if the view option's last word is malformed.
+local CHECKS = {
+  depth = function(text)
+    arguments.whole(text, 1, "--depth")
+  end,
+  section = function(text)
+    arguments.sections(text, "--section")
+  end,
+  label = function(code)
+    local chunk, problem = load("return " .. code, "=--label", "t")
+    return chunk or arguments.fail("%s", problem)
+  end,
+}
+
 --- A malformed value is bad usage, and is told before any trace is read.
-local function check_form(option, text)
+local function check_form(option, values)
+  local text = values[#values]
   if option.form and text ~= option.or_word then
     parse.value({ name = option.name, key = option.key, help = "", value = option.form }, text)
+  elseif CHECKS[option.key] then
+    local is_sound, problem = pcall(CHECKS[option.key], text)
+    return is_sound or messages.usage("%s", problem)
   end
 end
 
@@ -109,7 +129,7 @@ local function record(line, option, values)
   local value = not option.value or parse.value(option, values[1])
   local into = option.group and line.settings or line.own
   if option.group == "View" and option.key ~= "normalize" then
-    check_form(option, values[1])
+    check_form(option, values)
     add_step(line.steps, option, values)
   elseif option.repeatable then
     into[option.key] = into[option.key] or {}
@@ -118,6 +138,7 @@ local function record(line, option, values)
     into[option.key] = value
   end
   line.typed[option.key] = true
+  table.move(values, 1, option.key == "eval" and 0 or #values, #line.texts + 1, line.texts)
   if option.value == "FILE" or option.value == "DIR" or option.value == "TRACE" then
     table.insert(line.named, values[1])
   end
@@ -143,8 +164,8 @@ end
 ---@param own? profsh.Option[] the script's options
 ---@return profsh.CommandLine
 function parse.line(words, own)
-  local line =
-    { settings = {}, steps = {}, own = {}, words = {}, named = {}, typed = {}, trace_words = {} }
+  local line = { settings = {}, steps = {}, own = {}, words = {}, named = {}, texts = {} }
+  line.typed, line.trace_words = {}, {}
   local index, position, only_words = options.index(own), 1, false
   while words[position] do
     local word = words[position]
@@ -153,6 +174,7 @@ function parse.line(words, own)
     if only_words or not spelling then
       table.insert(line.words, word)
       table.insert(line.named, word)
+      table.insert(line.texts, word)
       table.insert(line.trace_words, word)
     elseif word == "--" then
       only_words = true

@@ -88,8 +88,9 @@ local function check_needs(chosen, given)
   if lacking then
     local info = given:trace():info()
     local present = table.concat(append(append({}, info.metrics), info.fields), ", ")
-    local template = "%s needs %s, which this trace does not have; it has: %s"
-    messages.fail(1, template:format(chosen.name, lacking, present))
+    local template = "%s needs %s, which this trace does not have; it has: %s\n"
+      .. "`profsh list TRACE` names the scripts that suit it"
+    messages.fail(1, template:format(chosen.name, lacking, present ~= "" and present or "nothing"))
   end
 end
 

@@ -140,6 +140,7 @@ function session.begin(inputs, out)
   local run = { inputs = inputs, output = out, arg = {}, failed_checks = 0, shadowed = {} }
   run.opts =
     { format = out.format, limit = out.limit, output = settings.output, sort = settings.sort }
+  run.opts.for_people = out:is_for_people()
   for name in pairs(OF_RUN) do
     run.shadowed[name], _G[name] = rawget(_G, name), nil
   end

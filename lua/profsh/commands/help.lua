@@ -43,15 +43,6 @@ local function of_api()
     .. help.entry(table.remove(classes, 1), table.concat(classes, " "), 8)
 end
 
-local function known_names()
-  local names = path.names()
-  for _, entry in ipairs(api.entries) do
-    table.insert(names, entry.member)
-    table.insert(names, entry.name)
-  end
-  return names
-end
-
 --- All that goes by this name: `callers` is both a script and a method.
 local function explain(name)
   local parts = {}
@@ -73,7 +64,7 @@ local function explain(name)
   parts[#parts + 1] = name == "api" and of_api() or nil
   parts[#parts + 1] = help.of_command(name)
   if #parts == 0 then
-    local hint = messages.hint(name, known_names())
+    local hint = messages.hint(name, require("profsh.cli.candidates").topics())
     messages.usage("there is no script or API name %s%s", name, hint)
   end
   return escape.lines(table.concat(parts, "\n\n")) .. "\n"

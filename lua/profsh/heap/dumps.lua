@@ -6,7 +6,7 @@ local lineage = require("profsh.lineage")
 
 local dumps = {}
 
-local LAST = -1
+local LAST = arguments.LAST_SECTION
 local open_heaps = setmetatable({}, { __mode = "v" })
 
 --- The trace's dumps, as {input, path, section, last_section}.

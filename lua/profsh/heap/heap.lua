@@ -1,7 +1,7 @@
 -- The methods of a heap. They are documented in types/heap.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
-local lineage = require("profsh.lineage")
+local matchers = require("profsh.matchers")
 local objects = require("profsh.heap.object")
 local tables = require("profsh.table")
 
@@ -64,7 +64,7 @@ end
 --- Whether each class's name matches, by name.
 local function matching_names(heap, verb, ...)
   local matched = {}
-  for _, matcher in ipairs(lineage.matchers(verb, ...)) do
+  for _, matcher in ipairs(matchers.list(verb, ...)) do
     matcher = type(matcher) == "table" and matcher.name or matcher
     local frames = names_as_trace(heap):frames(matcher)
     for _, frame in ipairs(frames) do

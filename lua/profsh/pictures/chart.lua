@@ -8,18 +8,11 @@ local MOST_STEPS = 300
 --- With fewer events in a step than this, a chart shows mostly chance.
 local EVENTS_IN_A_STEP, FEWEST_STEPS = 8, 50
 
---- The first of 1, 2, 5, 10, 20 ... ns that covers the trace in few enough steps.
 ---@param trace profsh.Trace
 ---@return integer
 function chart.step(trace)
-  local info, whole = trace:info(), trace:timeline(1 << 61)[1]
-  local span = whole and info.last_time and info.last_time - whole.time or 0
-  local wanted = math.min(math.max(info.events // EVENTS_IN_A_STEP, FEWEST_STEPS), MOST_STEPS)
-  local power = 1
-  while span / (5 * power) > wanted do
-    power = power * 10
-  end
-  return span / power <= wanted and power or span / (2 * power) <= wanted and 2 * power or 5 * power
+  local wanted = trace:info().events // EVENTS_IN_A_STEP
+  return trace:time_step(math.min(math.max(wanted, FEWEST_STEPS), MOST_STEPS))
 end
 
 --- `is_tall` lanes have a scale of their own, and the others share one.

@@ -7,7 +7,8 @@ local views = require("profsh.pictures.views")
 
 local layout = {}
 
-local DEEPEST = 2000
+--- Each step into an inverted tree costs by its stacks, so fewer are taken there.
+local DEEPEST, DEEPEST_INVERTED = 2000, 250
 
 ---@class profsh.Box
 ---@field name string
@@ -92,7 +93,7 @@ local function grow(growth, least)
     for index = #children + 1, #box.offers do
       local offer, last = box.offers[index], children[index - 1]
       local width = math.abs(offer.total)
-      if box.depth == DEEPEST then
+      if box.depth == growth.deepest then
         growth.is_too_deep = true
         break
       elseif growth.budget == 0 or width < least then
@@ -125,7 +126,8 @@ local function left_out(growth, whole, facts)
     local amount = format.amount(growth.widest, facts)
     parts[1] = ("of up to %s (%.2g%%)"):format(amount, growth.widest / whole * 100)
   end
-  parts[#parts + 1] = growth.is_too_deep and ("over %s deep"):format(format.count(DEEPEST)) or nil
+  parts[#parts + 1] = growth.is_too_deep and ("over %s deep"):format(format.count(growth.deepest))
+    or nil
   return parts[1] and ("Calls %s are left out."):format(table.concat(parts, " or "))
 end
 
@@ -136,9 +138,13 @@ end
 ---@param least_share number
 ---@return profsh.Layout
 function layout.of_trees(root, baseline, limit, least_share)
+  if limit == 0 and least_share == 0 then
+    require("profsh.lineage").check_whole_tree(root)
+  end
   local node, facts = baseline and pair_of(root, baseline) or root, root.facts
   local top = box_of(node, math.abs(node.total), 0, 0)
   local growth = { open = { top }, widest = top.width }
+  growth.deepest = facts.inverted and DEEPEST_INVERTED or DEEPEST
   growth.budget = limit > 0 and limit or math.huge
   local floor = math.max(top.width * least_share, 1)
   repeat

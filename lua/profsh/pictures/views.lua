@@ -11,14 +11,9 @@ function views.function_key(name, signature, module)
   return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
 end
 
---- Text as a string in an expression.
-local function quoted(text)
-  return '"' .. text:gsub('["\\]', "\\%0") .. '"'
-end
-
 local function metric_of(trace)
   local _, metrics = core.measure(trace)
-  return ("field(%s)"):format(quoted(metrics[1]))
+  return ("field(%q)"):format(metrics[1])
 end
 
 --- Whether any event is negative, as those of a baseline are.
@@ -37,7 +32,7 @@ end
 
 local function only_thread(trace, row)
   if not row.tid then
-    return trace:where("thread == " .. quoted(row.thread))
+    return trace:where(("thread == %q"):format(row.thread))
   end
   return row.tid >= 0 and trace:thread(row.tid) or trace:where("tid == " .. row.tid)
 end

@@ -8,18 +8,10 @@ local outline = require("profsh.render.outline")
 local function cell_of(value, unit)
   if value == nil then
     return ""
-  elseif type(value) == "number" and unit ~= "address" then
+  elseif type(value) == "number" and unit ~= "address" or type(value) == "boolean" then
     return tostring(value)
   end
   return escape.csv(format.value(value, unit))
-end
-
-local function named(...)
-  local columns = {}
-  for index, name in ipairs({ ... }) do
-    columns[index] = { name = name }
-  end
-  return columns
 end
 
 ---@param output profsh.Output
@@ -49,7 +41,7 @@ return function(output)
 
   function renderer.tree(block)
     local lines, pruned = outline.lines(block.root, block.limit)
-    write_table(named("depth", "name", "self", "total"), lines)
+    write_table(outline.COLUMNS, lines)
     if pruned then
       messages.report("note", ("lighter calls are left out of the tree (%s)"):format(output.more))
     end
@@ -60,7 +52,7 @@ return function(output)
     for index, line in ipairs(grid.summary(trace)) do
       rows[index] = { name = line[1], value = line[2] }
     end
-    write_table(named("name", "value"), rows)
+    write_table({ { name = "name" }, { name = "value" } }, rows)
   end
 
   --- Prose among the rows would spoil the file for every reader of CSV.
@@ -70,7 +62,7 @@ return function(output)
 
   function renderer.value(value, title)
     value = type(value) == "table" and require("profsh.render.inspect")(value) or value
-    write_table(named(title or "value"), { { [title or "value"] = value } })
+    write_table({ { name = title or "value" } }, { { [title or "value"] = value } })
   end
 
   return renderer

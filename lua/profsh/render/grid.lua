@@ -21,15 +21,22 @@ local grid = {}
 ---@field footer? string what was left out
 
 local IS_TEXT = { text = true, stack = true, boolean = true }
+--- A grid is held whole, and one row for each depth of a deep stack would fill any memory.
+local MOST_FRAMES = 20000000
 
 local function column_of(rows, name, unit, whole)
   local column = { name = escape.terminal(name), unit = unit, is_text = IS_TEXT[unit], cells = {} }
   column.values, column.shares = {}, whole and whole ~= 0 and {} or nil
   local is_empty = #rows > 0
+  local previous, cell = nil, format.value(nil) -- sorted rows repeat their amounts
   for index, row in ipairs(rows) do
     local value = row[name]
     is_empty = is_empty and (value == nil or value == "")
-    column.values[index], column.cells[index] = value, escape.terminal(format.value(value, unit))
+    if value ~= previous then
+      previous, cell = value, format.value(value, unit)
+      cell = type(value) == "number" and cell or escape.terminal(cell)
+    end
+    column.values[index], column.cells[index] = value, cell
     if column.shares and type(value) == "number" then
       column.shares[index] = value / math.abs(whole + 0.0)
     end
@@ -77,14 +84,30 @@ local function caption_of(wholes, facts)
   return escape.terminal("100% = " .. table.concat(parts, ", "))
 end
 
+local function rows_of(block)
+  local rows, stack_columns, frames = {}, {}, 0
+  for _, column in ipairs(block.rows.columns) do
+    stack_columns[#stack_columns + 1] = column.unit == "stack" and column.name or nil
+  end
+  for index = 1, block.count do
+    rows[index] = block.rows[index]
+    for _, name in ipairs(stack_columns) do
+      frames = frames + (type(rows[index][name]) == "table" and #rows[index][name] or 0)
+    end
+    if frames > MOST_FRAMES then
+      local template = "the table's stacks are past the limit of %s frames for this format; "
+        .. "use --limit N or --depth N, or --format csv"
+      require("profsh.messages").fail(1, template:format(format.count(MOST_FRAMES)))
+    end
+  end
+  return rows
+end
+
 ---@param block profsh.TableBlock
 ---@param more string
 ---@return profsh.Grid
 function grid.of_table(block, more)
-  local rows, facts = {}, block.rows.facts
-  for index = 1, block.count do
-    rows[index] = block.rows[index]
-  end
+  local rows, facts = rows_of(block), block.rows.facts
   local numbers, texts, wholes = {}, {}, {}
   for _, spec in ipairs(block.rows.columns) do
     local whole = spec.share == true and facts and facts.total or tonumber(spec.share)

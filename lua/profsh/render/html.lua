@@ -62,7 +62,7 @@ end
 ---@param output profsh.Output
 ---@return profsh.Renderer
 return function(output)
-  local renderer, title = { for_people = true }, page_title()
+  local renderer, title = {}, page_title()
   output:write(HEAD:format(require("profsh").version, title, page.asset("page.css"), title))
 
   --- Printed lines share a section, which stays open until something else follows.

@@ -5,8 +5,6 @@ local profsh = require("profsh")
 
 local encode = profsh.json.encode
 local NESTING_LIMIT = 100
-local TREE_COLUMNS =
-  { { name = "depth" }, { name = "name" }, { name = "self" }, { name = "total" } }
 
 --- A copy that JSON can hold: a table becomes its rows, and a frame its name.
 ---@return any
@@ -35,8 +33,10 @@ local function encode_cell(value, unit)
     return "null"
   elseif unit == "address" then
     return '"' .. format.value(value, unit) .. '"'
-  elseif math.type(value) == "integer" then
+  elseif math.type(value) == "integer" or type(value) == "boolean" then
     return tostring(value)
+  elseif type(value) == "string" and value:find("^[a-~#-[ !%]^_]*$") then
+    return '"' .. value .. '"'
   end
   return encode(plain(value, 0))
 end
@@ -100,7 +100,7 @@ return function(output)
   function renderer.tree(block)
     local lines, pruned = outline.lines(block.root, block.limit)
     open_result(block.title, block.root.facts, "pruned", pruned)
-    write_rows(TREE_COLUMNS, lines, #lines)
+    write_rows(outline.COLUMNS, lines, #lines)
   end
 
   function renderer.trace(trace, title)

@@ -17,7 +17,7 @@ end
 ---@param output profsh.Output
 ---@return profsh.Renderer
 return function(output)
-  local renderer, separator = { for_people = true }, ""
+  local renderer, separator = {}, ""
 
   local function paragraph(text)
     output:write(separator, text, "\n")

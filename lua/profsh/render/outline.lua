@@ -2,6 +2,9 @@
 -- never heavier than a leaf that is shown. Nothing here recurses.
 local outline = {}
 
+--- What the formats for programs show of each line.
+outline.COLUMNS = { { name = "depth" }, { name = "name" }, { name = "self" }, { name = "total" } }
+
 --- A folded run of calls keeps this many lines at its start and at its end.
 local RUN_HEAD, RUN_TAIL = 1, 2
 --- Up to this depth each call is indented; in a deeper tree only branches are.
@@ -120,6 +123,9 @@ end
 ---@param fold? boolean if the tree does not fit, shorten long runs of calls that hardly branch
 ---@return profsh.OutlineLine[] lines, boolean pruned
 function outline.lines(root, limit, fold)
+  if limit == 0 then
+    require("profsh.lineage").check_whole_tree(root)
+  end
   local top, pruned = prune(root, limit > 0 and limit or math.huge)
   top = pruned and fold and prune(root, limit, true) or top
   local lines, pending = {}, { top }

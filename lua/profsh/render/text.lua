@@ -8,40 +8,63 @@ local GAP, BAR_WIDTH = "  ", 8
 local PADDING_LIMIT = 72
 local NARROWEST_TEXT, NARROWEST_WITH_BAR = 12, 40
 local STYLES = { title = "1", faint = "2", bar = "36", hot = "1;31", warm = "33" }
+local SPACES = setmetatable({}, {
+  __index = function(known, count)
+    known[count] = (" "):rep(count)
+    return known[count]
+  end,
+})
 
-local function widest(column, count)
-  local width = format.width(column.name)
+--- Gives the column the `widths` of its lines, the heading's at 0, and the largest as `width`.
+local function measure(column, count)
+  local widths, cells, branches = { [0] = format.width(column.name) }, column.cells, column.branches
+  local widest = widths[0]
   for index = 1, count do
-    local branch = column.branches and format.width(column.branches[index]) or 0
-    width = math.max(width, branch + format.width(column.cells[index]))
+    local width = cells[index] == cells[index - 1] and not branches and widths[index - 1]
+      or format.width(cells[index]) + (branches and format.width(branches[index]) or 0)
+    widths[index], widest = width, width > widest and width or widest
   end
-  return width
+  column.widths, column.width = widths, widest
 end
 
 --- Lines up the digits of amounts whose units differ in length.
 local function pad_units(column, count)
-  local cells, width = {}, 0
+  local cells, units, spaces, width = {}, {}, {}, 0
   for index = 1, count do
-    width = math.max(width, format.width(column.cells[index]:match(" (.*)") or ""))
+    units[index] = column.cells[index]:match("^%S* (.*)")
+    if units[index] and not spaces[units[index]] then
+      spaces[units[index]], width = "", math.max(width, format.width(units[index]))
+    end
+  end
+  for unit in pairs(spaces) do
+    spaces[unit] = (" "):rep(width - format.width(unit))
   end
   for index = 1, count do
-    local number, unit = column.cells[index]:match("^(.*) (.*)$")
-    cells[index] = number and number .. " " .. format.pad(unit, width) or column.cells[index]
+    cells[index] = column.cells[index] .. (spaces[units[index]] or "")
   end
   return { name = column.name, cells = cells }
 end
 
-local function share_columns(shares, count)
-  local percents, bars = { name = "%", cells = {}, styles = {} }, { name = "", cells = {} }
-  bars.style, bars.is_bar = "bar", true
+local function percent_column(shares, count)
+  local cells, styles = {}, {}
   for index = 1, count do
     local share = shares[index]
     local size = math.abs(share or 0)
-    percents.cells[index] = share and format.percent(share) or ""
-    percents.styles[index] = size >= 0.2 and "hot" or size >= 0.05 and "warm" or nil
-    bars.cells[index] = format.bar(size, BAR_WIDTH)
+    cells[index] = share == shares[index - 1] and cells[index - 1]
+      or share and format.percent(share)
+      or ""
+    styles[index] = size >= 0.2 and "hot" or size >= 0.05 and "warm" or nil
   end
-  return percents, bars
+  return { name = "%", cells = cells, styles = styles }
+end
+
+local function bar_column(shares, count)
+  local cells = {}
+  for index = 1, count do
+    cells[index] = shares[index] == shares[index - 1] and cells[index - 1]
+      or format.bar(shares[index] or 0, BAR_WIDTH)
+  end
+  return { name = "", cells = cells, style = "bar", is_bar = true }
 end
 
 --- The columns as drawn: each share gets a percentage, and the first a bar.
@@ -51,14 +74,13 @@ local function expand(cells)
     local is_scaled = column.unit == "ns" or column.unit == "bytes"
     table.insert(columns, is_scaled and pad_units(column, cells.count) or column)
     if column.shares then
-      local percents, bars = share_columns(column.shares, cells.count)
-      table.insert(columns, percents)
-      columns[#columns + 1] = not has_bar and bars or nil
+      table.insert(columns, percent_column(column.shares, cells.count))
+      columns[#columns + 1] = not has_bar and bar_column(column.shares, cells.count) or nil
       has_bar = true
     end
   end
   for _, column in ipairs(columns) do
-    column.width = widest(column, cells.count)
+    measure(column, cells.count)
   end
   return columns
 end
@@ -102,7 +124,7 @@ end
 ---@param output profsh.Output
 ---@return profsh.Renderer
 return function(output)
-  local renderer, previous = { for_people = true }, nil
+  local renderer, previous = {}, nil
 
   local function styled(text, style)
     local is_wanted = output.colour and style and text ~= ""
@@ -125,19 +147,23 @@ return function(output)
 
   local function write_row(columns, index)
     local parts = {}
-    for position, column in ipairs(columns) do
+    for position = 1, #columns do
+      local column = columns[position]
       local branch = column.branches and column.branches[index] or ""
-      local cell = index == 0 and column.name or column.cells[index]
+      local cell, width = column.cells[index] or column.name, column.widths[index]
       if column.is_text and output.columns then
         branch, cell = shortened(branch, cell, column.width)
+        width = format.width(branch) + format.width(cell)
       end
-      local spaces = (" "):rep(column.width - format.width(branch) - format.width(cell))
-      local style = index == 0 and "faint" or column.style or column.styles and column.styles[index]
-      cell = styled(branch, "faint") .. styled(cell, style)
-      parts[position] = (column.is_text or column.is_bar) and cell .. spaces or spaces .. cell
+      if output.colour then
+        local style = column.style or column.styles and column.styles[index]
+        branch, cell = styled(branch, "faint"), styled(cell, index == 0 and "faint" or style)
+      end
+      local spaces = SPACES[column.width - width]
+      parts[position] = (column.is_text or column.is_bar) and branch .. cell .. spaces
+        or spaces .. cell
     end
-    local line = table.concat(parts, GAP)
-    output:write(line:match("^.*%S") or "", "\n")
+    output:write(table.concat(parts, GAP):match("^.*%S") or "", "\n")
   end
 
   local function write_grid(title, cells)

@@ -9,7 +9,8 @@ trace = nil
 traces = nil
 
 --- The script's options and arguments, as its header declares them: --by-thread is
---- `opts.by_thread`. `format`, `limit` and `output` hold the common options of those names.
+--- `opts.by_thread`. `format`, `limit`, `sort` and `output` hold the common options of those names,
+--- and `for_people` is false for JSON and CSV.
 ---@type table<string, any>
 opts = nil
 

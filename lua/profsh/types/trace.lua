@@ -228,6 +228,11 @@ function Trace:rows(...) end
 ---@return profsh.Table
 function Trace:timeline(step) end
 
+--- A round step for `timeline`: the first of 1, 2, 5, 10, 20 ... ns that covers the view in `most`.
+---@param most integer
+---@return integer
+function Trace:time_step(most) end
+
 --- The first time at which the most memory was live.
 ---@return integer
 function Trace:peak() end
@@ -283,6 +288,8 @@ function Trace:close() end
 ---@field entries boolean Single calls can be listed.
 ---@field metrics string[] Of all kinds.
 ---@field fields string[]
+---@field columns string[] The fields, then the kind's metrics.
+---@field units table<string, profsh.Unit> Of each of those, by name and by alias.
 ---@field kinds table[] Each has `name`, `events`, the traits above, `metrics` and `fields`.
 ---@field events integer How many the view keeps.
 ---@field first_time? integer When the first of them starts.

@@ -1,0 +1,8 @@
+--- Tells functions apart, as merging does.
+---@param name string
+---@param signature? string
+---@param module? string
+---@return string
+return function(name, signature, module)
+  return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
+end
