@@ -36,8 +36,25 @@ describe("a deep stack", function()
     every_script.run(support.temp_file("deep", ("a;b;"):rep(DEPTH // 2) .. "leaf 7\n"), 0)
   end)
 
+  it("works in every bundled script, as entries and exits", function()
+    every_script.run(descent(DEPTH), 1)
+  end)
+
+  it("is refused where the output would hold every depth in full", function()
+    local trace = descent(DEPTH)
+    for message, words in pairs({
+      ["cannot be shown whole"] = { "tree", "--bottom-up", "--limit", "0", trace },
+      ["limit of 20,000,000 frames"] = { "-e", "show(trace:stacks())", trace },
+    }) do
+      local result = support.capped(words, 700)
+      equal(result.status, 1, message)
+      contains(result.stderr, message)
+    end
+  end)
+
   it("is turned over in little memory, though each depth is a stack", function()
     contains(output({ "tree", "--bottom-up", descent(DEPTH) }), "calls deeper")
+    contains(output({ "gprofng", "-callers-callees", descent(DEPTH) }), "*app.Part.m1")
   end)
 
   it("is indented only so far", function()

@@ -151,4 +151,18 @@ describe("allocations in time", function()
     equal(naive.column(rows, "time", "alloc_bytes_total"), { [10] = 100, [20] = 50, [30] = 70 })
     equal(#rows, 5)
   end)
+
+  it(
+    "suggest a round step that covers their 35 ns, from the first block to the last free",
+    function()
+      for most, step in pairs({ [1] = 50, [2] = 20, [4] = 10, [6] = 10, [7] = 5, [35] = 1 }) do
+        equal(trace:time_step(most), step, "at most " .. most)
+      end
+    end
+  )
+
+  it("tell their columns' units", function()
+    local units = trace:info().units
+    equal({ units.time, units.live_bytes, units.alloc_bytes }, { "ns", "bytes", "bytes" })
+  end)
 end)

@@ -70,6 +70,12 @@ describe("hprof", function()
     equal(support.output({ "-e", "trace:total()", written }), "100\n")
   end)
 
+  it("takes wall time where there is no CPU time", function()
+    local trace = require("art_writer").classic(2, { { 1, 0, 1, 0 }, { 1, 1, 1, 7000 } })
+    local text = support.output({ "hprof", "cpu=times", support.temp_file("wall.trace", trace) })
+    support.contains(text, "CPU TIME (ms) BEGIN (total = 7)")
+  end)
+
   it("says what the trace lacks", function()
     support.contains(support.profsh({ "hprof", "heap=sites", folded }).stderr, "needs live_bytes")
     equal(support.profsh({ "hprof", "cpu=old", folded }).status, 2)

@@ -85,6 +85,22 @@ describe("names stay text", function()
     equal(found, names)
   end)
 
+  it("whichever single character in it is the special one", function()
+    local SPECIAL = {
+      terminal = "",
+      html = "&<>\"'",
+      csv = '",;',
+      markdown = "\\`*[]<>|&~$#@",
+    }
+    for target, special in pairs(SPECIAL) do
+      for byte = 32, 127 do
+        local text = "a" .. string.char(byte) .. "b"
+        local is_special = byte == 127 or special:find(string.char(byte), 1, true) ~= nil
+        equal(profsh.escape[target](text) ~= text, is_special, target .. " " .. text)
+      end
+    end
+  end)
+
   it("in HTML, DOT and a regex", function()
     equal(profsh.escape.html("<a b='&\"'>\255"), "&lt;a b=&#39;&amp;&quot;&#39;&gt;\\xff")
     equal(profsh.escape.dot('a"b\\'), 'a\\"b\\\\')

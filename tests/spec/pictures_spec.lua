@@ -144,6 +144,11 @@ describe("graph", function()
     support.matches(written("graph", pictured.shop(), "x.html"), "^<!DOCTYPE html>.*>parse</text>")
   end)
 
+  it("lists its boxes and arrows in a format for data", function()
+    local csv = written("graph", folded("main;parse 3\nmain 1\n"), "x.csv")
+    support.matches(csv, "\nparse,[^\n]*3,3.*\nmain,[^\n]*parse,[^\n]*3")
+  end)
+
   it("says so if Graphviz is missing, and leaves no file", function()
     local folder = support.temp_folder()
     local result = support.run({
