@@ -191,7 +191,8 @@ MUST_USE struct error *table_sort(const struct table *table, const struct sort_k
 
 struct extent {
     uint64_t events;
-    int64_t start, end; /* VALUE_NIL without events or times */
+    int64_t start, end;   /* VALUE_NIL without events or times */
+    int64_t last_release; /* VALUE_NIL unless a metric of the view is live memory */
 };
 MUST_USE struct error *query_extent(struct view *view, struct extent *extent);
 MUST_USE struct error *query_total(struct view *view, int64_t *total);

@@ -15,14 +15,15 @@ static int total(lua_State *L) {
     return 1;
 }
 
-/* extent(trace): events, start, end */
+/* extent(trace): events, start, end, last release */
 static int extent(lua_State *L) {
     struct extent found = {0};
     bind_check(L, query_extent(bind_check_view(L, 1), &found));
     lua_pushinteger(L, (lua_Integer)found.events);
     bind_push_value(L, NULL, VALUE_INTEGER, found.start);
     bind_push_value(L, NULL, VALUE_INTEGER, found.end);
-    return 3;
+    bind_push_value(L, NULL, VALUE_INTEGER, found.last_release);
+    return 4;
 }
 
 static int peak(lua_State *L) {

@@ -26,20 +26,47 @@ VECTORIZED static void widen(struct extent *extent, struct scan *scan, bool with
         start = MIN(start, counts ? times[row] : INT64_MAX);
         end = MAX(end, counts ? last : INT64_MIN);
     }
-    *extent = (struct extent){extent->events, start, end};
+    extent->start = start;
+    extent->end = end;
+}
+
+/* For live memory that can be followed in time, the column of what was allocated; else -1. */
+static int level_source(const struct scan *scan, int column) {
+    if (scan->columns.freed < 0 || scan->columns.alloc_bytes < 0)
+        return -1;
+    return column == scan->columns.live_bytes   ? scan->columns.alloc_bytes
+           : column == scan->columns.live_count ? scan->columns.alloc_count
+                                                : -1;
+}
+
+static bool follows_releases(const struct scan *scan, const struct measure *measure) {
+    for (size_t metric = 0; metric < measure->count; metric++)
+        if (level_source(scan, measure->columns[metric]) >= 0)
+            return true;
+    return false;
+}
+
+static void find_last_release(struct extent *extent, struct scan *scan) {
+    int64_t *freed = scan->scratch[0];
+    read_column(scan, scan->columns.freed, freed);
+    for (size_t row = 0; row < scan->batch->count; row++)
+        if (scan->keep[row] && freed[row] < scan->view->to)
+            extent->last_release = MAX(extent->last_release, freed[row]);
 }
 
 struct error *query_extent(struct view *view, struct extent *extent) {
     AUTO(scan_free) struct scan *scan = NULL;
     struct measure measure;
     TRY(open_current(view, &measure, &scan));
-    *extent = (struct extent){0, INT64_MAX, VALUE_NIL};
+    *extent = (struct extent){0, INT64_MAX, VALUE_NIL, VALUE_NIL};
     while (scan_next(scan)) {
         extent->events += scan->keeps_all ? scan->batch->count : 0;
         for (size_t row = 0; !scan->keeps_all && row < scan->batch->count; row++)
             extent->events += scan->keep[row];
         if (scan->columns.time >= 0)
             widen(extent, scan, scan->columns.duration >= 0);
+        if (follows_releases(scan, &measure))
+            find_last_release(extent, scan);
     }
     if (extent->end == VALUE_NIL)
         extent->start = VALUE_NIL;
@@ -83,15 +110,6 @@ static struct error *spread(struct timeline *timeline, int64_t time, int64_t len
         given = due;
     }
     return add_at(timeline, time + done, metric, value - given);
-}
-
-/* For live memory that can be followed in time, the column of what was allocated; else -1. */
-static int level_source(const struct scan *scan, int column) {
-    if (scan->columns.freed < 0 || scan->columns.alloc_bytes < 0)
-        return -1;
-    return column == scan->columns.live_bytes   ? scan->columns.alloc_bytes
-           : column == scan->columns.live_count ? scan->columns.alloc_count
-                                                : -1;
 }
 
 static struct error *add_level_changes(struct timeline *timeline, struct scan *scan, size_t metric,

@@ -91,7 +91,7 @@ end
 
 require("profsh.messages").report = function() end
 for index = 2, #arg do
-  for path in found(arg[index], "-name", "*.er", "-print", "-prune", "-o", "-type", "f", "-print") do
+  for path in found(arg[index], "-name", "*.er", "-prune", "-o", "-type", "f") do
     add_recording(path)
   end
 end

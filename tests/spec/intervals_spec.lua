@@ -152,14 +152,13 @@ describe("allocations in time", function()
     equal(#rows, 5)
   end)
 
-  it(
-    "suggest a round step that covers their 35 ns, from the first block to the last free",
-    function()
-      for most, step in pairs({ [1] = 50, [2] = 20, [4] = 10, [6] = 10, [7] = 5, [35] = 1 }) do
-        equal(trace:time_step(most), step, "at most " .. most)
-      end
+  it("suggest a round step, which for live memory reaches the last release", function()
+    local live = trace:metric("live_bytes")
+    for most, step in pairs({ [1] = 50, [4] = 20, [8] = 10, [9] = 5, [45] = 1 }) do
+      equal(live:time_step(most), step, "at most " .. most)
     end
-  )
+    equal({ trace:time_step(30), live:time_step(30), live:to(40):time_step(30) }, { 1, 2, 1 })
+  end)
 
   it("tell their columns' units", function()
     local units = trace:info().units

@@ -95,7 +95,7 @@ describe("a fresh recording", function()
       local name =
         record("rich", graph, "-d", "-W", "-k", "mono", "--user-regs=sp", "--code-page-size")
       local expected = stacks(name)
-      for _, fields in ipairs({ "+misc,+tod", "+uregs", "+addr,+weight", "+insn,+code_page_size" }) do
+      for fields in ("+misc,+tod +uregs +addr,+weight +insn,+code_page_size"):gmatch("%S+") do
         support.equal(stacks(name, "-F", fields), expected, fields)
       end
     end

@@ -65,7 +65,8 @@ function Writer:fork(time, pid, tid, parent)
   return self:timed(7, 2, time, self:pack("i4i4i4i4i8", pid, parent, tid, parent, time))
 end
 
---- `map`: start, size, path, and optionally offset, pid (-1 for the kernel), time, flags and build_id.
+--- `map`: start, size, path, and optionally offset, pid (the kernel's is -1), time, flags,
+--- and build_id.
 function Writer:map(map)
   local pid, id =
     map.pid or perf.PID, (map.build_id or ""):gsub("..", function(digits)
