@@ -93,7 +93,8 @@ static struct error *move_batch(struct absorption *absorption, struct batch batc
 static struct error *absorb(struct profile *profile, struct profile *part, enum absorb_mode mode) {
     TRY(profile_check(part));
     id_index_free(&part->stacks.branches);
-    AUTO(absorption_free) struct absorption absorption = {.translation = {profile, part}};
+    AUTO(absorption_free)
+    struct absorption absorption = {.translation = {.to = profile, .from = part}};
     AUTO(vec_free) id_list positions = {0};
     size_t sources = profile->sources.count;
     absorption.first_source = (uint32_t)(sources - (sources && !part->sources.count));

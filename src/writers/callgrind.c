@@ -178,7 +178,8 @@ static void order_metrics(struct call_graph *graph) {
 
 struct error *write_callgrind(struct view *view, FILE *file) {
     AUTO(call_graph_free)
-    struct call_graph graph = {.sink = {view_context(view), file}, .call_metric = -1};
+    struct call_graph graph = {.sink = {.context = view_context(view), .file = file},
+                               .call_metric = -1};
     TRY(samples_open(&graph.samples, view,
                      SAMPLES_LINES | SAMPLES_EVERY_METRIC | SAMPLES_NOT_NEGATIVE));
     order_metrics(&graph);

@@ -81,7 +81,7 @@ static struct error *write_event(struct chrome *job) {
 }
 
 struct error *write_chrome(struct view *view, FILE *file) {
-    AUTO(chrome_free) struct chrome job = {.sink = {view_context(view), file}};
+    AUTO(chrome_free) struct chrome job = {.sink = {.context = view_context(view), .file = file}};
     struct measure measure;
     TRY(view_single_calls(view, NULL, &job.calls));
     TRY(view_measure(job.calls, &measure));

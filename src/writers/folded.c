@@ -55,7 +55,7 @@ static struct error *leave(void *shared, stack_id stack) {
 }
 
 struct error *write_folded(struct view *view, FILE *file) {
-    AUTO(folding_free) struct folding job = {.sink = {view_context(view), file}};
+    AUTO(folding_free) struct folding job = {.sink = {.context = view_context(view), .file = file}};
     TRY(samples_open(&job.samples, view, SAMPLES_NOT_NEGATIVE));
     TRY(samples_sum(&job.samples));
     TRY(write_line(&job, TEXT("(no stack)"), 0));

@@ -304,7 +304,8 @@ static struct error *write_description(struct encoder *encoder) {
 
 struct error *write_pprof(struct view *view, FILE *file) {
     AUTO(encoder_free)
-    struct encoder encoder = {.profile = view_profile(view), .sink = {view_context(view), file}};
+    struct encoder encoder = {.profile = view_profile(view),
+                              .sink = {.context = view_context(view), .file = file}};
     TRY(samples_open(&encoder.samples, view, SAMPLES_LINES | SAMPLES_EVERY_METRIC));
     TRY(sink_compress(&encoder.sink));
     put_bytes(&encoder.sink.buffer, PROFILE_STRING, TEXT(""));

@@ -24,7 +24,7 @@ struct speedscope {
     VEC(struct lane) lanes;
     struct id_index lane_index;
     id_list frames;
-    uint32_t *depths; /* by stack */
+    uint32_t *depths;      /* by stack */
     const char *separator; /* before the next item of the list being written */
 };
 
@@ -209,7 +209,8 @@ static struct error *write_profiles(struct speedscope *job) {
 }
 
 struct error *write_speedscope(struct view *view, FILE *file) {
-    AUTO(speedscope_free) struct speedscope job = {.sink = {view_context(view), file}};
+    AUTO(speedscope_free)
+    struct speedscope job = {.sink = {.context = view_context(view), .file = file}};
     TRY(samples_open(&job.samples, view, SAMPLES_BY_TIME));
     TRY(samples_add_field(&job.samples, "thread"));
     TRY(samples_add_field(&job.samples, "tid"));
