@@ -141,18 +141,25 @@ struct column {
     int64_t base;
     uint32_t scale;
     uint8_t width;
+    /* Only at width 4: `data` rises and has one more item, and data[i + 1] - data[i] takes the
+     * place of data[i]. So durations can share the data of their times. */
+    bool has_steps;
 };
 
-static inline int64_t column_get(const struct column *column, size_t row) {
-    uint64_t stored = 0;
+static inline uint64_t column_stored(const struct column *column, size_t index) {
     if (column->width == 1)
-        stored = ((const uint8_t *)column->data)[row];
-    else if (column->width == 2)
-        stored = ((const uint16_t *)column->data)[row];
-    else if (column->width == 4)
-        stored = ((const uint32_t *)column->data)[row];
-    else if (column->width == 8)
-        stored = ((const uint64_t *)column->data)[row];
+        return ((const uint8_t *)column->data)[index];
+    if (column->width == 2)
+        return ((const uint16_t *)column->data)[index];
+    if (column->width == 4)
+        return ((const uint32_t *)column->data)[index];
+    return column->width == 8 ? ((const uint64_t *)column->data)[index] : 0;
+}
+
+static inline int64_t column_get(const struct column *column, size_t row) {
+    uint64_t stored = column_stored(column, row);
+    if (column->has_steps)
+        stored = column_stored(column, row + 1) - stored;
     return (int64_t)((uint64_t)column->base + stored * column->scale);
 }
 void column_unpack(const struct column *column, size_t count, int64_t *values);

@@ -6,11 +6,22 @@
     for (size_t row = 0; row < count; row++)                                                       \
     values[row] = (int64_t)(base + (uint64_t)((const type *)data)[row] * scale)
 
+VECTORIZED static void unpack_steps(const struct column *column, size_t count,
+                                    int64_t *restrict values) {
+    const uint32_t *data = column->data;
+    uint64_t base = (uint64_t)column->base;
+    uint32_t scale = column->scale;
+    for (size_t row = 0; row < count; row++)
+        values[row] = (int64_t)(base + (uint64_t)(data[row + 1] - data[row]) * scale);
+}
+
 VECTORIZED void column_unpack(const struct column *column, size_t count, int64_t *restrict values) {
     const void *data = column->data;
     uint64_t base = (uint64_t)column->base;
     uint32_t scale = column->scale;
-    if (column->width == 1)
+    if (column->has_steps)
+        unpack_steps(column, count, values);
+    else if (column->width == 1)
         UNPACK(uint8_t);
     else if (column->width == 2)
         UNPACK(uint16_t);
@@ -57,7 +68,7 @@ bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size
         return false;
     if (low == VALUE_NIL) {
         pack_with_nil(values, stride, width ? count : 0, scale, data);
-        *column = (struct column){data, width ? 0 : VALUE_NIL, 1, width};
+        *column = (struct column){data, width ? 0 : VALUE_NIL, 1, width, false};
         return true;
     }
     if (width == 1)
@@ -68,6 +79,6 @@ bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size
         PACK(uint32_t);
     else if (width == 8)
         PACK(uint64_t);
-    *column = (struct column){data, (int64_t)((uint64_t)low * scale), scale, width};
+    *column = (struct column){data, (int64_t)((uint64_t)low * scale), scale, width, false};
     return true;
 }

@@ -128,9 +128,10 @@ static inline unsigned advance(struct replay_thread *thread, struct moment when)
         when = (struct moment){MAX(when.time, then.time), MAX(when.cpu, then.cpu)};
     }
     thread->now = when;
-    add_interval(thread, (uint64_t)when.time - (uint64_t)then.time,
-                 (uint64_t)when.cpu - (uint64_t)then.cpu, vec_last(&thread->open).stack,
-                 thread->just_entered);
+    add_interval(thread,
+                 (struct replay_interval){when.time, (uint64_t)when.time - (uint64_t)then.time,
+                                          (uint64_t)when.cpu - (uint64_t)then.cpu,
+                                          vec_last(&thread->open).stack, thread->just_entered});
     return faults;
 }
 
@@ -235,7 +236,7 @@ void replay_end(struct replay *replay) {
 void replay_free(struct replay *replay) {
     VEC_EACH (thread, &replay->threads) {
         vec_free(&(*thread)->open);
-        free((*thread)->waiting.durations);
+        free((*thread)->waiting.times);
         vec_free(&(*thread)->early);
         vec_free(&(*thread)->batches);
         int_map_free(&(*thread)->occurrences);

@@ -8,9 +8,17 @@ enum { COLUMN_TIME, COLUMN_DURATION, COLUMN_TID, COLUMN_THREAD, COLUMN_CLOCKS };
 
 /* Intervals that wait to be packed, by column. Each begins where the one before it ended. */
 struct waiting {
-    uint32_t *durations, *cpus, *stacks, *calls;
+    uint32_t *times; /* since `start`; one more than there are intervals */
+    uint32_t *cpus, *stacks, *calls;
     size_t count, capacity;
     int64_t start;
+};
+
+struct replay_interval {
+    int64_t end;
+    uint64_t duration, cpu;
+    stack_id stack;
+    bool is_call;
 };
 
 struct open_frame {
@@ -52,25 +60,25 @@ static inline void require(struct replay_thread *thread, bool allocated) {
 
 /* Packs the waiting intervals into a batch. */
 void replay_flush(struct replay_thread *thread);
-/* Makes room for at least one more interval. */
-bool replay_make_room(struct replay_thread *thread);
-/* An interval that lasts past 32 bits is rare, and gets a batch to itself. */
-void replay_add_long_interval(struct replay_thread *thread, uint64_t duration, uint64_t cpu,
-                              stack_id stack, bool is_call);
+/* Makes room for the interval. False after a failure, or if the interval has been dealt with. */
+bool replay_make_room(struct replay_thread *thread, struct replay_interval interval);
 
-static inline void add_interval(struct replay_thread *thread, uint64_t duration, uint64_t cpu,
-                                stack_id stack, bool is_call) {
+static inline uint64_t since_start(const struct waiting *waiting, int64_t time) {
+    return (uint64_t)time - (uint64_t)waiting->start;
+}
+
+static inline void add_interval(struct replay_thread *thread, struct replay_interval interval) {
     struct waiting *waiting = &thread->waiting;
-    if (UNLIKELY((duration | cpu) > UINT32_MAX)) {
-        replay_add_long_interval(thread, duration, cpu, stack, is_call);
-    } else if (LIKELY(waiting->count < waiting->capacity) || replay_make_room(thread)) {
-        size_t row = waiting->count;
-        waiting->durations[row] = (uint32_t)duration;
-        waiting->cpus[row] = (uint32_t)cpu;
-        waiting->stacks[row] = stack;
-        waiting->calls[row] = is_call;
-        waiting->count = row + ((duration | cpu | is_call) != 0);
-    }
+    bool fits = (since_start(waiting, interval.end) | interval.cpu) <= UINT32_MAX;
+    if (UNLIKELY(!fits || waiting->count == waiting->capacity) &&
+        !replay_make_room(thread, interval))
+        return;
+    size_t row = waiting->count;
+    waiting->times[row + 1] = (uint32_t)since_start(waiting, interval.end);
+    waiting->cpus[row] = (uint32_t)interval.cpu;
+    waiting->stacks[row] = interval.stack;
+    waiting->calls[row] = interval.is_call;
+    waiting->count = row + ((interval.duration | interval.cpu | interval.is_call) != 0);
 }
 
 /* ---- replay_graft.c ---- */

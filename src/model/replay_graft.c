@@ -41,7 +41,7 @@ void replay_enter_early_frames(struct replay_thread *thread, struct grafter *gra
     thread->waiting.start = thread->first_time;
     for (size_t i = thread->early.count; i--;) {
         base = stack_push(grafter->stacks, base, thread->early.items[i].frame);
-        add_interval(thread, 0, 0, base, true);
+        add_interval(thread, (struct replay_interval){thread->first_time, 0, 0, base, true});
     }
     replay_flush(thread);
     if (!grafter->known)

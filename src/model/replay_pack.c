@@ -20,7 +20,7 @@ VECTORIZED static bool pack_narrowly(struct arena *arena, const uint32_t *restri
             ((uint16_t *)data)[row] = (uint16_t)values[row];
     else
         memcpy(data, values, count * sizeof *values);
-    *column = (struct column){data, 0, scale, width};
+    *column = (struct column){data, 0, scale, width, false};
     return true;
 }
 
@@ -28,23 +28,19 @@ static int64_t scaled(const struct replay_thread *thread, uint64_t time) {
     return (int64_t)(time * thread->clocks.scale); /* check_clocks rejects an overflow */
 }
 
-static bool pack_times(struct replay_thread *thread, struct column *column) {
+static bool pack_times(struct replay_thread *thread, struct column *times,
+                       struct column *durations) {
     struct waiting *waiting = &thread->waiting;
     struct arena *arena = &thread->profile->arena;
-    uint64_t start = (uint64_t)waiting->start, span = 0;
-    uint32_t narrow[BATCH_SIZE];
-    for (size_t row = 0; row < waiting->count; span += waiting->durations[row++])
-        narrow[row] = (uint32_t)span;
-    waiting->start = (int64_t)(start + span);
-    if (span <= UINT32_MAX) {
-        bool packed = pack_narrowly(arena, narrow, waiting->count, thread->clocks.scale, column);
-        column->base = scaled(thread, start);
-        return packed;
-    }
-    int64_t wide[BATCH_SIZE];
-    for (size_t row = 0; row < waiting->count; start += waiting->durations[row++])
-        wide[row] = (int64_t)start;
-    return column_pack(arena, wide, 1, waiting->count, thread->clocks.scale, column);
+    uint32_t *data = arena_alloc(arena, (waiting->count + 1) * sizeof *data);
+    if (!data)
+        return false;
+    memcpy(data, waiting->times, (waiting->count + 1) * sizeof *data);
+    uint64_t start = (uint64_t)waiting->start;
+    *times = (struct column){data, scaled(thread, start), thread->clocks.scale, 4, false};
+    *durations = (struct column){data, 0, thread->clocks.scale, 4, true};
+    waiting->start = (int64_t)(start + data[waiting->count]);
+    return true;
 }
 
 /* A batch of the thread whose clocks and calls are still to be filled in, or NULL. */
@@ -73,12 +69,10 @@ static bool pack_waiting(struct replay_thread *thread) {
     if (!batch)
         return false;
     struct column *columns = batch->columns, *calls = &columns[batch->column_count - 1];
-    bool packed =
-        pack_times(thread, &columns[COLUMN_TIME]) &&
-        pack_narrowly(arena, waiting->durations, count, scale, &columns[COLUMN_DURATION]) &&
-        pack_narrowly(arena, waiting->calls, count, 1, calls) &&
-        (!thread->clocks.has_cpu ||
-         pack_narrowly(arena, waiting->cpus, count, scale, &columns[COLUMN_CLOCKS]));
+    bool packed = pack_times(thread, &columns[COLUMN_TIME], &columns[COLUMN_DURATION]) &&
+                  pack_narrowly(arena, waiting->calls, count, 1, calls) &&
+                  (!thread->clocks.has_cpu ||
+                   pack_narrowly(arena, waiting->cpus, count, scale, &columns[COLUMN_CLOCKS]));
     calls[-1] = columns[COLUMN_DURATION];
     return packed;
 }
@@ -88,38 +82,43 @@ void replay_flush(struct replay_thread *thread) {
     thread->waiting.count = 0;
 }
 
-bool replay_make_room(struct replay_thread *thread) {
+static bool grow(struct replay_thread *thread) {
     struct waiting *waiting = &thread->waiting;
-    if (waiting->count == BATCH_SIZE)
-        replay_flush(thread);
-    if (waiting->count < waiting->capacity)
-        return true;
-    size_t capacity = MAX(waiting->capacity * 4, FIRST_CAPACITY);
-    uint32_t *block = mem_alloc(4 * capacity, sizeof *block);
+    size_t capacity = MAX(waiting->capacity * 4, FIRST_CAPACITY), stride = capacity + 1;
+    uint32_t *block = mem_zeroed(4 * stride, sizeof *block);
     require(thread, block);
     if (!block)
         return false;
-    for (size_t column = 0; waiting->count && column < 4; column++)
-        memcpy(block + column * capacity, waiting->durations + column * waiting->capacity,
-               waiting->count * sizeof *block);
-    free(waiting->durations);
-    *waiting = (struct waiting){
-        block,          block + capacity, block + 2 * capacity, block + 3 * capacity,
-        waiting->count, capacity,         waiting->start};
+    for (size_t column = 0, full = waiting->count + 1; waiting->count && column < 4; column++)
+        memcpy(block + column * stride, waiting->times + column * full, full * sizeof *block);
+    free(waiting->times);
+    *waiting =
+        (struct waiting){block,          block + stride, block + 2 * stride, block + 3 * stride,
+                         waiting->count, capacity,       waiting->start};
     return true;
 }
 
-void replay_add_long_interval(struct replay_thread *thread, uint64_t duration, uint64_t cpu,
-                              stack_id stack, bool is_call) {
-    replay_flush(thread);
-    struct batch *batch = add_batch(thread, &stack, 1);
+/* An interval that lasts past 32 bits is rare, and gets a batch to itself. */
+static void add_long_interval(struct replay_thread *thread, struct replay_interval interval) {
+    struct batch *batch = add_batch(thread, &interval.stack, 1);
     require(thread, batch);
     if (!batch)
         return;
     struct column *columns = batch->columns, *calls = &columns[batch->column_count - 1];
     columns[COLUMN_TIME].base = scaled(thread, (uint64_t)thread->waiting.start);
-    columns[COLUMN_CLOCKS].base = scaled(thread, cpu); /* overwritten without a CPU clock */
-    columns[COLUMN_DURATION].base = calls[-1].base = scaled(thread, duration);
-    calls->base = is_call;
-    thread->waiting.start = (int64_t)((uint64_t)thread->waiting.start + duration);
+    columns[COLUMN_CLOCKS].base = scaled(thread, interval.cpu); /* overwritten without that clock */
+    columns[COLUMN_DURATION].base = calls[-1].base = scaled(thread, interval.duration);
+    calls->base = interval.is_call;
+    thread->waiting.start = interval.end;
+}
+
+bool replay_make_room(struct replay_thread *thread, struct replay_interval interval) {
+    struct waiting *waiting = &thread->waiting;
+    if (waiting->count == BATCH_SIZE ||
+        (since_start(waiting, interval.end) | interval.cpu) > UINT32_MAX)
+        replay_flush(thread);
+    if ((interval.duration | interval.cpu) <= UINT32_MAX)
+        return waiting->count < waiting->capacity || grow(thread);
+    add_long_interval(thread, interval);
+    return false;
 }

@@ -7,6 +7,8 @@ static uint64_t magnitude(int64_t value) {
 
 /* At least the sum of what a column narrower than 8 bytes stores. */
 static uint64_t stored_bound(const struct column *column, size_t count) {
+    if (column->has_steps)
+        return column_stored(column, count);
     if (column->width < 4 || column->scale == 1)
         return count << 8 * column->width;
     uint64_t sum = 0;

@@ -52,8 +52,10 @@ static struct error *sum_metric(void *shared, size_t index) {
             continue;
         scan_values(scan, &field, scan->scratch[0]);
         const stack_id *stacks = scan->batch->stacks;
-        for (size_t row = 0, count = scan->batch->count; row < count; row++)
+        for (size_t row = 0, count = scan->batch->count; row < count; row++) {
+            __builtin_prefetch(&weights[stacks[MIN(row + ROWS_AHEAD, count - 1)]]);
             weights[stacks[row]] += scan->scratch[0][row] & -(int64_t)scan->keep[row];
+        }
     }
     return scan_finish(scan);
 }

@@ -63,6 +63,21 @@ describe("an entry/exit trace", function()
     end
   end)
 
+  it("keeps times exact around 32 bits, in one interval or in several", function()
+    local random, builder = support.generator(4), profsh.builder({ metrics = { wall = "ns" } })
+    local time, expected, found = 0, {}, {}
+    for index = 1, 300 do
+      local duration = random({ 1, 1 << 30, (1 << 32) - 1, 1 << 32, 1 << 40 })
+      builder:enter(1, time, "a")
+      builder:exit(1, time + duration)
+      expected[index], time = { time, duration }, time + duration
+    end
+    for event in builder:finish():events() do
+      table.insert(found, { event.time, event.duration })
+    end
+    equal(found, expected)
+  end)
+
   it("chooses calls by their entry, and keeps them whole", function()
     local trace, calls = random_calls(1, 300)
     local wanted = spell(calls, function(call)
