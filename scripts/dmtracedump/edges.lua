@@ -13,7 +13,8 @@
 ---@field outer_exclusive integer[] by method: the time in its outermost frames
 ---@field times integer[] by method, of the relatives that were last asked for
 ---@field calls integer[] likewise
----@field package seen any[] by method: the latest list that has it
+---@field package lists integer how many have been asked for
+---@field package seen integer[] by method: the latest list that has it
 ---@field package edge_times integer[] in ns
 ---@field package edge_calls integer[]
 local Edges = {}
@@ -81,14 +82,15 @@ function Edges:relatives(side, frames, method)
   local edge_times, edge_calls, times, calls =
     self.edge_times, self.edge_calls, self.times, self.calls
   local following, relatives, seen = side.next, side.relatives, self.seen
-  local found, count = {}, 0
+  local found, count, list = {}, 0, self.lists + 1
+  self.lists = list
   repeat -- a relative has two edges if it has both outermost and inner frames
     local relative, time = relatives[edge], edge_times[edge] // 1000
-    if seen[relative] == found then
+    if seen[relative] == list then
       times[relative], calls[relative] = times[relative] + time, calls[relative] + edge_calls[edge]
     else
       count = count + 1
-      found[count], seen[relative] = relative, found
+      found[count], seen[relative] = relative, list
       times[relative], calls[relative] = time, edge_calls[edge]
     end
     edge = following[edge]
@@ -120,6 +122,7 @@ return function(profile)
     outer_exclusive = outer_exclusive,
     times = zeros(count),
     calls = zeros(count),
+    lists = 0,
     seen = zeros(count),
     edge_times = rows:values("every"),
     edge_calls = rows:values("calls"),

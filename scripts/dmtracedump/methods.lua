@@ -31,13 +31,18 @@ end
 ---@param amount "exclusive"|"inclusive"
 ---@return profsh.DmMethod[]
 function methods.sorted(list, amount)
-  local sorted = table.move(list, 1, #list, 1, {})
-  table.sort(sorted, function(a, b)
-    if a[amount] ~= b[amount] then
-      return a[amount] > b[amount]
-    end
-    return a.alphabetical < b.alphabetical
-  end)
+  local by_place, sorted, places = {}, {}, 1
+  for _, item in ipairs(list) do
+    by_place[item.alphabetical], places = item, math.max(places, item.alphabetical + 1)
+  end
+  -- Sorting plain integers is several times faster than calling a function to compare.
+  for index, item in ipairs(list) do
+    sorted[index] = item.alphabetical - item[amount] * places
+  end
+  table.sort(sorted)
+  for index, key in ipairs(sorted) do
+    sorted[index] = by_place[key % places]
+  end
   return sorted
 end
 
@@ -86,10 +91,11 @@ function methods.open(path)
     error(path .. ": dmtracedump needs a trace of entries and exits", 0)
   end
   trace = trace:metric(trace:has("cpu") and "cpu" or "wall")
-  local toplevel = method_of({ name = "(toplevel)", total = trace:total() })
+  local functions = trace:functions()
+  local toplevel = method_of({ name = "(toplevel)", total = functions.facts.total })
   -- The original keeps a rank for "(unknown)" even when it is unused.
   local by_key, all = {}, { toplevel, method_of({ name = "(unknown)" }) }
-  for _, row in ipairs(trace:functions()) do
+  for _, row in ipairs(functions) do
     if row.name == "(no stack)" then
       toplevel.exclusive = row.self // 1000
     else
