@@ -75,6 +75,23 @@ MUST_USE bool stack_frames(const struct stack_table *table, stack_id stack, id_l
 /* The number of frames of each stack, for the caller to free. */
 uint32_t *stack_depths(const struct stack_table *table);
 
+/* Copies stacks on demand, to another table or within one. Each node is visited once, for as long
+ * as the root stays the same. */
+struct stack_copier {
+    const struct stack_table *from;
+    struct stack_table *to;
+    frame_id (*copy_frame)(void *owner, frame_id frame); /* NULL keeps the frames */
+    void *owner;
+    struct copied_stack {
+        stack_id copy, root;
+    } * copies; /* the latest, by stack; made on first use, for the stacks that there are then */
+    id_list pending;
+};
+
+/* The copy of `stack` on top of `root`. Like stack_push, it records a failure in the table. */
+stack_id stack_copy(struct stack_copier *copier, stack_id stack, stack_id root);
+void stack_copier_free(struct stack_copier *copier);
+
 /* ---- Functions, frames and modules ---- */
 
 /* Name, signature and module identify a function. A native C++ name includes its parameters. */

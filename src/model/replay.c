@@ -206,7 +206,8 @@ static void check_clocks(struct replay_thread *thread) {
         profile_fail(thread->profile, error_new("the times of a thread overflow 64 bits"));
 }
 
-static void end_thread(struct replay_thread *thread, struct grafter *grafter, struct kind *kind) {
+static void end_thread(struct replay_thread *thread, struct stack_copier *grafter,
+                       struct kind *kind) {
     if (thread->started)
         advance(thread, thread->now);
     replay_flush(thread);
@@ -223,8 +224,8 @@ static void end_thread(struct replay_thread *thread, struct grafter *grafter, st
 
 void replay_end(struct replay *replay) {
     struct profile *profile = replay->profile;
-    AUTO(grafter_free)
-    struct grafter grafter = {.stacks = &profile->stacks, .count = profile->stacks.nodes.count};
+    AUTO(stack_copier_free)
+    struct stack_copier grafter = {.from = &profile->stacks, .to = &profile->stacks};
     VEC_EACH (thread, &replay->threads)
         end_thread(*thread, &grafter, replay->kind);
     replay_free(replay);

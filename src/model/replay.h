@@ -83,18 +83,8 @@ static inline void add_interval(struct replay_thread *thread, struct replay_inte
 
 /* ---- replay_graft.c ---- */
 
-/* Remembers, for each stack as first built, its copy beneath the base that was last asked for. */
-struct grafter {
-    struct stack_table *stacks;
-    struct graft {
-        stack_id base, copy;
-    } * known;
-    size_t count;
-    id_list path;
-};
-
-void grafter_free(struct grafter *grafter);
 /* Appends an entry for each early frame, and puts those frames beneath the `later` batches. */
-void replay_enter_early_frames(struct replay_thread *thread, struct grafter *grafter, size_t later);
+void replay_enter_early_frames(struct replay_thread *thread, struct stack_copier *grafter,
+                               size_t later);
 
 #endif

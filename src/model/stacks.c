@@ -43,3 +43,29 @@ uint32_t *stack_depths(const struct stack_table *table) {
         depths[stack] = depths[table->nodes.items[stack].parent] + 1;
     return depths;
 }
+
+stack_id stack_copy(struct stack_copier *copier, stack_id stack, stack_id root) {
+    if (!copier->copies)
+        copier->copies = mem_zeroed(copier->from->nodes.count, sizeof *copier->copies);
+    struct copied_stack *copies = copier->copies;
+    copier->to->failed |= !copies;
+    if (!copies)
+        return 0;
+    for (; stack && !(copies[stack].copy && copies[stack].root == root);
+         stack = copier->from->nodes.items[stack].parent)
+        copier->to->failed |= !vec_push(&copier->pending, stack);
+    stack_id copy = stack ? copies[stack].copy : root;
+    while (copier->pending.count) {
+        stack = copier->pending.items[--copier->pending.count];
+        frame_id frame = copier->from->nodes.items[stack].frame;
+        copy = stack_push(copier->to, copy,
+                          copier->copy_frame ? copier->copy_frame(copier->owner, frame) : frame);
+        copies[stack] = (struct copied_stack){copy, root};
+    }
+    return copy;
+}
+
+void stack_copier_free(struct stack_copier *copier) {
+    free(copier->copies);
+    vec_free(&copier->pending);
+}

@@ -73,7 +73,7 @@ static void close_calls(struct recovery *recovery, uint32_t least_depth) {
     if (recovery->open.count)
         return;
     VEC_EACH (call, &recovery->calls)
-        event_writer_add(&recovery->writer, copy_stack(&recovery->copier, call->stack, 0),
+        event_writer_add(&recovery->writer, stack_copy(&recovery->copier.stacks, call->stack, 0),
                          call->cells);
     recovery->calls.count = 0;
 }

@@ -1,36 +1,25 @@
 #include "copy.h"
 
+static frame_id copy_frame(void *translation, frame_id frame) {
+    return translate_frame(translation, frame);
+}
+
 struct error *copier_init(struct copier *copier, struct view *view, struct profile *profile) {
     TRY(view_settle(view));
     copier->view = view;
     copier->first_source = (uint32_t)profile->sources.count;
     TRY(translation_init(&copier->translation, profile, view->profile));
     translate_description(&copier->translation);
-    TRY_ALLOC(copier->stacks = mem_zeroed(view->stacks->nodes.count, sizeof *copier->stacks));
+    copier->stacks = (struct stack_copier){.from = view->stacks,
+                                           .to = &profile->stacks,
+                                           .copy_frame = copy_frame,
+                                           .owner = &copier->translation};
     return profile_check(profile);
 }
 
 void copier_free(struct copier *copier) {
     translation_free(&copier->translation);
-    free(copier->stacks);
-    vec_free(&copier->pending);
-}
-
-stack_id copy_stack(struct copier *copier, stack_id stack, stack_id root) {
-    const struct stack_node *nodes = copier->view->stacks->nodes.items;
-    struct profile *profile = copier->translation.to;
-    for (; stack && !(copier->stacks[stack].copy && copier->stacks[stack].root == root);
-         stack = nodes[stack].parent)
-        if (!vec_push(&copier->pending, stack))
-            profile_fail(profile, error_no_memory());
-    stack_id copy = stack ? copier->stacks[stack].copy : root;
-    while (copier->pending.count) {
-        stack = copier->pending.items[--copier->pending.count];
-        copy = stack_push(&profile->stacks, copy,
-                          translate_frame(&copier->translation, nodes[stack].frame));
-        copier->stacks[stack] = (struct copied_stack){copy, root};
-    }
-    return copy;
+    stack_copier_free(&copier->stacks);
 }
 
 struct error *transfer_open(struct transfer *transfer, struct copier *copier,
@@ -107,8 +96,8 @@ void transfer_write(struct transfer *transfer, const stack_id *roots) {
         if (!scan->keep[row])
             continue;
         stack_id stack = view_stack(scan->view, scan->batch->stacks[row]);
-        int64_t *cells =
-            event_writer_row(writer, copy_stack(transfer->copier, stack, roots ? roots[row] : 0));
+        int64_t *cells = event_writer_row(
+            writer, stack_copy(&transfer->copier->stacks, stack, roots ? roots[row] : 0));
         for (size_t i = 0; cells && i < writer->width; i++)
             cells[i] = transfer->values[i][row];
     }

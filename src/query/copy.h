@@ -8,19 +8,13 @@ struct copier {
     struct view *view;
     struct translation translation;
     uint32_t first_source;
-    /* By stack of the view: its latest copy, and the stack beneath that copy. */
-    struct copied_stack {
-        stack_id copy, root;
-    } * stacks;
-    id_list pending;
+    struct stack_copier stacks;
 };
 
 /* Copies the view's sources, facts and messages at once. */
 MUST_USE struct error *copier_init(struct copier *copier, struct view *view,
                                    struct profile *profile);
 void copier_free(struct copier *copier);
-/* A stack of the view, on top of `root` in the new profile. */
-stack_id copy_stack(struct copier *copier, stack_id stack, stack_id root);
 
 /* The column of `kind` that means the same as `wanted`, or -1. */
 int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted);

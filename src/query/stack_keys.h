@@ -7,10 +7,8 @@
 
 struct stack_keys {
     struct view *view;
-    struct stack_table *stacks; /* what the numbers refer to */
+    struct stack_copier copier; /* to the table that the numbers refer to */
     frame_id *frames;           /* by function: what all its frames have in common */
-    stack_id *known;            /* by stack of the view */
-    id_list pending;
     int64_t values[BATCH_SIZE];
 };
 

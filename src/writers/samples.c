@@ -14,6 +14,30 @@ static struct error *add_metrics(struct samples *samples) {
     return NULL;
 }
 
+static uint32_t number_place(struct samples *samples, frame_id id) {
+    struct frame frame = samples->profile->frames.items[id], bare = {.function = frame.function};
+    if (samples->flags & SAMPLES_LINES) {
+        bare.file = frame.file ? frame.file : frame_function(samples->profile, id)->file;
+        bare.line = frame.line;
+        bare.inlined = frame.inlined;
+    }
+    frame_id bare_id = profile_frame(samples->profile, bare);
+    uint64_t place = int_map_get(&samples->place_of_bare_frame, bare_id);
+    if (!place) {
+        place = samples->places.count;
+        samples->stacks.failed |= !vec_push(&samples->places, bare_id) ||
+                                  !int_map_put(&samples->place_of_bare_frame, bare_id, place);
+    }
+    return (uint32_t)place;
+}
+
+static uint32_t place_of(void *owner, frame_id frame) {
+    struct samples *samples = owner;
+    if (!samples->place_of_frame[frame])
+        samples->place_of_frame[frame] = number_place(samples, frame);
+    return samples->place_of_frame[frame];
+}
+
 struct error *samples_open(struct samples *samples, struct view *view, unsigned flags) {
     struct profile *profile = view_profile(view);
     *samples = (struct samples){.view = view, .profile = profile, .flags = flags};
@@ -21,8 +45,10 @@ struct error *samples_open(struct samples *samples, struct view *view, unsigned 
     TRY(event_cursor_open(view, flags & SAMPLES_BY_TIME, &samples->cursor));
     if (flags & SAMPLES_LINES)
         TRY(symbols_find_lines(view_context(view), profile));
-    size_t stack_count = event_cursor_stacks(samples->cursor)->nodes.count;
-    TRY_ALLOC(samples->known_stacks = mem_zeroed(stack_count, sizeof(stack_id)));
+    samples->numbering = (struct stack_copier){.from = event_cursor_stacks(samples->cursor),
+                                               .to = &samples->stacks,
+                                               .copy_frame = place_of,
+                                               .owner = samples};
     TRY_ALLOC(samples->place_of_frame = mem_zeroed(profile->frames.count, sizeof(uint32_t)));
     TRY_ALLOC(stack_table_init(&samples->stacks) && vec_push(&samples->places, 0));
     return add_metrics(samples);
@@ -41,40 +67,10 @@ struct error *samples_add_field(struct samples *samples, const char *name) {
     return NULL;
 }
 
-static struct error *number_place(struct samples *samples, frame_id id) {
-    struct frame frame = samples->profile->frames.items[id], bare = {.function = frame.function};
-    if (samples->flags & SAMPLES_LINES) {
-        bare.file = frame.file ? frame.file : frame_function(samples->profile, id)->file;
-        bare.line = frame.line;
-        bare.inlined = frame.inlined;
-    }
-    frame_id bare_id = profile_frame(samples->profile, bare);
-    TRY(profile_check(samples->profile));
-    uint64_t place = int_map_get(&samples->place_of_bare_frame, bare_id);
-    if (!place) {
-        place = samples->places.count;
-        TRY_ALLOC(vec_push(&samples->places, bare_id) &&
-                  int_map_put(&samples->place_of_bare_frame, bare_id, place));
-    }
-    samples->place_of_frame[id] = (uint32_t)place;
-    return NULL;
-}
-
 struct error *samples_stack(struct samples *samples, stack_id *numbered) {
-    const struct stack_node *nodes = event_cursor_stacks(samples->cursor)->nodes.items;
-    stack_id stack = event_cursor_stack(samples->cursor);
-    for (; stack && !samples->known_stacks[stack]; stack = nodes[stack].parent)
-        TRY_ALLOC(vec_push(&samples->pending, stack));
-    *numbered = samples->known_stacks[stack];
-    while (samples->pending.count) {
-        stack = samples->pending.items[--samples->pending.count];
-        frame_id frame = nodes[stack].frame;
-        if (!samples->place_of_frame[frame])
-            TRY(number_place(samples, frame));
-        *numbered = stack_push(&samples->stacks, *numbered, samples->place_of_frame[frame]);
-        TRY_ALLOC(samples->known_stacks[stack] = *numbered);
-    }
-    return NULL;
+    *numbered = stack_copy(&samples->numbering, event_cursor_stack(samples->cursor), 0);
+    TRY_ALLOC(!samples->stacks.failed);
+    return profile_check(samples->profile);
 }
 
 /* `key` is the start of the row after the last. Gives the row that has it, which may be that one.
@@ -169,8 +165,7 @@ void samples_free(struct samples *samples) {
     stack_table_free(&samples->stacks);
     free(samples->place_of_frame);
     int_map_free(&samples->place_of_bare_frame);
-    free(samples->known_stacks);
-    vec_free(&samples->pending);
+    stack_copier_free(&samples->numbering);
     vec_free(&samples->cells);
     vec_free(&samples->first_rows);
     id_index_free(&samples->index);

@@ -31,8 +31,7 @@ struct samples {
     struct stack_table stacks; /* their "frames" are places */
     uint32_t *place_of_frame;  /* by frame of the view */
     struct int_map place_of_bare_frame;
-    stack_id *known_stacks; /* by stack of the view */
-    id_list pending;
+    struct stack_copier numbering; /* from the view's stacks to `stacks` */
 
     int_list cells; /* of each row: the stack, the fields, then the metrics */
     size_t row_count;
