@@ -5,6 +5,7 @@ local core = require("profsh.core")
 local save = {}
 
 local FORMATS = { "callgrind", "chrome", "folded", "pprof", "speedscope" }
+local HAS_ONE_METRIC = { folded = true, speedscope = true }
 
 --- The first pattern that a file's name matches gives its format.
 local BY_NAME = {
@@ -35,13 +36,15 @@ local function format_of(path)
 end
 
 --- Says which of the trace's costs are not in the file.
-local function note_losses(trace)
+local function note_losses(trace, format)
   local note, current = require("profsh.messages").note, core.measure(trace)
   for _, kind in ipairs(core.kinds(trace)) do
     if kind.name == current and kind.stacks == "arcs" then
       note("this trace has caller-callee arcs and no stacks, so the export has only self costs")
     elseif kind.name == current and trace:info().events == 0 then
       note("there are no events to export")
+    elseif kind.name == current and HAS_ONE_METRIC[format] and trace:total() == 0 then
+      note(("the total of %s is 0; --metric gives another"):format(trace:info().metric))
     elseif kind.name ~= current and kind.events > 0 and #kind.metrics > 0 then
       local template = "an export holds one kind of event, here %s; --kind %s gives another"
       note(template:format(current, kind.name))
@@ -59,7 +62,7 @@ function save:save(path, format)
   end
   core.write(self, format, draft.file)
   draft:commit()
-  note_losses(self)
+  note_losses(self, format)
 end
 
 return save

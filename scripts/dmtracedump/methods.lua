@@ -82,16 +82,22 @@ local function rank(all)
   return ranked
 end
 
+--- True of an entry/exit trace, and of its export, which has lost only their order.
+local function counts_entries(functions)
+  return functions.columns[#functions.columns].name == "recursive_calls"
+end
+
 --- Like the original, this takes the trace's first clock: CPU time, where it has both.
 ---@param path string
 ---@return profsh.DmProfile
 function methods.open(path)
   local trace = profsh.open(path)
-  if not trace:has("calls") or not trace:has("tid") then
+  local clock = trace:has("cpu") and "cpu" or trace:has("wall") and "wall"
+  trace = clock and trace:metric(clock) or trace
+  local functions = trace:functions()
+  if not clock or not counts_entries(functions) then
     error(path .. ": dmtracedump needs a trace of entries and exits", 0)
   end
-  trace = trace:metric(trace:has("cpu") and "cpu" or "wall")
-  local functions = trace:functions()
   local toplevel = method_of({ name = "(toplevel)", total = functions.facts.total })
   -- The original keeps a rank for "(unknown)" even when it is unused.
   local by_key, all = {}, { toplevel, method_of({ name = "(unknown)" }) }

@@ -101,6 +101,14 @@ describe("dmtracedump", function()
     )
   end)
 
+  it("takes an export of a method trace, but not other counts of calls", function()
+    local trace, export = support.data("art/gen-v5.trace.gz"), support.temp_folder() .. "/x.pb.gz"
+    support.output({ "export", "-o", export, trace })
+    assert(support.output({ "dmtracedump", export }) == support.output({ "dmtracedump", trace }))
+    local times = support.corpus("hprof/jdk8-times.hprof.txt")
+    support.contains(support.profsh({ "dmtracedump", times }).stderr, "entries and exits")
+  end)
+
   it("runs through a link of its name, and refuses an unknown option", function()
     local link = support.temp_folder() .. "/dmtracedump"
     support.run({ "ln", "-s", support.binary, link })

@@ -31,6 +31,9 @@ describe("every bundled script", function()
     local annotated = support.profsh({ "annotate", "main", shop })
     support.equal(annotated.status, 1)
     support.contains(annotated.stderr, "main has no source lines; the trace records none")
+    local free = support.temp_file("free", "main;work 0\n")
+    support.contains(support.output({ "top", free }), "(no rows; the total of samples is 0)")
+    support.contains(support.profsh({ "export", "--as", "folded", free }).stderr, "samples is 0")
     for _, option in ipairs({ "--from", "--to", "--at", "--by" }) do
       support.equal(support.profsh({ "top", option, "soon", shop }).status, 2, option)
     end

@@ -147,7 +147,11 @@ describe("a fleet", function()
       local bad = support.temp_file("bad.pb", whole .. "\18\6\8\99\16\1\16\1")
       local wanted = everything_about(profsh.merge(hosts))
       for jobs = 1, 3 do
-        local pooled = profsh.open(files, { jobs = jobs })
+        local pooled
+        local said = support.messages(function()
+          pooled = profsh.open(files, { jobs = jobs })
+        end)
+        contains(said[1], "140 inputs were added up")
         equal(everything_about(pooled), wanted)
         equal(pooled:thread("io"):total(), expected.io)
       end

@@ -84,6 +84,12 @@ local function caption_of(wholes, facts)
   return escape.terminal("100% = " .. table.concat(parts, ", "))
 end
 
+local function why_empty(facts)
+  local is_free = facts and facts.metric and facts.total == 0
+  return is_free and ("(no rows; the total of %s is 0)"):format(escape.terminal(facts.metric))
+    or "(no rows)"
+end
+
 local function rows_of(block)
   local rows, stack_columns, frames = {}, {}, 0
   for _, column in ipairs(block.rows.columns) do
@@ -129,7 +135,7 @@ function grid.of_table(block, more)
       format.count(left_out),
       left_out > 1 and "s" or "",
       more
-    ) or block.count == 0 and "(no rows)" or nil,
+    ) or block.count == 0 and why_empty(facts) or nil,
   }
 end
 
