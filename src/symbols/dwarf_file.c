@@ -37,20 +37,46 @@ static struct error *decompress_sections(Elf *elf) {
     return NULL;
 }
 
+/* Puts a NUL after each section that has `name` within its own, unless it ends in one. libdw shares
+ * the Elf_Data, so this must come before it reads from the section. */
+static struct error *end_strings(struct dwarf_file *owner, Dwarf *dwarf, const char *name) {
+    Elf *elf = dwarf_getelf(dwarf);
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *own =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        Elf_Data *data = own && strstr(own, name) ? elf_getdata(section, NULL) : NULL;
+        struct text bytes =
+            data && data->d_buf ? (struct text){data->d_buf, data->d_size} : TEXT("");
+        if (!bytes.size || !bytes.data[bytes.size - 1])
+            continue;
+        char *ended = arena_copy(&owner->mended_sections, bytes);
+        TRY_ALLOC(ended);
+        data->d_buf = ended;
+    }
+    return NULL;
+}
+
 struct error *dwarf_file_begin(struct dwarf_file *file) {
     TRY(decompress_sections(file->elf.elf));
     errno = 0;
     file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
     TRY_ALLOC(file->dwarf || errno != ENOMEM);
-    if (file->dwarf)
-        dwarf_new_oom_handler(file->dwarf, leave_libdw);
-    return NULL;
+    if (!file->dwarf)
+        return NULL;
+    dwarf_new_oom_handler(file->dwarf, leave_libdw);
+    TRY(end_strings(file, file->dwarf, "debug_str"));
+    TRY(end_strings(file, file->dwarf, "debug_line_str"));
+    return end_strings(file, file->dwarf, "debug_info");
 }
 
 void dwarf_file_close(struct dwarf_file *file) {
     dwarf_end(file->dwarf);
     file->dwarf = NULL;
     elf_file_close(&file->elf);
+    arena_free(&file->mended_sections);
 }
 
 /* Where libdw seeks a name that the file at `path` gives: a relative one starts at that file. */
@@ -108,7 +134,8 @@ static bool are_split_files_regular(const char *path, const char *folder, const 
     return is_file_or_absent(package) && is_file_or_absent(beside) && is_file_or_absent(inside);
 }
 
-Dwarf_Die dwarf_file_split_unit(const char *path, Dwarf_Die skeleton) {
+struct error *dwarf_file_split_unit(struct dwarf_file *file, const char *path, Dwarf_Die skeleton,
+                                    Dwarf_Die *root) {
     Dwarf_Attribute attribute;
     const char *folder = dwarf_formstring(dwarf_attr(&skeleton, DW_AT_comp_dir, &attribute));
     bool has_name = dwarf_attr(&skeleton, DW_AT_dwo_name, &attribute) ||
@@ -117,8 +144,9 @@ Dwarf_Die dwarf_file_split_unit(const char *path, Dwarf_Die skeleton) {
     Dwarf_Die split = {0};
     if (name && are_split_files_regular(path, folder, name))
         dwarf_cu_info(skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    *root = split.addr ? split : skeleton;
     if (!split.addr)
-        return skeleton;
+        return NULL;
     dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), leave_libdw);
-    return split;
+    return end_strings(file, dwarf_cu_getdwarf(split.cu), "debug_str");
 }

@@ -1,5 +1,6 @@
-/* Opens DWARF, and stands between libdw and two of its habits: it ends the process when memory
- * runs out, and it opens whatever path the DWARF names, be that a FIFO or another build. */
+/* Opens DWARF, and stands between libdw and three of its habits: it ends the process when memory
+ * runs out, it opens whatever path the DWARF names, be that a FIFO or another build, and it reads
+ * past a section whose last string has no end. */
 #ifndef PROFSH_SYMBOLS_DWARF_FILE_H
 #define PROFSH_SYMBOLS_DWARF_FILE_H
 
@@ -10,6 +11,7 @@
 struct dwarf_file {
     struct elf_file elf;
     Dwarf *dwarf; /* NULL if the file has none that can be read */
+    struct arena mended_sections;
 };
 
 /* Every use of a Dwarf must lie within this call. When libdw runs out of memory, `work` is left by
@@ -25,6 +27,7 @@ void dwarf_file_close(struct dwarf_file *file);
 MUST_USE struct error *dwarf_file_join_shared(struct dwarf_file *file, const char *path,
                                               struct dwarf_file *shared);
 /* The root of a skeleton's split unit, in a .dwo or .dwp file; else the skeleton itself. */
-Dwarf_Die dwarf_file_split_unit(const char *path, Dwarf_Die skeleton);
+MUST_USE struct error *dwarf_file_split_unit(struct dwarf_file *file, const char *path,
+                                             Dwarf_Die skeleton, Dwarf_Die *root);
 
 #endif

@@ -262,9 +262,9 @@ static struct error *walk_units(void *state) {
         TRY(find_lines(walk, &any_new));
         if (!any_new)
             continue;
-        Dwarf_Die root = type == DW_UT_skeleton
-                             ? dwarf_file_split_unit(walk->module->path, walk->unit)
-                             : walk->unit;
+        Dwarf_Die root = walk->unit;
+        if (type == DW_UT_skeleton)
+            TRY(dwarf_file_split_unit(&walk->file, walk->module->path, walk->unit, &root));
         TRY(find_calls(walk, &root));
     }
     return NULL;

@@ -166,6 +166,25 @@ describe("every instruction of an optimised C++ program", function()
     end
   end)
 
+  it("has the same frames when a section's last string lacks its end", function()
+    local whole = compile("-gdwarf-5")
+    local function spelt(program)
+      local frames = {}
+      for index, frame in ipairs(sample_all(program, (instructions(reference))):frames()) do
+        frames[index] = ("%s %s:%s"):format(frame.name, frame.file, frame.line)
+      end
+      table.sort(frames)
+      return frames
+    end
+    for _, section in ipairs({ ".debug_str", ".debug_line_str" }) do
+      local cut = support.temp_folder() .. "/orders"
+      run({ "objcopy", "--dump-section", section .. "=" .. cut .. ".names", whole, cut })
+      support.write(cut .. ".names", support.read(cut .. ".names"):sub(1, -2))
+      run({ "objcopy", "--update-section", section .. "=" .. cut .. ".names", cut })
+      equal(spelt(cut), spelt(whole), section)
+    end
+  end)
+
   it("does not wait for a FIFO that DWARF names as its split or shared part", function()
     local split, shared = compile("-g", "-gsplit-dwarf"), support.temp_folder() .. "/orders"
     run({ "sh", "-c", 'for file in "$0"*.dwo; do rm "$file" && mkfifo "$file"; done', split })
