@@ -19,9 +19,10 @@ stack_id stack_find_branch(struct stack_table *table, stack_id parent, frame_id 
         if (stack_is(table, stack, parent, frame))
             return stack;
     stack = stack_append(table, parent, frame);
-    if (stack && !id_index_add(&table->branches, hash, stack))
-        table->failed = true;
-    return stack;
+    if (stack && id_index_add(&table->branches, hash, stack))
+        return stack;
+    table->failed = true;
+    return 0;
 }
 
 bool stack_frames(const struct stack_table *table, stack_id stack, id_list *frames) {
