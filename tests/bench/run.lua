@@ -43,10 +43,7 @@ end
 local peers = {}
 local function time_peer(row, path)
   local command = expand(row.peer, path)
-  if row.peer:find("go tool") then
-    measure.command(expand("$TOOLS/go/bin/go tool -n pprof", path), 1) -- its first use is slow
-  end
-  peers[command] = peers[command] or measure.command(command, row.within and 5 or 1)
+  peers[command] = peers[command] or measure.command(command, row.within and 5 or 3)
   return peers[command]
 end
 
