@@ -3,6 +3,7 @@ local methods = require("dmtracedump.methods")
 
 local INDENT = (" "):rep(15)
 local NO_SHARE, INNER_RULE = INDENT .. (" "):rep(7), INDENT .. ("+"):rep(25) .. "\n"
+local SHARE = INDENT .. "%5.1f%% "
 local METHOD_RULE, GROUP_RULE = ("-"):rep(52) .. "\n", ("-"):rep(45) .. "\n"
 
 local write = io.write
@@ -11,11 +12,12 @@ local function percent(part, whole)
   return whole ~= 0 and 100 * part / whole or 0
 end
 
---- A table from numbers to their text. Formatting each afresh would take most of a long report.
-local function formatted(form)
+--- A table from integers, in units of 1 / `scale`, to their text. Formatting each afresh would take
+--- most of a long report.
+local function formatted(form, scale)
   return setmetatable({}, {
     __index = function(known, number)
-      known[number] = form:format(number)
+      known[number] = form:format(scale and number / scale or number)
       return known[number]
     end,
   })
@@ -40,7 +42,7 @@ local function style_of(profile, is_html)
     wide_links = wide_links,
     texts = texts,
     out_of = out_of,
-    shares = formatted(INDENT .. "%5.1f%% "),
+    shares = formatted(SHARE, 10),
     calls = formatted(" %6d"),
     times = formatted("%9d "),
   }
@@ -76,14 +78,14 @@ end
 local function write_lines(style, edges, relatives, whole, callee)
   local links, texts, out_of, shares = style.wide_links, style.texts, style.out_of, style.shares
   local call_texts, time_texts, calls, times = style.calls, style.times, edges.calls, edges.times
+  local twice = whole and 2 * whole
   for index = 1, #relatives do
     local relative = relatives[index]
     local time, share_text = times[relative], NO_SHARE
     if whole then
-      local share = 100 * time / whole
-      local rounded = (share * 10 + 0.5) // 1 / 10
-      local is_near_tie = rounded - share > 0.049 or share - rounded > 0.049
-      share_text = shares[is_near_tie and share or rounded]
+      local halves = 2000 * time + whole -- only printf knows which way a tie goes
+      share_text = halves % twice ~= 0 and shares[halves // twice]
+        or SHARE:format(100 * time / whole)
     end
     relatives[index] = share_text
       .. links[relative]

@@ -8,8 +8,30 @@
 #include <stdio.h>
 #include <unistd.h>
 
+static int exit_status = 1;
+
+static int end_process(lua_State *L) {
+    (void)L;
+    /* Dying of the signal is what stops a calling shell's loop. */
+    if (exit_status == 128 + SIGINT) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
+    exit(exit_status);
+}
+
+/* lua_close runs the finalizers, the oldest last, and then frees each object, which is slow and of
+ * no use here. So the oldest finalizer ends the process. */
+static void end_process_on_close(lua_State *L) {
+    lua_newuserdatauv(L, 0, 0);
+    luaL_newlib(L, ((luaL_Reg[]){{"__gc", end_process}, {0}}));
+    lua_setmetatable(L, -2);
+    luaL_ref(L, LUA_REGISTRYINDEX);
+}
+
 static int run_command_line(lua_State *L) {
     char **argv = lua_touserdata(L, 1);
+    end_process_on_close(L);
     luaL_openlibs(L);
     library_install(L);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
@@ -62,16 +84,11 @@ int main(int argc, char **argv) {
     }
     lua_pushcfunction(L, run_command_line);
     lua_pushlightuserdata(L, argv);
-    int status = 1;
     if (lua_pcall(L, 1, 1, 0) == LUA_OK)
-        status = (int)lua_tointeger(L, -1);
+        exit_status = (int)lua_tointeger(L, -1);
     else
         fprintf(stderr, "profsh: error: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "?");
     progress_bar_stop();
     lua_close(L);
-    if (status == 128 + SIGINT) { /* dying of the signal is what stops a calling shell's loop */
-        signal(SIGINT, SIG_DFL);
-        raise(SIGINT);
-    }
-    return status;
+    return exit_status;
 }

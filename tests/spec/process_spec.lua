@@ -31,6 +31,15 @@ describe("the process", function()
     equal({ select(2, io.popen(command):close()) }, { "signal", 2 })
   end)
 
+  it("runs a script's finalizers before it ends, and keeps its status", function()
+    local code = [[
+      Kept = setmetatable({}, { __gc = function() io.stderr:write("finalized") end })
+      check(false, "over")]]
+    local result = support.profsh({ "-e", code })
+    equal(result.status, 3)
+    contains(result.stderr, "finalized")
+  end)
+
   it("passes values and errors through the coroutines that it watches", function()
     local code = [[
       local echo = coroutine.wrap(function(a) error(coroutine.yield(a + 1), 0) end)
