@@ -31,11 +31,17 @@ static struct error *plant_upright(struct tree_state *state, size_t count, struc
 
 static struct error *plant_inverted(struct tree_state *state, size_t count,
                                     struct tree_node *root) {
+    TRY_ALLOC(vec_reserve(&state->members, count));
+    const int64_t *weights = state->sums.self[0];
+    size_t weighted = 0;
+    int64_t total = 0;
     for (stack_id stack = 0; stack < count; stack++) {
-        root->total += state->sums.self[0][stack];
-        if (state->sums.self[0][stack])
-            TRY_ALLOC(vec_push(&state->members, (struct member){stack, stack}));
+        total += weights[stack];
+        state->members.items[weighted] = (struct member){stack, stack};
+        weighted += weights[stack] != 0; /* a branch would be mispredicted */
     }
+    root->total = total;
+    state->members.count = weighted;
     return NULL;
 }
 
@@ -82,6 +88,7 @@ void tree_free(struct tree *tree) {
 
 static struct error *take_steps(struct tree_state *state, const struct tree_node *node) {
     state->steps.count = 0;
+    TRY_ALLOC(vec_reserve(&state->steps, node->member_count));
     for (size_t i = 0; i < node->member_count; i++) {
         struct member member = state->members.items[node->first_member + i];
         if (!state->subtree && member.stack)
