@@ -72,7 +72,7 @@ end
 for index = 2, #options do
   local log = options[index]
   local whole <close> = profsh.open(log, { exe = options[1] })
-  if whole:info().stacks == "arcs" then
+  if whole:info({ events = false }).stacks == "arcs" then
     error(log .. ": jprof needs stacks, but this trace has only caller-callee arcs", 0)
   elseif options.verbose then
     describe(whole)

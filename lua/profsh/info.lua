@@ -1,6 +1,7 @@
 -- The methods of a trace that describe it. They are documented in types/trace.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
+local lineage = require("profsh.lineage")
 local tables = require("profsh.table")
 
 local info = {}
@@ -44,13 +45,6 @@ local function columns_of(trace, kind)
   return fields, names, units
 end
 
---- A pass over the events, so it is remembered.
-local function extent_of(trace)
-  local state = core.state(trace)
-  state.extent = state.extent or { core.extent(trace) }
-  return table.unpack(state.extent, 1, 3)
-end
-
 local function add_measure(about, trace)
   local kind, metrics, unit = current_kind(trace, about.kinds)
   about.fields, about.columns, about.units = {}, {}, {}
@@ -86,7 +80,7 @@ function info:info(options)
   }
   add_measure(about, self)
   if reads_events and about.metric then
-    about.events, about.first_time, about.last_time = extent_of(self)
+    about.events, about.first_time, about.last_time = lineage.extent(self)
   elseif reads_events then
     about.events = 0
   end

@@ -75,6 +75,15 @@ function lineage.is_tree_of_difference(root)
   return planted[root] and core.state(planted[root]).is_difference
 end
 
+--- A pass over the events, so it is remembered.
+---@param trace profsh.Trace
+---@return integer events, integer? first_time, integer? last_time, integer? last_release
+function lineage.extent(trace)
+  local state = core.state(trace)
+  state.extent = state.extent or { core.extent(trace) }
+  return state.extent[1], state.extent[2], state.extent[3], state.extent[4]
+end
+
 --- Raises at once if all of this tree is more than `invert` allows. An inverted one can grow with
 --- the square of the depth, which walking it would find out only when memory has run out.
 ---@param root profsh.Node

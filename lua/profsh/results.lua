@@ -88,7 +88,8 @@ end
 
 function results:time_step(most)
   most = arguments.whole(most, 1, "time_step")
-  local whole, _, _, last, last_release = self:timeline(1 << 61)[1], core.extent(self)
+  local whole = self:timeline(1 << 61)[1]
+  local _, _, last, last_release = lineage.extent(self)
   local span, power = whole and last and math.max(last, last_release or last) - whole.time or 0, 1
   while span / (5 * power) > most do
     power = power * 10

@@ -88,7 +88,7 @@ end
 
 --- Dividing by 1 ns or 1 B drops the unit. A field that these events lack is 0, as in the original.
 local function field_value(view, field)
-  local unit = view:info().units[field]
+  local unit = view:info({ events = false }).units[field]
   return unit and ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[unit] or "") or "0"
 end
 

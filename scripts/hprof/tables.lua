@@ -33,7 +33,7 @@ local function frame_text(frame, with_line)
 end
 
 local function columns_of(view, form, settings)
-  local columns, units = { "stack" }, view:info().units
+  local columns, units = { "stack" }, view:info({ events = false }).units
   for _, count in ipairs(form.count) do
     columns.count = columns.count or units[count] and ("sum(%s)"):format(count) or nil
   end

@@ -29,7 +29,7 @@ end
 local function write_relatives(write, own, relatives, total)
   for _, entry in ipairs(relatives) do
     local relative, count = entry[1], entry[2]
-    local percent, pad = share(100 * count / math.max(total, 1))
+    local percent, pad = share(100 * count / total)
     write((" "):rep(22), ('<A href="#%d">%8d %s%s '):format(relative.index, count, percent, pad))
     write(html(relative.name), "</A>", relative == own and " (self)\n" or "\n")
   end
@@ -40,14 +40,8 @@ local function write_hierarchy(write, functions, total, tid)
   write("<pre>\n index  Count         Hits      Function Name\n")
   for _, row in ipairs(functions) do
     write_relatives(write, row, row.callers, total)
-    write(
-      ("%6d %6d %s%s "):format(
-        row.index,
-        row.self,
-        share(row.self * 1000 // math.max(total, 1) / 10)
-      )
-    )
-    local percent, pad = share(row.total * 1000 // math.max(total, 1) / 10)
+    write(("%6d %6d %s%s "):format(row.index, row.self, share(row.self * 1000 // total / 10)))
+    local percent, pad = share(row.total * 1000 // total / 10)
     write(("<a name=%d>%8d %s</a>%s <b>"):format(row.index, row.total, percent, pad))
     write(html(row.name), "</b>\n")
     write_relatives(write, row, row.callees, total)
@@ -78,7 +72,7 @@ local function write_report(write, trace, tid, first_index)
   tid = tid or 0
   write(("<center>%s<A href=#flat_%d>flat</A><b> | </b>"):format(title, tid))
   write(("<A href=#hier_%d>hierarchical</A></center>\n"):format(tid))
-  write_hierarchy(write, functions, total, tid)
+  write_hierarchy(write, functions, math.max(total, 1), tid) -- it only divides by that
   write_flat(write, functions, total, tid)
   return first_index + #functions
 end
