@@ -17,7 +17,7 @@ LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm 
 
 find = $(sort $(shell find $(1) -name '$(2)' -type f -not -path '*/node_modules/*' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(call find,$(addprefix src/,$(1)),*.c))
-CORE_OBJECTS := $(call objects,base model symbols heap readers query writers)
+CORE_OBJECTS := $(call objects,base model symbols hprof heap readers load query writers)
 BIND_OBJECTS := $(call objects,bind)
 SHELL_OBJECTS := $(call objects,shell)
 LIBRARY_OBJECTS := $(CORE_OBJECTS) $(BIND_OBJECTS) $(BUILD)/src/shell/library.o \

@@ -2,7 +2,7 @@
 -- @traces 0
 local help = require("profsh.cli.help")
 local options = require("profsh.cli.options")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local script = require("profsh.cli.script")
 
 local function roff(text)

@@ -2,7 +2,7 @@
 #ifndef PROFSH_BIND_H
 #define PROFSH_BIND_H
 
-#include "profsh/base.h"
+#include "profsh/workers.h"
 
 #include <lauxlib.h>
 #include <lua.h>

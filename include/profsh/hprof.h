@@ -5,7 +5,7 @@
 #ifndef PROFSH_HPROF_H
 #define PROFSH_HPROF_H
 
-#include "profsh/model.h"
+#include "profsh/profile.h"
 
 #define HPROF_MAGIC "JAVA PROFILE 1.0."
 /* The JVMTI agent numbers its traces from here, and the older JVMPI one from 1. */

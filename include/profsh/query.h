@@ -13,7 +13,7 @@
 #ifndef PROFSH_QUERY_H
 #define PROFSH_QUERY_H
 
-#include "profsh/model.h"
+#include "profsh/profile.h"
 
 #define METRIC_LIMIT 32
 #define EXPRESSION_LIMIT 64 /* the keys of a group, and its aggregates */
@@ -275,21 +275,5 @@ int64_t event_cursor_value(const struct event_cursor *cursor, const struct field
 stack_id event_cursor_stack(const struct event_cursor *cursor);
 const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor);
 void event_cursor_free(struct event_cursor **holder);
-
-/* ---- Words for people ---- */
-
-/* What a number written with this suffix ("ms", "KiB") is multiplied by; 0 if it is no unit. */
-int64_t unit_factor(struct text suffix, enum unit *unit);
-
-/* Collects the valid choices, to explain a name that is none of them. */
-struct choices {
-    struct text wanted;
-    struct buffer listed;
-    const char *nearest;
-    size_t distance;
-};
-void choices_add(struct choices *choices, const char *name);
-/* "PROBLEM 'wanted'; did you mean ...? There are: ...". Frees the choices. */
-MUST_USE struct error *choices_error(struct choices *choices, const char *problem);
 
 #endif

@@ -1,14 +1,10 @@
-/* Turns files into profiles. A reader is detection plus decoding; src/readers/formats.c lists
- * them all, and the loader does the rest: compression, folders, messages and merging. */
+/* What a reader is: detection plus decoding. src/load/formats.c lists the readers, and the loader
+ * does the rest: compression, folders, messages and merging. */
 #ifndef PROFSH_READERS_H
 #define PROFSH_READERS_H
 
-#include "profsh/model.h"
 #include "profsh/symbols.h"
 #include "profsh/tally.h"
-
-/* Of more inputs than this, equal events without a time are added up as they are merged. */
-#define FLEET_SIZE 100
 
 /* Every pointer may be NULL. */
 struct open_options {
@@ -22,14 +18,6 @@ struct open_options {
     bool keep_inputs; /* even of a fleet */
     bool strict;      /* a bad file among several is an error, not a warning */
 };
-
-/* A path is a file, "-", or a folder: one trace if a reader knows it, else its children. */
-MUST_USE struct error *list_traces(const char *const *paths, size_t count, path_list *traces);
-/* Reads the traces that the paths stand for, and merges them. */
-MUST_USE struct error *load_profile(struct context *context, const char *const *paths, size_t count,
-                                    const struct open_options *options, struct profile **profile);
-
-/* ---- For readers ---- */
 
 struct reading {
     struct context *context;
@@ -68,27 +56,5 @@ struct reader {
      * path before either, so start with the place: "offset 12: ..." or "line 3: ...". */
     struct error *(*read)(struct reading *reading);
 };
-
-/* The readers in order of detection, the surest first; NULL ends the list. */
-extern const struct reader *const all_readers[];
-/* Names a known format that no reader takes, and what to do about it; else NULL. */
-const char *describe_foreign_format(struct text head);
-
-/* Consecutive ranges of a text input, one for each worker. */
-struct text_parts {
-    size_t count;
-    uint64_t bounds[JOBS_LIMIT + 1]; /* part i is bounds[i] to bounds[i + 1] */
-};
-
-/* Cuts [start, limit) before lines that `can_begin` accepts (any line, if it is NULL). */
-MUST_USE struct error *split_text(const struct reading *reading, uint64_t start, uint64_t limit,
-                                  bool (*can_begin)(struct text line), struct text_parts *parts);
-
-typedef struct error *part_reader(void *shared, size_t index, struct profile *part);
-/* Calls read(shared, i, part) on the workers, each with a private profile, and appends the parts
- * to the reading's profile in order. Report damage afterwards, from `shared`: the messages must
- * not depend on the number of parts. Part 0 is the reading's own profile. */
-MUST_USE struct error *read_in_parts(struct reading *reading, size_t count, part_reader *read,
-                                     void *shared);
 
 #endif

@@ -5,7 +5,8 @@
 #ifndef PROFSH_SHELL_H
 #define PROFSH_SHELL_H
 
-#include "profsh/base.h"
+#include "profsh/text.h"
+#include "profsh/workers.h"
 
 #include <lauxlib.h>
 #include <lua.h>

@@ -12,7 +12,8 @@
 #ifndef PROFSH_SYMBOLS_H
 #define PROFSH_SYMBOLS_H
 
-#include "profsh/model.h"
+#include "profsh/bytes.h"
+#include "profsh/profile.h"
 
 /* ---- Images ---- */
 

@@ -7,7 +7,7 @@ local trace = require("profsh.trace")
 local KINDS = { ["profsh.Trace"] = "trace", ["profsh.Node"] = "tree", ["profsh.Frame"] = "frame" }
 
 local profsh = {
-  version = "0.1.0",
+  version = "0.2.0",
   formats = core.formats,
   json = core.json,
   open = trace.open,
@@ -25,7 +25,7 @@ local profsh = {
 
 -- What most runs do without is loaded on first use: a module, or one of its functions.
 local ON_DEMAND = {
-  builder = { "profsh.builder", "new" },
+  builder = { "profsh.trace.builder", "new" },
   escape = { "profsh.escape" },
   format = { "profsh.format" },
   html = { "profsh.markup", "html" },

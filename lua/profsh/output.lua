@@ -5,7 +5,7 @@
 local arguments = require("profsh.arguments")
 local markup = require("profsh.markup")
 local messages = require("profsh.messages")
-local picture = require("profsh.picture")
+local picture = require("profsh.trace.picture")
 local profsh = require("profsh")
 local system = require("profsh.system")
 

@@ -1,5 +1,5 @@
 /* The parts of the byte cursor that are too long to inline. */
-#include "profsh/base.h"
+#include "profsh/bytes.h"
 
 struct text cursor_string(struct cursor *cursor) {
     struct text rest = {(const char *)cursor->at, cursor_left(cursor)};

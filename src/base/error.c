@@ -1,5 +1,6 @@
 /* Errors as values. The two that need no text of their own are static, so they cannot fail. */
-#include "profsh/base.h"
+#include "profsh/memory.h"
+#include "profsh/path.h"
 
 #include <errno.h>
 

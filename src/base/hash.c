@@ -1,5 +1,7 @@
 /* Open-addressing tables with linear probing. A slot whose id or value is 0 is free. */
-#include "profsh/base.h"
+#include "profsh/hash.h"
+#include "profsh/bytes.h"
+#include "profsh/memory.h"
 
 uint64_t hash_bytes(const void *data, size_t size) {
     const uint8_t *bytes = data;

@@ -1,4 +1,7 @@
 /* Opens inputs: a plain file is read in place, anything else through a stream into a spool. */
+#include "profsh/input.h"
+#include "profsh/memory.h"
+#include "profsh/path.h"
 #include "stream.h"
 
 #include <errno.h>

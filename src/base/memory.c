@@ -1,5 +1,7 @@
 /* Checked allocation, arenas and vectors. */
-#include "profsh/base.h"
+#include "profsh/memory.h"
+#include "profsh/text.h"
+#include "profsh/vector.h"
 
 #include <malloc.h>
 #include <stdio.h>

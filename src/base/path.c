@@ -1,5 +1,7 @@
 /* Paths and folders. */
-#include "profsh/base.h"
+#include "profsh/path.h"
+#include "profsh/memory.h"
+#include "profsh/text.h"
 
 #include <dirent.h>
 #include <errno.h>

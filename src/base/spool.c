@@ -1,4 +1,5 @@
 /* Storage for an input's plain bytes, readable at any offset. */
+#include "profsh/memory.h"
 #include "stream.h"
 
 #include <errno.h>

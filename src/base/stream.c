@@ -1,5 +1,7 @@
 /* Pipes, gzip and zstd. Both formats may hold several members, which are read as one. */
 #include "stream.h"
+#include "profsh/bytes.h"
+#include "profsh/memory.h"
 
 #include <errno.h>
 #include <inttypes.h>

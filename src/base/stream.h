@@ -2,7 +2,8 @@
 #ifndef PROFSH_BASE_STREAM_H
 #define PROFSH_BASE_STREAM_H
 
-#include "profsh/base.h"
+#include "profsh/text.h"
+#include "profsh/workers.h"
 
 /* Plain bytes: in `memory` while `fd` is -1, else in that file from `start` on. */
 struct spool {

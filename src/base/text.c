@@ -1,5 +1,7 @@
 /* Borrowed text, growing buffers and UTF-8. Nothing here depends on the locale. */
-#include "profsh/base.h"
+#include "profsh/text.h"
+#include "profsh/memory.h"
+#include "profsh/vector.h"
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';

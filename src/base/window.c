@@ -1,5 +1,7 @@
 /* Slides over an input in blocks that fit the L2 cache, so the parser reads what was just copied.
  */
+#include "profsh/input.h"
+#include "profsh/memory.h"
 #include "stream.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* Threads that last for one call, and the counters that they share with the shell. */
-#include "profsh/base.h"
+#include "profsh/workers.h"
 
 #include <pthread.h>
 #include <sched.h>

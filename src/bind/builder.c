@@ -1,6 +1,8 @@
-/* Fills a profile from Lua. lua/profsh/builder.lua checks what it is given and knows the columns;
+/* Fills a profile from Lua. trace/builder.lua checks what it is given and knows the columns;
  * here frames are numbers and rows are positional. */
 #include "binding.h"
+#include "profsh/event_writer.h"
+#include "profsh/replay.h"
 
 #define BUILDER_TYPE "profsh.BuilderCore"
 

@@ -1,5 +1,7 @@
 /* The module "profsh.core", and those of its functions that belong to no type. */
 #include "binding.h"
+#include "profsh/path.h"
+#include "profsh/spelling.h"
 
 #define CONTEXT_KEY "profsh.context"
 #define SHARED_TYPE "profsh.Shared"

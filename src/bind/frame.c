@@ -2,6 +2,7 @@
  */
 #include "binding.h"
 
+#include "profsh/names.h"
 #include "profsh/symbols.h"
 
 #define FRAMES_TYPE "profsh.Frames"

@@ -1,5 +1,6 @@
 /* Opens heap dumps, and answers about a heap as a whole. */
 #include "heap.h"
+#include "profsh/merge.h"
 
 #define HEAP_TYPE "profsh.HeapHandle"
 

@@ -1,6 +1,8 @@
 /* "profsh.system": what Lua's own library lacks. lua/profsh/types/internal describes it. A call
  * that the system refuses gives nil and the reason, as io.open does. */
 #include "system.h"
+#include "profsh/path.h"
+#include "profsh/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +10,7 @@
 #include <locale.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -4,6 +4,8 @@
 
 #include "profsh/bind.h"
 
+#include <string.h>
+
 /* C would stop at a NUL, and so use another name than the one that Lua code has checked. */
 static inline const char *check_name(lua_State *L, int index) {
     size_t size;

@@ -1,4 +1,4 @@
-/* The cells of a result. lua/profsh/table.lua wraps them; an order of rows is a Lua string of
+/* The cells of a result. table/init.lua wraps them; an order of rows is a Lua string of
  * 32-bit row numbers, from 0. */
 #include "binding.h"
 

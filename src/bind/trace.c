@@ -1,6 +1,7 @@
 /* The trace userdata, and opening files. A trace's methods are Lua's, as is its user value. */
 #include "binding.h"
 
+#include "profsh/load.h"
 #include "profsh/readers.h"
 
 #define PATHS_TYPE "profsh.Paths"

@@ -1,5 +1,6 @@
 /* Moves errors, memory and plain values between the core and Lua. */
 #include "binding.h"
+#include "profsh/spelling.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-/* The verbs. Each takes a trace first and gives a new one; lua/profsh/views.lua reads what people
+/* The verbs. Each takes a trace first and gives a new one; trace/views.lua reads what people
  * write, and reports the matchers that end up in `unmatched`. */
 #include "binding.h"
 

@@ -1,6 +1,6 @@
 /* Packed columns. Within one batch most values lie close together, so they are stored as offsets
  * from the smallest, in as few bytes as the largest needs. */
-#include "profsh/model.h"
+#include "profsh/events.h"
 
 #define UNPACK(type)                                                                               \
     for (size_t row = 0; row < count; row++)                                                       \

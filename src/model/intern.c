@@ -1,5 +1,5 @@
 /* Strings, functions, frames and modules: each is an array plus an index by content. */
-#include "profsh/model.h"
+#include "profsh/names.h"
 
 /* Indexes the last of `count` items, which `pushed` says was added; undoes that on failure. */
 static uint32_t index_last(struct profile *profile, bool pushed, size_t *count,

@@ -1,5 +1,5 @@
 /* Takes function names apart as C++, Rust, Java and Go spell them. */
-#include "profsh/model.h"
+#include "profsh/names.h"
 
 /* What compilers append to a copy of a function: `.cold`, `.part.0`. */
 static bool is_clone_suffix(struct text word) {

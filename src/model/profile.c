@@ -1,5 +1,5 @@
 /* A profile's life, and what it says about itself: facts, messages and failures. */
-#include "profsh/model.h"
+#include "profsh/profile.h"
 
 /* More than this many messages say nothing new, and each is compared with all before it. */
 #define MESSAGE_LIMIT 10000

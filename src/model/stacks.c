@@ -1,5 +1,6 @@
-/* The forest of stacks: the parts that are not inlined from model.h. */
-#include "profsh/model.h"
+/* The forest of stacks: the parts that are not inlined from stacks.h. */
+#include "profsh/stacks.h"
+#include "profsh/memory.h"
 
 bool stack_table_init(struct stack_table *table) {
     *table = (struct stack_table){0};

@@ -1,5 +1,5 @@
-/* Checks the invariants that model.h lists. */
-#include "profsh/model.h"
+/* Checks the invariants that profile.h lists. */
+#include "profsh/profile.h"
 
 static uint64_t magnitude(int64_t value) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;

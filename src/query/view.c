@@ -1,5 +1,6 @@
 /* A view's life, and what it measures. */
 #include "view.h"
+#include "profsh/spelling.h"
 
 struct error *view_open(struct context *context, struct profile *profile, struct view **opened) {
     struct view *view = *opened = mem_alloc(1, sizeof *view);

@@ -3,6 +3,8 @@
  * Such files are mostly sorted, so a line shares all but its last few frames with the one before.
  * A part keeps that line, with the stack at each of its semicolons, and looks only at what differs.
  */
+#include "profsh/event_writer.h"
+#include "profsh/parts.h"
 #include "profsh/readers.h"
 
 #include <inttypes.h>
@@ -230,8 +232,8 @@ static struct error *report(const struct folded_job *job, struct profile *profil
 static struct error *read_folded(struct reading *reading) {
     struct folded_job job = {.input = reading->input};
     TRY(check_differential(job.input, &job.differential));
-    TRY(split_text(reading, 0, job.input->size, NULL, &job.parts));
-    TRY(read_in_parts(reading, job.parts.count, read_part, &job));
+    TRY(split_text(reading->input, reading->context->jobs, 0, job.input->size, NULL, &job.parts));
+    TRY(read_in_parts(reading->context, reading->profile, job.parts.count, read_part, &job));
     return report(&job, reading->profile);
 }
 

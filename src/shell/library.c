@@ -5,8 +5,10 @@
 /* A searcher for package.searchers. This is the only bytecode that profsh loads: its own. */
 static int search_embedded(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
-    const char *stem = strcmp(name, "profsh") ? luaL_gsub(L, name, ".", "/") : "profsh/init";
+    const char *stem = luaL_gsub(L, name, ".", "/");
     struct text code = embedded_find(lua_pushfstring(L, "compiled/lua/%s.lua", stem));
+    if (!code.data)
+        code = embedded_find(lua_pushfstring(L, "compiled/lua/%s/init.lua", stem));
     if (!code.data)
         return 0;
     if (luaL_loadbufferx(L, code.data, code.size, name, "b") != LUA_OK)

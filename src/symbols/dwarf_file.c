@@ -1,5 +1,6 @@
 /* Opens DWARF and the further files that it names. */
 #include "dwarf_file.h"
+#include "profsh/path.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>

@@ -1,5 +1,6 @@
 /* Opens ELF files and reads their headers. */
 #include "elf_file.h"
+#include "profsh/path.h"
 
 #include <errno.h>
 #include <stdio.h>

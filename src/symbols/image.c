@@ -1,5 +1,6 @@
 /* The symbolizer's list of images, and what readers ask of one. */
 #include "image.h"
+#include "profsh/path.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,6 @@
 /* Which kernel a trace was recorded on, and whether that is the one running here. */
 #include "image.h"
+#include "profsh/path.h"
 
 #include <sys/utsname.h>
 #include <unistd.h>

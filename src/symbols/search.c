@@ -1,5 +1,6 @@
 /* Finds an image's files. docs/symbols.md lists the places in the order that is used here. */
 #include "image.h"
+#include "profsh/path.h"
 
 #include <elfutils/libdwelf.h>
 #include <stdio.h>

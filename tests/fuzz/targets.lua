@@ -75,8 +75,8 @@ function targets.expression(bytes)
 end
 
 function targets.header(bytes)
-  local found = require("profsh.header").parse(bytes)
-  require("profsh.header").unmet_version(found)
+  local found = require("profsh.script.header").parse(bytes)
+  require("profsh.script.header").unmet_version(found)
   take(pcall(require("profsh.cli.parse").line, { "--top", "3", "-x", "word" }, found.options))
 end
 

@@ -81,7 +81,7 @@ describe("--base", function()
 end)
 
 describe("the statistics of diff", function()
-  local statistics = dofile(support.root .. "/scripts/diff/statistics.lua")
+  local statistics = dofile(support.root .. "/scripts/lib/diff/statistics.lua")
 
   it("agree with the closed form of Student's distribution for two degrees of freedom", function()
     for _, shift in ipairs({ 0.1, 1, 5, 300 }) do

@@ -43,7 +43,7 @@ end
 
 --- `turn` shifts which script gets which output format.
 function every_script.run(trace, turn)
-  for index, script in ipairs(require("profsh.path").names()) do
+  for index, script in ipairs(require("profsh.script.search_path").names()) do
     local words = command_of(script, trace, FORMATS[(index + turn) % #FORMATS + 1])
     local result, label = support.profsh(words), table.concat(words, " ")
     label = label .. "\n" .. result.stderr

@@ -10,7 +10,9 @@
 #ifndef PROFSH_TESTS_CHECK_H
 #define PROFSH_TESTS_CHECK_H
 
-#include "profsh/base.h"
+#include "profsh/memory.h"
+#include "profsh/path.h"
+#include "profsh/text.h"
 
 #include <ftw.h>
 #include <inttypes.h>

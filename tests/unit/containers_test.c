@@ -1,4 +1,6 @@
 #include "check.h"
+#include "profsh/bytes.h"
+#include "profsh/workers.h"
 
 TEST(a_vector_keeps_its_items_as_it_grows) {
     AUTO(vec_free) int_list numbers = {0};

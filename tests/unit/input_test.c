@@ -1,4 +1,5 @@
 #include "check.h"
+#include "profsh/input.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

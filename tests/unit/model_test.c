@@ -1,6 +1,8 @@
 #include "check.h"
 
-#include "profsh/model.h"
+#include "profsh/event_writer.h"
+#include "profsh/merge.h"
+#include "profsh/names.h"
 
 static struct profile *new_profile(const char *path) {
     struct profile *profile = profile_create();

@@ -2,6 +2,7 @@
  * profile; under the sanitizers, also without a bad access or a leak. */
 #include "check.h"
 
+#include "profsh/load.h"
 #include "profsh/readers.h"
 
 #define ROUNDS 60

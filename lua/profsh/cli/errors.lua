@@ -3,7 +3,7 @@
 local embedded = require("profsh.embedded")
 local interrupts = require("profsh.interrupts")
 local messages = require("profsh.messages")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 
 local errors = {}
 
@@ -88,12 +88,12 @@ end
 ---@param reword? fun(message: string): string
 ---@return integer
 function errors.guard(work, reword)
-  local sandbox = package.loaded["profsh.sandbox"]
+  local sandbox = package.loaded["profsh.script.sandbox"]
   if sandbox then
     sandbox.resume()
   end
   local outcome, result = interrupts.protect(work, describe)
-  sandbox = package.loaded["profsh.sandbox"]
+  sandbox = package.loaded["profsh.script.sandbox"]
   local was_capped = sandbox and sandbox.leave()
   if outcome == "done" then
     return result or 0

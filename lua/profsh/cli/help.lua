@@ -3,7 +3,7 @@ local commands = require("profsh.cli.commands")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
 local options = require("profsh.cli.options")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 
 local help = {}
 

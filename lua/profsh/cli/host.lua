@@ -1,6 +1,6 @@
 -- Runs a script from inside another run: a dot command at the prompt, or profsh.report.
 local messages = require("profsh.messages")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local profsh = require("profsh")
 local script = require("profsh.cli.script")
 local session = require("profsh.cli.session")

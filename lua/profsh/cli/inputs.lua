@@ -1,9 +1,9 @@
 -- The traces of a command line: opened on first use, and seen through its view options.
 local common_options = require("profsh.cli.options").common
 local files = require("profsh.files")
-local memory_cap = require("profsh.memory_cap")
+local memory_cap = require("profsh.script.memory_cap")
 local messages = require("profsh.messages")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local profsh = require("profsh")
 
 local inputs = {}
@@ -105,7 +105,7 @@ end
 
 function SPECIAL.label(trace, name, code)
   local is_sandboxed = path.command_line and path.command_line.settings.sandbox
-  local globals = is_sandboxed and require("profsh.sandbox").admit() or _G
+  local globals = is_sandboxed and require("profsh.script.sandbox").admit() or _G
   return trace:label(name, path.compile("local frame = ...; return " .. code, "--label", globals))
 end
 

@@ -5,7 +5,7 @@ local files = require("profsh.files")
 local inputs = require("profsh.cli.inputs")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local script = require("profsh.cli.script")
 local session = require("profsh.cli.session")
 local system = require("profsh.system")
@@ -43,7 +43,7 @@ end
 local function run_code(line)
   local run = session.begin(inputs.new(line.words, line))
   run.arg = line.words
-  local environment = line.settings.sandbox and require("profsh.sandbox").enter() or _G
+  local environment = line.settings.sandbox and require("profsh.script.sandbox").enter() or _G
   for _, code in ipairs(line.settings.eval) do
     local chunk = load("return " .. code, "=-e", "t", environment)
       or path.compile(code, "-e", environment)
@@ -121,7 +121,7 @@ local function dispatch(words, state)
   if linked then
     return run_script(linked, {}, words)
   elseif words[1] == "--complete" then
-    return require("profsh.commands.complete")(slice(words, 2))
+    return require("profsh.cli.commands.complete")(slice(words, 2))
   end
   local position, file, has_code = parse.scan(words, is_script)
   local word = not file and not has_code and words[position]
@@ -130,7 +130,7 @@ local function dispatch(words, state)
   elseif position and word and is_script(word) then
     local before, after = slice(words, 1, position - 1), slice(words, position + 1)
     if commands.BY_NAME[word] then
-      return require("profsh.commands." .. word)(table.move(after, 1, #after, position, before))
+      return require("profsh.cli.commands." .. word)(table.move(after, 1, #after, position, before))
     end
     return run_script(script.locate(word), before, after)
   elseif word then

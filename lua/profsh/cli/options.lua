@@ -1,6 +1,6 @@
 -- The options that every script has. The parser, --help, completion and the manual page all read
 -- this one table.
-local key_of = require("profsh.header").key_of
+local key_of = require("profsh.script.header").key_of
 
 local options = {}
 

@@ -1,10 +1,10 @@
 -- Finds a script, holds the command line against its header, and runs it.
 local files = require("profsh.files")
-local header = require("profsh.header")
+local header = require("profsh.script.header")
 local inputs = require("profsh.cli.inputs")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local session = require("profsh.cli.session")
 local system = require("profsh.system")
 
@@ -125,7 +125,7 @@ end
 local function compile(chosen, line)
   path.beside = chosen.origin ~= "bundled" and chosen.folder and chosen or nil
   local is_sandboxed = line.settings.sandbox or path.is_untrusted(chosen)
-  local globals = is_sandboxed and require("profsh.sandbox").enter(chosen) or _G
+  local globals = is_sandboxed and require("profsh.script.sandbox").enter(chosen) or _G
   return path.compile(chosen.text, chosen.file, globals)
 end
 

@@ -2,7 +2,7 @@
 local files = require("profsh.files")
 local messages = require("profsh.messages")
 local output = require("profsh.output")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local profsh = require("profsh")
 
 local session = {}

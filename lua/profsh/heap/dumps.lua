@@ -2,7 +2,7 @@
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local heaps = require("profsh.heap.heap")
-local lineage = require("profsh.lineage")
+local trace_state = require("profsh.trace.state")
 
 local dumps = {}
 
@@ -63,7 +63,7 @@ end
 ---@param trace profsh.Trace
 ---@return profsh.Heap
 function dumps.chosen(trace)
-  local sections, all, chosen = lineage.state(trace).sections, list(trace), nil
+  local sections, all, chosen = trace_state.of(trace).sections, list(trace), nil
   for _, dump in ipairs(all) do
     if dump.input ~= all[1].input then
       arguments.fail("%s and %s each hold a heap dump; take one at a time", all[1].path, dump.path)

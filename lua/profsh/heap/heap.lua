@@ -1,7 +1,7 @@
 -- The methods of a heap. They are documented in types/heap.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
-local matchers = require("profsh.matchers")
+local matchers = require("profsh.trace.matchers")
 local objects = require("profsh.heap.object")
 local tables = require("profsh.table")
 
@@ -35,7 +35,7 @@ end
 --- The classes' names as the frames of a trace, which gives them the whole grammar of matchers.
 local function names_as_trace(heap)
   if not rawget(heap, "names") then
-    local builder = require("profsh.builder").new({ metrics = { classes = "count" } })
+    local builder = require("profsh.trace.builder").new({ metrics = { classes = "count" } })
     for _, class in ipairs(heap.class_list) do
       builder:add({ class.name }, { classes = 1 })
     end

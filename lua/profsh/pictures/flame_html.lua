@@ -114,7 +114,7 @@ end
 ---@return string
 function flame_html.of_tree(root, limit)
   local encode, finish = new_encoder()
-  local trace, most = require("profsh.lineage").trace_of_tree(root), limit or FIRST_BOXES
+  local trace, most = require("profsh.trace.state").trace_of_tree(root), limit or FIRST_BOXES
   local flame = trace and layout.of_trace(trace, most, 0) or layout.of_trees(root, nil, most, 0)
   local threads = { { name = "", graphs = { encode(flame) } } }
   return finish({ metrics = { { name = "", threads = threads, otherThreads = 0 } }, direction = 0 })

@@ -139,7 +139,7 @@ end
 ---@return profsh.Layout
 function layout.of_trees(root, baseline, limit, least_share)
   if limit == 0 and least_share == 0 then
-    require("profsh.lineage").check_whole_tree(root)
+    require("profsh.trace.state").check_whole_tree(root)
   end
   local node, facts = baseline and pair_of(root, baseline) or root, root.facts
   local top = box_of(node, math.abs(node.total), 0, 0)

@@ -1,5 +1,5 @@
 -- What the pictures of a page share. Each is an element that holds its data as JSON, and a script
--- in lua/profsh/assets draws it.
+-- in lua/profsh/render/assets draws it.
 local core = require("profsh.core")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
@@ -13,7 +13,7 @@ local NAME_BYTES = 1500000
 ---@param name string
 ---@return string
 function page.asset(name)
-  return assert(require("profsh.embedded").read("lua/profsh/assets/" .. name))
+  return assert(require("profsh.embedded").read("lua/profsh/render/assets/" .. name))
 end
 
 ---@param name string of the widget, as its script registers it

@@ -8,7 +8,7 @@ local inputs = require("profsh.cli.inputs")
 local messages = require("profsh.messages")
 local output = require("profsh.output")
 local parse = require("profsh.cli.parse")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local screen = require("profsh.prompt.screen")
 local script = require("profsh.cli.script")
 local session = require("profsh.cli.session")
@@ -167,7 +167,7 @@ function ACTIONS.all(sitting)
 end
 
 function ACTIONS.list(sitting, words)
-  require("profsh.commands.list")(words, host_of(sitting))
+  require("profsh.cli.commands.list")(words, host_of(sitting))
 end
 
 local function command_help(wanted)
@@ -192,7 +192,7 @@ function ACTIONS.help(_, words)
   end
   screen:write(command_help(wanted))
   if not ACTIONS[wanted] or require("profsh.api").find(wanted)[1] then
-    require("profsh.commands.help")({ wanted }, screen)
+    require("profsh.cli.commands.help")({ wanted }, screen)
   end
 end
 

@@ -1,7 +1,7 @@
 -- The lines typed at the prompt, kept in the user's state folder. Each is appended at once, so
 -- that prompts side by side lose nothing of one another's.
 local files = require("profsh.files")
-local path = require("profsh.path")
+local path = require("profsh.script.search_path")
 local system = require("profsh.system")
 
 local history = {}

@@ -151,7 +151,7 @@ return function(first)
   local settings, assigned = first.inputs.line.settings, rawget(_G, "trace")
   local run = session.begin(first.inputs, paging_output(settings))
   run.opts, run.arg = first.opts, first.arg
-  local globals = settings.sandbox and require("profsh.sandbox").admit() or _G
+  local globals = settings.sandbox and require("profsh.script.sandbox").admit() or _G
   globals.trace = profsh.kind_of(assigned) == "trace" and assigned or nil
   local sitting = { run = run, globals = globals, first_inputs = first.inputs, narrowings = {} }
   local read_line, pending = line_reader(sitting), nil

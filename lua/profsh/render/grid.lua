@@ -146,7 +146,7 @@ function grid.of_tree(block, more)
   local lines, pruned = outline.lines(block.root, block.limit, true)
   local facts = block.root.facts
   outline.draw_branches(lines)
-  local whole = not require("profsh.lineage").is_tree_of_difference(block.root) and facts.total
+  local whole = not require("profsh.trace.state").is_tree_of_difference(block.root) and facts.total
   local total = assert(column_of(lines, "total", facts.unit, whole))
   local own = assert(column_of(lines, "self", facts.unit))
   local names = column_of(lines, "name", "text") or { name = "name", cells = { "" } }

@@ -124,7 +124,7 @@ end
 ---@return profsh.OutlineLine[] lines, boolean pruned
 function outline.lines(root, limit, fold)
   if limit == 0 then
-    require("profsh.lineage").check_whole_tree(root)
+    require("profsh.trace.state").check_whole_tree(root)
   end
   local top, pruned = prune(root, limit > 0 and limit or math.huge)
   top = pruned and fold and prune(root, limit, true) or top

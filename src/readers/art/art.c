@@ -1,5 +1,6 @@
 /* Finds the key and the data of a method trace, and tells its layout from the data's header. */
 #include "art.h"
+#include "profsh/path.h"
 
 #include <inttypes.h>
 

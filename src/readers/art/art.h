@@ -6,6 +6,7 @@
 #define PROFSH_READERS_ART_H
 
 #include "profsh/readers.h"
+#include "profsh/replay.h"
 
 #define ART_MAGIC "SLOW"
 #define ART_KEY_MAGIC "*version"

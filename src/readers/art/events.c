@@ -1,5 +1,7 @@
 /* Turns decoded records into events, with the threads shared out among the workers. */
 #include "art.h"
+#include "profsh/event_writer.h"
+#include "profsh/parts.h"
 
 #include <inttypes.h>
 
@@ -209,7 +211,7 @@ struct error *art_replay(struct reading *reading, const struct art_trace *trace)
     size_t workers = (size_t)MIN(reading->context->jobs, size / SMALLEST_PART);
     TRY(share_threads(job, &workers));
     progress_expect(reading->context, size * (workers - 1));
-    TRY(read_in_parts(reading, workers, replay_part, job));
+    TRY(read_in_parts(reading->context, reading->profile, workers, replay_part, job));
     report(job, workers, reading->profile);
     return replay_order_threads(reading->profile);
 }

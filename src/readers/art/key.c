@@ -1,5 +1,6 @@
 /* The key of a method trace: its settings, threads and methods. */
 #include "art.h"
+#include "profsh/names.h"
 
 #include <inttypes.h>
 

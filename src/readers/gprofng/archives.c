@@ -1,5 +1,6 @@
 /* Finds the copy of a binary that the collector put in the experiment's archives folder. */
 #include "gprofng.h"
+#include "profsh/path.h"
 
 #define HASH_LENGTH 11
 #define CRC_POLYNOMIAL 0x807

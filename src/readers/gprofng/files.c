@@ -1,5 +1,6 @@
 /* The files of an experiment, and the packets in them: u16 size, u16 type, then the body. */
 #include "gprofng.h"
+#include "profsh/path.h"
 
 #include <inttypes.h>
 

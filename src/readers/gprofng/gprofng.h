@@ -6,8 +6,9 @@
 #ifndef PROFSH_READERS_GPROFNG_H
 #define PROFSH_READERS_GPROFNG_H
 
-#include "../repeats.h"
+#include "profsh/event_writer.h"
 #include "profsh/readers.h"
+#include "profsh/stack_repeats.h"
 
 #define GP_SECOND 1000000000
 #define GP_COUNTER_LIMIT 64

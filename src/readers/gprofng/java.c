@@ -1,5 +1,6 @@
 /* jclasses: the names of Java methods. Each method's packet follows its class's. */
 #include "gprofng.h"
+#include "profsh/names.h"
 
 #include <inttypes.h>
 

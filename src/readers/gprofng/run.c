@@ -1,5 +1,6 @@
 /* One run: the top experiment and its descendants, and what the collector is known to get wrong. */
 #include "gprofng.h"
+#include "profsh/path.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -2,7 +2,7 @@
 #ifndef PROFSH_READERS_GPROFNG_XML_H
 #define PROFSH_READERS_GPROFNG_XML_H
 
-#include "profsh/base.h"
+#include "profsh/text.h"
 
 struct xml_element {
     struct text name, attributes, content;

@@ -1,5 +1,6 @@
 /* Gives the rows their stacks, and writes them as events. */
-#include "../repeats.h"
+#include "profsh/event_writer.h"
+#include "profsh/stack_repeats.h"
 #include "tables.h"
 
 #include <inttypes.h>

@@ -1,5 +1,7 @@
 /* cpu=old: rows of "COUNT CALLEE CALLER MS", where the time is the callee's inclusive one. There
  * are no stacks. A method's own time is what flows into it less what flows out. */
+#include "profsh/event_writer.h"
+#include "profsh/names.h"
 #include "tables.h"
 
 #define LARGEST_NUMBER ((uint64_t)1 << 40)

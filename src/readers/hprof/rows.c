@@ -1,4 +1,5 @@
 /* Decodes the rows of the ranked tables, from text and from binary. */
+#include "profsh/names.h"
 #include "tables.h"
 
 #include <inttypes.h>

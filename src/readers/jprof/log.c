@@ -4,7 +4,9 @@
  * many records look right. A part counts only if the one before it ended exactly there. */
 #include "jprof.h"
 
-#include "../stack_cache.h"
+#include "profsh/event_writer.h"
+#include "profsh/merge.h"
+#include "profsh/stack_cache.h"
 
 #include <inttypes.h>
 

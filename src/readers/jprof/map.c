@@ -1,5 +1,6 @@
 /* Finds and reads jprof-map: for each library, a name length, a load bias and the name. */
 #include "jprof.h"
+#include "profsh/path.h"
 
 #include <limits.h>
 

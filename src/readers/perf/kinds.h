@@ -2,7 +2,7 @@
 #ifndef PROFSH_READERS_PERF_KINDS_H
 #define PROFSH_READERS_PERF_KINDS_H
 
-#include "profsh/model.h"
+#include "profsh/profile.h"
 
 #define EVENT_LIMIT 4096
 /* The default of kernel.perf_event_max_stack. */

@@ -1,6 +1,7 @@
 /* The perf.data reader: detection, the files of a recording, and the steps in order. */
 #include "history.h"
 #include "kinds.h"
+#include "profsh/path.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,7 @@
 /* The second pass: the workers each turn a run of chunks into events. */
 #include "kinds.h"
+#include "profsh/event_writer.h"
+#include "profsh/parts.h"
 #include "stacks.h"
 
 #include <inttypes.h>
@@ -259,7 +261,7 @@ struct error *perf_read_samples(const struct recording *recording, const struct 
     }
     AUTO(job_free) struct job job = {recording, history, .part_count = part_count};
     progress_expect(reading->context, recording->size);
-    TRY(read_in_parts(reading, part_count, read_part, &job));
+    TRY(read_in_parts(reading->context, reading->profile, part_count, read_part, &job));
     struct summary *all = &job.summaries[0];
     for (size_t i = 1; i < part_count; i++)
         TRY(add_summary(all, &job.summaries[i]));

@@ -3,8 +3,8 @@
 #ifndef PROFSH_READERS_PERF_STACKS_H
 #define PROFSH_READERS_PERF_STACKS_H
 
-#include "../stack_cache.h"
 #include "history.h"
+#include "profsh/stack_cache.h"
 
 /* A return address is stored less one, so that it lies in the call. */
 struct call_site {

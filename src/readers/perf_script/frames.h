@@ -2,7 +2,8 @@
 #ifndef PROFSH_READERS_PERF_SCRIPT_FRAMES_H
 #define PROFSH_READERS_PERF_SCRIPT_FRAMES_H
 
-#include "../stack_cache.h"
+#include "profsh/profile.h"
+#include "profsh/stack_cache.h"
 
 struct frame_list {
     struct profile *profile;

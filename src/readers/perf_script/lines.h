@@ -10,7 +10,7 @@
 #ifndef PROFSH_READERS_PERF_SCRIPT_LINES_H
 #define PROFSH_READERS_PERF_SCRIPT_LINES_H
 
-#include "profsh/model.h"
+#include "profsh/text.h"
 
 /* The first line of a sample. Absent numbers are VALUE_NIL. */
 struct heading {

@@ -1,6 +1,7 @@
 /* The reader of `perf script` text: detection, the comments of --header, and joining the parts. */
 #include "../perf/kinds.h"
 #include "lines.h"
+#include "profsh/parts.h"
 #include "samples.h"
 
 #include <inttypes.h>
@@ -102,8 +103,9 @@ static struct error *read_perf_script(struct reading *reading) {
     struct profile *profile = reading->profile;
     struct job job = {.input = reading->input};
     add_facts(profile, job.input->head);
-    TRY(split_text(reading, 0, job.input->size, script_can_begin, &job.parts));
-    TRY(read_in_parts(reading, job.parts.count, read_part, &job));
+    TRY(split_text(reading->input, reading->context->jobs, 0, job.input->size, script_can_begin,
+                   &job.parts));
+    TRY(read_in_parts(reading->context, reading->profile, job.parts.count, read_part, &job));
     struct script_summary all = add_summaries(&job);
     if (!all.samples && !has_header(job.input))
         return error_new("line 1: no line is a sample of `perf script`");

@@ -6,6 +6,7 @@
 #include "../perf/kinds.h"
 #include "frames.h"
 #include "lines.h"
+#include "profsh/event_writer.h"
 
 static const struct column_spec fields[] = {FIELD("time", UNIT_NS), FIELD("tid", UNIT_NUMBER),
                                             FIELD("thread", UNIT_TEXT), FIELD("pid", UNIT_NUMBER),

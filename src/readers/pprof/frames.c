@@ -1,6 +1,7 @@
 /* Turns mappings, functions and locations into frames. Names are kept as the file has them; only a
  * location without any is looked up in its mapping's file. */
 #include "pprof.h"
+#include "profsh/names.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>

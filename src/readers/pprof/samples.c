@@ -2,7 +2,10 @@
  * own, and the one that holds the frames stays as it is until they have finished. */
 #include "pprof.h"
 
-#include "../stack_cache.h"
+#include "profsh/event_writer.h"
+#include "profsh/merge.h"
+#include "profsh/parts.h"
+#include "profsh/stack_cache.h"
 
 #include <inttypes.h>
 
@@ -234,7 +237,8 @@ struct error *pprof_read_samples(struct pprof *pprof) {
     TRY_ALLOC(vec_reserve(&pprof->frames, pprof->frames.count + USUAL_LINES));
     struct job job = {pprof, .idle_parts = pprof->part_count > 1};
     if (pprof->part_count)
-        TRY(read_in_parts(pprof->reading, job.idle_parts + pprof->part_count, read_part, &job));
+        TRY(read_in_parts(pprof->reading->context, pprof->reading->profile,
+                          job.idle_parts + pprof->part_count, read_part, &job));
     struct source *source = pprof->reading->profile->sources.items;
     for (size_t i = 0; i < pprof->part_count; i++)
         source->section_count = MAX(source->section_count, job.section_counts[i]);

@@ -1,0 +1,41 @@
+/* Adds events to a kind. */
+#ifndef PROFSH_EVENT_WRITER_H
+#define PROFSH_EVENT_WRITER_H
+
+#include "profsh/profile.h"
+
+/* Collects rows and packs them a batch at a time. A row has one value for each column that the
+ * kind had when the writer began. */
+struct event_writer {
+    struct profile *profile;
+    struct kind *kind;
+    size_t width, count, capacity;
+    stack_id *stacks;
+    int64_t *rows;
+    uint32_t source;
+    uint32_t time_scale; /* multiplies every UNIT_NS value: a format in µs packs narrower */
+    batch_list batches;  /* packed, and not yet given to the kind */
+};
+
+/* Accepts the NULL of a failed profile_kind, and then ignores rows. */
+struct event_writer event_writer_begin(struct profile *profile, struct kind *kind);
+bool event_writer_make_room(struct event_writer *writer);
+/* Adds an event and gives its row for the caller to fill, whole; NULL after a failure. */
+static inline int64_t *event_writer_row(struct event_writer *writer, stack_id stack) {
+    if (UNLIKELY(writer->count == writer->capacity) && !event_writer_make_room(writer))
+        return NULL;
+    writer->stacks[writer->count] = stack;
+    return writer->rows + writer->count++ * writer->width;
+}
+static inline void event_writer_add(struct event_writer *writer, stack_id stack,
+                                    const int64_t *values) {
+    int64_t *row = event_writer_row(writer, stack);
+    if (row)
+        memcpy(row, values, writer->width * sizeof *row);
+}
+/* Packs the waiting rows into `batches`. */
+void event_writer_flush(struct event_writer *writer);
+/* Appends the events to the kind and frees the writer. Safe to repeat, so it suits AUTO. */
+void event_writer_end(struct event_writer *writer);
+
+#endif

@@ -1,0 +1,81 @@
+/* An input is plain bytes that any thread can read at any offset. Files are read with pread, not
+ * mapped: it is as fast, keeps resident memory small, and a file that shrinks is an error instead
+ * of a signal. Pipes and compressed files are expanded first: into memory while they are small,
+ * else into an unlinked file in $TMPDIR. */
+#ifndef PROFSH_INPUT_H
+#define PROFSH_INPUT_H
+
+#include "profsh/text.h"
+#include "profsh/workers.h"
+
+#define INPUT_HEAD_SIZE ((size_t)256 << 10)
+/* The longest line or record that a window holds. */
+#define WINDOW_LIMIT ((size_t)256 << 20)
+
+struct input {
+    char *path;       /* as given; "-" is standard input */
+    struct text head; /* the first INPUT_HEAD_SIZE plain bytes, for telling the format */
+    uint64_t size;    /* valid after input_expand */
+    char *damage;     /* if not NULL: why a compressed stream ended early */
+    struct input_state *state;
+};
+
+/* Opens a file, a pipe or "-" and reads its head, through gzip or zstd if it begins like one. */
+MUST_USE struct error *input_open(struct context *context, const char *path, struct input **input);
+/* Makes the rest readable. Separate, so that an unknown format is refused before the work. */
+MUST_USE struct error *input_expand(struct input *input);
+/* Opens and expands a path that a trace names: anything but a regular file is refused. */
+MUST_USE struct error *input_open_named(struct context *context, const char *path,
+                                        struct input **input);
+/* An empty input, without a path or a head, for what a reader unpacks itself; or NULL. */
+struct input *input_create(struct context *context);
+/* `packed_size` is how many bytes have been unpacked so far, which bounds the input's size. */
+MUST_USE struct error *input_append(struct input *input, struct text bytes, uint64_t packed_size);
+bool input_has_byte_order_mark(const struct input *input);
+/* Expands; then drops a byte-order mark and turns UTF-16 into UTF-8. */
+MUST_USE struct error *input_decode_text(struct input *input);
+/* Refuses text whose lines end in CR alone, which would be taken for one line. */
+MUST_USE struct error *input_check_line_ends(const struct input *input);
+/* Decodes and checks a text file that goes with a trace; then as input_read_all. */
+MUST_USE struct error *input_read_text(struct input *input, char **text);
+/* Exactly `size` bytes, or an error. */
+MUST_USE struct error *input_read(const struct input *input, uint64_t offset, void *out,
+                                  size_t size);
+/* All `input->size` bytes and a NUL, for the caller to free. */
+MUST_USE struct error *input_read_all(const struct input *input, char **data);
+/* An input is counted: it stays open until each holder has released it. */
+struct input *input_retain(struct input *input);
+void input_release(struct input **holder);
+
+/* A sliding view of one range of an input, for one thread. It reports progress and notices
+ * cancellation as it slides. A failure reads as the end of the range, and window_end returns it.
+ * Bytes stay valid until the next call that slides; 64 readable bytes always follow `end`. */
+struct window {
+    const uint8_t *at, *end;
+    const struct input *input;
+    uint64_t end_offset, limit;
+    uint8_t *storage;
+    size_t capacity;
+    struct error *failure;
+};
+
+struct window window_over(const struct input *input, uint64_t start, uint64_t limit);
+bool window_slide(struct window *window, size_t wanted);
+static inline size_t window_ready(const struct window *window) {
+    return (size_t)(window->end - window->at);
+}
+/* Makes `size` bytes available at `at`. False if the range ends first; what is left is there. */
+static inline bool window_need(struct window *window, size_t size) {
+    return LIKELY(window_ready(window) >= size) || window_slide(window, size);
+}
+static inline uint64_t window_offset(const struct window *window) {
+    return window->end_offset - window_ready(window);
+}
+void window_seek(struct window *window, uint64_t offset);
+/* The next line without its LF or CR LF. The last one may lack it. */
+bool window_line(struct window *window, struct text *line);
+MUST_USE struct error *window_end(struct window *window);
+/* Frees without reporting, for AUTO(window_free). */
+void window_free(struct window *window);
+
+#endif

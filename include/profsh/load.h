@@ -1,0 +1,22 @@
+/* Turns files into profiles, through the reader that recognises each. */
+#ifndef PROFSH_LOAD_H
+#define PROFSH_LOAD_H
+
+#include "profsh/path.h"
+#include "profsh/readers.h"
+
+/* Of more inputs than this, equal events without a time are added up as they are merged. */
+#define FLEET_SIZE 100
+
+/* A path is a file, "-", or a folder: one trace if a reader knows it, else its children. */
+MUST_USE struct error *list_traces(const char *const *paths, size_t count, path_list *traces);
+/* Reads the traces that the paths stand for, and merges them. */
+MUST_USE struct error *load_profile(struct context *context, const char *const *paths, size_t count,
+                                    const struct open_options *options, struct profile **profile);
+
+/* The readers in order of detection, the surest first; NULL ends the list. */
+extern const struct reader *const all_readers[];
+/* Names a known format that no reader takes, and what to do about it; else NULL. */
+const char *describe_foreign_format(struct text head);
+
+#endif

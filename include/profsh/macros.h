@@ -1,0 +1,30 @@
+/* Small macros and compiler attributes that every module uses. */
+#ifndef PROFSH_MACROS_H
+#define PROFSH_MACROS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* -1, 0 or 1, for sort callbacks. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
+#define MUST_USE __attribute__((warn_unused_result))
+/* Compiles a function also for wide vectors, chosen when the program starts. That choice runs
+ * before ThreadSanitizer is ready. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) &&                  \
+    !defined(__clang__)
+#define VECTORIZED __attribute__((target_clones("avx2", "default")))
+#else
+#define VECTORIZED
+#endif
+/* Calls `release(&variable)` at the end of the scope. Never in src/bind: Lua errors jump past. */
+#define AUTO(release) __attribute__((cleanup(release)))
+
+#endif

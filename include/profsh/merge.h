@@ -1,0 +1,57 @@
+/* Joins profiles: the parts of one input, or many inputs. */
+#ifndef PROFSH_MERGE_H
+#define PROFSH_MERGE_H
+
+#include "profsh/profile.h"
+
+/* Translates the ids of one profile into another's, copying what is asked for. With only `to` and
+ * `from` set, it takes the ids of strings to be the same in both. */
+struct translation {
+    struct profile *to;
+    const struct profile *from;
+    string_id *strings;
+    function_id *functions;
+    frame_id *frames;
+};
+
+MUST_USE struct error *translation_init(struct translation *translation, struct profile *to,
+                                        const struct profile *from);
+void translation_free(struct translation *translation);
+string_id translate_string(struct translation *translation, string_id id);
+frame_id translate_frame(struct translation *translation, frame_id id);
+/* Finds or creates the kind that pools with `kind`; `columns` gets the index of each column. */
+MUST_USE struct error *translate_kind(struct translation *translation, const struct kind *kind,
+                                      struct kind **pooled, id_list *columns);
+/* Copies sources, modules, facts and messages. Sources are numbered on from those of `to`. */
+void translate_description(struct translation *translation);
+
+enum absorb_mode {
+    ABSORB_APPEND,     /* stacks are concatenated: fastest, for the few parts of one file */
+    ABSORB_SHARE,      /* equal stacks are shared: smallest, for many inputs */
+    ABSORB_SAME_NAMES, /* the part was filled while it had the profile's names */
+};
+
+/* Exchanges the strings, functions, frames, modules and stacks, and the arena. */
+void profile_swap_names(struct profile *a, struct profile *b);
+
+/* Moves everything from `*part` to the end of `profile`, and releases the part, also on failure.
+ * The events of a part without sources belong to the last source of `profile`. */
+MUST_USE struct error *profile_absorb(struct profile *profile, struct profile **part,
+                                      enum absorb_mode mode);
+
+/* Sums of the events that have one kind, stack and set of fields, in order of their first. */
+struct event_sums {
+    VEC(struct kind_sums) kinds;
+};
+/* Adds the events of a kind of `translation->from`; `stacks` has the new id of each stack. */
+MUST_USE struct error *event_sums_add(struct event_sums *all, struct translation *translation,
+                                      const struct kind *kind, const stack_id *stacks);
+/* Gives the sums to their kinds, as events. */
+MUST_USE struct error *event_sums_write(struct event_sums *all, struct profile *profile);
+void event_sums_free(struct event_sums *all);
+/* As profile_absorb with ABSORB_SHARE, but the events go to `sums` and the part's memory is freed.
+ */
+MUST_USE struct error *profile_absorb_summed(struct profile *profile, struct profile **part,
+                                             struct event_sums *sums);
+
+#endif

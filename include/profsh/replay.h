@@ -1,0 +1,63 @@
+/* Replays the entries and exits of a trace.
+ *
+ * Fills the kind "intervals": one event for the time from each record to its thread's next, with
+ * the fields time, duration, tid and thread, a metric for each clock, and `calls`.
+ *
+ *  1. A clock that steps back is held at its highest value.
+ *  2. An exit from an empty stack is of a frame that was entered at the thread's first record,
+ *     beneath everything so far.
+ *  3. An exit from a frame below the top pops through it; one that is on no stack is ignored.
+ *  4. Frames that are still open end at their thread's last record. */
+#ifndef PROFSH_REPLAY_H
+#define PROFSH_REPLAY_H
+
+#include "profsh/profile.h"
+
+struct replay_clocks {
+    const char *metric; /* the name of the clock that is also `time` */
+    bool has_cpu;       /* a second clock, `cpu`, which is then the default metric */
+    uint32_t scale;     /* ns in one unit of either */
+};
+
+struct moment {
+    int64_t time, cpu;
+};
+
+/* What was wrong with a record, as a set of bits. */
+enum { REPLAY_STEPPED_BACK = 1, REPLAY_MISMATCHED = 2 };
+
+struct replay {
+    struct profile *profile;
+    struct kind *kind;
+    struct replay_clocks clocks;
+    VEC(struct replay_thread *) threads;
+    struct int_map thread_numbers; /* 1 + the index, by tid */
+    struct child_lists *children;
+};
+
+struct replay_record {
+    struct moment when;
+    frame_id frame;
+    bool is_entry;
+    uint8_t faults; /* set by replay_records */
+};
+
+struct replay replay_begin(struct profile *profile, struct replay_clocks clocks);
+/* The thread with this id, made if need be; NULL after a failure. */
+struct replay_thread *replay_thread(struct replay *replay, int64_t tid);
+void replay_name_thread(struct replay_thread *thread, string_id name);
+/* The thread's clocks as of its last record; zeros before the first. */
+struct moment replay_now(const struct replay_thread *thread);
+unsigned replay_enter(struct replay_thread *thread, struct moment when, frame_id frame);
+/* Frame 0 stands for whichever is on top. */
+unsigned replay_exit(struct replay_thread *thread, struct moment when, frame_id frame);
+/* The same for many records, which is faster. Gives the union of their faults. */
+unsigned replay_records(struct replay_thread *thread, struct replay_record *records, size_t count);
+/* Gives the events to the kind, threads in order of id, and frees the replay. */
+void replay_end(struct replay *replay);
+/* Frees without touching the profile, for AUTO. */
+void replay_free(struct replay *replay);
+/* Restores that order after absorbing parts that replayed different threads. */
+MUST_USE struct error *replay_order_threads(struct profile *profile);
+
+#endif

@@ -1,0 +1,40 @@
+/* The thread pool, progress and cancellation. */
+#ifndef PROFSH_WORKERS_H
+#define PROFSH_WORKERS_H
+
+#include "profsh/error.h"
+
+#include <stdatomic.h>
+
+#define JOBS_LIMIT 256
+
+/* What the embedding program shares with the core. Any thread, or a signal handler, may set
+ * `cancelled` and read the progress; the core only counts, and the shell draws. */
+struct context {
+    unsigned jobs; /* at least 1 */
+    atomic_bool cancelled;
+    _Atomic(const char *) activity; /* a string literal; NULL while idle */
+    atomic_uint_fast64_t work_done, work_expected;
+    void (*on_idle)(void);       /* optional: called when an activity ends */
+    struct file_set *files_read; /* optional: gains each file that is opened as an input */
+};
+
+/* One job for each core that the process may use, up to the point where more stop paying. */
+void context_init(struct context *context);
+/* Long loops call this every few thousand turns. */
+MUST_USE static inline struct error *context_poll(struct context *context) {
+    return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? error_cancelled()
+                                                                           : NULL;
+}
+/* Starts the count afresh; a NULL activity ends it. */
+void progress_begin(struct context *context, const char *activity);
+void progress_expect(struct context *context, uint64_t work);
+void progress_advance(struct context *context, uint64_t work);
+
+typedef struct error *task_function(void *shared, size_t index);
+/* Runs task(shared, 0 .. count - 1) on up to `jobs` threads, this one included, and waits.
+ * Of several errors the one with the lowest index is returned, whatever the timing. */
+MUST_USE struct error *workers_run(struct context *context, size_t count, task_function *task,
+                                   void *shared);
+
+#endif

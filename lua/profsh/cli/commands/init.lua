@@ -1,0 +1,52 @@
+-- The commands that are no scripts. Each is the module profsh.cli.commands.NAME, and comes before a
+-- script of the same name.
+local files = require("profsh.files")
+local messages = require("profsh.messages")
+local parse = require("profsh.cli.parse")
+
+local commands = {}
+
+commands.NAMES = { "list", "help", "new", "test" }
+
+---@type table<string, {usage: string, summary: string, text: string, options: profsh.Option[]}>
+commands.BY_NAME = {
+  list = {
+    usage = "list [TRACE]",
+    summary = "List the scripts, or those that suit a trace",
+    text = "It reads their headers, and runs none of them.",
+    options = {},
+  },
+  help = {
+    usage = "help [NAME]",
+    summary = "Explain a script, or a name of the Lua API",
+    text = "Try `profsh help top`, `profsh help api`, `profsh help trace` or `profsh help focus`.",
+    options = {},
+  },
+  new = {
+    usage = "new NAME [--from SCRIPT]",
+    summary = "Start a script of your own",
+    text = "It goes in the project's .profsh/, else in your config folder; NAME.lua goes here.",
+    options = { { name = "--from", key = "from", value = "SCRIPT", help = "Start from a copy" } },
+  },
+  test = {
+    usage = "test [FOLDER] [--update]",
+    summary = "Hold scripts against their saved outputs",
+    text = 'In a file *.test, each line "$ profsh ..." is followed by what it must print.',
+    options = { { name = "--update", key = "update", help = "Save what is printed now instead" } },
+  },
+}
+
+--- Parses a command's words. For --help it answers, and ends the run.
+---@param name string
+---@param words string[]
+---@return profsh.CommandLine
+function commands.parse(name, words)
+  local line = parse.line(words, commands.BY_NAME[name].options)
+  if line.settings.help then
+    files.write("-", require("profsh.cli.help").of_command(name) .. "\n")
+    messages.fail(0)
+  end
+  return line
+end
+
+return commands

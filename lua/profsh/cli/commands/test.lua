@@ -1,0 +1,140 @@
+-- profsh test [FOLDER] [--update]: holds scripts against their saved outputs. In a file *.test, a
+-- line "$ profsh ..." is a command, and what follows is its output, then its messages, then its
+-- exit status in brackets unless that is 0. Text before the first command is comment.
+local commands = require("profsh.cli.commands")
+local escape = require("profsh.escape")
+local files = require("profsh.files")
+local messages = require("profsh.messages")
+local parse = require("profsh.cli.parse")
+local path = require("profsh.script.search_path")
+local run = require("profsh.run")
+local system = require("profsh.system")
+
+local FOLDER_DEPTH, DIFFERENCES_SHOWN = 8, 10
+--- Words by which a project's test could step outside the sandbox.
+local NEEDS_TRUST =
+  { "^%-o", "^%-%-output", "^%-%-trust", "^%-%-debuginfod", "^%-%-sandbox%-", "^new$", "^test$" }
+
+local function find_tests(place, depth, found)
+  if system.stat(place) == "folder" and depth > 0 then
+    for _, name in ipairs(files.list(place)) do
+      find_tests(place:gsub("/$", "") .. "/" .. name, depth - 1, found)
+    end
+  elseif place:find("%.test$") and files.is_file(place) then
+    table.insert(found, place)
+  end
+  return found
+end
+
+local function lines_of(text)
+  local lines = {}
+  for line in text:gsub("\n+$", ""):gmatch("([^\n]*)\n?") do
+    table.insert(lines, line)
+  end
+  return text:find("[^\n]") and lines or {}
+end
+
+--- Gives the cases, each {number, command, expected}, and the lines before the first.
+local function read_cases(file)
+  local cases, comment = {}, {}
+  for number, line in ipairs(lines_of(files.read_text(file))) do
+    local command = (line .. " "):match("^%$ profsh (.-) ?$")
+    if command then
+      table.insert(cases, { number = number, command = command, expected = {} })
+    else
+      table.insert(cases[1] and cases[#cases].expected or comment, line)
+    end
+  end
+  return cases, comment
+end
+
+--- The lines that a command gives, or nil and why it was not run.
+local function outcome_of(command, folder, is_trusted, extra_option)
+  local words, open_quote = parse.split_words(command)
+  if open_quote then
+    return nil, "a quote is not closed"
+  end
+  for _, word in ipairs(is_trusted and {} or words) do
+    for _, pattern in ipairs(NEEDS_TRUST) do
+      if word:find(pattern) then
+        return nil, ("a project's test may not use %s; if you trust it, add --trust"):format(word)
+      end
+    end
+  end
+  local argv = { assert(system.real_path("/proc/self/exe")), extra_option }
+  local stdout, status, stderr = run(table.move(words, 1, #words, #argv + 1, argv), "", folder)
+  local text = stdout:gsub("[^\n]$", "%0\n")
+    .. stderr
+    .. (status ~= 0 and "[" .. status .. "]" or "")
+  text = text:gsub("\r\n", "\n"):gsub(folder:gsub("%p", "%%%0") .. "/", "")
+  return lines_of((("\n" .. text):gsub("\n(%$ profsh)", "\n %1"):sub(2)))
+end
+
+local function differences(expected, actual)
+  local lines = {}
+  for index = 1, math.max(#expected, #actual) do
+    if expected[index] ~= actual[index] and #lines < DIFFERENCES_SHOWN then
+      lines[#lines + 1] = expected[index] and "  - " .. expected[index]
+      lines[#lines + 1] = actual[index] and "  + " .. actual[index]
+    end
+  end
+  return lines[1] and table.concat(lines, "\n")
+end
+
+local function test_file(file, line, tally)
+  local folder = files.folder_of(assert(system.real_path(file)))
+  local trust = line.settings.trust
+  local is_trusted = trust or not (line.settings.sandbox or (folder .. "/"):find("/%.profsh/"))
+  local extra_option = trust and "--trust" or not is_trusted and "--sandbox" or nil
+  local cases, rewritten = read_cases(file)
+  local has_changed = false
+  for index, case in ipairs(cases) do
+    local expected = lines_of(table.concat(case.expected, "\n"))
+    local actual, problem = outcome_of(case.command, folder, is_trusted, extra_option)
+    local difference = problem and "  " .. problem or differences(expected, actual)
+    local verdict = not difference and "passed"
+      or line.own.update and actual and "updated"
+      or "failed"
+    tally[verdict], has_changed = tally[verdict] + 1, has_changed or verdict == "updated"
+    if difference then
+      local label = verdict == "failed" and "FAIL" or "UPDATED"
+      local report = ("%s %s:%d: profsh %s\n%s\n"):format(
+        label,
+        file,
+        case.number,
+        case.command,
+        difference
+      )
+      files.write("-", escape.lines(report))
+    end
+    table.insert(rewritten, (index > 1 and "\n" or "") .. "$ profsh " .. case.command)
+    table.move(actual or expected, 1, #(actual or expected), #rewritten + 1, rewritten)
+  end
+  if has_changed then
+    files.write(file, table.concat(rewritten, "\n") .. "\n")
+  end
+end
+
+---@param words string[]
+---@return integer
+return function(words)
+  local line = commands.parse("test", words)
+  local places = line.words[1] and line.words
+    or {
+      path.project_folder() or messages.usage("there is no .profsh/ here; name a folder of tests"),
+    }
+  local tally = { passed = 0, failed = 0, updated = 0 }
+  for _, place in ipairs(places) do
+    for _, file in ipairs(find_tests(place, FOLDER_DEPTH, {})) do
+      test_file(file, line, tally)
+    end
+  end
+  if tally.passed + tally.failed + tally.updated == 0 then
+    local advice =
+      'write a line such as "$ profsh top my.trace" in a file NAME.test, and use --update'
+    messages.fail(1, ("there are no tests in %s; %s"):format(table.concat(places, ", "), advice))
+  end
+  local updated = tally.updated > 0 and (", %d updated"):format(tally.updated) or ""
+  files.write("-", ("%d passed, %d failed%s\n"):format(tally.passed, tally.failed, updated))
+  return tally.failed > 0 and 3 or 0
+end

@@ -1,0 +1,261 @@
+-- Runs code that the user has not vouched for. It rests on three things:
+--  1. The code gets globals of its own, with copies of the harmless parts of Lua and profsh. It can
+--     reach no table of the library, not even through a metatable.
+--  2. Methods such as `save` come with every trace, so writing is refused at files.create, for all
+--     code alike, while the sandbox is in use.
+--  3. For that time the process's memory is capped.
+-- A script uses the sandbox until it ends. A guest, which is a view, a reader or a module that
+-- serves other code, may be called back at any time, and so uses it until the process ends.
+local files = require("profsh.files")
+local memory_cap = require("profsh.script.memory_cap")
+local path = require("profsh.script.search_path")
+local profsh = require("profsh")
+local session = require("profsh.cli.session")
+local system = require("profsh.system")
+
+local sandbox = {}
+
+local DEFAULT_ALLOWANCE = 2 << 30
+local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
+  tonumber tostring type xpcall _VERSION print show check]]
+local HARMLESS_PROFSH =
+  "merge builder table version kind_of html list_traces parse_amount usage note"
+local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
+
+local has_script, has_guest = false, false
+
+local function refuse(what, level)
+  local line = path.command_line
+  local remedy = line and line.settings.sandbox and "leave out --sandbox" or "add --trust"
+  error(("the sandbox does not allow %s; if you trust this code, %s"):format(what, remedy), level)
+end
+
+local function refusal(what)
+  return function()
+    refuse(what, 3)
+  end
+end
+
+--- Copies the named fields, or all.
+local function copy(source, names)
+  local result = {}
+  if names then
+    for name in names:gmatch("%S+") do
+      result[name] = source[name]
+    end
+    return result
+  end
+  for key, value in pairs(source) do
+    result[key] = value
+  end
+  return result
+end
+
+local function with_refusals(library, prefix, names)
+  for name in names:gmatch("%S+") do
+    library[name] = refusal(prefix .. name)
+  end
+  return library
+end
+
+-- Files
+
+local function is_within(file, folder)
+  return file == folder or file:sub(1, #folder + 1) == folder .. "/"
+end
+
+--- The folder that code from this source may read: its project, or else its own folder.
+local function project_of(source)
+  local project = path.project_folder()
+  project = project and system.real_path(files.folder_of(project))
+  local own = source and source.origin == "file" and source.folder
+  own = own and system.real_path(own)
+  return own and not (project and is_within(own, project)) and own or project
+end
+
+--- The path without links, if the code may read it.
+local function readable(file, project)
+  if type(file) ~= "string" then
+    error("a file name must be a string", 3)
+  end
+  local real = system.real_path(file)
+  for _, word in ipairs(path.command_line and path.command_line.named or {}) do
+    local named = real and system.real_path(word)
+    if word == file or named and is_within(real, named) then
+      return real or file
+    end
+  end
+  local place = real or system.real_path(files.folder_of(file))
+  if not (project and place and is_within(place, project)) then
+    refuse(("reading %s, which is neither in the project nor on the command line"):format(file), 4)
+  end
+  return real or file
+end
+
+local function guard_writing(file)
+  local line = path.command_line
+  local asked_for = line and line.typed.output and (line.own.output or line.settings.output)
+  if has_script or file ~= asked_for then
+    refuse("writing " .. file, 0)
+  end
+end
+
+local function io_library(project)
+  local library = copy(io, "read write flush type stdin stdout stderr")
+  function library.open(file, mode)
+    if mode ~= nil and mode ~= "r" and mode ~= "rb" then
+      refuse("writing " .. tostring(file), 3)
+    end
+    return io.open(readable(file, project), "rb")
+  end
+  function library.lines(file, ...)
+    return io.lines(file ~= nil and readable(file, project) or nil, ...)
+  end
+  return with_refusals(library, "io.", "popen output input tmpfile close")
+end
+
+-- The rest of Lua, and profsh
+
+local function add_metatable_functions(globals)
+  local own = setmetatable({}, { __mode = "k" })
+  function globals.setmetatable(value, metatable)
+    local current = debug.getmetatable(value)
+    if current and not own[current] then
+      refuse("changing profsh's own objects", 3)
+    elseif type(metatable) == "table" and rawget(metatable, "__gc") ~= nil then
+      refuse("finalizers (__gc), which would run after it has ended", 3)
+    end
+    setmetatable(value, metatable)
+    own[metatable or own] = true
+    return value
+  end
+  function globals.getmetatable(value)
+    return own[debug.getmetatable(value)] and getmetatable(value) or nil
+  end
+end
+
+local function add_loaders(globals, project)
+  function globals.load(chunk, name, _, ...)
+    if type(chunk) == "string" and chunk:find("^\27") then
+      return nil, select(2, pcall(refuse, "bytecode", 0))
+    end
+    return load(chunk, name, "t", select("#", ...) > 0 and (... or {}) or globals)
+  end
+  function globals.loadfile(file, _, environment)
+    return loadfile(readable(file, project), "t", environment or globals)
+  end
+  function globals.dofile(file)
+    return assert(loadfile(readable(file, project), "t", globals))()
+  end
+
+  local loaded = copy(globals, "profsh coroutine io math os string table utf8")
+  function globals.require(name)
+    if type(name) ~= "string" then
+      error("a module's name must be a string", 2)
+    elseif loaded[name] ~= nil then
+      return loaded[name]
+    elseif HARMLESS_MODULES[name:match("^profsh%.(.*)")] then
+      local module = require(name)
+      loaded[name] = type(module) == "table" and copy(module) or module
+      return loaded[name]
+    end
+    local source = path.find_module(name)
+    if not source then
+      refuse(("the module %s, which is no Lua file on the script path"):format(name), 3)
+    end
+    ---@cast source -?
+    local result = path.compile(files.read_text(source.file), source.file, globals)(name)
+    loaded[name] = result == nil or result
+    return loaded[name]
+  end
+end
+
+local function profsh_library(project)
+  local library = copy(profsh, HARMLESS_PROFSH)
+  for name in ("format escape json formats"):gmatch("%S+") do
+    library[name] = copy(profsh[name])
+  end
+  function library.open(paths, options)
+    options = options and copy(options) -- so that what is checked is what is used
+    if options and options.debuginfod then
+      refuse("debuginfod, which uses the network", 3)
+    end
+    return profsh.open(paths, options)
+  end
+  for name in ("read_text is_file"):gmatch("%S+") do
+    library[name] = function(file)
+      return profsh[name]((readable(file, project)))
+    end
+  end
+  return with_refusals(library, "profsh.", "run report write_file")
+end
+
+local function closed_library(name)
+  return setmetatable({}, {
+    __index = function(_, key)
+      refuse(("%s.%s"):format(name, key), 3)
+    end,
+  })
+end
+
+local function new_globals(project)
+  local globals = copy(_G, HARMLESS_GLOBALS)
+  for name in ("coroutine math string table utf8"):gmatch("%S+") do
+    globals[name] = copy(_G[name])
+  end
+  globals.string.dump = refusal("bytecode")
+  globals.io, globals.profsh, globals._G = io_library(project), profsh_library(project), globals
+  globals.os = copy(os, "clock date difftime time exit")
+  with_refusals(globals.os, "os.", "execute getenv remove rename tmpname setlocale")
+  globals.debug, globals.package = closed_library("debug"), closed_library("package")
+  function globals.collectgarbage(option)
+    return collectgarbage(option == "count" and "count" or "collect")
+  end
+  add_metatable_functions(globals)
+  add_loaders(globals, project)
+  return setmetatable(globals, { __index = session.global })
+end
+
+-- Entering and leaving
+
+--- Puts the limits in force, if the sandbox is in use.
+function sandbox.resume()
+  if has_script or has_guest then
+    local line = path.command_line
+    files.guard, path.is_confined = guard_writing, true
+    memory_cap.enforce(line and line.settings.sandbox_memory or DEFAULT_ALLOWANCE)
+  end
+end
+
+--- Begins a script, and gives its globals.
+---@param source? profsh.Source
+---@return table
+function sandbox.enter(source)
+  local globals = new_globals(project_of(source))
+  has_script = true
+  sandbox.resume()
+  return globals
+end
+
+--- Admits a guest, and gives its globals.
+---@param source? profsh.Source
+---@return table
+function sandbox.admit(source)
+  local globals = new_globals(project_of(source))
+  has_guest = has_guest or not has_script
+  sandbox.resume()
+  return globals
+end
+
+--- Called when no code is running any more. Says whether memory was capped.
+---@return boolean
+function sandbox.leave()
+  local was_capped = memory_cap.release()
+  has_script = false
+  if not has_guest then
+    files.guard, path.is_confined = nil, false
+  end
+  return was_capped
+end
+
+return sandbox

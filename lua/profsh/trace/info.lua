@@ -1,0 +1,120 @@
+-- The methods of a trace that describe it. They are documented in types/trace.lua.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+local trace_state = require("profsh.trace.state")
+local tables = require("profsh.table")
+
+local info = {}
+
+local MODULE_COLUMNS = { "name", "state", "path", "build_id", "file", "debug_file", "searched" }
+
+local function append_new(list, seen, name)
+  list[#list + 1] = not seen[name] and name or nil
+  seen[name] = true
+end
+
+--- The current kind, and the names and unit of what is summed; nothing if there are no metrics.
+local function current_kind(trace, kinds)
+  if #kinds == 0 then
+    return nil
+  end
+  local name, metrics, unit = core.measure(trace)
+  for _, kind in ipairs(kinds) do
+    if kind.name == name then
+      return kind, metrics, unit
+    end
+  end
+end
+
+--- The names of the fields, labels included; those and the metrics; and the unit of each.
+local function columns_of(trace, kind)
+  local names, seen, units = {}, {}, {}
+  for _, field in ipairs(kind.fields) do
+    append_new(names, seen, field.name)
+    units[field.name], units[field.alias or field.name] = field.unit, field.unit
+  end
+  for _, label in ipairs(core.labels(trace)) do
+    append_new(names, seen, label)
+    units[label] = "text"
+  end
+  local fields = table.move(names, 1, #names, 1, {})
+  for _, metric in ipairs(kind.metrics) do
+    append_new(names, seen, metric.name)
+    units[metric.name], units[metric.alias or metric.name] = metric.unit, metric.unit
+  end
+  return fields, names, units
+end
+
+local function add_measure(about, trace)
+  local kind, metrics, unit = current_kind(trace, about.kinds)
+  about.fields, about.columns, about.units = {}, {}, {}
+  if kind and metrics then
+    about.kind, about.metric, about.unit = kind.name, metrics[1], unit
+    about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
+    about.fields, about.columns, about.units = columns_of(trace, kind)
+  end
+end
+
+local function modules_of(trace)
+  local modules = core.modules(trace)
+  table.sort(modules, function(a, b)
+    return (a.path or "") .. "\0" .. (a.build_id or "")
+      < (b.path or "") .. "\0" .. (b.build_id or "")
+  end)
+  return tables.build({ columns = MODULE_COLUMNS, rows = modules })
+end
+
+function info:info(options)
+  local reads_events = arguments.options(options, { "events" }, "info").events ~= false
+  local steps = core.state(self).steps or {}
+  local about = {
+    inputs = core.inputs(self),
+    kinds = core.kinds(self),
+    metrics = {},
+    modules = modules_of(self),
+    facts = core.facts(self),
+    warnings = core.messages(self, true),
+    notes = core.messages(self, false),
+    view = table.move(steps, 1, #steps, 1, {}),
+    difference = core.state(self).is_difference or false,
+  }
+  add_measure(about, self)
+  if reads_events and about.metric then
+    about.events, about.first_time, about.last_time = trace_state.extent(self)
+  elseif reads_events then
+    about.events = 0
+  end
+  local formats, seen_formats, seen_metrics = {}, {}, {}
+  for _, input in ipairs(about.inputs) do
+    append_new(formats, seen_formats, input.format)
+    about.duration = input.duration and math.max(input.duration, about.duration or 0)
+      or about.duration
+  end
+  for _, kind in ipairs(about.kinds) do
+    for _, metric in ipairs(kind.metrics) do
+      append_new(about.metrics, seen_metrics, metric.name)
+    end
+  end
+  about.format, about.duration = table.concat(formats, ", "), about.duration or about.last_time
+  return about
+end
+
+function info:has(name)
+  for _, input in ipairs(name == "heap_dump" and core.inputs(self) or {}) do
+    if input.heap_dump then
+      return true
+    end
+  end
+  local kinds = core.kinds(self)
+  for _, kind in ipairs(kinds) do
+    for _, metric in ipairs(kind.metrics) do
+      if metric.name == name or metric.alias == name then
+        return true
+      end
+    end
+  end
+  local kind = current_kind(self, kinds)
+  return kind ~= nil and select(3, columns_of(self, kind))[name] ~= nil
+end
+
+return info

@@ -1,0 +1,172 @@
+-- Gives the trace userdata its methods, and opens traces.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+local trace_state = require("profsh.trace.state")
+
+local trace = {}
+
+-- Each is a table of methods.
+local PARTS = {
+  (require("profsh.trace.views")),
+  (require("profsh.trace.results")),
+  (require("profsh.trace.info")),
+  (require("profsh.trace.save")),
+  require("profsh.trace.picture").methods,
+}
+
+--- A trace of nothing but heap dumps stands for their dominators, once events are needed.
+local function need_events(...)
+  for _, value in ipairs({ ... }) do
+    if core.type_name(value) == "profsh.Trace" and core.state(value).is_bare_dump then
+      require("profsh.heap.dumps").become_dominators(value)
+    end
+  end
+end
+
+local DOMINATOR_COLUMNS = { section = true, type = true, live_bytes = true, live_count = true }
+
+local function is_answered_without_events(method, argument)
+  return method == "has" and not DOMINATOR_COLUMNS[argument]
+    or method == "info" and type(argument) == "table" and argument.events == false
+end
+
+--- Every method, by name.
+---@type table<string, function>
+trace.methods = {
+  close = core.close,
+  heap = function(self)
+    return require("profsh.heap.dumps").chosen(self)
+  end,
+}
+for _, part in ipairs(PARTS) do
+  for name, method in pairs(part) do
+    trace.methods[name] = function(self, ...)
+      trace_state.of(self)
+      if not is_answered_without_events(name, ...) then
+        need_events(self, (...))
+      end
+      return method(self, ...)
+    end
+  end
+end
+
+core.define_trace(function(_, name)
+  return trace.methods[name]
+    or arguments.unknown("a trace has no method", name, arguments.keys(trace.methods))
+end, function(self)
+  if core.is_closed(self) then
+    return "closed trace"
+  end
+  local inputs = core.inputs(self)
+  local source = #inputs == 1 and inputs[1].path or #inputs .. " inputs"
+  return table.concat({ "trace of " .. source, table.unpack(core.state(self).steps or {}) }, ", ")
+end)
+
+local OPTIONS = {
+  "debuginfod",
+  "exe",
+  "input_format",
+  "jobs",
+  "kallsyms",
+  "keep_inputs",
+  "mapping",
+  "records",
+  "strict",
+  "symbols",
+  "sysroot",
+}
+
+local function as_list(value)
+  return type(value) == "table" and value or { value }
+end
+
+--- profsh.merge
+---@param traces profsh.Trace[]
+---@return profsh.Trace
+function trace.merge(traces)
+  local strict, is_difference
+  for _, item in ipairs(arguments.expect(traces, "table", "the argument of merge")) do
+    if core.type_name(item) ~= "profsh.Trace" then
+      arguments.fail("merge takes a list of traces, and this one holds a %s", type(item))
+    end
+    need_events(item)
+    strict = strict or core.state(item).strict
+    is_difference = is_difference or core.state(item).is_difference
+  end
+  if #traces == 0 then
+    arguments.fail("merge takes at least one trace")
+  end
+  local merged = core.merge(traces)
+  core.state(merged).strict, core.state(merged).is_difference = strict, is_difference
+  return merged
+end
+
+local function read_with_lua(reader, format, paths)
+  local builders, traces = require("profsh.trace.builder"), {}
+  for index, path in ipairs(paths) do
+    local _ <close> = builders.reading(path, format)
+    traces[index] = reader(path)
+    if core.type_name(traces[index]) ~= "profsh.Trace" then
+      arguments.fail("the reader %s must return a trace, from a builder's finish()", format)
+    end
+  end
+  return #traces == 1 and traces[1] or trace.merge(traces)
+end
+
+local function lua_reader(format)
+  for _, name in ipairs(core.formats) do
+    if name == format then
+      return nil
+    end
+  end
+  local path = require("profsh.script.search_path")
+  local known = path.names("readers")
+  table.move(core.formats, 1, #core.formats, #known + 1, known)
+  return path.reader(format) or arguments.unknown("there is no input format", format, known)
+end
+
+local function report_messages(opened, strict)
+  local warnings, notes = core.messages(opened, true), core.messages(opened, false)
+  if strict and warnings[1] then
+    error(warnings[1], 0)
+  end
+  for level, texts in ipairs({ warnings, notes }) do
+    for _, text in ipairs(texts) do
+      require("profsh.messages").report(level == 1 and "warning" or "note", text)
+    end
+  end
+end
+
+--- profsh.open
+---@param paths string|string[]
+---@param options? table
+---@return profsh.Trace
+function trace.open(paths, options)
+  options = arguments.options(options, OPTIONS, "profsh.open")
+  paths = as_list(paths)
+  arguments.expect(paths[1], "string", "the path of a trace")
+  for _, path in ipairs(paths) do
+    require("profsh.files").protect(path)
+  end
+  local reader = options.input_format and lua_reader(options.input_format)
+  local jobs = options.jobs and arguments.whole(options.jobs, 1, "jobs")
+  local opened = reader and read_with_lua(reader, options.input_format, core.list_traces(paths))
+    or core.open(paths, options, as_list(options.symbols), jobs)
+  core.state(opened).strict = options.strict
+  core.state(opened).is_bare_dump = #core.kinds(opened) == 0 and core.inputs(opened)[1].heap_dump
+  for _, module in ipairs(core.modules(opened)) do
+    require("profsh.files").protect(module.file or "")
+    require("profsh.files").protect(module.debug_file or "")
+  end
+  report_messages(opened, options.strict)
+  return opened
+end
+
+--- profsh.list_traces
+---@param paths string|string[]
+---@return string[]
+function trace.list(paths)
+  return core.list_traces(as_list(paths))
+end
+
+return trace

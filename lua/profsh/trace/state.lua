@@ -1,0 +1,116 @@
+-- What a trace inherits from the one that it was made of, and how it reports trouble.
+local arguments = require("profsh.arguments")
+local core = require("profsh.core")
+
+local trace_state = {}
+
+---@class profsh.TraceState
+---@field strict? boolean
+---@field steps? string[] the verbs so far, in words
+---@field is_difference? boolean
+---@field is_bare_dump? boolean it holds only heap dumps, which have not been turned into events
+---@field heaps? profsh.Heap[] kept open for as long as the trace
+---@field sections? {first: integer, last: integer, earlier?: table} as chosen; -1 is the last
+---@field extent? table
+
+--- Also checks that a method was called on a trace.
+---@param trace any
+---@return profsh.TraceState
+function trace_state.of(trace)
+  if core.type_name(trace) ~= "profsh.Trace" then
+    arguments.fail("a trace's methods are called with a colon: trace:functions()")
+  end
+  return core.state(trace)
+end
+
+--- A matcher or another argument, in words.
+---@param value any
+---@return string
+function trace_state.spell(value)
+  if type(value) == "function" then
+    return "(a Lua function)"
+  end
+  return tostring(type(value) == "table" and rawget(value, "name") or value)
+end
+
+--- Makes `child` a view of `parent` through this verb.
+---@param child profsh.Trace
+---@param parent profsh.Trace
+---@param verb string
+---@param values any[]
+---@return profsh.Trace
+function trace_state.derive(child, parent, verb, values)
+  local from, to, words = core.state(parent), core.state(child), { verb }
+  for index, value in ipairs(values) do
+    words[index + 1] = trace_state.spell(value)
+  end
+  to.strict, to.is_difference = from.strict, from.is_difference
+  to.heaps, to.sections = from.heaps, from.sections
+  to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
+  table.insert(to.steps, table.concat(words, " "))
+  return child
+end
+
+local planted = setmetatable({}, { __mode = "k" })
+
+--- Remembers which trace a tree is of, since the tree of a difference cannot be drawn by itself.
+---@param root profsh.Node
+---@param trace profsh.Trace
+---@return profsh.Node
+function trace_state.plant(root, trace)
+  planted[root] = trace
+  return root
+end
+
+--- Nil for an inner node, and once the trace has been closed.
+---@param node profsh.Node
+---@return profsh.Trace?
+function trace_state.trace_of_tree(node)
+  return planted[node] and not core.is_closed(planted[node]) and planted[node] or nil
+end
+
+---@param root profsh.Node
+---@return boolean?
+function trace_state.is_tree_of_difference(root)
+  return planted[root] and core.state(planted[root]).is_difference
+end
+
+--- A pass over the events, so it is remembered.
+---@param trace profsh.Trace
+---@return integer events, integer? first_time, integer? last_time, integer? last_release
+function trace_state.extent(trace)
+  local state = core.state(trace)
+  state.extent = state.extent or { core.extent(trace) }
+  return state.extent[1], state.extent[2], state.extent[3], state.extent[4]
+end
+
+--- Raises at once if all of this tree is more than `invert` allows. An inverted one can grow with
+--- the square of the depth, which walking it would find out only when memory has run out.
+---@param root profsh.Node
+function trace_state.check_whole_tree(root)
+  local trace = root.facts.inverted and trace_state.trace_of_tree(root)
+  if not trace then
+    return
+  end
+  local fits, problem = pcall(trace.events, trace, { order = "file" }) -- inverts every stack
+  if not fits then
+    local limit = tostring(problem):match("more than the limit of %d+ frames")
+    error(
+      limit and ("a bottom-up tree cannot be shown whole with %s; give --limit N"):format(limit)
+        or problem,
+      0
+    )
+  end
+end
+
+--- A note, or under `strict` an error.
+---@param trace profsh.Trace
+---@param text string
+function trace_state.complain(trace, text)
+  if core.state(trace).strict then
+    error(text, 0)
+  end
+  require("profsh.messages").report("note", text)
+end
+
+return trace_state

@@ -1,0 +1,136 @@
+/* Chooses the reader for one input and runs it. */
+#include "detect.h"
+#include "profsh/load.h"
+#include "profsh/merge.h"
+
+const struct reader *find_folder_reader(const char *path) {
+    for (const struct reader *const *reader = all_readers; *reader; reader++)
+        if ((*reader)->detect_folder && (*reader)->detect_folder(path))
+            return *reader;
+    return NULL;
+}
+
+static struct error *error_listing_formats(const char *problem) {
+    AUTO(buffer_free) struct buffer names = {0};
+    for (const struct reader *const *reader = all_readers; *reader; reader++)
+        buffer_format(&names, "%s%s", names.size ? ", " : "", (*reader)->name);
+    TRY_ALLOC(!names.failed);
+    return error_new("%s; profsh reads %s", problem, names.data);
+}
+
+static struct error *find_named_reader(const char *name, const struct reader **found) {
+    for (const struct reader *const *reader = all_readers; *reader; reader++)
+        if (!strcmp((*reader)->name, name)) {
+            *found = *reader;
+            return NULL;
+        }
+    return error_wrap(error_listing_formats("no such format"), "--input-format %s", name);
+}
+
+static const struct reader *detect(const struct input *input, bool binary) {
+    for (const struct reader *const *reader = all_readers; *reader; reader++)
+        if ((*reader)->binary == binary && (*reader)->detect && (*reader)->detect(input))
+            return *reader;
+    return NULL;
+}
+
+static struct error *choose_file_reader(struct input *input, const struct reader **reader) {
+    if (!*reader)
+        *reader = detect(input, true);
+    if (input_has_byte_order_mark(input) && !(*reader && (*reader)->binary))
+        TRY(input_decode_text(input));
+    const char *foreign = *reader ? NULL : describe_foreign_format(input->head);
+    if (foreign)
+        return error_new("profsh does not read this format: it is %s", foreign);
+    if (!(*reader && (*reader)->binary))
+        TRY(input_check_line_ends(input));
+    if (!*reader)
+        *reader = detect(input, false);
+    if (*reader)
+        return (*reader)->detect ? NULL : error_new("a %s trace is a folder", (*reader)->name);
+    if (input->damage)
+        return error_new("%s", input->damage);
+    if (!input->head.size)
+        return error_new("it is empty");
+    return error_listing_formats("offset 0: not a known trace format");
+}
+
+static struct error *open_for_reading(struct reading *reading, const struct reader **reader) {
+    if (reading->options->format)
+        TRY(find_named_reader(reading->options->format, reader));
+    if (strcmp(reading->path, "-") != 0 && path_is_folder(reading->path)) {
+        if (!*reader)
+            *reader = find_folder_reader(reading->path);
+        return *reader && (*reader)->detect_folder ? NULL : error_new("it is a folder");
+    }
+    TRY(input_open(reading->context, reading->path, &reading->input));
+    TRY(choose_file_reader(reading->input, reader));
+    TRY(input_expand(reading->input));
+    progress_expect(reading->context, reading->input->size);
+    return NULL;
+}
+
+static struct error *run_reader(struct reading *reading, const struct reader *reader,
+                                const char *label) {
+    struct profile *profile = reading->profile;
+    struct source source = {.path = profile_string(profile, text_of(reading->path)),
+                            .format = profile_string(profile, text_of(reader->name)),
+                            .section_count = 1};
+    TRY_ALLOC(vec_push(&profile->sources, source));
+    const char *damage = reading->input ? reading->input->damage : NULL;
+    if (damage)
+        profile_warn(profile, "%s; what precedes it was read", damage);
+    struct error *error = reader->read(reading);
+    if (profile->failure || profile->stacks.failed) {
+        error_free(error); /* it may be only a consequence */
+        return profile_check(profile);
+    }
+    if (error)
+        return damage ? error_wrap(error, "%s", damage) : error;
+    VEC_EACH (message, &profile->messages)
+        message->text =
+            profile_format(profile, "%s: %s", label, profile_chars(profile, message->text));
+    return profile_seal(profile);
+}
+
+/* With a pool, the trace is left there. */
+static struct error *read_into(struct reading *reading, const char *label, struct pool *pool) {
+    const struct reader *reader = NULL;
+    TRY(open_for_reading(reading, &reader));
+    TRY_ALLOC(reading->profile = profile_create());
+    if (!pool || !reader->pools) {
+        TRY(run_reader(reading, reader, label));
+        return pool ? profile_absorb(pool->profile, &reading->profile, ABSORB_SHARE) : NULL;
+    }
+    reading->pooled_stacks = &pool->stacks;
+    profile_swap_names(reading->profile, pool->profile);
+    struct error *error = run_reader(reading, reader, label);
+    profile_swap_names(reading->profile, pool->profile);
+    return error ? error : profile_absorb(pool->profile, &reading->profile, ABSORB_SAME_NAMES);
+}
+
+struct error *read_trace(struct context *context, const char *path,
+                         const struct open_options *options, struct profile **profile) {
+    const char *label = strcmp(path, "-") ? path : "standard input";
+    struct reading reading = {.context = context, .options = options, .path = path};
+    struct error *error = read_into(&reading, label, NULL);
+    input_release(&reading.input);
+    if (error)
+        profile_release(&reading.profile);
+    *profile = reading.profile;
+    return error_wrap(error, "%s", label);
+}
+
+struct error *pool_trace(struct context *context, const char *path,
+                         const struct open_options *options, struct pool *pool) {
+    struct reading reading = {.context = context, .options = options, .path = path};
+    struct error *error = read_into(&reading, path, pool);
+    input_release(&reading.input);
+    profile_release(&reading.profile);
+    return error_wrap(error, "%s", path);
+}
+
+void pool_free(struct pool *pool) {
+    profile_release(&pool->profile);
+    stack_cache_free(&pool->stacks);
+}

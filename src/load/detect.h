@@ -1,0 +1,30 @@
+/* Reading one trace: what the loader needs from detect.c. */
+#ifndef PROFSH_LOAD_DETECT_H
+#define PROFSH_LOAD_DETECT_H
+
+#include "profsh/stack_cache.h"
+
+#include "profsh/path.h"
+#include "profsh/readers.h"
+
+/* Several traces in one profile. The files of a fleet have much the same names and stacks, so a
+ * reader that `pools` finds them here, instead of making them anew for merging to translate. */
+struct pool {
+    struct profile *profile;
+    struct stack_cache stacks;
+};
+void pool_free(struct pool *pool);
+
+/* The reader that takes this folder as one trace, or NULL. */
+const struct reader *find_folder_reader(const char *path);
+/* Tells the format of one file or folder and reads it. Errors and messages name the path. */
+MUST_USE struct error *read_trace(struct context *context, const char *path,
+                                  const struct open_options *options, struct profile **profile);
+/* The same, into a pool. After an error that is fit only to be freed. */
+MUST_USE struct error *pool_trace(struct context *context, const char *path,
+                                  const struct open_options *options, struct pool *pool);
+/* Reads each trace into `merged`. One that fails is skipped with a warning, unless `strict`. */
+MUST_USE struct error *merge_traces(struct context *context, const path_list *traces,
+                                    const struct open_options *options, struct profile *merged);
+
+#endif

@@ -1,0 +1,180 @@
+/* Merges many inputs, in the order given. Each worker reads a run of small files, and absorbs it
+ * when its turn comes; a large file has the workers to itself. */
+#include "detect.h"
+#include "profsh/load.h"
+#include "profsh/merge.h"
+
+#include <sys/stat.h>
+
+/* A run's bounds must not depend on the number of workers, since results might. */
+#define RUN_FILES 64
+#define RUN_BYTES ((off_t)4 << 20)
+#define SMALL_FILE ((off_t)2 << 20)
+
+struct merger {
+    struct context *context;
+    const path_list *traces;
+    const struct open_options *options;
+    struct profile *merged;
+    struct event_sums sums;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t turn_passed;
+    size_t taken, absorbed; /* traces so far */
+    struct error *failure;
+};
+
+struct run {
+    size_t first, count;
+};
+
+static bool is_fleet(const struct merger *merger) {
+    return merger->traces->count > FLEET_SIZE;
+}
+
+static bool can_skip(const struct merger *merger, const struct error *error) {
+    return !merger->options->strict && error->kind == ERROR_FAILED;
+}
+
+/* A file that is skipped gives a profile with only the warning. */
+static struct error *read_or_skip(const struct merger *merger, const char *path,
+                                  struct profile **part) {
+    struct error *error = read_trace(merger->context, path, merger->options, part);
+    if (!error || !can_skip(merger, error))
+        return error;
+    if ((*part = profile_create()))
+        profile_warn(*part, "%s (skipped)", error->message);
+    error_free(error);
+    return *part ? profile_check(*part) : error_no_memory();
+}
+
+static struct error *read_apart(const struct merger *merger, struct run run, struct profile **all) {
+    TRY(read_or_skip(merger, merger->traces->items[run.first], all));
+    for (size_t i = 1; i < run.count; i++) {
+        const char *path = merger->traces->items[run.first + i];
+        AUTO(profile_release) struct profile *part = NULL;
+        TRY(read_or_skip(merger, path, &part));
+        TRY(error_wrap(profile_absorb(*all, &part, ABSORB_SHARE), "%s", path));
+    }
+    return NULL;
+}
+
+static struct error *read_pooled(const struct merger *merger, struct run run,
+                                 struct profile **all) {
+    AUTO(pool_free) struct pool pool = {.profile = profile_create()};
+    TRY_ALLOC(pool.profile);
+    for (size_t i = 0; i < run.count; i++)
+        TRY(pool_trace(merger->context, merger->traces->items[run.first + i], merger->options,
+                       &pool));
+    *all = profile_retain(pool.profile);
+    return NULL;
+}
+
+static struct error *read_run(const struct merger *merger, struct run run, struct profile **all) {
+    if (run.count > 1) {
+        struct error *error = read_pooled(merger, run, all);
+        if (!error || error->kind != ERROR_FAILED)
+            return error;
+        error_free(error); /* the bad file has left its names in the pool, so start again */
+    }
+    return read_apart(merger, run, all);
+}
+
+static bool can_be_summed(const struct profile *part) {
+    VEC_EACH (kind, &part->kinds)
+        if ((*kind)->snapshot || kind_find_column(*kind, "time") >= 0 ||
+            kind_find_column(*kind, "section") >= 0)
+            return false;
+    return true;
+}
+
+static struct error *absorb_run(struct merger *merger, struct run run, struct profile **all) {
+    bool sums = is_fleet(merger) && !merger->options->keep_inputs && can_be_summed(*all);
+    struct error *error = sums ? profile_absorb_summed(merger->merged, all, &merger->sums)
+                               : profile_absorb(merger->merged, all, ABSORB_SHARE);
+    char *const *paths = merger->traces->items + run.first;
+    return run.count == 1 ? error_wrap(error, "%s", paths[0])
+                          : error_wrap(error, "%s to %s", paths[0], paths[run.count - 1]);
+}
+
+/* Reads the run, waits for those before it, and absorbs it. */
+static void merge_run(struct merger *merger, struct run run) {
+    AUTO(profile_release) struct profile *all = NULL;
+    struct error *error = read_run(merger, run, &all);
+    pthread_mutex_lock(&merger->lock);
+    while (merger->absorbed != run.first)
+        pthread_cond_wait(&merger->turn_passed, &merger->lock);
+    if (merger->failure)
+        error_free(error);
+    else
+        merger->failure = error ? error : absorb_run(merger, run, &all);
+    merger->absorbed += run.count;
+    pthread_cond_broadcast(&merger->turn_passed);
+    pthread_mutex_unlock(&merger->lock);
+}
+
+/* Takes no files at the end, after a failure, and where a large one is next. */
+static struct run take_small_files(struct merger *merger) {
+    pthread_mutex_lock(&merger->lock);
+    struct run run = {merger->taken, 0};
+    size_t most = MIN(is_fleet(merger) ? RUN_FILES : 1, merger->traces->count - run.first);
+    for (off_t bytes = 0; !merger->failure && run.count < most && bytes < RUN_BYTES; run.count++) {
+        const char *path = merger->traces->items[run.first + run.count];
+        struct stat status;
+        if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+            status.st_size > SMALL_FILE)
+            break;
+        bytes += status.st_size;
+    }
+    merger->taken += run.count;
+    pthread_mutex_unlock(&merger->lock);
+    return run;
+}
+
+static struct error *merge_small_files(void *shared, size_t worker) {
+    (void)worker;
+    for (struct run run; (run = take_small_files(shared)).count;)
+        merge_run(shared, run);
+    return NULL;
+}
+
+static struct error *merge_all(struct merger *merger) {
+    while (!merger->failure && merger->taken < merger->traces->count) {
+        struct error *cancelled =
+            workers_run(merger->context, merger->context->jobs, merge_small_files, merger);
+        if (cancelled) {
+            error_free(merger->failure);
+            return cancelled;
+        }
+        if (!merger->failure && merger->taken < merger->traces->count)
+            merge_run(merger, (struct run){merger->taken++, 1});
+    }
+    return merger->failure;
+}
+
+static void merger_free(struct merger *merger) {
+    event_sums_free(&merger->sums);
+}
+
+struct error *merge_traces(struct context *context, const path_list *traces,
+                           const struct open_options *options, struct profile *merged) {
+    AUTO(merger_free)
+    struct merger merger = {.context = context,
+                            .traces = traces,
+                            .options = options,
+                            .merged = merged,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .turn_passed = PTHREAD_COND_INITIALIZER};
+    TRY(merge_all(&merger));
+    TRY(event_sums_write(&merger.sums, merged));
+    if (merger.sums.kinds.count)
+        profile_note(merged,
+                     "equal events of the %zu inputs were added up, so `input` is empty and "
+                     "`events` counts the sums; --keep-inputs keeps them apart",
+                     merged->sources.count);
+    TRY(profile_seal(merged));
+    if (!merged->sources.count)
+        return error_new("none of the %zu inputs could be read: %s", traces->count,
+                         profile_chars(merged, merged->messages.items[0].text));
+    return NULL;
+}

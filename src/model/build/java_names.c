@@ -1,0 +1,30 @@
+/* Java class names as source code spells them, from any of the JVM's spellings. */
+#include "profsh/names.h"
+
+static const char *primitive_name(char code) {
+    static const char codes[] = "ZCFDBSIJ";
+    static const char *const names[] = {"boolean", "char",  "float", "double",
+                                        "byte",    "short", "int",   "long"};
+    const char *found = memchr(codes, code, sizeof codes - 1);
+    return found ? names[found - codes] : NULL;
+}
+
+string_id profile_java_class(struct profile *profile, struct text name) {
+    size_t dimensions = 0;
+    for (; text_starts(name, TEXT("[")); dimensions++)
+        name = text_after(name, 1);
+    if (dimensions && name.size == 1 && primitive_name(name.data[0]))
+        name = text_of(primitive_name(name.data[0]));
+    else if (text_starts(name, TEXT("L")) && text_ends(name, TEXT(";")))
+        name = (struct text){name.data + 1, name.size - 2};
+    AUTO(buffer_free) struct buffer spelled = {0};
+    buffer_add(&spelled, name);
+    for (size_t i = 0; i < spelled.size; i++)
+        if (spelled.data[i] == '/')
+            spelled.data[i] = '.';
+    while (dimensions--)
+        buffer_add(&spelled, TEXT("[]"));
+    if (spelled.failed)
+        profile_fail(profile, error_no_memory());
+    return profile_string(profile, buffer_text(&spelled));
+}

@@ -1,0 +1,105 @@
+/* Expressions: Lua's syntax over an event's fields.
+ *
+ * Parsing gives a tree that knows no kind. Binding it to a kind gives a program: typed steps in
+ * order of evaluation, each of which fills one column for a whole batch.
+ */
+#ifndef PROFSH_QUERY_EXPRESSION_EXPRESSION_H
+#define PROFSH_QUERY_EXPRESSION_EXPRESSION_H
+
+#include "../view.h"
+
+#include <math.h>
+
+/* Bounds the recursion of the parser and the binder, and a program's memory. */
+#define TERM_LIMIT 1000
+
+enum operation {
+    OP_CONSTANT,
+    OP_NIL,
+    OP_FIELD,
+    OP_STACK_TEST,
+    OP_LEAF_NAME,
+    OP_TO_REAL,
+    OP_TRUTH,
+    OP_NOT,
+    OP_LENGTH,
+    OP_AND,
+    OP_OR,
+    OP_EQUAL,
+    OP_UNEQUAL,
+    OP_LESS,
+    OP_AT_MOST,
+    OP_CONCAT,
+    OP_ADD,
+    OP_SUBTRACT,
+    OP_MULTIPLY,
+    OP_DIVIDE,
+    OP_FLOOR_DIVIDE,
+    OP_MODULO,
+    OP_POWER,
+    OP_CEIL_POW,
+    OP_BIT_AND,
+    OP_BIT_OR,
+    OP_BIT_XOR,
+    OP_SHIFT_LEFT,
+    OP_SHIFT_RIGHT,
+    /* Aggregates, which only a group takes, and only outermost. */
+    OP_SUM,
+    OP_MIN,
+    OP_MAX,
+    OP_MEAN,
+    OP_QUANTILE,
+};
+
+struct expression {
+    enum operation operation;
+    const char *name; /* of a field, or the operator as written */
+    const struct expression *left, *right;
+    enum value_type type; /* these three describe a constant */
+    enum unit unit;
+    int64_t value;
+    const uint8_t *answers; /* of a stack test, by recorded stack */
+    const string_id *names; /* of the innermost frames, likewise */
+};
+
+/* The tree lives in `arena`. has() and leaf() look at the stacks as `view` has them. */
+MUST_USE struct error *expression_parse(struct view *view, struct arena *arena, struct text text,
+                                        struct buffer *unmatched,
+                                        const struct expression **expression);
+
+/* Whether running it may add strings to the profile, which only one thread may do. */
+bool expression_makes_text(const struct expression *expression);
+
+struct step {
+    enum operation operation;
+    enum value_type type;
+    enum unit unit;
+    const struct expression *source;
+    struct step *left, *right;
+    struct field field;
+    bool is_uniform; /* within the current batch */
+    int64_t values[BATCH_SIZE];
+};
+
+struct program {
+    VEC(struct step *) steps; /* the last gives the result */
+};
+
+MUST_USE struct error *program_bind(struct program *program, const struct expression *expression,
+                                    const struct view *view, const struct kind *kind);
+/* Leaves the program empty and ready for another binding. */
+void program_free(struct program *program);
+static inline const struct step *program_result(const struct program *program) {
+    return vec_last(&program->steps);
+}
+/* The value for every row of the scan's batch. Text that cannot be stored fails the profile. */
+const int64_t *program_run(struct program *program, const struct scan *scan);
+/* Clears keep[row] where the value is false or nil. */
+void program_filter(struct program *program, const struct scan *scan, uint8_t *keep);
+
+/* One bit pattern for every missing real, so that they group together. */
+static inline int64_t nil_of(enum value_type type) {
+    return type == VALUE_REAL ? value_from_real(NAN) : VALUE_NIL;
+}
+
+#endif

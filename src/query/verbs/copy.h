@@ -1,0 +1,55 @@
+/* Copies what a view shows into a new profile, for the verbs that change events. */
+#ifndef PROFSH_QUERY_VERBS_COPY_H
+#define PROFSH_QUERY_VERBS_COPY_H
+
+#include "../view.h"
+#include "profsh/event_writer.h"
+#include "profsh/merge.h"
+
+struct copier {
+    struct view *view;
+    struct translation translation;
+    uint32_t first_source;
+    struct stack_copier stacks;
+};
+
+/* Copies the view's sources, facts and messages at once. */
+MUST_USE struct error *copier_init(struct copier *copier, struct view *view,
+                                   struct profile *profile);
+void copier_free(struct copier *copier);
+
+/* The column of `kind` that means the same as `wanted`, or -1. */
+int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted);
+
+/* Where one column of the new kind comes from. */
+struct feed {
+    bool is_present;
+    struct field field;
+};
+
+/* The copying of one kind's events. */
+struct transfer {
+    struct copier *copier;
+    struct scan *scan;
+    struct event_writer writer;
+    struct feed *feeds;
+    int64_t (*values)[BATCH_SIZE]; /* by column of the new kind, for the scan's batch */
+};
+
+/* Opens the scan, or leaves it NULL if the view's filters name a field that this kind lacks and
+ * the kind is not the current one: such a kind is left out. */
+MUST_USE struct error *transfer_open(struct transfer *transfer, struct copier *copier,
+                                     const struct kind *kind, unsigned flags);
+/* Adds the view's labels to `target` as fields. Each column is then fed by the one of its name. */
+MUST_USE struct error *transfer_connect(struct transfer *transfer, struct kind *target);
+/* Fills `values`, which the caller may then change. */
+void transfer_read(struct transfer *transfer);
+/* Writes the kept rows; `roots`, if not NULL, has the stack to put beneath each. */
+void transfer_write(struct transfer *transfer, const stack_id *roots);
+void transfer_free(struct transfer *transfer);
+
+/* Seals the profile and opens a view of it that measures what `original` does. */
+MUST_USE struct error *view_of_copy(const struct view *original, struct profile *profile,
+                                    struct view **result);
+
+#endif
