@@ -2,7 +2,11 @@
  *
  * Objects are renumbered in depth-first order, from 1 for the root; 0 is unreachable. A dump has
  * tens of millions, so four arrays serve every phase under changing names, and only the edges that
- * lead to a lower number are ever reversed: the others are folded into `semis` on sight. */
+ * lead to a lower number are ever reversed: the others are folded into `semis` on sight.
+ *
+ * An object that a strong path reaches is kept alive by strong paths alone. So a first search marks
+ * those objects, and after it no weak reference counts towards one of them, nor does any reference
+ * from an object that is itself only weakly reachable. */
 #include "dump.h"
 
 #define EDGES_AT_ONCE 512
@@ -20,12 +24,14 @@ struct solver {
     uint32_t *numbers; /* by object */
     uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
     uint32_t *semis, *spare[2];
+    uint8_t *strong; /* a bit for each object that a strong path reaches */
 };
 
 static void solver_free(struct solver *solver) {
     free(solver->numbers);
     free(solver->parents);
     free(solver->semis);
+    free(solver->strong);
     free(solver->spare[0]);
     free(solver->spare[1]);
 }
@@ -46,6 +52,46 @@ static inline void prefetch_edges(const struct solver *solver, uint32_t cursor) 
     }
 }
 
+static inline bool has_bit(const uint8_t *bits, object_id object) {
+    return bits[object / 8] >> object % 8 & 1;
+}
+
+static inline void set_bit(uint8_t *bits, object_id object) {
+    bits[object / 8] |= (uint8_t)(1 << object % 8);
+}
+
+/* A breadth-first search, whose queue tells what to fetch early. */
+static struct error *mark_strong(struct solver *solver) {
+    const struct heap *heap = solver->heap;
+    object_id *queue = solver->spare[0];
+    size_t count = 1;
+    TRY_ALLOC(solver->strong = mem_zeroed(heap->graph.count / 8 + 1, 1));
+    set_bit(solver->strong, queue[0] = 0);
+    for (size_t next = 0; next < count; next++) {
+        TRY(heap_poll(heap, next));
+        if (next + 2 * SOURCES_AHEAD < count) {
+            __builtin_prefetch(&heap->graph.starts[queue[next + 2 * SOURCES_AHEAD]]);
+            __builtin_prefetch(&heap->graph.class_of[queue[next + 2 * SOURCES_AHEAD]]);
+            __builtin_prefetch(
+                &heap->graph.edges.items[heap->graph.starts[queue[next + SOURCES_AHEAD]]]);
+        }
+        for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
+            uint32_t edge = next_edge(heap, queue[next], &cursor);
+            if (!(edge & EDGE_WEAK) && !has_bit(solver->strong, edge))
+                set_bit(solver->strong, queue[count++] = edge);
+        }
+    }
+    return NULL;
+}
+
+/* The target of an object's next reference, or 0 if that reference does not keep it alive. */
+static inline object_id next_kept(const struct solver *solver, object_id object, uint32_t *cursor) {
+    uint32_t edge = next_edge(solver->heap, object, cursor);
+    object_id target = edge & ~EDGE_WEAK;
+    bool is_weak = (edge & EDGE_WEAK) || !has_bit(solver->strong, object);
+    return is_weak && has_bit(solver->strong, target) ? 0 : target;
+}
+
 static struct error *number_depth_first(struct solver *solver) {
     uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
     /* This says no more than `numbers`, but it fits the cache. */
@@ -59,11 +105,11 @@ static struct error *number_depth_first(struct solver *solver) {
             at = solver->parents[at];
             continue;
         }
-        object_id target = next_edge(solver->heap, objects[at], &cursors[at]) & ~EDGE_WEAK;
+        object_id target = next_kept(solver, objects[at], &cursors[at]);
         prefetch_edges(solver, cursors[at]);
-        if (seen[target / 8] >> target % 8 & 1)
+        if (has_bit(seen, target))
             continue;
-        seen[target / 8] |= (uint8_t)(1 << target % 8);
+        set_bit(seen, target);
         TRY(heap_poll(solver->heap, count));
         solver->numbers[target] = count;
         solver->parents[count] = at;
@@ -121,7 +167,7 @@ static struct error *reverse_range(void *shared, size_t index) {
     for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
         uint32_t from = solver->numbers[object];
         for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
-            object_id target = next_edge(heap, object, &cursor) & ~EDGE_WEAK;
+            object_id target = next_kept(solver, object, &cursor);
             __builtin_prefetch(&solver->numbers[target]);
             edges[count++] = (struct edge){from, target};
             if (count == EDGES_AT_ONCE) {
@@ -249,6 +295,7 @@ static struct error *solve(const struct heap *heap, struct heap_tree *tree) {
               (solver.semis = mem_alloc(room, sizeof(uint32_t))) &&
               (solver.spare[0] = mem_alloc(room, sizeof(uint32_t))) &&
               (solver.spare[1] = mem_alloc(room, sizeof(uint32_t))));
+    TRY(mark_strong(&solver));
     TRY(number_depth_first(&solver));
     TRY(find_semidominators(&solver));
     find_dominators(&solver);

@@ -31,7 +31,7 @@ describe("an experiment that gprofng has just recorded", function()
 
   it("has the numbers of gprofng display text", function()
     for metric, theirs in pairs({
-      cpu = "i.totalcpu",
+      booked_cpu = "i.totalcpu",
       alloc_bytes = "i+heapallocbytes",
       alloc_count = "i+heapalloccnt",
       live_bytes = "i+heapleakbytes",
@@ -41,7 +41,7 @@ describe("an experiment that gprofng has just recorded", function()
         { "gprofng", "display", "text", "-metrics", theirs .. ":name", "-functions", "t.er" },
         folder
       )
-      local view, scale = trace:metric(metric), metric == "cpu" and 1e9 or 1
+      local view, scale = trace:metric(metric), metric == "booked_cpu" and 1e9 or 1
       local ours = costs.by_name(view)
       ours["<Total>"] = { 0, view:total() }
       assert(view:total() > 0, metric)

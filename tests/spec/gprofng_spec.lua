@@ -137,14 +137,38 @@ describe("a gprofng clock profile", function()
     )
   end)
 
-  it("says when the samples fall short of the CPU time", function()
-    local function usage(seconds)
-      return ("\0"):rep(72) .. ("<i8"):pack(seconds) .. ("\0"):rep(424)
+  local LOST_TIMER = '<event kind="cwarn" id="207">1000 -> 0</event>\n'
+
+  --- Ticks of 1 ms on the main thread (f1) and another (f2), in a run that used `used_ms` of CPU.
+  local function open_ticks(main, other, used_ms, log)
+    local function usage(ms)
+      return ("\0"):rep(72) .. ("<i8i8"):pack(ms // 1000, ms % 1000 * MS) .. ("\0"):rep(416)
     end
-    local spec =
-      { profile = { tick(5, { 1 }) }, log = '<event kind="cwarn" id="207">1000 -> 0</event>\n' }
-    local _, said = open(spec, { ["t.er/overview"] = usage(1) .. usage(3) })
-    support.matches(said, "add up to 1 ms, but the system counted 2000 ms.*%-p 100")
+    local ticks = { { 5, { 1 }, RUNNING, main }, { 6, { 2 }, RUNNING, other, tid = 8 } }
+    local files = { ["t.er/overview"] = usage(20) .. usage(20 + used_ms) }
+    return open({ profile = ticks, log = log }, files)
+  end
+
+  it("weighs the main thread's samples by 100 ms where it lost its timer", function()
+    for _, log in ipairs({ LOST_TIMER, "" }) do -- a run that was killed lacks the warning
+      local trace, said = open_ticks(20, 500, 2550, log)
+      equal({ costs.stacks(trace), said }, { { f1 = 2000 * MS, f2 = 500 * MS }, "" })
+      equal(costs.stacks(trace:metric("booked_cpu")), { f1 = 20 * MS, f2 = 500 * MS })
+    end
+  end)
+
+  it("weighs samples by the kernel's tick where that is longer than their interval", function()
+    equal(costs.stacks((open_ticks(2, 500, 2200, LOST_TIMER))), { f1 = 200 * MS, f2 = 2000 * MS })
+    equal(costs.stacks((open_ticks(300, 200, 2000))), { f1 = 1200 * MS, f2 = 800 * MS })
+  end)
+
+  it("leaves samples alone that agree with the system's count", function()
+    equal(costs.stacks((open_ticks(300, 200, 520))), { f1 = 300 * MS, f2 = 200 * MS })
+  end)
+
+  it("says when the samples fall short of the CPU time even so", function()
+    local _, said = open_ticks(1, 0, 2000, LOST_TIMER)
+    contains(said, "add up to 100 ms, but the system counted 2000 ms")
   end)
 end)
 
@@ -294,6 +318,14 @@ describe("a damaged gprofng experiment", function()
     equal(costs.stacks(trace), { [""] = MS })
     contains(said, "profile: offset 52: an event is cut short")
     contains(said, "data.frameinfo is missing")
+  end)
+
+  it("is noticed when it was cut between events or in a block's padding", function()
+    for _, size in ipairs({ 52, 1000 }) do
+      local path = experiment(spec)
+      support.write(path .. "/profile", support.read(path .. "/profile"):sub(1, size))
+      support.matches(select(2, costs.open(path)), "^warning: .*ends inside a block")
+    end
   end)
 
   it("is refused without a usable log", function()

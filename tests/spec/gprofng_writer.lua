@@ -19,6 +19,11 @@ local function packet(order, type, body)
   return (order .. "I2I2"):pack(#body + 4, type) .. body
 end
 
+--- Pads packets to a whole number of blocks, as the collector does.
+function writer.blocks(packets)
+  return packets .. ("\0"):rep(-#packets % 16384)
+end
+
 local function declaration(file, states)
   local attributes = FILES[file][1]:format(states)
   local lines = { ('<profile %s>\n<profdata fname="%s"/>'):format(attributes, file) }
@@ -74,7 +79,7 @@ function writer.files(spec)
       end
       packets[index] = packet(order, PACKET_TYPE, body)
     end
-    files[file] = spec[file] and table.concat(packets) .. packet(order, 0, "") .. ("\0"):rep(64)
+    files[file] = spec[file] and writer.blocks(table.concat(packets) .. packet(order, 0, ""))
     log[#log + 1] = spec[file] and declaration(file, spec.states or 1)
   end
   local map = {}

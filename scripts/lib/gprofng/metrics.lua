@@ -55,10 +55,12 @@ end
 ---@param metric gprofng.Metric
 ---@return profsh.Trace?
 function metrics.view(trace, metric)
+  -- gprofng shows the time that its collector booked, not the true time.
+  local name = metric.metric == "cpu" and trace:has("booked_cpu") and "booked_cpu" or metric.metric
   for _, kind in ipairs(trace:info().kinds) do
     for _, column in ipairs((metric.kind or kind.name) == kind.name and kind.metrics or {}) do
-      if (column.name == metric.metric or column.alias == metric.metric) and kind.events > 0 then
-        local view = trace:kind(kind.name):metric(metric.metric)
+      if (column.name == name or column.alias == name) and kind.events > 0 then
+        local view = trace:kind(kind.name):metric(name)
         return metric.where and view:where(metric.where) or view
       end
     end

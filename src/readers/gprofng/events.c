@@ -1,4 +1,4 @@
-/* The fields that all events share, and the kinds that need no replay: clock, locks, counters. */
+/* The fields that all events share, and the kinds that need no replay: locks and counters. */
 #include "gprofng.h"
 
 static const struct column_spec common_columns[] = {
@@ -93,43 +93,6 @@ void gp_writer_end(struct gp_writer *writer) {
 int64_t gp_duration_since(const struct gp_packet *packet, enum gp_field field) {
     int64_t start = gp_signed(packet, field), end = gp_signed(packet, GP_TSTAMP);
     return start > 0 && end > start ? end - start : 0;
-}
-
-static void write_ticks(struct gp_writer *writer, const struct gp_packet *packet, uint64_t state,
-                        uint32_t ticks) {
-    static const char *const states[GP_STATE_COUNT] = {
-        "user",         "system", "trap",  "text fault", "data fault",
-        "kernel fault", "lock",   "sleep", "run queue",  "stopped"};
-    struct gp_experiment *experiment = writer->experiment;
-    int64_t time;
-    if (!ticks || __builtin_mul_overflow(ticks, experiment->log.tick, &time))
-        return;
-    int64_t cpu = state <= 2 || state >= GP_STATE_COUNT ? time : 0;
-    string_id name = experiment->log.has_states && state < GP_STATE_COUNT
-                         ? profile_string(experiment->profile, text_of(states[state]))
-                         : 0;
-    experiment->run->sampled_cpu += (uint64_t)cpu;
-    gp_write(writer, gp_event_of(packet), 0, (int64_t[]){cpu, ticks, time, name});
-}
-
-struct error *gp_read_clock(struct gp_experiment *experiment) {
-    /* Only Solaris samples threads that are off the processor, and so has the last two. */
-    static const struct column_spec columns[] = {
-        METRIC("cpu", UNIT_NS), METRIC("samples", UNIT_COUNT), METRIC("wall", UNIT_NS),
-        FIELD("state", UNIT_TEXT)};
-    AUTO(gp_packets_free) struct gp_packets packets = {0};
-    AUTO(gp_writer_end)
-    struct gp_writer writer =
-        gp_writer_begin(experiment, "clock", columns, experiment->log.has_states ? 4 : 2);
-    TRY(gp_packets_open(experiment, GP_CLOCK, &packets));
-    for (struct gp_packet packet; gp_packets_next(&packets, &packet);) {
-        write_ticks(&writer, &packet, gp_unsigned(&packet, GP_MSTATE),
-                    (uint32_t)gp_unsigned(&packet, GP_NTICK));
-        for (int state = 0; packet.layout->fields[GP_UCPU].size && state < GP_STATE_COUNT; state++)
-            write_ticks(&writer, &packet, (uint64_t)state,
-                        (uint32_t)gp_unsigned(&packet, GP_UCPU + state));
-    }
-    return gp_packets_end(&packets);
 }
 
 struct error *gp_read_locks(struct gp_experiment *experiment) {

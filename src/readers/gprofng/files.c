@@ -56,9 +56,6 @@ struct error *gp_packets_open(const struct gp_experiment *experiment, enum gp_da
     if (packets->input) {
         packets->window = window_over(packets->input, 0, UINT64_MAX);
         progress_expect(experiment->run->reading->context, packets->input->size);
-    } else if (packets->stream->file.size) {
-        profile_warn(experiment->profile, "%s%.*s is missing, and with it the events that it held",
-                     experiment->prefix, TEXT_ARGS(packets->stream->file));
     }
     return NULL;
 }
@@ -94,12 +91,20 @@ bool gp_packets_next(struct gp_packets *packets, struct gp_packet *packet) {
 
 struct error *gp_packets_end(struct gp_packets *packets) {
     const struct gp_experiment *experiment = packets->experiment;
-    if (packets->damaged.count)
+    if (!packets->input && packets->stream->file.size)
+        profile_warn(experiment->profile, "%s%.*s is missing, and with it the events that it held",
+                     experiment->prefix, TEXT_ARGS(packets->stream->file));
+    else if (packets->damaged.count)
         profile_warn(experiment->profile,
                      "%s%.*s: offset %" PRIu64 ": an event is cut short or damaged and was dropped "
                      "(%" PRIu64 " in all)",
                      experiment->prefix, TEXT_ARGS(packets->stream->file), packets->damaged.first,
                      packets->damaged.count);
+    else if (packets->input && packets->input->size % SMALLEST_BLOCK)
+        profile_warn(experiment->profile,
+                     "%s%.*s: offset %" PRIu64 ": the file ends inside a block, so it was cut and "
+                     "events may be missing",
+                     experiment->prefix, TEXT_ARGS(packets->stream->file), packets->input->size);
     return window_end(&packets->window);
 }
 

@@ -73,7 +73,9 @@ struct gp_log {
     int64_t start, end, unix_start;
     uint64_t pid, page_size, tick; /* the tick in ns */
     size_t word_size;
-    bool has_run, has_ended, big_endian, is_linux, is_java, has_states, lost_timer;
+    bool has_run, has_ended, big_endian, is_linux, is_java, has_states;
+    bool lost_timer;       /* the collector warned that its interval was not in effect */
+    bool clock_began_late; /* after the experiment had opened, which can cause that */
     struct text command;
     int_list sections; /* when each began */
     struct gp_stream streams[GP_DATA_COUNT];
@@ -103,7 +105,7 @@ struct gp_run {
     VEC(struct gp_label_change) labels;
     VEC(struct gp_image) images; /* by image_index */
     uint64_t generated_size;     /* of the code without a file, laid end to end */
-    uint64_t sampled_cpu, true_cpu, reallocs, reallocs_with_source;
+    uint64_t sampled_cpu, system_cpu, reallocs, reallocs_with_source;
     bool lost_timer;
 };
 
@@ -240,7 +242,7 @@ const struct gp_stack *gp_find_stack(struct gp_experiment *experiment, uint64_t 
 void gp_report_stacks(const struct gp_experiment *experiment);
 void gp_stacks_free(struct gp_stacks *stacks);
 
-/* ---- events.c, heap.c, io.c and order.c ---- */
+/* ---- clock.c, events.c, heap.c, io.c and order.c ---- */
 
 /* What every packet says. */
 struct gp_event {
@@ -280,6 +282,8 @@ void gp_writer_end(struct gp_writer *writer);
 int64_t gp_duration_since(const struct gp_packet *packet, enum gp_field field);
 
 MUST_USE struct error *gp_read_clock(struct gp_experiment *experiment);
+/* Adds a note if the samples of a whole run fall short of what the system counted. */
+void gp_note_missing_cpu(const struct gp_run *run);
 MUST_USE struct error *gp_read_heap(struct gp_experiment *experiment);
 MUST_USE struct error *gp_read_locks(struct gp_experiment *experiment);
 MUST_USE struct error *gp_read_io(struct gp_experiment *experiment);

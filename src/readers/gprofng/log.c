@@ -76,6 +76,7 @@ static struct error *begin_profile(struct log_parser *parser, const struct xml_e
         if (interval > LONGEST_TICK_US)
             return error_new("a clock interval of %" PRIu64 " us cannot be right", interval);
         log->tick = interval * 1000;
+        log->clock_began_late = log->has_run;
         log->has_states = xml_number(element, "numstates") == GP_STATE_COUNT;
         add_fact(parser, "clock interval (us)", xml_value(element, "ptimer"));
     } else if (xml_has(element, "name", "synctrace")) {

@@ -5,11 +5,6 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-/* A record of `overview` is 63 or 64 words, with the CPU times as pairs of seconds and ns. */
-#define OVERVIEW_SIZE(word_size) ((word_size) == 8 ? 504U : 256U)
-#define OVERVIEW_USER_CPU(word_size) (8 + 8 * (word_size))
-#define NOTICEABLE_CPU (GP_SECOND / 10)
-
 static void experiment_free(struct gp_experiment *experiment) {
     gp_log_free(&experiment->log);
     address_space_free(&experiment->space);
@@ -17,29 +12,6 @@ static void experiment_free(struct gp_experiment *experiment) {
     vec_free(&experiment->code);
     gp_java_free(&experiment->java);
     gp_stacks_free(&experiment->stacks);
-}
-
-static uint64_t cpu_so_far(const struct gp_log *log, const char *record) {
-    struct cursor cursor = cursor_over(record + OVERVIEW_USER_CPU(log->word_size),
-                                       4 * log->word_size, log->big_endian);
-    uint64_t sum = 0;
-    for (int i = 0; i < 4; i++)
-        sum += cursor_uint(&cursor, log->word_size) * (i % 2 ? 1 : GP_SECOND);
-    return sum;
-}
-
-static struct error *count_true_cpu(struct gp_experiment *experiment) {
-    const struct gp_log *log = &experiment->log;
-    AUTO_FREE char *data = NULL;
-    uint64_t size, record = OVERVIEW_SIZE(log->word_size);
-    TRY(gp_read_file(experiment, "overview", &data, &size));
-    if (size >= record && log->is_linux) {
-        uint64_t first = cpu_so_far(log, data);
-        uint64_t last = cpu_so_far(log, data + (size / record - 1) * record);
-        experiment->run->true_cpu += last > first ? last - first : 0;
-    }
-    experiment->run->lost_timer |= log->lost_timer && log->tick < NOTICEABLE_CPU;
-    return NULL;
 }
 
 static struct error *describe_run(struct gp_experiment *experiment) {
@@ -62,10 +34,8 @@ static struct error *read_events(struct gp_experiment *experiment) {
     static struct error *(*const readers[GP_DATA_COUNT])(struct gp_experiment *) = {
         gp_read_clock, gp_read_heap, gp_read_locks, gp_read_io, gp_read_counters};
     const struct gp_stream *streams = experiment->log.streams;
-    if (streams[GP_CLOCK].layouts.count) {
+    if (streams[GP_CLOCK].layouts.count)
         profile_kind(experiment->profile, "clock", NULL, 0); /* the default, though read later */
-        TRY(count_true_cpu(experiment));
-    }
     /* The heap goes first because it reads the stacks on another worker meanwhile. */
     TRY(streams[GP_HEAP].layouts.count ? gp_read_heap(experiment) : gp_read_stacks(experiment));
     for (size_t data = 0; data < GP_DATA_COUNT; data++)
@@ -141,19 +111,6 @@ struct error *gp_skip_on_failure(const struct reading *reading, struct error *er
     return NULL;
 }
 
-static void note_timer(const struct gp_run *run) {
-    static const char advice[] = "this collector samples the main thread only every 100 ms; record "
-                                 "with -p 100 for true times";
-    if (run->true_cpu >= NOTICEABLE_CPU && run->sampled_cpu < run->true_cpu / 4 * 3)
-        profile_note(run->profile,
-                     "the samples add up to %" PRIu64 " ms, but the system counted %" PRIu64
-                     " ms of CPU time: %s",
-                     run->sampled_cpu / 1000000, run->true_cpu / 1000000,
-                     run->lost_timer ? advice : "ticks were lost; try -p 100");
-    else if (run->lost_timer && !run->sampled_cpu)
-        profile_note(run->profile, "the run was too short for a clock sample: %s", advice);
-}
-
 static void note_changed_files(const struct gp_run *run, size_t first_module) {
     struct profile *profile = run->profile;
     for (size_t i = first_module; run->unix_start && i < profile->modules.count; i++) {
@@ -191,7 +148,7 @@ struct error *gp_read_run(struct reading *reading, const char *folder, const cha
         error_free(error);
         return naming;
     }
-    note_timer(&run);
+    gp_note_missing_cpu(&run);
     note_changed_files(&run, first_module);
     if (run.reallocs && !run.reallocs_with_source)
         profile_note(run.profile,
