@@ -1,8 +1,13 @@
 --- What was never freed, by the stack that allocated it.
 -- `--at peak` shows who held the memory at its height, and `--at 2s` at that moment. A profile
 -- from a garbage collector shows what was live when it was written. --depth N merges long stacks.
+-- Where the profiler cannot tell whether realloc moved a block, such blocks are shown apart.
 -- @needs live_bytes
-local live = require("report.memory").of(trace, "live")
+local leaked, maybe_moved = require("report.memory").not_freed(trace)
 
-show(live:by_caller(), "By caller", { limit = 10 })
-show(live:by("stack"), "By stack", { limit = 10 })
+show(leaked:by_caller(), "By caller", { limit = 10 })
+show(leaked:by("stack"), "By stack", { limit = 10 })
+if maybe_moved then
+  show(maybe_moved:by_caller(), "Perhaps only moved by realloc, by caller", { limit = 10 })
+  show(maybe_moved:by("stack"), "Perhaps only moved by realloc, by stack", { limit = 10 })
+end

@@ -12,6 +12,8 @@ struct function {
     string_id class_name; /* or namespace; taken from the name if 0 */
     string_id file;
     bool unknown; /* stands for code that has no name */
+    /* Part of the profiler, such as its wrapper of malloc. Readers set it; see own_frames.h. */
+    bool is_profiler;
 };
 
 struct frame {

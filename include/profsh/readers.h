@@ -14,6 +14,7 @@ struct open_options {
     size_t symbol_folder_count;
     const char *sysroot, *kallsyms, *mapping;
     bool debuginfod;
+    bool profiler_frames; /* stay in the stacks of allocations, waits and I/O */
     bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
     bool keep_inputs; /* even of a fleet */
     bool strict;      /* a bad file among several is an error, not a warning */

@@ -72,6 +72,7 @@ static int open_traces(lua_State *L) {
     luaL_checktype(L, 2, LUA_TTABLE);
     struct open_options options = {.debuginfod = flag_field(L, 2, "debuginfod"),
                                    .keep_inputs = flag_field(L, 2, "keep_inputs"),
+                                   .profiler_frames = flag_field(L, 2, "profiler_frames"),
                                    .records = flag_field(L, 2, "records"),
                                    .strict = flag_field(L, 2, "strict")};
     options.format = bind_string_field(L, 2, "input_format");

@@ -1,6 +1,7 @@
 /* Turns the paths of a command line into one profile. */
 #include "profsh/load.h"
 #include "detect.h"
+#include "profsh/own_frames.h"
 
 static bool is_companion(const char *path) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
@@ -67,6 +68,8 @@ struct error *load_profile(struct context *context, const char *const *paths, si
     progress_begin(context, "reading");
     struct error *error = options->mapping ? load_with_mapping(context, &traces, options, profile)
                                            : load_traces(context, &traces, options, profile);
+    if (!error && !options->profiler_frames && (error = profile_charge_callers(*profile)))
+        profile_release(profile);
     progress_begin(context, NULL);
     return error;
 }

@@ -1,5 +1,6 @@
 /* Strings, functions, frames and modules: each is an array plus an index by content. */
 #include "profsh/names.h"
+#include "profsh/own_frames.h"
 
 /* Indexes the last of `count` items, which `pushed` says was added; undoes that on failure. */
 static uint32_t index_last(struct profile *profile, bool pushed, size_t *count,
@@ -81,12 +82,14 @@ function_id profile_function(struct profile *profile, struct function function) 
         if (known->name == function.name && known->signature == function.signature &&
             known->module == function.module) {
             prefer_file(profile, known, function.file);
+            known->is_profiler |= function.is_profiler;
             return id;
         }
     }
     if (!function.class_name && !function.unknown)
         function.class_name =
             profile_string(profile, name_scope(profile_text(profile, function.name)));
+    function.is_profiler |= is_profiler_module(profile_text(profile, function.module));
     bool pushed = vec_push(&profile->functions, function);
     return index_last(profile, pushed, &profile->functions.count, &profile->function_index, hash);
 }

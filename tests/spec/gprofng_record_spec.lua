@@ -53,7 +53,7 @@ describe("an experiment that gprofng has just recorded", function()
   end)
 
   it("shows the leak that was planted", function()
-    support.equal(costs.by_name(trace:metric("live_bytes")).leak, { 0, 1000 })
+    support.equal(costs.by_name(trace:metric("live_bytes")).leak, { 1000, 1000 })
   end)
 
   it("takes no names from a program that was rebuilt and not archived", function()

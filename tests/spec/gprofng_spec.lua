@@ -378,6 +378,45 @@ describe("the reports on memory, locks and I/O", function()
     contains(run("timeline", "--by-thread", "--step", "2s"), "7,,0,1000\n7,,2000000000,10\n")
   end)
 
+  it("show what realloc may have moved apart from certain leaks", function()
+    local moved = experiment({
+      heaptrace = {
+        { 10, { 1 }, MALLOC, 0x100, 10 },
+        { 20, { 2 }, MALLOC, 0x200, 500 },
+        { 30, { 3 }, REALLOC, 0x900, 20 },
+        { 40, { 4 }, REALLOC, 0xa00, 40 },
+        { 50, { 5 }, MALLOC, 0xb00, 7 },
+      },
+    })
+    local csv = support.output({ "leaks", "--format", "csv", moved }):gsub('[\r"]', "")
+    contains(csv, "stack\n500,1,f2\n40,1,f4\n7,1,f5\n\n")
+    contains(csv, "stack\n20,1,f3\n10,1,f1\n")
+  end)
+
+  it("charge the callers of the profiler's wrappers, but keep its clock samples", function()
+    local map = '<event kind="map" object="segment" tstamp="0.0" vaddr="0xA000" size="4096"'
+      .. ' foffset="+0x0" modes="0x005" name="/nowhere/libgp-heap.so"/>'
+    local wrapped = experiment({
+      map = map,
+      profile = { tick(5, { 1, 10 }) },
+      heaptrace = { { 10, { 1, 10, 2, 10 }, MALLOC, 0x100, 8 } },
+      synctrace = { { 90, { 3, 10 }, writer.START + 20, 0xa } },
+    })
+    local trace = costs.open({ wrapped })
+    equal(costs.stacks(trace:metric("alloc_bytes")), { ["f1;f2"] = 8 })
+    equal(costs.stacks(trace:metric("wait")), { f3 = 70 })
+    equal(costs.stacks(trace), { ["f1;[libgp-heap.so]"] = MS })
+
+    local kept = costs.open(wrapped, { profiler_frames = true }):metric("wait")
+    equal(costs.stacks(kept), { ["f3;[libgp-heap.so]"] = 70 })
+    local snapshot = support.temp_file("kept.pb.gz", "")
+    support.messages(function()
+      kept:save(snapshot)
+    end)
+    equal(costs.stacks(costs.open({ snapshot, wrapped }):metric("wait")), { f3 = 140 })
+    contains(support.output({ "top", "--metric", "wait", "--profiler-frames", wrapped }), "libgp-")
+  end)
+
   it("each have a section in the report, and name what a trace lacks", function()
     local report = support.output({ "report", path })
     for _, title in ipairs({ "\nAllocations ", "\nNot freed ", "\nWaits for locks ", "\nI/O " }) do

@@ -25,6 +25,7 @@ local GROUPS = {
     { "--input-format FORMAT", "Read as this format, or with this Lua reader" },
     { "--inputs FILE...", "Also open the traces listed in this file, one on a line" },
     { "--keep-inputs", "Keep the events of over 100 inputs apart, instead of adding them up" },
+    { "--profiler-frames", "Keep a profiler's own frames in allocations, waits and I/O" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
     { "--strict", "Fail on a warning, or on a matcher that matches nothing" },
   },

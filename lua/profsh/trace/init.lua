@@ -70,6 +70,7 @@ local OPTIONS = {
   "kallsyms",
   "keep_inputs",
   "mapping",
+  "profiler_frames",
   "records",
   "strict",
   "symbols",

@@ -21,6 +21,7 @@ profsh = {}
 ---@field keep_inputs? boolean Keep the events of over 100 inputs apart, instead of adding them up.
 ---@field jobs? integer Worker threads, from now on.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
+---@field profiler_frames? boolean Keep a profiler's own frames in allocations, waits and I/O.
 ---@field records? boolean An Android trace also keeps its raw records, as the kind "records".
 
 --- Reads a file, a folder or "-". Several are merged.

@@ -67,7 +67,7 @@ local state = {}
 function state.open(paths)
   local self = { paths = paths, traces = {}, limit = 0, indexes = {}, nesting = 0 }
   for index, path in ipairs(paths) do
-    self.traces[index] = profsh.open(path)
+    self.traces[index] = profsh.open(path, { profiler_frames = true })
   end
   self.whole = #paths == 1 and self.traces[1] or profsh.merge(self.traces)
   self.columns = metrics.defaults(self.whole)

@@ -1,28 +1,6 @@
 -- What the reports on memory, locks and I/O share: an amount with its count, by caller or by key.
 local costs = {}
 
-local COLLECTOR = [[module=/^lib(gp-\w+|collector|er_\w+)\.so/]]
-
---- The trace without the profiler's own frames, nor any that these match. None need occur.
----@param trace profsh.Trace
----@param ... profsh.Matcher
----@return profsh.Trace
-function costs.without_wrappers(trace, ...)
-  local frames = trace:frames(COLLECTOR, ...)
-  return #frames > 0 and trace:hide(frames) or trace
-end
-
---- A profiler that wraps calls is innermost in every event, which says nothing of the program. A
---- clock's samples in the profiler are real cost, and stay.
----@param trace profsh.Trace
----@param title string
----@return profsh.Trace, string title which says what was done
-function costs.of_program(trace, title)
-  local is_wrapped = trace:info().format == "gprofng" and trace:info().kind ~= "clock"
-  local view = is_wrapped and costs.without_wrappers(trace) or trace
-  return view, view == trace and title or title .. ", with the profiler's frames hidden"
-end
-
 --- A metric, and the one that counts its events if the trace has that.
 ---@class profsh.Costs
 ---@field view profsh.Trace

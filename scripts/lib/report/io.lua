@@ -1,6 +1,4 @@
 -- The report's section on I/O, which `io` shares.
-local costs = require("report.costs")
-
 local files = {}
 
 --- Time, calls and bytes by a field or by "stack", charged to the code that asked for them.
@@ -10,7 +8,7 @@ local files = {}
 function files.by(trace, key)
   local sums, columns = {}, { { io_time = "total" }, { calls = "events" } }
   ---@cast columns any[]
-  local view = costs.without_wrappers(trace):metric("io_time")
+  local view = trace:metric("io_time")
   for _, name in ipairs({ "read_bytes", "write_bytes", "failed" }) do
     sums[name] = view:has(name) and ("sum(%s)"):format(name) or nil
     columns[#columns + 1] = sums[name] and name

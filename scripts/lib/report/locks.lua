@@ -7,7 +7,7 @@ local locks = {}
 ---@param trace profsh.Trace
 ---@return profsh.Costs
 function locks.of(trace)
-  return costs.of(costs.without_wrappers(trace), "wait", "wait_count")
+  return costs.of(trace, "wait", "wait_count")
 end
 
 --- Shows the threads of a monitor dump that wait for each other. Gives how many there are.

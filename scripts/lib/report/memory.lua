@@ -18,15 +18,32 @@ local ALLOCATOR_NAMES = ("/^(%s)/"):format(table.concat({
 ---@param which "alloc"|"live"
 ---@return profsh.Costs
 function memory.of(trace, which)
-  local outside = costs.without_wrappers(trace, ALLOCATOR_MODULES, ALLOCATOR_NAMES)
+  local allocator = trace:frames(ALLOCATOR_MODULES, ALLOCATOR_NAMES)
+  local outside = #allocator > 0 and trace:hide(allocator) or trace
   return costs.of(outside, which .. "_bytes", which .. "_count")
+end
+
+--- What was not freed. Blocks that may only have been moved by a realloc come second, if any.
+---@param trace profsh.Trace
+---@return profsh.Costs leaked, profsh.Costs? maybe_moved
+function memory.not_freed(trace)
+  local live = trace:metric("live_bytes")
+  local doubtful = live:has("maybe_moved") and live:where("maybe_moved == 1")
+  if not doubtful or doubtful:total() == 0 then
+    return memory.of(trace, "live"), nil
+  end
+  return memory.of(live:where("maybe_moved ~= 1"), "live"), memory.of(doubtful, "live")
 end
 
 ---@param trace profsh.Trace
 function memory.show(trace)
   show(memory.of(trace, "alloc"):by_caller(), "Allocations", { limit = 5 })
   if trace:has("live_bytes") then
-    show(memory.of(trace, "live"):by_caller(), "Not freed", { limit = 5 })
+    local leaked, maybe_moved = memory.not_freed(trace)
+    show(leaked:by_caller(), "Not freed", { limit = 5 })
+    if maybe_moved then
+      show(maybe_moved:by_caller(), "Not freed, or only moved by realloc", { limit = 5 })
+    end
   end
 end
 

@@ -1,7 +1,5 @@
 -- The report's section on the hottest path: from the root, always into the heaviest callee, for as
 -- long as that outweighs the caller's own cost.
-local costs = require("report.costs")
-
 local path = {}
 
 --- Of a longer path, only the outermost call and the innermost ones are shown.
@@ -14,8 +12,7 @@ function path.show(trace)
   if trace:info().stacks == "arcs" then
     return
   end
-  local view, title = costs.of_program(trace, "Hottest path")
-  local root, rows = view:tree(), {}
+  local title, root, rows = "Hottest path", trace:tree(), {}
   ---@type profsh.Node?
   local node = root.children[1]
   while node do

@@ -1,8 +1,9 @@
 /* The heap trace, replayed in time order to find when each allocation was freed.
  *
  * A new block at a live address ends the earlier one, since the collector does not say which block
- * a realloc was given. A mapping that is released in parts becomes one event for each part, of
- * which only the last counts as an allocation. */
+ * a realloc was given. A block that is left may still have been moved, if a later realloc asked for
+ * more than its size; the field `maybe_moved` says so. A mapping that is released in parts becomes
+ * one event for each part, of which only the last counts as an allocation. */
 #include "gprofng.h"
 
 enum { HEAP_MALLOC, HEAP_FREE, HEAP_REALLOC, HEAP_MMAP, HEAP_MUNMAP };
@@ -27,6 +28,11 @@ struct range {
 };
 typedef VEC(struct range) range_list;
 
+struct reallocation {
+    int64_t time;
+    uint64_t size;
+};
+
 struct heap_replay {
     struct gp_experiment *experiment;
     struct gp_packets packets;
@@ -37,6 +43,9 @@ struct heap_replay {
     range_list parts;
     id_list mappings;        /* the calls that are an mmap */
     struct int_map released; /* the bytes in `parts`, by call */
+    /* In time order, each realloc that is larger than all later ones. */
+    VEC(struct reallocation) largest_reallocs;
+    int64_t last_realloc_to_nothing; /* its time; it frees a block of any size */
 };
 
 static void heap_replay_free(struct heap_replay *replay) {
@@ -44,6 +53,7 @@ static void heap_replay_free(struct heap_replay *replay) {
     vec_free(&replay->calls);
     vec_free(&replay->mapped);
     vec_free(&replay->parts);
+    vec_free(&replay->largest_reallocs);
     vec_free(&replay->mappings);
     gp_writer_end(&replay->writer);
     int_map_free(&replay->released);
@@ -59,6 +69,8 @@ static struct error *decode_calls(struct heap_replay *replay) {
         if (type == HEAP_REALLOC && (address || !size)) {
             struct heap_call release = {
                 .time = event.time, .address = gp_unsigned(&packet, GP_HOVADDR), .type = HEAP_FREE};
+            if (!size)
+                replay->last_realloc_to_nothing = MAX(replay->last_realloc_to_nothing, event.time);
             run->reallocs++;
             run->reallocs_with_source += release.address != 0;
             TRY_ALLOC(!release.address || vec_push(&replay->calls, release));
@@ -129,6 +141,31 @@ static struct error *replay_mapping(struct heap_replay *replay, uint32_t index) 
     return NULL;
 }
 
+static struct error *note_realloc(struct heap_replay *replay, const struct heap_call *call) {
+    while (replay->largest_reallocs.count && vec_last(&replay->largest_reallocs).size <= call->size)
+        replay->largest_reallocs.count--;
+    TRY_ALLOC(vec_push(&replay->largest_reallocs, (struct reallocation){call->time, call->size}));
+    return NULL;
+}
+
+/* Whether a later realloc could have released this block unseen. A block shrinks in place. */
+static bool is_maybe_moved(const struct heap_replay *replay, const struct heap_call *block) {
+    if (block->freed_by || replay->experiment->run->reallocs_with_source)
+        return false;
+    if (replay->last_realloc_to_nothing > block->time)
+        return true;
+    const struct reallocation *largest = replay->largest_reallocs.items;
+    size_t low = 0, high = replay->largest_reallocs.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (largest[middle].time <= block->time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < replay->largest_reallocs.count && largest[low].size > block->size;
+}
+
 static struct error *replay_calls(struct heap_replay *replay) {
     AUTO(gp_order_free) struct gp_order order = {0};
     AUTO(int_map_free) struct int_map blocks = {0}; /* 1 + the index of the call, by address */
@@ -144,6 +181,8 @@ static struct error *replay_calls(struct heap_replay *replay) {
         }
         if (index + LOOKAHEAD < count)
             int_map_prefetch(&blocks, calls[index + LOOKAHEAD].address);
+        if (calls[index].type == HEAP_REALLOC)
+            TRY(note_realloc(replay, &calls[index]));
         uint64_t earlier = int_map_take(&blocks, calls[index].address);
         if (earlier)
             calls[earlier - 1].freed_by = (uint32_t)index + 1;
@@ -168,7 +207,8 @@ enum {
     OWN_ALLOC_BYTES,
     OWN_ALLOC_COUNT,
     OWN_LIVE_BYTES,
-    OWN_LIVE_COUNT
+    OWN_LIVE_COUNT,
+    OWN_MAYBE_MOVED
 };
 
 static bool is_block(const struct heap_call *call) {
@@ -185,7 +225,8 @@ static inline void write_range(struct heap_replay *replay, struct range range, b
     int64_t bytes = (int64_t)(range.end - range.start), live = range.freed_by ? 0 : bytes;
     gp_write(&replay->writer, (struct gp_event){call->time, call->uid, call->tid, call->core}, 0,
              (int64_t[]){replay->ops[call->type], call->size, (int64_t)range.start,
-                         freed_time(replay, range.freed_by), bytes, is_allocation, live, live > 0});
+                         freed_time(replay, range.freed_by), bytes, is_allocation, live, live > 0,
+                         0});
 }
 
 /* Writes every block as if it were never freed, which needs nothing from the replay. */
@@ -208,7 +249,7 @@ static struct error *replay_or_write(void *shared, size_t task) {
 
 /* Puts what the replay found into the blocks' events. */
 static struct error *fill_in_frees(struct heap_replay *replay) {
-    static const int filled[] = {OWN_FREED, OWN_LIVE_BYTES, OWN_LIVE_COUNT};
+    static const int filled[] = {OWN_FREED, OWN_LIVE_BYTES, OWN_LIVE_COUNT, OWN_MAYBE_MOVED};
     const struct heap_call *call = replay->calls.items;
     int64_t values[COUNT_OF(filled)][BATCH_SIZE];
     VEC_EACH (batch, &replay->writer.events.batches) {
@@ -216,6 +257,7 @@ static struct error *fill_in_frees(struct heap_replay *replay) {
             values[0][row] = freed_time(replay, call->freed_by);
             values[1][row] = call->freed_by ? 0 : call->size;
             values[2][row] = values[1][row] > 0;
+            values[3][row] = is_block(call) && is_maybe_moved(replay, call);
             row += is_block(call);
         }
         for (size_t i = 0; i < COUNT_OF(filled); i++)
@@ -246,7 +288,8 @@ struct error *gp_read_heap(struct gp_experiment *experiment) {
         [OWN_ALLOC_BYTES] = METRIC("alloc_bytes", UNIT_BYTES),
         [OWN_ALLOC_COUNT] = METRIC("alloc_count", UNIT_COUNT),
         [OWN_LIVE_BYTES] = METRIC("live_bytes", UNIT_BYTES),
-        [OWN_LIVE_COUNT] = METRIC("live_count", UNIT_COUNT)};
+        [OWN_LIVE_COUNT] = METRIC("live_count", UNIT_COUNT),
+        [OWN_MAYBE_MOVED] = FIELD("maybe_moved", UNIT_NUMBER)};
     struct profile *profile = experiment->profile;
     struct context *context = experiment->run->reading->context;
     AUTO(heap_replay_free)

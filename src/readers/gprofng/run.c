@@ -151,9 +151,10 @@ struct error *gp_read_run(struct reading *reading, const char *folder, const cha
     gp_note_missing_cpu(&run);
     note_changed_files(&run, first_module);
     if (run.reallocs && !run.reallocs_with_source)
-        profile_note(run.profile,
-                     "this collector does not record which block realloc was given (%" PRIu64
-                     " calls), so a block that it moved stays live until its address is reused",
-                     run.reallocs);
+        profile_note(
+            run.profile,
+            "this collector does not record which block realloc was given (%" PRIu64
+            " calls), so live_bytes is an upper bound; `leaks` shows the doubtful part apart",
+            run.reallocs);
     return error;
 }
