@@ -48,7 +48,7 @@ describe("every bundled script", function()
 
   it("blames the program in a report, not the profiler that wraps its calls", function()
     local report = support.output({ "report", support.data("gprofng/io.er") })
-    support.matches(report, "frames hidden[^\n]*\n[^\n]*\n[^\n]* drain_pipe")
+    support.matches(report, "Hottest functions[^\n]*\n[^\n]*\n[^\n]* drain_pipe")
   end)
 
   it("answers on a trace without events, and on one without cost", function()
