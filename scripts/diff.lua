@@ -1,27 +1,39 @@
 --- Compares two traces, or two sets of runs, function by function.
--- `profsh diff OLD NEW` shows each function's cost side by side. With --before and --after it shows
--- the means of the runs, and marks the changes that stand out from their spread: by Welch's t-test,
--- with the Benjamini-Hochberg correction for the number of functions.
--- @traces 0-2
--- @option --before TRACE...   A run before the change; repeat it
--- @option --after TRACE...   A run after the change; repeat it
+-- `profsh diff OLD NEW` shows each function's cost side by side; either may be a folder of runs.
+-- With two runs or more on each side it shows their means, and marks the changes that stand out
+-- from the noise: by a moderated t-test, with the Benjamini-Hochberg correction.
+-- @traces 0+
+-- @option --before RUNS...   A run before the change, or a folder of runs; repeat it
+-- @option --after RUNS...   A run after the change, or a folder of runs; repeat it
+-- @flag --significant   Show only the changes that stand out
 -- @flag --normalize   Scale every run to the same total first, so that shares are compared
 -- @flag --total   Compare total cost instead of self cost
 -- @option --false-rate PERCENT = 5%   The share of marked changes that may be chance
 local align = require("diff.align")
 local key_of = require("common.function_key")
+local run_lists = require("common.runs")
+local significance = require("diff.significance")
 local statistics = require("diff.statistics")
 
-local before, after = opts.before, opts.after
-for index, run in ipairs(traces) do
-  table.insert(#before == 0 and (index < #traces or #after > 0) and before or after, run)
-end
-if #before == 0 or #after == 0 then
-  profsh.usage("diff takes OLD NEW, or runs after --before and --after")
+local function sides()
+  if #opts.before > 0 or #opts.after > 0 then
+    return run_lists.sides(opts, traces)
+  elseif #arg ~= 2 and #traces ~= 2 then
+    return {}, {}
+  end
+  local old_count = #arg == 2 and #profsh.list_traces(arg[1]) or 1
+  return table.move(traces, 1, old_count, 1, {}), table.move(traces, old_count + 1, #traces, 1, {})
 end
 
-local runs = table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
-runs = align.functions(align.metric(runs))
+local before, after = sides()
+local is_tested = #before > 1 and #after > 1
+if #before == 0 or #after == 0 then
+  profsh.usage("diff takes OLD NEW, which may be folders, or runs after --before and --after")
+elseif opts.significant and not is_tested then
+  profsh.usage("--significant takes at least two runs on each side")
+end
+
+local runs = align.functions(align.metric(run_lists.join(before, after)))
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 
@@ -39,36 +51,66 @@ for index, run in ipairs(runs) do
   end
 end
 
---- The costs of these runs, their mean as an integer, and whether any run has the function.
+--- The mean cost in these runs as an integer, and whether any of them has the function.
 local function side(row, first, last)
   local costs, is_present = {}, false
   for index = first, last do
-    costs[#costs + 1], is_present = row.costs[index] or 0, is_present or row.costs[index] ~= nil
+    is_present = is_present or row.costs[index] ~= nil
+    row.costs[index] = row.costs[index] or 0
+    table.insert(costs, row.costs[index])
   end
   local mean = first == last and costs[1] or statistics.moments(costs)
-  return costs, math.tointeger(mean) or math.floor(mean + 0.5), is_present
+  return math.tointeger(mean) or math.floor(mean + 0.5), is_present
 end
 
-local is_tested = #before > 1 and #after > 1
 local function compare(row)
-  local old_costs, old, in_old = side(row, 1, #before)
-  local new_costs, new, in_new = side(row, #before + 1, #runs)
+  local old, in_old = side(row, 1, #before)
+  local new, in_new = side(row, #before + 1, #runs)
   row.old, row.new, row.change, row.ratio = old, new, new - old, old ~= 0 and new / old or nil
   row.only_in = not in_new and "old" or not in_old and "new" or nil
-  row.p = is_tested and statistics.welch(old_costs, new_costs) or nil
   return old ~= 0 or new ~= 0
+end
+
+--- What one sample weighs in the run where it weighs most, or 1 if the runs do not count samples.
+local function sample_cost()
+  local most = 1
+  for index, run in ipairs(runs) do
+    local samples = run:info({ events = false }).units.samples and run:metric("samples"):total()
+      or 0
+    if samples > 0 then
+      most = math.max(most, overall.costs[index] / samples)
+    end
+  end
+  return most
+end
+
+--- Tests every function, also those too cheap to be shown: they count among the chances to err.
+local function test_rows()
+  local costs = {}
+  for index, row in ipairs(rows) do
+    costs[index] = row.costs
+  end
+  local q_values, p_of_total = significance.test(costs, {
+    old_count = #before,
+    new_count = #after,
+    totals = overall.costs,
+    sample_cost = sample_cost(),
+  })
+  for index, row in ipairs(rows) do
+    row.q, row.stands_out = q_values[index], q_values[index] <= opts.false_rate
+  end
+  overall.p = p_of_total
 end
 
 local compared = {}
 for _, row in ipairs(rows) do
-  compared[#compared + 1] = compare(row) and row or nil
+  if compare(row) then
+    table.insert(compared, row)
+  end
 end
 compare(overall)
 if is_tested then
-  statistics.adjust(compared)
-  for _, row in ipairs(compared) do
-    row.stands_out = row.q <= opts.false_rate
-  end
+  test_rows()
 end
 table.sort(compared, function(a, b)
   if a.stands_out ~= b.stands_out then
@@ -78,6 +120,23 @@ table.sort(compared, function(a, b)
   end
   return a.key < b.key
 end)
+
+local shown, standing_out = {}, 0
+for _, row in ipairs(compared) do
+  standing_out = standing_out + (row.stands_out and 1 or 0)
+  if row.stands_out or not opts.significant then
+    table.insert(shown, row)
+  end
+end
+
+local function rounded(value, digits)
+  return value and tonumber(("%." .. digits .. "g"):format(value))
+end
+
+for _, row in ipairs(opts.for_people and shown or {}) do
+  row.ratio, row.q = rounded(row.ratio, 3), rounded(row.q, 2)
+  row.only_in, row.stands_out = row.only_in or "", row.stands_out and "yes" or ""
+end
 
 local unit = facts.unit
 local columns = {
@@ -97,12 +156,22 @@ local title = ("%s %s%s: %s to %s"):format(
   profsh.format.value(overall.old, unit),
   profsh.format.value(overall.new, unit)
 )
+local method
 if is_tested then
-  table.move({ { "q", "number" }, { "stands_out", "boolean" } }, 1, 2, #columns + 1, columns)
-  local test = " (p = %.2g), means of %d and %d runs; Welch's t-test, Benjamini-Hochberg q <= %g"
-  title = title .. test:format(overall.p, #before, #after, opts.false_rate)
+  table.insert(columns, { "q", "number" })
+  table.insert(columns, { "stands_out", opts.for_people and "text" or "boolean" })
+  title = title .. (" (p = %.2g), means of %d and %d runs"):format(overall.p, #before, #after)
+  local template =
+    "Functions that stand out: %d of %d (moderated t-test, Benjamini-Hochberg q ≤ %g)"
+  method = template:format(standing_out, #compared, opts.false_rate)
 elseif #runs > 2 then
-  title = title .. "; testing the changes takes two runs on each side"
+  method = "Testing the changes takes two runs on each side"
+end
+if method and not opts.for_people then
+  title = title .. ". " .. method
 end
 facts.total = overall.change
-show(profsh.table({ columns = columns, rows = compared, facts = facts }), title, { limit = 25 })
+show(profsh.table({ columns = columns, rows = shown, facts = facts }), title, { limit = 25 })
+if method and opts.for_people then
+  show(method .. ".")
+end

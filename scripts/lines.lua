@@ -1,9 +1,10 @@
 --- The source lines that cost most.
 -- `total` adds what the line calls. Inlined code counts at its own lines; with --inlines off, at
 -- the line that calls it. Code without lines has one row for each function.
+-- @inlines
 local places = require("annotate.places")
 
-local costs, layout = places.costs(places.with_inlines(trace), places.line_key)
+local costs, layout = places.costs(trace, places.line_key)
 local rows, has_lines = {}, false
 for index, cost in ipairs(costs) do
   local frame = cost.frame

@@ -10,11 +10,19 @@ local files = {}
 --- Stands for the root of the files that are built into the binary.
 files.BUNDLED = embedded.chunk_prefix:sub(2, -2)
 
---- Set by the sandbox: raises unless the path may be written.
----@type fun(path: string)?
+--- Set while the sandbox is in use. It binds trusted scripts too, since a sandboxed view or module
+--- can make up the paths and names that they go on to use.
+---@class profsh.FileGuard
+---@field check_write fun(path: string) raises unless the path may be written
+---@field refusal_to_read fun(path: string): string? why the path may not be read, if so
+---@field print fun(text: string) takes what is saved to standard output
+
+---@type profsh.FileGuard?
 files.guard = nil
 
 local BLOCK_SIZE, LARGEST_TEXT = 64 << 10, 256 << 20
+
+local HEAD_SIZE = 16
 
 local inputs = {}
 
@@ -84,6 +92,29 @@ function files.read_text(path)
   return (text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"))
 end
 
+--- profsh.read_text
+---@param path string
+---@return string
+function files.read_text_for_script(path)
+  local refusal = files.guard and path ~= "-" and files.guard.refusal_to_read(path)
+  if refusal then
+    error(refusal, 0)
+  end
+  return files.read_text(path)
+end
+
+--- profsh.is_file
+---@param path string
+---@return boolean
+function files.is_file_for_script(path)
+  local refusal = files.guard and files.guard.refusal_to_read(path)
+  if refusal then
+    messages.note(refusal)
+    return false
+  end
+  return files.is_file(path)
+end
+
 --- Marks a file, or a folder with what it holds, as an input.
 ---@param path string
 function files.protect(path)
@@ -127,6 +158,8 @@ end
 ---@class profsh.Draft
 ---@field path string
 ---@field file file*
+---@field head? string the first bytes that went through `write`
+---@field package print? fun(text: string) takes the content at `commit`
 local Draft = {}
 Draft.__index = Draft
 
@@ -137,10 +170,17 @@ end
 ---@param ... string
 function Draft:write(...)
   check_written(self.path, self.file:write(...))
+  if not self.head or #self.head < HEAD_SIZE then
+    self.head = ((self.head or "") .. table.concat({ ... })):sub(1, HEAD_SIZE)
+  end
 end
 
 function Draft:commit()
-  if self.file ~= io.stdout then
+  if self.print then
+    check_written(self.path, self.file:seek("set"))
+    self.print(self.file:read("a"))
+    return
+  elseif self.file ~= io.stdout then
     refuse_input(self.path) -- again, as a script may have opened it meanwhile
   end
   check_written(self.path, system.commit(self.file))
@@ -158,11 +198,15 @@ Draft.__close = Draft.close
 ---@param by_user? boolean the user has asked for just this, so the sandbox has no say
 ---@return profsh.Draft
 function files.create(path, by_user)
+  local guard = not by_user and files.guard
   if path == "-" or path == "/dev/stdout" then
-    return setmetatable({ path = "standard output", file = io.stdout }, Draft)
-  end
-  if files.guard and not by_user then
-    files.guard(path)
+    local file = guard and assert(system.scratch()) or io.stdout
+    return setmetatable(
+      { path = "standard output", file = file, print = guard and guard.print or nil },
+      Draft
+    )
+  elseif guard then
+    guard.check_write(path)
   end
   refuse_input(path)
   local kind, file, reason = system.stat(path), nil, nil

@@ -10,7 +10,9 @@ local profsh = {
   version = "0.2.0",
   formats = core.formats,
   json = core.json,
-  open = trace.open,
+  open = function(paths, options)
+    return trace.open(paths, options)
+  end,
   list_traces = trace.list,
   merge = trace.merge,
   table = tables.build,
@@ -26,12 +28,13 @@ local profsh = {
 -- What most runs do without is loaded on first use: a module, or one of its functions.
 local ON_DEMAND = {
   builder = { "profsh.trace.builder", "new" },
+  doubts = { "profsh.trace.doubts", "of_runs" },
   escape = { "profsh.escape" },
   format = { "profsh.format" },
   html = { "profsh.markup", "html" },
-  is_file = { "profsh.files", "is_file" },
+  is_file = { "profsh.files", "is_file_for_script" },
   note = { "profsh.messages", "note" },
-  read_text = { "profsh.files", "read_text" },
+  read_text = { "profsh.files", "read_text_for_script" },
   run = { "profsh.run" },
   write_file = { "profsh.files", "write_file" },
 }

@@ -16,6 +16,24 @@ function markup.html(text, fallback)
   return setmetatable({ markup = text, fallback = fallback }, Html)
 end
 
+local untrusted = setmetatable({}, { __mode = "k" })
+
+--- The sandbox's profsh.html: a page shows the fallback, or else the markup as text.
+---@param text string
+---@param fallback? any
+---@return profsh.Html
+function markup.untrusted(text, fallback)
+  local value = markup.html(text, fallback)
+  untrusted[value] = true
+  return value
+end
+
+---@param value profsh.Html
+---@return boolean
+function markup.is_trusted(value)
+  return not untrusted[value]
+end
+
 ---@param value any
 ---@return boolean
 function markup.is_html(value)

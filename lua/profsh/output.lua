@@ -24,6 +24,22 @@ local BY_EXTENSION = {
 }
 local TREE_LINES = 60
 
+--- How a file begins, for the extensions that promise something other than text.
+local SIGNATURES = {
+  svg = "^[%s\239\187\191]*<",
+  png = "^\137PNG",
+  pdf = "^%%PDF",
+  jpg = "^\255\216",
+  jpeg = "^\255\216",
+  gif = "^GIF8",
+  webp = "^RIFF",
+  gz = "^\31\139",
+}
+
+local function extension_of(path)
+  return path:lower():match("%.(%w+)$")
+end
+
 --- A table to draw: rows 1 to `count` of `rows`.
 ---@class profsh.TableBlock
 ---@field title? string
@@ -52,6 +68,7 @@ local TREE_LINES = 60
 ---@class profsh.Output
 ---@field draft profsh.Draft
 ---@field format string
+---@field is_named boolean it goes to the file that -o names
 ---@field limit? integer --limit
 ---@field sort? string[] --sort
 ---@field columns? integer the terminal's width; nil in a pipe or a file
@@ -67,8 +84,7 @@ Output.__index = Output
 ---@param settings {format?: string, output?: string}
 ---@return string
 function output.format_of(settings)
-  local extension = (settings.output or ""):lower():match("%.(%w+)$")
-  return settings.format or BY_EXTENSION[extension] or "text"
+  return settings.format or BY_EXTENSION[extension_of(settings.output or "")] or "text"
 end
 
 ---@param draft profsh.Draft
@@ -80,6 +96,7 @@ function output.open(draft, settings, screen)
   return setmetatable({
     draft = draft,
     format = output.format_of(settings),
+    is_named = settings.output ~= nil and draft.file ~= io.stdout,
     limit = settings.limit,
     sort = settings.sort,
     columns = system.terminal(screen),
@@ -189,10 +206,25 @@ function Output:show(value, title, options)
     renderer.text(tostring(value), title)
   elseif not markup.is_html(value) then
     renderer.value(value, title)
-  elseif renderer.html then
+  elseif renderer.html and markup.is_trusted(value) then
     renderer.html(value.markup, title)
   elseif value.fallback ~= nil then
     self:show(value.fallback, title, options)
+  elseif renderer.html then
+    renderer.text(tostring(value.markup), title)
+  end
+end
+
+--- Refuses to leave text in a file that is named like a picture.
+local function check_signature(draft)
+  local extension = extension_of(draft.path)
+  if SIGNATURES[extension] and draft.head and not draft.head:find(SIGNATURES[extension]) then
+    messages.usage(
+      "cannot write %s: this report has no .%s form. Every report can be a page (.html); `flame` "
+        .. "draws .svg, `graph` draws .svg, .png and .pdf, and `export` writes .pb.gz",
+      draft.path,
+      extension
+    )
   end
 end
 
@@ -205,6 +237,7 @@ function Output:finish()
   if self.renderer and self.renderer.finish then
     self.renderer.finish()
   end
+  check_signature(self.draft)
   self.draft:commit()
 end
 

@@ -40,8 +40,9 @@ struct error *error_errno(const char *format, ...) {
     if (errno == ENOMEM)
         return error_no_memory();
     char scratch[128];
-    const char *cause = errno == NOT_REGULAR ? "it is not a regular file"
-                                             : strerror_r(errno, scratch, sizeof scratch);
+    const char *cause = errno == NOT_REGULAR      ? "it is not a regular file"
+                        : errno == NOT_IN_SANDBOX ? "the sandbox does not allow reading it"
+                                                  : strerror_r(errno, scratch, sizeof scratch);
     va_list arguments;
     va_start(arguments, format);
     struct error *error = error_with_cause(cause, format, arguments);

@@ -91,6 +91,8 @@ static struct error *create(struct context *context, const char *path, int fd, s
 }
 
 struct error *input_open(struct context *context, const char *path, struct input **input) {
+    if (strcmp(path, "-") != 0 && !path_may_be_read(path))
+        return error_errno("cannot open");
     int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)
                                : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     if (fd < 0)

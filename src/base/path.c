@@ -6,19 +6,67 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+
+static struct {
+    const char *const *roots;
+    size_t count;
+} confinement;
+
+void path_confine(const char *const *roots, size_t count) {
+    confinement.roots = roots;
+    confinement.count = count;
+}
+
+/* A path that does not exist is judged by the nearest folder above it that does. */
+static bool resolve_existing_part(const char *path, char real[PATH_MAX]) {
+    char part[PATH_MAX];
+    if (snprintf(part, sizeof part, "%s%s", path[0] == '/' ? "/" : "./", path) >= PATH_MAX)
+        return false;
+    while (!realpath(part, real)) {
+        struct stat status;
+        char *slash = strrchr(part, '/');
+        /* What is there but has no real path, such as a broken link, could lead anywhere. */
+        if (!slash || !lstat(part, &status))
+            return false;
+        *slash = '\0';
+    }
+    return true;
+}
+
+static bool is_within(const char *path, const char *const *roots, size_t count) {
+    char real[PATH_MAX];
+    if (!resolve_existing_part(path, real))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strcmp(roots[i], "/") ? strlen(roots[i]) : 0;
+        if (!strncmp(real, roots[i], size) && (real[size] == '/' || !real[size]))
+            return true;
+    }
+    return false;
+}
+
+bool path_may_be_read(const char *path) {
+    if (!confinement.roots || is_within(path, confinement.roots, confinement.count))
+        return true;
+    errno = NOT_IN_SANDBOX;
+    return false;
+}
 
 bool path_is_file(const char *path) {
     struct stat status;
-    return !stat(path, &status) && S_ISREG(status.st_mode);
+    return path_may_be_read(path) && !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
 bool path_is_folder(const char *path) {
     struct stat status;
-    return !stat(path, &status) && S_ISDIR(status.st_mode);
+    return path_may_be_read(path) && !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
-int open_regular_file(const char *path) {
+static int open_if_regular(const char *path) {
     struct stat status;
     if (stat(path, &status))
         return -1;
@@ -28,6 +76,17 @@ int open_regular_file(const char *path) {
     }
     /* O_NONBLOCK covers a FIFO that is swapped in after the check. */
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+int open_regular_file(const char *path) {
+    return path_may_be_read(path) ? open_if_regular(path) : -1;
+}
+
+int open_binary_file(const char *path) {
+    static const char *const installed[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"};
+    if (confinement.roots && is_within(path, installed, COUNT_OF(installed)))
+        return open_if_regular(path);
+    return open_regular_file(path);
 }
 
 bool file_set_add(struct file_set *files, const struct stat *file) {
@@ -62,7 +121,7 @@ static void close_folder(DIR **folder) {
 }
 
 struct error *folder_list(const char *folder, path_list *paths) {
-    AUTO(close_folder) DIR *entries = opendir(folder);
+    AUTO(close_folder) DIR *entries = path_may_be_read(folder) ? opendir(folder) : NULL;
     if (!entries)
         return error_errno("cannot list %s", folder);
     const char *separator = text_ends(text_of(folder), TEXT("/")) ? "" : "/";

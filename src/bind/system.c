@@ -77,6 +77,33 @@ static int system_real_path(lua_State *L) {
     return 1;
 }
 
+static int system_confine(lua_State *L) {
+    const char **roots = NULL;
+    size_t count = 0;
+    if (!lua_isnoneornil(L, 1)) {
+        luaL_checktype(L, 1, LUA_TTABLE);
+        count = lua_rawlen(L, 1);
+        roots = lua_newuserdatauv(L, (count + 1) * sizeof *roots, 1);
+        for (size_t index = 0; index < count; index++) {
+            lua_rawgeti(L, 1, (lua_Integer)index + 1);
+            luaL_checktype(L, -1, LUA_TSTRING);
+            roots[index] = lua_tostring(L, -1);
+            lua_pop(L, 1);
+        }
+        /* The core borrows the array and its strings, so the registry keeps both alive. */
+        lua_pushvalue(L, 1);
+        lua_setiuservalue(L, -2, 1);
+        lua_setfield(L, LUA_REGISTRYINDEX, "profsh.confinement");
+    }
+    path_confine(roots, count);
+    return 0;
+}
+
+static int system_may_read(lua_State *L) {
+    lua_pushboolean(L, path_may_be_read(check_name(L, 1)));
+    return 1;
+}
+
 static int push_base_names(lua_State *L) {
     const path_list *paths = lua_touserdata(L, 1);
     lua_newtable(L);
@@ -197,6 +224,8 @@ int luaopen_profsh_system(lua_State *L) {
         {"reopen_terminal", system_reopen_terminal},
         {"stat", system_stat},
         {"real_path", system_real_path},
+        {"confine", system_confine},
+        {"may_read", system_may_read},
         {"list_folder", system_list_folder},
         {"make_folders", system_make_folders},
         {"draft", system_draft},

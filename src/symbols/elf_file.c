@@ -63,7 +63,7 @@ static Elf *open_own_vdso(void) {
 bool elf_file_open_any(struct elf_file *file, const char *path) {
     *file = (struct elf_file){.fd = -1};
     bool is_vdso = !strcmp(path, OWN_VDSO);
-    if (!is_vdso && (file->fd = open_regular_file(path)) < 0)
+    if (!is_vdso && (file->fd = open_binary_file(path)) < 0)
         return false;
     file->elf = is_vdso ? open_own_vdso() : elf_begin(file->fd, ELF_C_READ, NULL);
     if (file->elf && gelf_getehdr(file->elf, &file->header)) {

@@ -53,7 +53,7 @@ describe("diff", function()
   it("marks the change that stands out from the spread, and names the test", function()
     local result =
       result_of(table.unpack(runs("--after", AFTER, runs("--before", BEFORE, { "diff" }))))
-    support.contains(result.title, "Welch's t-test, Benjamini-Hochberg")
+    support.contains(result.title, "moderated t-test, Benjamini-Hochberg")
     equal(
       naive.column(result.rows, "name", "stands_out"),
       { slow = true, noisy = false, same = false }
@@ -96,6 +96,13 @@ describe("the statistics of diff", function()
 
   it("agree with that for one degree, which is Cauchy's, when one side has no spread", function()
     support.near(statistics.welch({ 5, 5, 5 }, { 7, 9 }), 1 - 2 * math.atan(3) / math.pi, 1e-9)
+  end)
+
+  it("agree with the tossing of coins on counts", function()
+    support.near(statistics.counts(0, 6, 0.5), 2 / 64, 1e-9)
+    support.near(statistics.counts(9, 1, 0.5), 2 * 11 / 1024, 1e-9)
+    support.near(statistics.counts(3, 0, 0.25), 2 / 64, 1e-9)
+    support.near(statistics.counts(5098, 4902, 0.5), 0.05, 1e-3)
   end)
 
   it("step down from the largest p-value", function()

@@ -17,9 +17,27 @@ local TRACES = {
   ["pprof/go-heap.pb.gz"] = "mem.pb.gz",
 }
 
+--- A recording of one event of the tracepoint sched:sched_switch.
+local function sched_switch()
+  local perf = require("perf_writer")
+  local writer = perf.writer():event({ type = 2, config = 42, fields = perf.RAW })
+  local format = "name: sched_switch\nID: 42\nformat:\n"
+    .. "\tfield:char prev_comm[12];\toffset:0;\tsize:12;\tsigned:0;\n"
+  local layouts = writer:pack("zs8zs8", "header_page", "", "header_event", "")
+  local systems = writer:pack("I4I4zI4s8", 0, 1, "sched", 1, format)
+  writer:feature(1, "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0" .. layouts .. systems, true)
+  writer:sample({ 0x1000, rest = writer:pack("s4", writer:pack("c12", "cat")) })
+  return writer:bytes()
+end
+
 local cwd = support.temp_folder({
   ["old.folded"] = FOLDED,
   ["out.folded"] = FOLDED,
+  ["old/1.folded"] = FOLDED,
+  ["old/2.folded"] = FOLDED,
+  ["new/1.folded"] = FOLDED,
+  ["new/2.folded"] = FOLDED,
+  ["sched.data"] = sched_switch(),
   ["traces.txt"] = "profiles/one\n",
   ["profiles/three"] = support.read(support.data("pprof/go-cpu.pb.gz")),
   ["examples/mill.perf.txt.gz"] = support.read("examples/mill.perf.txt.gz"),

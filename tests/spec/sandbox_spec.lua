@@ -179,6 +179,145 @@ describe("the sandbox", function()
   end)
 end)
 
+describe("the sandbox's gate", function()
+  local function link(target, name)
+    equal(support.run({ "ln", "-s", target, name }).status, 0)
+  end
+
+  --- A project, beside files that would all be read without the gate.
+  local function beside_secrets(scripts)
+    local cwd = project(scripts)
+    support.write(cwd .. "/../secret", "hunter2;f 1\n")
+    support.write(cwd .. "/own.folded", "main;f 1\n")
+    support.run({ "mkdir", cwd .. "/../outside", cwd .. "/linked" })
+    support.write(cwd .. "/../outside/hunter2", "hunter2;f 1\n")
+    link("../../secret", cwd .. "/linked/x")
+    return cwd
+  end
+
+  local function keeps_secret(result, label)
+    lacks(result.stdout .. result.stderr, "hunter2", label)
+    contains(result.stdout .. result.stderr, "the sandbox does not allow reading", label)
+  end
+
+  it("stops every path that a script gives to profsh", function()
+    for _, code in ipairs({
+      "show(profsh.list_traces('../outside'))",
+      "show(profsh.open('../secret', {input_format = 'folded'}):functions())",
+      "show(profsh.open({'own.folded', '../outside'}):functions())",
+      "show(profsh.open('linked'):functions())",
+      "profsh.open('own.folded', {mapping = '../secret'})",
+      "profsh.open('own.folded', {kallsyms = '../secret'})",
+      "profsh.open('own.folded', {exe = '../secret'})",
+      "profsh.open('own.folded', {sysroot = '..'})",
+      "profsh.open('own.folded', {symbols = {'sub', '../outside'}})",
+      "-- @option --old TRACE = ../secret\nshow(opts.old:functions())",
+      "-- @option --old RUNS = ../outside\nshow(opts.old[1]:functions())",
+    }) do
+      keeps_secret(run_in(beside_secrets({ ["s.lua"] = code }), "s"), code)
+    end
+    local cwd = beside_secrets({ ["s.lua"] = "show(profsh.open(arg[1]):total())" })
+    equal(run_in(cwd, "s", "../outside").stdout, "1\n")
+  end)
+
+  it("stops a path inside a trace", function()
+    local cwd = beside_secrets({ ["s.lua"] = "show(profsh.open('group.erg'):total())" })
+    support.write(
+      cwd .. "/group.erg",
+      "#analyzer experiment group\n" .. support.data("gprofng/io.er") .. "\n"
+    )
+    equal(run_in(cwd, "s", "--trust").status, 0)
+    local result = run_in(cwd, "s")
+    equal(result.status, 1)
+    contains(result.stderr, "the sandbox does not allow reading")
+  end)
+
+  it("stops scripts, views and modules that are links", function()
+    local cwd = beside_secrets({ ["s.lua"] = "require('m')" })
+    link("../../secret", cwd .. "/.profsh/m.lua")
+    for _, words in ipairs({
+      { "s" },
+      { "m" },
+      { "list" },
+      { "help", "m" },
+      { "new", "copy", "--from", "m" },
+      { "-e", "require('m')" },
+      { "top", "--apply", "m", shop },
+    }) do
+      keeps_secret(run_in(cwd, table.unpack(words)), words[1])
+    end
+    support.write(cwd .. "/../secret", "print('mine')")
+    equal(run_in(cwd, "m", "--trust").stdout, "mine\n")
+  end)
+
+  it("stops a source file that a view makes up for annotate", function()
+    local view = [[return function()
+      local builder = profsh.builder({ metrics = { n = "count" } })
+      builder:add({ { name = "f", file = "../secret", line = 1 } }, { n = 1 })
+      return builder:finish()
+    end]]
+    local cwd = beside_secrets({ ["views/v.lua"] = view })
+    keeps_secret(run_in(cwd, "annotate", "f", "--apply", "v", shop))
+    contains(run_in(cwd, "annotate", "f", "--apply", "v", shop, "--trust").stdout, "hunter2")
+  end)
+
+  it("stops what a test's command names", function()
+    for _, command in ipairs({
+      "top ../../secret",
+      "top ../linked",
+      "top ../own.folded --base ../../secret",
+      "top ../own.folded --mapping ../../secret",
+      "top --inputs ../../secret",
+      "diff ../own.folded --before ../../outside",
+      "split --parts ../../secret ../own.folded",
+      "--script ../../secret",
+      "-e 'io.open(arg[1]):read()' ../../secret",
+    }) do
+      local cwd = beside_secrets({ ["a.test"] = "$ profsh " .. command .. "\n" })
+      run_in(cwd, "test", "--update")
+      keeps_secret({ stdout = support.read(cwd .. "/.profsh/a.test"), stderr = "" }, command)
+    end
+  end)
+
+  it("does not trust a test because it is a link out of .profsh/", function()
+    local cwd = beside_secrets({ ["s.lua"] = "" })
+    support.write(cwd .. "/sub/a.test", "$ profsh top ../../secret\n")
+    link("../sub/a.test", cwd .. "/.profsh/a.test")
+    keeps_secret(run_in(cwd, "test"))
+  end)
+end)
+
+describe("what sandboxed code prints", function()
+  local SAVE = "local b = profsh.builder{metrics = {n = 'count'}} b:add({text}, {n = 1}) "
+    .. "b:finish():save('-', 'folded')"
+
+  it("is text in a terminal and in a page", function()
+    for _, code in ipairs({
+      "print(text)",
+      "io.write(text):write(text)",
+      "io.stdout:write(text)",
+      "show(profsh.html(text, text))",
+      "local html = profsh.html('', text) html.markup = text show(html)",
+      SAVE,
+    }) do
+      code = "local text = '\\27[31m<script>red' " .. code
+      for _, format in ipairs({ "text", "html" }) do
+        local printed = run(code, "--format", format).stdout
+        contains(printed, format == "html" and "&lt;script&gt;red" or "<script>red", code)
+        lacks(printed, format == "html" and "<script>" or "\27", code)
+      end
+    end
+    equal(run("io.stderr:write('\\27[31m')").stderr, "\\x1b[31m")
+    contains(run("show(profsh.html('<b>'))", "--format", "html").stdout, "&lt;b&gt;")
+  end)
+
+  it("is an SVG only if profsh drew it", function()
+    equal(run("io.write('<svg><script/></svg>')", "-o", "x.svg").status, 2)
+    local _, cwd = run("io.write(trace:picture('flame'):svg())", "-o", "x.svg")
+    contains(support.read(cwd .. "/x.svg"), "<svg")
+  end)
+end)
+
 describe("the working directory", function()
   it("has nothing run when a trace is opened or scripts are listed", function()
     local shout = "print('RAN')"

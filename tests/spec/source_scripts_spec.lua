@@ -43,6 +43,13 @@ describe("symbols", function()
 end)
 
 describe("lines", function()
+  it("expands inlined calls before the view options, which other reports suggest", function()
+    local rows = of_miller("lines", recording, "--include", "inner_mix")[1]
+    equal(find(rows, "name", "inner_mix").self, 96)
+    contains(select(2, of_miller("top", recording, "--include", "inner_mix")), "put --inlines")
+    support.lacks(select(2, of_miller("top", recording, "--include", "absent")), "--inlines")
+  end)
+
   it("counts inlined code at its own line, or with --inlines off at the call", function()
     local rows = of_miller("lines", recording)[1]
     local inner, blend = find(rows, "name", "inner_mix"), find(rows, "name", "blend")

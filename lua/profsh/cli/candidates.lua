@@ -97,7 +97,7 @@ function candidates.values(placeholder, trace)
   elseif placeholder == "FORMAT" then
     return candidates.joined(profsh.formats, path.names("readers")), false
   end
-  local is_path = placeholder == "FILE" or placeholder == "DIR" or placeholder == "TRACE"
+  local is_path = options.PATH_TYPES[placeholder] or false
   return options.choices(FIXED[placeholder] or placeholder) or {}, is_path
 end
 

@@ -14,17 +14,18 @@ local host = {}
 
 --- The inputs of the current run, with the global `trace` as it now stands.
 ---@param trace? profsh.Trace
+---@param made? {open?: table, view?: function} how the trace was made
 ---@return profsh.Inputs
-function host.inputs(trace)
+function host.inputs(trace, made)
   trace = trace or rawget(_G, "trace")
   local given = session.current.inputs
-  return profsh.kind_of(trace) == "trace" and given:with_trace(trace) or given
+  return profsh.kind_of(trace) == "trace" and given:with_trace(trace, made) or given
 end
 
 --- profsh.report
 ---@param name string
 ---@param trace? profsh.Trace
----@param ... string
+---@param ... string|table
 ---@return boolean
 function host.report(name, trace, ...)
   if trace ~= nil and profsh.kind_of(trace) ~= "trace" then
@@ -38,8 +39,10 @@ function host.report(name, trace, ...)
       session.return_to(outer)
     end,
   })
-  local status = script.run(chosen, script.parse(chosen, {}, { ... }), {
-    inputs = host.inputs(trace),
+  local words = { ... }
+  local made = type(words[#words]) == "table" and table.remove(words) or nil
+  local status = script.run(chosen, script.parse(chosen, {}, words), {
+    inputs = host.inputs(trace, made --[[@as table?]]),
     open_output = function(settings)
       return not settings.output and outer.output:nested(settings) or nil
     end,

@@ -1,19 +1,23 @@
 -- The traces of a command line: opened on first use, and seen through its view options.
 local common_options = require("profsh.cli.options").common
+local doubts = require("profsh.trace.doubts")
 local files = require("profsh.files")
 local memory_cap = require("profsh.script.memory_cap")
 local messages = require("profsh.messages")
 local path = require("profsh.script.search_path")
 local profsh = require("profsh")
+local system = require("profsh.system")
 
 local inputs = {}
 
 ---@class profsh.Inputs
 ---@field paths string[]
+---@field private words string[] the paths that were typed, and not listed by --inputs
 ---@field line profsh.CommandLine
 ---@field parent? profsh.Inputs what this narrows, instead of opening the paths
 ---@field merged? profsh.Trace
 ---@field private separate? profsh.Trace[]
+---@field private others profsh.Trace[] what `open` has returned
 ---@field private baselines table<profsh.Step, profsh.Trace>
 local Inputs = {}
 Inputs.__index = Inputs
@@ -28,7 +32,29 @@ local function on_behalf_of_user(prefix, work, ...)
   return ok and result or error(result, 0)
 end
 
+--- Calls `open` or `list_traces` of the library, or of the sandbox's gate if the user did not
+--- choose the paths: under --sandbox-root, or if they come from the sandboxed script `chooser`.
+local function read_paths(name, chooser, ...)
+  if not (chooser or path.sandbox_root) then
+    return on_behalf_of_user("", profsh[name], ...)
+  end
+  local gate, arguments = require("profsh.script.read_gate"), { ... }
+  arguments[#arguments + 1] = gate.project_of(chooser)
+  return on_behalf_of_user("", gate[name], table.unpack(arguments))
+end
+
+--- The traces that a path stands for: a folder's children, or else the path itself.
+---@param file string
+---@param chooser? profsh.Source the sandboxed script that chose the path, if the user did not
+---@return string[]
+function inputs.list(file, chooser)
+  return read_paths("list_traces", chooser, file)
+end
+
 local function listed_in(list_file)
+  if path.sandbox_root then
+    require("profsh.script.read_gate").check(list_file)
+  end
   local paths = {}
   for line in files.read_text(list_file):gmatch("[^\n\0]+") do
     paths[#paths + 1] = line:match("^%s*(.*%S)")
@@ -41,13 +67,13 @@ local function listed_in(list_file)
 end
 
 --- With a parent and no paths of its own, the line narrows the parent's traces.
----@param paths string[]
+---@param words string[] the paths of traces
 ---@param line profsh.CommandLine
 ---@param parent? profsh.Inputs
 ---@return profsh.Inputs
-function inputs.new(paths, line, parent)
+function inputs.new(words, line, parent)
   local settings = line.settings
-  paths = table.move(paths, 1, #paths, 1, {})
+  local paths = table.move(words, 1, #words, 1, {})
   for _, list_file in ipairs(settings.inputs or {}) do
     local listed = listed_in(list_file)
     table.move(listed, 1, #listed, #paths + 1, paths)
@@ -72,16 +98,33 @@ function inputs.new(paths, line, parent)
     messages.usage("--jobs takes a number from 1 up")
   end
   parent = #paths == 0 and parent or nil
-  local self = { paths = parent and parent.paths or paths, line = line, parent = parent }
-  self.baselines = {}
+  local self =
+    { paths = parent and parent.paths or paths, words = words, line = line, parent = parent }
+  self.baselines, self.others = {}, {}
   return setmetatable(self, Inputs)
 end
 
 --- The same inputs, but with this as their merged trace.
 ---@param trace profsh.Trace
+---@param made? {open?: table, view?: function} how it was made, if not as these inputs say
 ---@return profsh.Inputs
-function Inputs:with_trace(trace)
-  return setmetatable({ merged = trace }, { __index = self })
+function Inputs:with_trace(trace, made)
+  local changed = { merged = trace }
+  if made and made.view then
+    function changed.narrow(_, other)
+      return made.view(other)
+    end
+  end
+  if made and made.open then
+    function changed.open_options()
+      local options = {}
+      for key, value in pairs(made.open) do
+        options[key] = value
+      end
+      return options
+    end
+  end
+  return setmetatable(changed, { __index = self })
 end
 
 --- The options for profsh.open.
@@ -114,7 +157,27 @@ end
 function Inputs:subtract(trace, step, position)
   self.baselines[step] = self.baselines[step]
     or self:narrow(self:open_plain(step.values[1]), position - 1, true)
-  return trace:base(self.baselines[step], { normalize = self.line.settings.normalize or false })
+  local baseline = self.baselines[step]
+  local difference = trace:base(baseline, { normalize = self.line.settings.normalize or false })
+  doubts.inherit(difference, { trace, baseline })
+  return difference
+end
+
+--- For a script with @inlines, so that the view options see the frames that it will show.
+---@private
+function Inputs:with_inlines(trace)
+  for _, step in ipairs(self.line.steps) do
+    if step.option.key == "inlines" and step.values[1] == "off" then
+      return trace
+    end
+  end
+  local info = trace:info({ events = false })
+  for _, step in ipairs(info.view) do
+    if step:find("^inlines") then
+      return trace
+    end
+  end
+  return info.stacks == "arcs" and trace or trace:inlines(true)
 end
 
 --- Applies the view options, or the first `count` of them.
@@ -126,12 +189,15 @@ function Inputs:narrow(trace, count, is_baseline)
   if is_baseline and self.parent then
     trace = self.parent:narrow(trace, nil, true)
   end
+  if self.line.expands_inlines then
+    trace = self:with_inlines(trace)
+  end
   for position = 1, count or #self.line.steps do
     local step = self.line.steps[position]
     local key, prefix = step.option.key, step.option.name .. ": "
     if key ~= "base" then
-      trace =
-        on_behalf_of_user(prefix, SPECIAL[key] or trace[key], trace, table.unpack(step.values))
+      local verb = SPECIAL[key] or trace[key]
+      trace = on_behalf_of_user(prefix, doubts.watch, verb, trace, table.unpack(step.values))
     elseif not is_baseline then
       trace = on_behalf_of_user(prefix, self.subtract, self, trace, step, position)
     end
@@ -140,17 +206,44 @@ function Inputs:narrow(trace, count, is_baseline)
 end
 
 ---@private
-function Inputs:open_plain(paths)
+function Inputs:open_plain(paths, chooser)
   local _ <close> = memory_cap.suspend() -- the user's inputs are not on the sandbox's account
-  return on_behalf_of_user("", profsh.open, paths, self:open_options())
+  return read_paths("open", chooser, paths, self:open_options())
 end
 
 --- Another trace, with the same opening and view options.
 ---@param file string
+---@param chooser? profsh.Source the sandboxed script that chose the path, if the user did not
 ---@return profsh.Trace
-function Inputs:open(file)
+function Inputs:open(file, chooser)
   files.protect(file)
-  return self:narrow(self:open_plain(file), nil, true)
+  local other = self:narrow(self:open_plain(file, chooser), nil, true)
+  table.insert(self.others, other)
+  return other
+end
+
+--- Why the traces that have been opened so far are no evidence for a check.
+---@return string[]
+function Inputs:doubts()
+  local runs = table.move(self.others, 1, #self.others, 1, {})
+  for _, run in ipairs(self.separate or { self.merged }) do
+    table.insert(runs, run)
+  end
+  return doubts.of_runs(runs)
+end
+
+--- A bad file among several may be skipped, but a word that names nothing is a mistake.
+---@private
+function Inputs:require_words()
+  for _, word in ipairs(#self.paths > 1 and self.words or {}) do
+    if path.sandbox_root and word ~= "-" then
+      require("profsh.script.read_gate").check(word)
+    end
+    local kind, reason = system.stat(word)
+    if word ~= "-" and not kind then
+      messages.fail(1, ("%s is neither a script nor a file: %s"):format(word, reason))
+    end
+  end
 end
 
 ---@private
@@ -167,6 +260,7 @@ function Inputs:trace()
     local whole = self.parent and self.parent:trace()
     if not whole then
       self:require_paths()
+      self:require_words()
       whole = self:open_plain(self.paths)
     end
     self.merged = self:narrow(whole)
@@ -179,7 +273,7 @@ end
 function Inputs:each_path()
   local paths = {}
   for _, file in ipairs(self.paths) do
-    local listed = on_behalf_of_user("", profsh.list_traces, file)
+    local listed = inputs.list(file)
     table.move(listed, 1, #listed, #paths + 1, paths)
   end
   return paths

@@ -14,6 +14,15 @@ local function slice(words, first, last)
   return table.move(words, first, last or #words, 1, {})
 end
 
+local function has_word(words, wanted)
+  for _, word in ipairs(words) do
+    if word == wanted then
+      return true
+    end
+  end
+  return false
+end
+
 local function say(text)
   files.write("-", text)
 end
@@ -30,7 +39,7 @@ local function answer_question(line, chosen)
 end
 
 local function run_script(source, before, after)
-  local chosen = script.read(source)
+  local chosen = script.read(source, nil, has_word(before, "--trust") or has_word(after, "--trust"))
   local line = script.parse(chosen, before, after)
   if answer_question(line, chosen) then
     return 0
@@ -101,7 +110,7 @@ local function run_without_script(words, state)
   elseif line.settings.eval then
     return run_code(line)
   end
-  local reads_stdin = ("\0" .. table.concat(line.words, "\0") .. "\0"):find("\0-\0", 1, true)
+  local reads_stdin = has_word(line.words, "-")
   if not (line.settings.interactive or reads_stdin or system.terminal(io.stdin)) then
     return run_piped_script(words, line)
   end
@@ -116,7 +125,19 @@ local function run_without_script(words, state)
   return 0
 end
 
+--- Puts a leading --sandbox-root in force before anything is read, and leaves --sandbox for it.
+local function take_sandbox_root(words)
+  local spelling, folder = parse.split_option(words[1] or "")
+  if spelling == "--sandbox-root" then
+    folder = folder or table.remove(words, 2) or ""
+    path.sandbox_root = system.stat(folder) == "folder" and system.real_path(folder)
+      or messages.usage("--sandbox-root takes a folder, not '%s'", folder)
+    words[1] = "--sandbox"
+  end
+end
+
 local function dispatch(words, state)
+  take_sandbox_root(words)
   local linked = script_of_link(words[0] or "profsh")
   if linked then
     return run_script(linked, {}, words)

@@ -13,6 +13,9 @@ local options = {}
 ---@field or_word? string a word that is taken besides
 ---@field joins? boolean repeats make one call of the view method
 
+--- The types of option whose value is a path.
+options.PATH_TYPES = { FILE = true, DIR = true, TRACE = true, RUNS = true }
+
 local GROUPS = {
   {
     "Opening",
@@ -86,6 +89,7 @@ local GROUPS = {
     { "--script FILE", "Run this file, whatever its name" },
     { "--sandbox", "Run the script in the sandbox" },
     { "--sandbox-memory SIZE", "How much memory sandboxed code may add (default: 2GiB)" },
+    { "--sandbox-root DIR", "As the first word: --sandbox, and read nothing outside this folder" },
     { "--trust", "Run what is in the project's .profsh/ outside the sandbox" },
     { "--help", "Show this help, or the script's", short = "-h" },
     { "--version", "Show the version" },

@@ -15,6 +15,7 @@ local parse = {}
 ---@field own table<string, any> the script's options
 ---@field words string[] what is not an option
 ---@field named string[] every word that may name a file
+---@field expands_inlines? boolean the script has the tag @inlines
 ---@field texts string[] the words and the options' values, but for Lua code
 ---@field typed table<string, boolean> the keys of the options that were given
 ---@field trace_words string[] the traces, with the opening and view options as they were typed
@@ -126,6 +127,9 @@ local function add_step(steps, option, values)
 end
 
 local function record(line, option, values)
+  if option.group and option.key == "sandbox_root" then
+    messages.usage("--sandbox-root must be the first word")
+  end
   local value = not option.value or parse.value(option, values[1])
   local into = option.group and line.settings or line.own
   if option.group == "View" and option.key ~= "normalize" then
@@ -139,7 +143,7 @@ local function record(line, option, values)
   end
   line.typed[option.key] = true
   table.move(values, 1, option.key == "eval" and 0 or #values, #line.texts + 1, line.texts)
-  if option.value == "FILE" or option.value == "DIR" or option.value == "TRACE" then
+  if options.PATH_TYPES[option.value] then
     table.insert(line.named, values[1])
   end
   if option.group == "Opening" or option.group == "View" then

@@ -34,10 +34,11 @@ end
 
 ---@param source profsh.Source
 ---@param text? string by default, the file's
+---@param is_trusted? boolean --trust is among its words
 ---@return profsh.Script
-function script.read(source, text)
+function script.read(source, text, is_trusted)
   ---@cast source profsh.Script
-  source.text = text or files.read_text(source.file)
+  source.text = text or path.read(source, is_trusted)
   local found, problem = header.parse(source.text)
   local version = header.unmet_version(found)
   source.header, source.problem = found, problem and source.file .. ":" .. problem
@@ -106,16 +107,30 @@ local function take_arguments(chosen, line)
   return table.move(line.words, #chosen.header.args + 1, #line.words, 1, {})
 end
 
+local function is_sandboxed(chosen, line)
+  return line.settings.sandbox or path.is_untrusted(chosen)
+end
+
+--- The value of an option of type TRACE or RUNS. A default in the header is the script's choice
+--- and not the user's, so for a sandboxed script it passes the gate.
+local function open_option(option, value, chosen, given)
+  local is_default = option.default and not given.line.typed[option.key]
+  local chooser = is_default and is_sandboxed(chosen, given.line) and chosen or nil
+  local opened = {}
+  for _, word in ipairs(option.repeatable and value or { value }) do
+    for _, file in ipairs(option.value == "RUNS" and inputs.list(word, chooser) or { word }) do
+      table.insert(opened, given:open(file, chooser))
+    end
+  end
+  return (option.repeatable or option.value == "RUNS") and opened or opened[1]
+end
+
 local function fill_opts(opts, chosen, line, given)
   for _, list in ipairs({ chosen.header.options, chosen.header.args }) do
     for _, option in ipairs(list) do
       local value = line.own[option.key]
-      if option.value == "TRACE" and option.repeatable then
-        for index, file in ipairs(value) do
-          value[index] = given:open(file)
-        end
-      elseif option.value == "TRACE" and value then
-        value = given:open(value)
+      if option.value == "TRACE" or option.value == "RUNS" then
+        value = open_option(option, value, chosen, given)
       end
       opts[option.key] = value
     end
@@ -124,8 +139,8 @@ end
 
 local function compile(chosen, line)
   path.beside = chosen.origin ~= "bundled" and chosen.folder and chosen or nil
-  local is_sandboxed = line.settings.sandbox or path.is_untrusted(chosen)
-  local globals = is_sandboxed and require("profsh.script.sandbox").enter(chosen) or _G
+  local globals = is_sandboxed(chosen, line) and require("profsh.script.sandbox").enter(chosen)
+    or _G
   return path.compile(chosen.text, chosen.file, globals)
 end
 
@@ -159,7 +174,7 @@ function script.parse(chosen, before, after)
   else
     line = parse.line(append(before, after), chosen.header.options)
   end
-  line.settings.sandbox = forced.sandbox
+  line.settings.sandbox, line.expands_inlines = forced.sandbox, chosen.header.inlines
   return line
 end
 

@@ -14,6 +14,7 @@ local session = {}
 ---@field opts table
 ---@field arg string[]
 ---@field failed_checks integer
+---@field has_checked? boolean it is a gate, which passes only on sound traces
 ---@field package outer? profsh.Run
 ---@field package shadowed table
 ---@field package policy table what profsh.path held before
@@ -53,6 +54,7 @@ local function show(value, title, options)
 end
 
 local function check(ok, message)
+  session.current.has_checked = true
   if not ok then
     session.current.failed_checks = session.current.failed_checks + 1
     messages.report("check failed", tostring(message or "(no message)"))
@@ -154,6 +156,9 @@ end
 --- Completes the output, and gives the exit status.
 ---@return integer
 function Run:finish()
+  for _, doubt in ipairs(self.has_checked and self.inputs:doubts() or {}) do
+    check(false, doubt)
+  end
   self.output:finish()
   return self.failed_checks > 0 and 3 or 0
 end

@@ -67,6 +67,15 @@ local function spelled(words)
   return table.concat(quoted, " ")
 end
 
+local function opens_other_traces(line, header)
+  for _, option in ipairs(header.options) do
+    if option.value == "TRACE" or option.value == "RUNS" then
+      return true
+    end
+  end
+  return line.typed.base or header.traces ~= nil
+end
+
 local function run_script(sitting, source, words)
   local chosen = script.read(source)
   local line = script.parse(chosen, {}, words)
@@ -77,6 +86,9 @@ local function run_script(sitting, source, words)
   script.run(chosen, line, host_of(sitting))
   local name = transcript.arguments({ source.origin == "file" and source.file or source.name })
   local rest = words[1] and ", " .. transcript.arguments(words) or ""
+  if sitting.run.inputs ~= sitting.first_inputs and opens_other_traces(line, chosen.header) then
+    rest = rest .. ", " .. transcript.recipe(sitting.run.inputs)
+  end
   transcript.add(("profsh.report(%s, trace%s)"):format(name, rest))
 end
 

@@ -4,7 +4,7 @@ local format = require("profsh.format")
 local system = require("profsh.system")
 
 ---@class profsh.Screen: profsh.Draft
-local screen = files.create("-")
+local screen = files.create("-", true)
 
 local PAGER = 'export LESS="${LESS-FRX}"; eval "exec ${PAGER:-less}" 2>/dev/null'
 local NOT_FOUND = 127

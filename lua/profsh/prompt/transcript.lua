@@ -65,6 +65,17 @@ function transcript.view_calls(given, count)
   return calls
 end
 
+--- The last argument of profsh.report, by which it treats a baseline as `.open` and `.use` say.
+---@param given profsh.Inputs
+---@return string
+function transcript.recipe(given)
+  local template = "{ open = %s, view = function(other) return other%s end }"
+  return template:format(
+    inspect(given:open_options()),
+    transcript.view_calls(given, math.maxinteger)
+  )
+end
+
 local function statement_of(entry, is_last_value_used)
   local code = entry.code
   if entry.shown == 0 then

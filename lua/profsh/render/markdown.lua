@@ -56,7 +56,9 @@ return function(output)
         return cell_of(column, index)
       end)
     end
-    paragraph(table.concat(lines, "\n"))
+    if cells.count > 0 then
+      paragraph(table.concat(lines, "\n"))
+    end
     if cells.footer then
       paragraph(cells.footer)
     end

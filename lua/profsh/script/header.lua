@@ -22,6 +22,7 @@ local header = {}
 ---@field traces? {least: integer, most: number}
 ---@field version? string
 ---@field raw? boolean
+---@field inlines? boolean
 
 --- The key in `opts` for an option or an argument: --by-thread is `by_thread`.
 ---@param name string
@@ -108,6 +109,10 @@ end
 function TAGS.profsh(found, text)
   found.version = text:match("^>?=?%s*(%d+[%d.]*)")
   return not found.version and "takes a version such as 0.1" or nil
+end
+
+function TAGS.inlines(found)
+  found.inlines = true
 end
 
 function TAGS.raw(found)

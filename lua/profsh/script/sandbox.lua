@@ -1,33 +1,34 @@
--- Runs code that the user has not vouched for. It rests on three things:
+-- Runs code that the user has not vouched for. It rests on five things:
 --  1. The code gets globals of its own, with copies of the harmless parts of Lua and profsh. It can
 --     reach no table of the library, not even through a metatable.
 --  2. Methods such as `save` come with every trace, so writing is refused at files.create, for all
 --     code alike, while the sandbox is in use.
 --  3. For that time the process's memory is capped.
+--  4. Every path that it reads passes read_gate.
+--  5. All that it prints passes plain_output.
 -- A script uses the sandbox until it ends. A guest, which is a view, a reader or a module that
 -- serves other code, may be called back at any time, and so uses it until the process ends.
 local files = require("profsh.files")
+local gate = require("profsh.script.read_gate")
+local markup = require("profsh.markup")
 local memory_cap = require("profsh.script.memory_cap")
 local path = require("profsh.script.search_path")
+local plain_output = require("profsh.script.plain_output")
 local profsh = require("profsh")
 local session = require("profsh.cli.session")
-local system = require("profsh.system")
 
 local sandbox = {}
 
 local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
-  tonumber tostring type xpcall _VERSION print show check]]
-local HARMLESS_PROFSH =
-  "merge builder table version kind_of html list_traces parse_amount usage note"
+  tonumber tostring type xpcall _VERSION show check]]
+local HARMLESS_PROFSH = "merge builder table version kind_of doubts parse_amount usage note"
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false
 
 local function refuse(what, level)
-  local line = path.command_line
-  local remedy = line and line.settings.sandbox and "leave out --sandbox" or "add --trust"
-  error(("the sandbox does not allow %s; if you trust this code, %s"):format(what, remedy), level)
+  error(gate.refusal(what), level)
 end
 
 local function refusal(what)
@@ -60,39 +61,12 @@ end
 
 -- Files
 
-local function is_within(file, folder)
-  return file == folder or file:sub(1, #folder + 1) == folder .. "/"
-end
+--- The folders of the code that is in the sandbox, as keys.
+local projects = {}
 
---- The folder that code from this source may read: its project, or else its own folder.
-local function project_of(source)
-  local project = path.project_folder()
-  project = project and system.real_path(files.folder_of(project))
-  local own = source and source.origin == "file" and source.folder
-  own = own and system.real_path(own)
-  return own and not (project and is_within(own, project)) and own or project
-end
+local guard = { print = plain_output.export }
 
---- The path without links, if the code may read it.
-local function readable(file, project)
-  if type(file) ~= "string" then
-    error("a file name must be a string", 3)
-  end
-  local real = system.real_path(file)
-  for _, word in ipairs(path.command_line and path.command_line.named or {}) do
-    local named = real and system.real_path(word)
-    if word == file or named and is_within(real, named) then
-      return real or file
-    end
-  end
-  local place = real or system.real_path(files.folder_of(file))
-  if not (project and place and is_within(place, project)) then
-    refuse(("reading %s, which is neither in the project nor on the command line"):format(file), 4)
-  end
-  return real or file
-end
-
-local function guard_writing(file)
+function guard.check_write(file)
   local line = path.command_line
   local asked_for = line and line.typed.output and (line.own.output or line.settings.output)
   if has_script or file ~= asked_for then
@@ -100,16 +74,30 @@ local function guard_writing(file)
   end
 end
 
+function guard.refusal_to_read(file)
+  for project in pairs(projects) do
+    if gate.allows(file, project) then
+      return nil
+    end
+  end
+  return not gate.allows(file) and gate.refusal_to_read(file) or nil
+end
+
 local function io_library(project)
-  local library = copy(io, "read write flush type stdin stdout stderr")
+  local library = copy(io, "read flush type stdin")
+  library.stdout, library.stderr = plain_output.stream(io.stdout), plain_output.stream(io.stderr)
+  local current = plain_output.stream()
+  function library.write(...)
+    return current:write(...)
+  end
   function library.open(file, mode)
     if mode ~= nil and mode ~= "r" and mode ~= "rb" then
       refuse("writing " .. tostring(file), 3)
     end
-    return io.open(readable(file, project), "rb")
+    return io.open(gate.check(file, project), "rb")
   end
   function library.lines(file, ...)
-    return io.lines(file ~= nil and readable(file, project) or nil, ...)
+    return io.lines(file ~= nil and gate.check(file, project) or nil, ...)
   end
   return with_refusals(library, "io.", "popen output input tmpfile close")
 end
@@ -142,10 +130,10 @@ local function add_loaders(globals, project)
     return load(chunk, name, "t", select("#", ...) > 0 and (... or {}) or globals)
   end
   function globals.loadfile(file, _, environment)
-    return loadfile(readable(file, project), "t", environment or globals)
+    return loadfile(gate.check(file, project), "t", environment or globals)
   end
   function globals.dofile(file)
-    return assert(loadfile(readable(file, project), "t", globals))()
+    return assert(loadfile(gate.check(file, project), "t", globals))()
   end
 
   local loaded = copy(globals, "profsh coroutine io math os string table utf8")
@@ -164,7 +152,7 @@ local function add_loaders(globals, project)
       refuse(("the module %s, which is no Lua file on the script path"):format(name), 3)
     end
     ---@cast source -?
-    local result = path.compile(files.read_text(source.file), source.file, globals)(name)
+    local result = path.compile(path.read(source), source.file, globals)(name)
     loaded[name] = result == nil or result
     return loaded[name]
   end
@@ -176,15 +164,15 @@ local function profsh_library(project)
     library[name] = copy(profsh[name])
   end
   function library.open(paths, options)
-    options = options and copy(options) -- so that what is checked is what is used
-    if options and options.debuginfod then
-      refuse("debuginfod, which uses the network", 3)
-    end
-    return profsh.open(paths, options)
+    return gate.open(paths, options, project)
   end
+  function library.list_traces(paths)
+    return gate.list_traces(paths, project)
+  end
+  library.html = markup.untrusted
   for name in ("read_text is_file"):gmatch("%S+") do
     library[name] = function(file)
-      return profsh[name]((readable(file, project)))
+      return profsh[name]((gate.check(file, project)))
     end
   end
   return with_refusals(library, "profsh.", "run report write_file")
@@ -199,7 +187,11 @@ local function closed_library(name)
 end
 
 local function new_globals(project)
+  if project then
+    projects[project] = true
+  end
   local globals = copy(_G, HARMLESS_GLOBALS)
+  globals.print = plain_output.print
   for name in ("coroutine math string table utf8"):gmatch("%S+") do
     globals[name] = copy(_G[name])
   end
@@ -222,7 +214,7 @@ end
 function sandbox.resume()
   if has_script or has_guest then
     local line = path.command_line
-    files.guard, path.is_confined = guard_writing, true
+    files.guard, path.is_confined = guard, true
     memory_cap.enforce(line and line.settings.sandbox_memory or DEFAULT_ALLOWANCE)
   end
 end
@@ -231,7 +223,7 @@ end
 ---@param source? profsh.Source
 ---@return table
 function sandbox.enter(source)
-  local globals = new_globals(project_of(source))
+  local globals = new_globals(gate.project_of(source))
   has_script = true
   sandbox.resume()
   return globals
@@ -241,7 +233,7 @@ end
 ---@param source? profsh.Source
 ---@return table
 function sandbox.admit(source)
-  local globals = new_globals(project_of(source))
+  local globals = new_globals(gate.project_of(source))
   has_guest = has_guest or not has_script
   sandbox.resume()
   return globals
@@ -253,7 +245,7 @@ function sandbox.leave()
   local was_capped = memory_cap.release()
   has_script = false
   if not has_guest then
-    files.guard, path.is_confined = nil, false
+    files.guard, path.is_confined, projects = nil, false, {}
   end
   return was_capped
 end

@@ -13,6 +13,10 @@ path.trusts_project = false
 --- of them are sandboxed.
 path.is_confined = false
 
+--- From --sandbox-root: the real path of the only folder that may be read.
+---@type string?
+path.sandbox_root = nil
+
 --- The command line in force, whose files sandboxed code may read.
 ---@type profsh.CommandLine?
 path.command_line = nil
@@ -156,6 +160,19 @@ function path.is_untrusted(source)
   return source.origin == "project" and not path.trusts_project
 end
 
+--- The text of a source. One that the user has not vouched for must not be a link that leads out.
+---@param source profsh.Source
+---@param is_trusted? boolean --trust was typed, but is not in force yet
+---@return string
+function path.read(source, is_trusted)
+  local is_loose = source.origin == "file" and (path.is_confined or path.sandbox_root)
+  if is_loose or path.is_untrusted(source) and not is_trusted then
+    local gate = require("profsh.script.read_gate")
+    gate.check(source.file, gate.project_of(source))
+  end
+  return files.read_text(source.file)
+end
+
 --- Compiles Lua text, which may open with a #! line.
 ---@param text string
 ---@param file string
@@ -175,7 +192,7 @@ end
 ---@param is_confined? boolean sandbox it in any case
 ---@return function
 function path.load(source, is_confined)
-  local text = files.read_text(source.file)
+  local text = path.read(source)
   local is_guest = is_confined or path.is_untrusted(source)
   return path.compile(
     text,

@@ -114,6 +114,11 @@ local function read_with_lua(reader, format, paths)
   return #traces == 1 and traces[1] or trace.merge(traces)
 end
 
+local function read_with_core(paths, options, jobs, confine)
+  local _ <close> = confine and confine()
+  return core.open(paths, options, as_list(options.symbols), jobs)
+end
+
 local function lua_reader(format)
   for _, name in ipairs(core.formats) do
     if name == format then
@@ -141,8 +146,9 @@ end
 --- profsh.open
 ---@param paths string|string[]
 ---@param options? table
+---@param confine? fun(): table limits what the core reads, until its result is closed
 ---@return profsh.Trace
-function trace.open(paths, options)
+function trace.open(paths, options, confine)
   options = arguments.options(options, OPTIONS, "profsh.open")
   paths = as_list(paths)
   arguments.expect(paths[1], "string", "the path of a trace")
@@ -152,7 +158,7 @@ function trace.open(paths, options)
   local reader = options.input_format and lua_reader(options.input_format)
   local jobs = options.jobs and arguments.whole(options.jobs, 1, "jobs")
   local opened = reader and read_with_lua(reader, options.input_format, core.list_traces(paths))
-    or core.open(paths, options, as_list(options.symbols), jobs)
+    or read_with_core(paths, options, jobs, confine)
   core.state(opened).strict = options.strict
   core.state(opened).is_bare_dump = #core.kinds(opened) == 0 and core.inputs(opened)[1].heap_dump
   for _, module in ipairs(core.modules(opened)) do

@@ -28,6 +28,17 @@ local function hint_for(trace, pattern)
   return nearest and ("; did you mean '%s'? A /regex/ matches part of a name"):format(nearest) or ""
 end
 
+--- Nil unless the pattern matches a call that the compiler inlined.
+local function inlines_hint(trace, pattern)
+  if type(pattern) ~= "string" or trace:info({ events = false }).stacks == "arcs" then
+    return nil
+  end
+  local expanded <close> = core.inlines(trace, true)
+  if #core.frames(expanded, { pattern }, {}) > 0 then
+    return "; it matches inlined code, so put --inlines before it"
+  end
+end
+
 local is_excused = false
 
 --- Until the result is closed, matchers may match nothing: a saved view serves many traces.
@@ -55,8 +66,8 @@ function matchers.report_unmatched(trace, unmatched)
   end
   for _, matcher in ipairs(unmatched) do
     if type(matcher) ~= "function" and not is_excused then
-      local text = "'%s' matches no function%s"
-      trace_state.complain(trace, text:format(trace_state.spell(matcher), hint_for(trace, matcher)))
+      local text = ("'%s' matches no function"):format(trace_state.spell(matcher))
+      trace_state.complain(trace, text, inlines_hint(trace, matcher) or hint_for(trace, matcher))
     end
   end
 end

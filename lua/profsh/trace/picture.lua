@@ -22,6 +22,8 @@ local NAMES = { "flame", "functions", "memory", "timeline" }
 ---@type table<profsh.Picture, profsh.PictureSpec>
 local specs = setmetatable({}, { __mode = "k" })
 
+local last_svg
+
 local methods = {}
 local METATABLE = { __name = "profsh.Picture", __index = methods }
 
@@ -30,7 +32,15 @@ function methods:svg(title)
   if not spec.painter.svg then
     arguments.fail("only a flame graph can be written as SVG")
   end
-  return spec.painter.svg(spec, title)
+  last_svg = spec.painter.svg(spec, title)
+  return last_svg
+end
+
+--- Whether this is the SVG that profsh drew last, whose markup is safe whoever prints it.
+---@param text string
+---@return boolean
+function picture.is_last_svg(text)
+  return text == last_svg
 end
 
 --- What a trace gains.

@@ -12,6 +12,8 @@ local trace_state = {}
 ---@field heaps? profsh.Heap[] kept open for as long as the trace
 ---@field sections? {first: integer, last: integer, earlier?: table} as chosen; -1 is the last
 ---@field extent? table
+---@field unmatched? string[] what in the view options matched nothing
+---@field sources? profsh.Trace[] the two sides of a difference that --base made
 
 --- Also checks that a method was called on a trace.
 ---@param trace any
@@ -45,6 +47,7 @@ function trace_state.derive(child, parent, verb, values)
     words[index + 1] = trace_state.spell(value)
   end
   to.strict, to.is_difference = from.strict, from.is_difference
+  to.unmatched, to.sources = from.unmatched, from.sources
   to.heaps, to.sections = from.heaps, from.sections
   to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
   table.insert(to.steps, table.concat(words, " "))
@@ -103,14 +106,33 @@ function trace_state.check_whole_tree(root)
   end
 end
 
---- A note, or under `strict` an error.
+local complaints
+
+--- Until the result is closed, each complaint is also added to the list.
+---@param list string[]
+---@return table
+function trace_state.collect_complaints(list)
+  local before = complaints
+  complaints = list
+  return setmetatable({}, {
+    __close = function()
+      complaints = before
+    end,
+  })
+end
+
+--- Says that a filter matched nothing: as a note, or under `strict` as an error.
 ---@param trace profsh.Trace
 ---@param text string
-function trace_state.complain(trace, text)
-  if core.state(trace).strict then
-    error(text, 0)
+---@param hint? string
+function trace_state.complain(trace, text, hint)
+  if complaints then
+    table.insert(complaints, text)
   end
-  require("profsh.messages").report("note", text)
+  if core.state(trace).strict then
+    error(text .. (hint or ""), 0)
+  end
+  require("profsh.messages").report("note", text .. (hint or ""))
 end
 
 return trace_state

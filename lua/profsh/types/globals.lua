@@ -26,6 +26,7 @@ arg = nil
 function show(value, title, options) end
 
 --- Reports the message unless `ok` holds. The script goes on, and then exits with status 3.
+--- A script that calls it also fails if `profsh.doubts` has any about its command line's traces.
 ---@param ok any
 ---@param message string
 ---@return boolean

@@ -89,7 +89,14 @@ function profsh.read_text(path) end
 ---@param options? {make_folders?: boolean}
 function profsh.write_file(path, content, options) end
 
---- Your own markup, for `show`. Formats other than HTML show `fallback`.
+--- Why these runs are no evidence for a gate: each that is damaged or empty, and each view option
+--- of the command line that matches nothing in any of them. The list is empty if they are sound.
+---@param traces profsh.Trace[]
+---@return string[]
+function profsh.doubts(traces) end
+
+--- Your own markup, for `show`. Formats other than HTML show `fallback`. In the sandbox a page does
+--- too, or without one shows the markup as text.
 ---@param markup string
 ---@param fallback? any
 ---@return profsh.Html
@@ -105,10 +112,11 @@ function profsh.html(markup, fallback) end
 function profsh.run(argv, input, folder) end
 
 --- Runs another script on a trace, by default on `trace`, into the same output. Says whether its
---- checks held.
+--- checks held. The script opens and narrows other traces, such as a `--base`, as the command line
+--- says. A last argument `{open = OPTIONS, view = FUNCTION}` says how to do that instead.
 ---@param script string A name or a file, as on the command line.
 ---@param view? profsh.Trace
----@param ... string Its options and arguments.
+---@param ... string|table Its options and arguments.
 ---@return boolean
 function profsh.report(script, view, ...) end
 

@@ -1,19 +1,6 @@
 -- What `lines` and `annotate` share: the cost of places in the code.
 local places = {}
 
---- The trace with its inlined calls, unless the user has chosen either way.
----@param trace profsh.Trace
----@return profsh.Trace
-function places.with_inlines(trace)
-  local info = trace:info()
-  for _, step in ipairs(info.view) do
-    if step:find("^inlines") then
-      return trace
-    end
-  end
-  return info.stacks == "arcs" and trace or trace:inlines(true)
-end
-
 ---@class places.Cost
 ---@field frame profsh.Frame one of those that have the key
 ---@field self integer

@@ -1,4 +1,4 @@
--- Welch's t-test, and the Benjamini-Hochberg correction for testing many functions at once.
+-- Textbook tests, and the Benjamini-Hochberg correction for testing many functions at once.
 local statistics = {}
 
 ---@param values number[]
@@ -41,7 +41,37 @@ local function incomplete_beta(x, a, b)
   return math.exp(a * math.log(x) + b * math.log(1 - x) - log_beta) * sum / a
 end
 
---- The two-sided p-value for equal means. Each list needs at least two values.
+--- The two-sided p-value of Student's t.
+---@param t_squared number
+---@param freedom number
+---@return number
+function statistics.student(t_squared, freedom)
+  return incomplete_beta(freedom / (freedom + t_squared), freedom / 2, 0.5)
+end
+
+--- With more counts than this the normal approximation is as good, and its cost does not grow.
+local MOST_EXACT_COUNTS = 2000
+
+--- The two-sided p-value for equal rates of two Poisson counts, by the binomial test.
+---@param before number
+---@param after number
+---@param share number the part of all counts that `before` should have
+---@return number
+function statistics.counts(before, after, share)
+  local all = before + after + 0.0
+  if all > MOST_EXACT_COUNTS then
+    local z_squared = (before - all * share) ^ 2 / (all * share * (1 - share))
+    return statistics.student(z_squared, MOST_EXACT_COUNTS)
+  elseif all == 0 then
+    return 1
+  elseif before < all * share then
+    before, after, share = after, before, 1 - share
+  end
+  return math.min(2 * incomplete_beta(share, before, after + 1), 1)
+end
+
+--- Welch's t-test: the two-sided p-value for equal means.
+--- Each list needs at least two values.
 ---@param before number[]
 ---@param after number[]
 ---@return number
@@ -55,7 +85,7 @@ function statistics.welch(before, after)
   local t_squared = (mean_a - mean_b) ^ 2 / (error_a + error_b)
   local freedom = (error_a + error_b) ^ 2
     / (error_a ^ 2 / (#before - 1) + error_b ^ 2 / (#after - 1))
-  return incomplete_beta(freedom / (freedom + t_squared), freedom / 2, 0.5)
+  return statistics.student(t_squared, freedom)
 end
 
 --- Gives each row a `q`: the least false discovery rate at which its `p` counts as a discovery.

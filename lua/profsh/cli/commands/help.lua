@@ -77,6 +77,6 @@ return function(words, draft)
   for index, name in ipairs(words) do
     texts[index] = explain(name == "--help" and "help" or name)
   end
-  draft = draft or files.create("-")
+  draft = draft or files.create("-", true)
   draft:write(table.concat(texts, "\n"))
 end

@@ -41,7 +41,7 @@ local function first_text(from)
       from,
       messages.hint(from, path.names())
     )
-  return files.read_text(source.file)
+  return path.read(source)
 end
 
 ---@param words string[]

@@ -4,6 +4,7 @@
 local commands = require("profsh.cli.commands")
 local escape = require("profsh.escape")
 local files = require("profsh.files")
+local gate = require("profsh.script.read_gate")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
@@ -49,19 +50,24 @@ local function read_cases(file)
 end
 
 --- The lines that a command gives, or nil and why it was not run.
-local function outcome_of(command, folder, is_trusted, extra_option)
+local function outcome_of(command, folder, root, is_trusted)
   local words, open_quote = parse.split_words(command)
   if open_quote then
     return nil, "a quote is not closed"
   end
-  for _, word in ipairs(is_trusted and {} or words) do
+  for _, word in ipairs(root and words or {}) do
     for _, pattern in ipairs(NEEDS_TRUST) do
       if word:find(pattern) then
         return nil, ("a project's test may not use %s; if you trust it, add --trust"):format(word)
       end
     end
   end
-  local argv = { assert(system.real_path("/proc/self/exe")), extra_option }
+  local argv = { assert(system.real_path("/proc/self/exe")) }
+  if root then
+    table.insert(argv, "--sandbox-root=" .. root)
+  elseif is_trusted then
+    table.insert(argv, "--trust")
+  end
   local stdout, status, stderr = run(table.move(words, 1, #words, #argv + 1, argv), "", folder)
   local text = stdout:gsub("[^\n]$", "%0\n")
     .. stderr
@@ -81,16 +87,30 @@ local function differences(expected, actual)
   return lines[1] and table.concat(lines, "\n")
 end
 
+--- The folder to which a test file's commands are confined, unless it is trusted. Both spellings of
+--- its path count, since a link in .profsh/ could lead to a file that seems to be the user's own.
+local function sandbox_root_of(file, real, settings)
+  local spelled = file:find("^/") and file or system.real_path(".") .. "/" .. file
+  local project = spelled:match("^(.-/)%.profsh/") or real:match("^(.-/)%.profsh/")
+  if settings.trust then
+    return nil
+  elseif project then
+    return system.real_path(project)
+  end
+  return settings.sandbox and gate.project_of(path.of_file(file)) or nil
+end
+
 local function test_file(file, line, tally)
-  local folder = files.folder_of(assert(system.real_path(file)))
-  local trust = line.settings.trust
-  local is_trusted = trust or not (line.settings.sandbox or (folder .. "/"):find("/%.profsh/"))
-  local extra_option = trust and "--trust" or not is_trusted and "--sandbox" or nil
+  local real = assert(system.real_path(file))
+  local folder, root = files.folder_of(real), sandbox_root_of(file, real, line.settings)
+  if root then
+    gate.check(file, root)
+  end
   local cases, rewritten = read_cases(file)
   local has_changed = false
   for index, case in ipairs(cases) do
     local expected = lines_of(table.concat(case.expected, "\n"))
-    local actual, problem = outcome_of(case.command, folder, is_trusted, extra_option)
+    local actual, problem = outcome_of(case.command, folder, root, line.settings.trust)
     local difference = problem and "  " .. problem or differences(expected, actual)
     local verdict = not difference and "passed"
       or line.own.update and actual and "updated"

@@ -65,4 +65,13 @@ function system.spawn(argv, stdin, stdout, stderr, folder) end
 ---@return integer?, string?
 function system.limit_memory(bytes) end
 
+--- Confines what the core reads to these real paths, of files or folders. Nil lifts that.
+---@param roots? string[]
+function system.confine(roots) end
+
+--- Whether `confine` allows the path.
+---@param path string
+---@return boolean
+function system.may_read(path) end
+
 return system
