@@ -15,6 +15,7 @@ local profsh = {
   end,
   list_traces = trace.list,
   merge = trace.merge,
+  pair_functions = trace.pair_functions,
   table = tables.build,
   parse_amount = require("profsh.units").parse,
   usage = function(message)

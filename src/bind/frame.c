@@ -81,6 +81,8 @@ enum property {
     SIGNATURE,
     CLASS,
     METHOD,
+    PACKAGE,
+    STABLE_NAME,
     MODULE,
     FILE_NAME,
     LINE,
@@ -88,9 +90,22 @@ enum property {
     INLINED,
     UNKNOWN
 };
-static const char *const properties[] = {"name",    "signature", "class", "method",
-                                         "module",  "file",      "line",  "address",
-                                         "inlined", "unknown",   NULL};
+static const char *const properties[] = {"name",        "signature", "class", "method", "package",
+                                         "stable_name", "module",    "file",  "line",   "address",
+                                         "inlined",     "unknown",   NULL};
+
+/* The text goes through the profile's strings, so that no buffer is held when Lua may raise. */
+static string_id derived_name(struct profile *profile, enum property property,
+                              const struct function *function, string_id file) {
+    AUTO(buffer_free) struct buffer name = {0};
+    if (property == PACKAGE)
+        name_add_package(&name, profile, function, profile_text(profile, file));
+    else
+        name_add_stable(&name, profile, function);
+    if (name.failed)
+        profile_fail(profile, error_no_memory());
+    return profile_string(profile, buffer_text(&name));
+}
 
 static int frame_index(lua_State *L) {
     frame_id id;
@@ -106,7 +121,11 @@ static int frame_index(lua_State *L) {
         [CLASS] = function->class_name,
         [MODULE] = function->module ? function->module : profile->modules.items[frame->module].name,
         [FILE_NAME] = frame->file ? frame->file : function->file};
-    if (property == METHOD)
+    if (property == PACKAGE || property == STABLE_NAME) {
+        string_id name = derived_name(profile, property, function, strings[FILE_NAME]);
+        bind_check(L, profile_check(profile));
+        bind_push_string(L, profile, name);
+    } else if (property == METHOD)
         bind_push_text(L, name_method(profile_text(profile, function->name),
                                       profile_text(profile, function->class_name)));
     else if (property == LINE)

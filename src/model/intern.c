@@ -87,8 +87,7 @@ function_id profile_function(struct profile *profile, struct function function) 
         }
     }
     if (!function.class_name && !function.unknown)
-        function.class_name =
-            profile_string(profile, name_scope(profile_text(profile, function.name)));
+        function.class_name = profile_name_scope(profile, profile_text(profile, function.name));
     function.is_profiler |= is_profiler_module(profile_text(profile, function.module));
     bool pushed = vec_push(&profile->functions, function);
     return index_last(profile, pushed, &profile->functions.count, &profile->function_index, hash);

@@ -141,8 +141,10 @@ bool next_mapped_member(struct text *members, struct mapped_member *member) {
         if (!members->size)
             return false;
     while (text_starts(text_trim(*members), TEXT("#"))) {
-        struct text signature = comment_value(text_split(members, '\n'),
-                                              TEXT("residualsignature\""), TEXT("\"signature\""));
+        struct text line = text_split(members, '\n'), mark = TEXT("r8.synthesized\"");
+        member->is_synthesized |= memmem(line.data, line.size, mark.data, mark.size) != NULL;
+        struct text signature =
+            comment_value(line, TEXT("residualsignature\""), TEXT("\"signature\""));
         if (signature.size)
             member->residual_signature = signature;
     }

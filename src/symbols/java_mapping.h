@@ -23,6 +23,7 @@ struct mapped_member {
     struct text shrunk_name, type, parameters;
     struct text residual_signature; /* the descriptor, where R8 changed more than names in it */
     bool is_method, has_range;
+    bool is_synthesized;    /* by R8, so that the source has no such method */
     uint8_t original_count; /* of the line numbers after the parameters; a call site has one */
     uint32_t first, last, original_first, original_last;
 };

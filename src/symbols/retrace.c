@@ -82,19 +82,30 @@ static bool is_same_method(const struct mapped_member *a, const struct mapped_me
            text_equal(a->type, b->type);
 }
 
-/* The methods of this name, without those that were inlined into them. */
+/* Whether R8 made this method up. It says so only at the first of a method's ranges. */
+static bool is_synthesized(const struct mapped_member *method, const struct mapped_member *known) {
+    return method->is_synthesized || (known->is_synthesized && is_same_method(method, known));
+}
+
+/* The methods of this name, without those that were inlined into them. A method that R8 made up
+ * around an inlined one, such as a lambda's body, stands for that one. */
 static struct error *list_candidates(struct retracing *retracing, struct text members,
                                      struct text name) {
     retracing->candidates.count = 0;
-    struct mapped_member member, before = {0};
+    struct mapped_member member, before = {0}, synthesized = {0};
     for (; next_mapped_member(&members, &member); before = member) {
         if (!member.is_method || !text_equal(member.shrunk_name, name))
             continue;
+        if (member.is_synthesized)
+            synthesized = member;
         /* Two methods can share a range without one being inlined: only a call site says so. */
         if (before.is_method && before.has_range && text_equal(before.shrunk_name, name) &&
             before.first == member.first && before.last == member.last &&
-            member.original_count == 1)
+            member.original_count == 1) {
+            if (is_synthesized(&member, &synthesized))
+                continue;
             retracing->candidates.count--;
+        }
         /* R8 states a residual signature only at the first of a method's ranges. */
         if (!member.residual_signature.size && retracing->candidates.count &&
             is_same_method(&member, &vec_last(&retracing->candidates)))

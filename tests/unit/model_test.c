@@ -138,7 +138,7 @@ TEST(names_come_apart_into_scope_and_method) {
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct text name = text_of(cases[i][0]);
-        CHECK_TEXT(name_scope(name), cases[i][1]);
-        CHECK_TEXT(name_method(name, name_scope(name)), cases[i][2]);
+        CHECK_TEXT(name_parse(name).scope, cases[i][1]);
+        CHECK_TEXT(name_method(name, name_parse(name).scope), cases[i][2]);
     }
 }

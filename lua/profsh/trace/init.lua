@@ -102,6 +102,19 @@ function trace.merge(traces)
   return merged
 end
 
+--- profsh.pair_functions
+---@param traces profsh.Trace[]
+---@return profsh.Trace[]
+function trace.pair_functions(traces)
+  for _, item in ipairs(arguments.expect(traces, "table", "the argument of pair_functions")) do
+    if core.type_name(item) ~= "profsh.Trace" then
+      arguments.fail("pair_functions takes a list of traces, and this one holds a %s", type(item))
+    end
+    need_events(item)
+  end
+  return require("profsh.trace.pairing")(traces)
+end
+
 local function read_with_lua(reader, format, paths)
   local builders, traces = require("profsh.trace.builder"), {}
   for index, path in ipairs(paths) do

@@ -7,6 +7,7 @@ local trace_state = {}
 ---@class profsh.TraceState
 ---@field strict? boolean
 ---@field steps? string[] the verbs so far, in words
+---@field last_verb? {name: string, values: any[], earlier?: table} the same, to be applied again
 ---@field is_difference? boolean
 ---@field is_bare_dump? boolean it holds only heap dumps, which have not been turned into events
 ---@field heaps? profsh.Heap[] kept open for as long as the trace
@@ -35,6 +36,20 @@ function trace_state.spell(value)
   return tostring(type(value) == "table" and rawget(value, "name") or value)
 end
 
+--- Gives `child` the settings and steps of `parent`.
+---@param child profsh.Trace
+---@param parent profsh.Trace
+---@return profsh.Trace
+function trace_state.inherit(child, parent)
+  local from, to = core.state(parent), core.state(child)
+  to.strict, to.is_difference = from.strict, from.is_difference
+  to.unmatched, to.sources = from.unmatched, from.sources
+  to.heaps, to.sections = from.heaps, from.sections
+  to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
+  to.last_verb = from.last_verb
+  return child
+end
+
 --- Makes `child` a view of `parent` through this verb.
 ---@param child profsh.Trace
 ---@param parent profsh.Trace
@@ -42,15 +57,12 @@ end
 ---@param values any[]
 ---@return profsh.Trace
 function trace_state.derive(child, parent, verb, values)
-  local from, to, words = core.state(parent), core.state(child), { verb }
+  local to, words = core.state(trace_state.inherit(child, parent)), { verb }
   for index, value in ipairs(values) do
     words[index + 1] = trace_state.spell(value)
   end
-  to.strict, to.is_difference = from.strict, from.is_difference
-  to.unmatched, to.sources = from.unmatched, from.sources
-  to.heaps, to.sections = from.heaps, from.sections
-  to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
   table.insert(to.steps, table.concat(words, " "))
+  to.last_verb = { name = verb, values = values, earlier = to.last_verb }
   return child
 end
 

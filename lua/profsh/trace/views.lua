@@ -157,17 +157,6 @@ local function answers_of(frames, ask)
   return answers
 end
 
---- The part of a class or namespace before its last separator, outside template arguments.
-local function package_of(frame)
-  local scope = (frame.class or ""):gsub("%b<>", ""):gsub("%b()", "")
-  local is_go = frame.name:find("/", 1, true) or frame.name:find(".(", 1, true)
-  return is_go and frame.name:match("^(.*/[^./]*)%.")
-    or scope:match("^(.+)::[^:]*$")
-    or scope:match("^(.+)%.[^.]*$")
-    or (frame.name:find("::", 1, true) or is_go) and scope ~= "" and scope
-    or "(no package)"
-end
-
 local NAMERS = {
   module = function(frame)
     return frame.module or "(no module)"
@@ -175,7 +164,9 @@ local NAMERS = {
   class = function(frame)
     return frame.class or "(no class)"
   end,
-  package = package_of,
+  package = function(frame)
+    return frame.package or "(no package)"
+  end,
   method = function(frame)
     return frame.method
   end,
@@ -244,7 +235,8 @@ function views:base(other, options)
     fail("base takes another trace, such as profsh.open(path)")
   end
   local words = { core.inputs(other)[1].path, options.normalize and "normalized" or nil }
-  local view = derive(core.base(self, other, options.normalize), self, "base", words)
+  local paired = require("profsh.trace.pairing")({ self, other })
+  local view = derive(core.base(paired[1], paired[2], options.normalize), self, "base", words)
   core.state(view).is_difference = true
   return view
 end

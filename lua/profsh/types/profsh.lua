@@ -47,6 +47,11 @@ function profsh.merge(traces) end
 ---@return profsh.Table
 function profsh.table(spec) end
 
+--- The traces with their functions renamed so that they pair, as for `diff` and `base`.
+---@param traces profsh.Trace[]
+---@return profsh.Trace[]
+function profsh.pair_functions(traces) end
+
 --- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
 --- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` has units by name.
 ---@param spec? {metrics?: table, fields?: table<string, profsh.Unit>, kind?: string, path?: string}

@@ -18,10 +18,7 @@ string_id profile_java_class(struct profile *profile, struct text name) {
     else if (text_starts(name, TEXT("L")) && text_ends(name, TEXT(";")))
         name = (struct text){name.data + 1, name.size - 2};
     AUTO(buffer_free) struct buffer spelled = {0};
-    buffer_add(&spelled, name);
-    for (size_t i = 0; i < spelled.size; i++)
-        if (spelled.data[i] == '/')
-            spelled.data[i] = '.';
+    name_add_dotted(&spelled, name);
     while (dimensions--)
         buffer_add(&spelled, TEXT("[]"));
     if (spelled.failed)
