@@ -1,11 +1,12 @@
 --- The classes of a Java heap dump, by the memory that their objects take.
 -- Every object counts, reachable or not. A class's `retained_bytes` is what would be freed with
 -- all of its instances, so these overlap; `garbage` is what no root reaches.
+-- --include and --exclude choose classes, and --by package groups them.
 -- @flag --retained     Add retained sizes, and tell garbage apart; this builds the object graph
 -- @option --base TRACE   Show what grew since this earlier dump
 -- @needs heap_dump
 local function classes_of(dump)
-  return dump:heap():classes({ retained = opts.retained })
+  return dump:classes({ retained = opts.retained })
 end
 
 --- Classes of one name from several loaders cannot be paired between dumps, so they are added up.

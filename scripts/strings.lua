@@ -3,4 +3,6 @@
 -- @needs heap_dump
 -- Each row's text is read from the file, so no more rows are made than will be shown.
 local rows = opts.limit or opts.for_people and 25 or 0
-show(trace:heap():duplicate_strings(rows > 0 and not opts.sort and rows or nil))
+show(
+  require("common.whole_heap")(trace):duplicate_strings(rows > 0 and not opts.sort and rows or nil)
+)

@@ -5,7 +5,7 @@
 local suspects = require("report.suspects")
 local format = profsh.format
 
-local heap = trace:heap()
+local heap = require("common.whole_heap")(trace)
 local found, total = suspects.find(heap, opts.min)
 
 local function amount(suspect)

@@ -4,7 +4,7 @@
 -- @arg WHAT   A class (its subclasses count too), a /regex/, or an object's id such as 0x7f3a10
 -- @flag --bottom-up   Start from the objects, and show who refers to them
 -- @needs heap_dump
-local heap = trace:heap()
+local heap = require("common.whole_heap")(trace)
 local wanted = opts.what
 if wanted:find("^0x%x+$") then
   wanted = heap:object(wanted) or error("the dump has no object " .. wanted, 0)
@@ -13,7 +13,7 @@ end
 local paths = heap:paths(wanted)
 local count = paths:metric("live_count"):total()
 if count == 0 then
-  profsh.note(("no root leads to %s"):format(wanted))
+  profsh.note(("the dump has no path from a root to %s"):format(wanted))
 end
 local title = ("Paths to %s reachable object%s"):format(
   profsh.format.count(count),

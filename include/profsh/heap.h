@@ -58,6 +58,7 @@ struct heap_class {
     uint32_t dumped_size, instance_size;
     uint8_t element_type; /* 0 unless it is an array class */
     bool is_defined, is_reference;
+    bool is_stack_chunk; /* each instance also holds a part of a virtual thread's stack */
 };
 
 /* How the JVM laid objects out, which a dump does not state. */
@@ -110,9 +111,9 @@ struct heap {
     uint32_t primitive_arrays[JAVA_LONG + 1];
     VEC(struct heap_root) roots;
     struct heap_layout layout;
-    VEC(uint64_t) shares; /* the positions of records at which a worker can begin */
-    uint64_t id_bits;     /* the union of all ids */
-    string_id referent;
+    VEC(uint64_t) shares;           /* the positions of records at which a worker can begin */
+    uint64_t id_bits;               /* the union of all ids */
+    string_id referent, stack_size; /* names of fields, of a Reference and of a StackChunk */
     struct heap_graph graph;
     struct heap_tree tree;
     uint64_t *positions; /* of each object in the dump */

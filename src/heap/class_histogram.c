@@ -18,7 +18,12 @@ struct clues {
     } unsafe[2]; /* of jdk.internal.misc.Unsafe and of sun.misc.Unsafe */
     bool packs_fields, has_narrow_array;
     uint64_t last_array, wide_size; /* the last object array, and its size if all were wide */
+    id_list stack_words;            /* of each StackChunk */
 };
+
+static void clues_free(struct clues *clues) {
+    vec_free(&clues->stack_words);
+}
 
 static uint64_t round_up(uint64_t size, uint64_t unit) {
     return (size + unit - 1) / unit * unit;
@@ -63,6 +68,8 @@ static struct error *define_class(struct dump_reader *reader, const struct dump_
         }
     struct heap_class *class = &heap->classes.items[record->class_number];
     class->is_defined = true;
+    class->is_stack_chunk =
+        heap->file.is_binary && heap_name_is(heap, name, "jdk.internal.vm.StackChunk");
     class->super = super;
     class->statics = statics;
     class->dumped_size = record->length;
@@ -74,8 +81,18 @@ static struct error *define_class(struct dump_reader *reader, const struct dump_
     return NULL;
 }
 
-static inline struct error *count_object(struct heap *heap, const struct dump_record *record,
-                                         struct clues *clues) {
+static struct error *note_stack_chunk(struct dump_reader *reader, struct clues *clues) {
+    uint32_t words = 0;
+    for (struct heap_value value; dump_value(reader, &value);)
+        if (is_stack_size(reader->heap, value))
+            words = (uint32_t)value.bits;
+    TRY_ALLOC(vec_push(&clues->stack_words, words));
+    return NULL;
+}
+
+static inline struct error *count_object(struct dump_reader *reader,
+                                         const struct dump_record *record, struct clues *clues) {
+    struct heap *heap = reader->heap;
     struct heap_class *class = &heap->classes.items[record->class_number];
     class->count++;
     class->bytes += record->size;
@@ -83,7 +100,7 @@ static inline struct error *count_object(struct heap *heap, const struct dump_re
     if (record->type == RECORD_INSTANCE) {
         if (UNLIKELY(!class->is_defined))
             class->dumped_size = record->length;
-        return NULL;
+        return UNLIKELY(class->is_stack_chunk) ? note_stack_chunk(reader, clues) : NULL;
     }
     if (UNLIKELY(!class->lengths))
         TRY_ALLOC(class->lengths = mem_zeroed(LARGEST_ALIGNMENT, sizeof *class->lengths));
@@ -121,6 +138,17 @@ uint64_t heap_array_size(const struct heap *heap, const struct heap_class *class
     uint64_t element = element_size(heap, class), mask = heap->layout.alignment - 1;
     uint64_t base = (heap->layout.array_base + element - 1) & ~(element - 1);
     return (base + length * element + mask) & ~mask;
+}
+
+/* The JVM adds fields that a dump leaves out. After those come the stack's words, and a bitmap with
+ * a bit for each place in them that could hold a reference. */
+uint64_t heap_stack_chunk_size(const struct heap *heap, uint64_t words) {
+    enum { WORD = 8, REFERENCE_FIELDS = 2, OTHER_FIELD_BYTES = 26 };
+    const struct heap_layout *layout = &heap->layout;
+    uint64_t fields = (uint64_t)REFERENCE_FIELDS * layout->reference + OTHER_FIELD_BYTES;
+    uint64_t bitmap = round_up(words * WORD / layout->reference, 64) / 8;
+    return round_up(round_up(layout->header + fields, WORD) + words * WORD + bitmap,
+                    layout->alignment);
 }
 
 uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class *class) {
@@ -168,7 +196,17 @@ static uint64_t instance_size(const struct heap *heap, const struct heap_class *
     return round_up(round_up(layout->header + topmost, unit) + size, layout->alignment);
 }
 
-static void size_classes(struct heap *heap, bool packs_fields) {
+static uint64_t size_of_all_instances(const struct heap *heap, const struct heap_class *class,
+                                      const struct clues *clues) {
+    if (!class->is_stack_chunk)
+        return class->count * class->instance_size;
+    uint64_t bytes = 0;
+    VEC_EACH (words, &clues->stack_words)
+        bytes += heap_stack_chunk_size(heap, *words);
+    return bytes;
+}
+
+static void size_classes(struct heap *heap, const struct clues *clues) {
     struct heap_class *class_objects = &heap->classes.items[HEAP_CLASS_OBJECTS];
     VEC_EACH (class, &heap->classes)
         follow_supers(heap, class);
@@ -179,9 +217,9 @@ static void size_classes(struct heap *heap, bool packs_fields) {
         }
         if (!heap->file.is_binary || class == class_objects || !class->count)
             continue;
-        class->instance_size = (uint32_t)instance_size(heap, class, packs_fields);
+        class->instance_size = (uint32_t)instance_size(heap, class, clues->packs_fields);
         class->bytes = class->element_type ? size_of_all_arrays(heap, class)
-                                           : class->count * class->instance_size;
+                                           : size_of_all_instances(heap, class, clues);
     }
 }
 
@@ -201,7 +239,7 @@ static void report_damage(const struct dump_reader *reader) {
 
 struct error *heap_survey(struct heap *heap) {
     AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
-    struct clues clues = {0};
+    AUTO(clues_free) struct clues clues = {0};
     uint64_t id_bits = 0, next_share = 0;
     for (struct dump_record record = {0}; dump_next(&reader, &record);) {
         if (UNLIKELY(record.position >= next_share)) {
@@ -215,12 +253,12 @@ struct error *heap_survey(struct heap *heap) {
         }
         id_bits |= record.id;
         TRY(record.type == RECORD_CLASS ? define_class(&reader, &record, &clues)
-                                        : count_object(heap, &record, &clues));
+                                        : count_object(&reader, &record, &clues));
     }
     report_damage(&reader);
     TRY(dump_end(&reader));
     heap->id_bits = id_bits;
     heap->layout = find_layout(heap, &clues);
-    size_classes(heap, clues.packs_fields);
+    size_classes(heap, &clues);
     return NULL;
 }

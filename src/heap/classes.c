@@ -39,6 +39,7 @@ struct error *heap_add_builtin_classes(struct heap *heap) {
         heap->primitive_arrays[type] =
             append_class(heap, profile_format(profile, "%s[]", hprof_primitive_name(type)), type);
     heap->referent = profile_string(profile, TEXT("referent"));
+    heap->stack_size = profile_string(profile, TEXT("size"));
     return profile_check(profile);
 }
 

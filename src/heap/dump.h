@@ -113,6 +113,11 @@ static inline bool heap_name_is(const struct heap *heap, string_id name, const c
 
 MUST_USE struct error *heap_survey(struct heap *heap);
 uint64_t heap_array_size(const struct heap *heap, const struct heap_class *class, uint64_t length);
+/* The size of a StackChunk whose stack has this many words. */
+uint64_t heap_stack_chunk_size(const struct heap *heap, uint64_t words);
+static inline bool is_stack_size(const struct heap *heap, struct heap_value value) {
+    return value.type == JAVA_INT && value.name == heap->stack_size;
+}
 uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class *class);
 
 /* ---- ids.c ---- */

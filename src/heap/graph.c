@@ -3,11 +3,12 @@
 
 #define EDGE_LIMIT (UINT32_MAX - 2)
 
-/* Whether the word before an object's edges gives its size: as a length, as the class that it
- * stands for, or in a text dump outright. */
+/* Whether the word before an object's edges gives its size: as a length (of an array or a stack),
+ * as the class that it stands for, or in a text dump outright. */
 static bool has_size_word(const struct heap *heap, uint32_t class_number) {
     return class_number && (!heap->file.is_binary || class_number == HEAP_CLASS_OBJECTS ||
-                            heap->classes.items[class_number].element_type);
+                            heap->classes.items[class_number].element_type ||
+                            heap->classes.items[class_number].is_stack_chunk);
 }
 
 uint32_t heap_described_class(const struct heap *heap, object_id object) {
@@ -26,6 +27,8 @@ uint64_t heap_size(const struct heap *heap, object_id object) {
     uint32_t word = graph->edges.items[graph->starts[object] - 1];
     if (class_number == HEAP_CLASS_OBJECTS)
         return heap_class_object_size(heap, &heap->classes.items[word]);
+    if (class->is_stack_chunk)
+        return heap_stack_chunk_size(heap, word);
     return heap->file.is_binary ? heap_array_size(heap, class, word) : word;
 }
 
@@ -46,11 +49,14 @@ static inline struct error *gather_object(struct share *share, const struct dump
                                  is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0};
     const struct heap_class *class = &heap->classes.items[found.class_number];
     bool has_size = has_size_word(heap, found.class_number), is_reference = class->is_reference;
+    bool is_stack_chunk = class->is_stack_chunk;
     bool has_references = class->element_type <= JAVA_OBJECT;
     uint32_t size = heap->file.is_binary ? record->length : record->size;
     TRY_ALLOC(!has_size || vec_push(edges, is_class ? record->class_number : size));
     size_t start = edges->count;
     for (struct heap_value value; has_references && dump_value(&share->reader, &value);) {
+        if (UNLIKELY(is_stack_chunk) && is_stack_size(heap, value))
+            edges->items[start - 1] = (uint32_t)value.bits;
         if (value.type != JAVA_OBJECT || !value.bits)
             continue;
         pending->words[pending->count] = edges->count;

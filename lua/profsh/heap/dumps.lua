@@ -81,7 +81,9 @@ end
 function dumps.become_dominators(trace)
   local handles = {}
   for index, dump in ipairs(list(trace)) do
-    handles[index] = open(trace, dump).handle
+    local heap = open(trace, dump)
+    heaps.note_unseen_stacks(heap)
+    handles[index] = heap.handle
   end
   local dominators <close> = core.heap_dominators(table.unpack(handles))
   core.become(trace, dominators)

@@ -93,10 +93,32 @@ local function class_set(heap, verb, ...)
   return table.concat(bytes)
 end
 
+local UNSEEN_STACKS = "this JDK does not dump what parked virtual threads hold, so objects that "
+  .. "only their stacks refer to look like garbage; JDK 25 does"
+
+--- Adds a note if the dump has stacks of virtual threads, but none of those threads as a root.
+function heaps.note_unseen_stacks(heap)
+  local has_stacks = false
+  for _, class in ipairs(heap.class_list) do
+    has_stacks = has_stacks or class.name == "jdk.internal.vm.StackChunk" and class.count > 0
+  end
+  for _, root in ipairs(has_stacks and heap:roots() or {}) do
+    if root.kind == "thread" and root.object.class == "java.lang.VirtualThread" then
+      return
+    end
+  end
+  if has_stacks then
+    require("profsh.messages").report("note", ("%s: %s"):format(heap.path, UNSEEN_STACKS))
+  end
+end
+
 function methods:classes(options)
   local wants_retained = arguments.options(options, { "retained" }, "classes").retained
   local sums, rows = wants_retained and core.heap_sums(self.handle), {}
   local reachable = 0
+  if wants_retained then
+    heaps.note_unseen_stacks(self)
+  end
   for index, class in ipairs(self.class_list) do
     local row = { name = class.name, count = class.count, shallow_bytes = class.shallow_bytes }
     if sums then
@@ -156,6 +178,7 @@ function methods:roots()
 end
 
 function methods:largest(count)
+  heaps.note_unseen_stacks(self)
   return objects.children(self, nil, count)
 end
 
@@ -166,10 +189,12 @@ local function as_own_trace(heap, trace)
 end
 
 function methods:dominators()
+  heaps.note_unseen_stacks(self)
   return as_own_trace(self, core.heap_dominators(self.handle))
 end
 
 function methods:paths(...)
+  heaps.note_unseen_stacks(self)
   local number = objects.number_in(self, (...))
   local set = not number and class_set(self, "paths", ...) or nil
   return as_own_trace(self, core.heap_paths(self.handle, number, set))

@@ -34,6 +34,9 @@ end
 ---@type table<string, function>
 trace.methods = {
   close = core.close,
+  classes = function(self, options)
+    return require("profsh.heap.histogram")(self, options)
+  end,
   heap = function(self)
     return require("profsh.heap.dumps").chosen(self)
   end,

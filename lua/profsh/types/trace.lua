@@ -272,6 +272,12 @@ function Trace:save(path, format) end
 ---@return profsh.Heap
 function Trace:heap() end
 
+--- The histogram of `heap():classes`, filtered and grouped by this view's `include`, `exclude`,
+--- `focus`, `hide`, `by` and `rename`, which see each class alone.
+---@param options? {retained?: boolean}
+---@return profsh.Table
+function Trace:classes(options) end
+
 --- Lets go of the trace now, as `<close>` does. Views and results made from it stay usable, and its
 --- memory is freed with the last of them.
 function Trace:close() end
