@@ -1,6 +1,8 @@
 /* The package of a function, by the rule of its language. */
 #include "profsh/names.h"
 
+#include <ctype.h>
+
 static const char *find(struct text text, struct text wanted) {
     return text.size ? memmem(text.data, text.size, wanted.data, wanted.size) : NULL;
 }
@@ -63,6 +65,24 @@ static struct text enclosing_namespace(struct text scope) {
     return text_between(scope.data, last ? last : at);
 }
 
+/* A name does not say whether its scope is a class. In Rust and by custom in C++, only modules and
+ * namespaces begin in lower case; the standard library and Boost are the known exceptions. */
+static bool is_namespace(struct text scope, bool is_rust) {
+    for (size_t i = 0; i < scope.size; i++)
+        if (strchr("<({", scope.data[i]))
+            return false;
+    if (!is_rust && (text_starts(scope, TEXT("std::")) || text_starts(scope, TEXT("boost::"))))
+        return false;
+    const char *colon = find_last(scope, ':');
+    return colon && colon + 1 < scope.data + scope.size && islower((unsigned char)colon[1]);
+}
+
+static struct text native_package(struct text scope, bool is_rust) {
+    if (text_starts(scope, TEXT("<")))
+        return enclosing_namespace(rust_implementer(scope));
+    return is_namespace(scope, is_rust) ? scope : enclosing_namespace(scope);
+}
+
 /* The folders of a file beneath the place that Python imports from, or else the module's name. */
 static struct text python_package(struct text file) {
     static const char *const roots[] = {"/site-packages/", "/dist-packages/", "/lib/python"};
@@ -89,12 +109,13 @@ void name_add_package(struct buffer *out, const struct profile *profile,
         return;
     }
     struct text scope = profile_text(profile, function->class_name);
-    struct name_parts parts = name_parse(profile_text(profile, function->name));
+    struct text name = profile_text(profile, function->name);
+    struct name_parts parts = name_parse(name);
+    bool is_rust = text_ends(file, TEXT(".rs")) || name_without_rust_hash(name).size < name.size;
     if (parts.style == NAME_GO && !function->signature && text_equal(parts.scope, scope))
         buffer_add(out, go_package(scope));
     else if (parts.style == NAME_COLONS || find(scope, TEXT("::")))
-        buffer_add(out, enclosing_namespace(text_starts(scope, TEXT("<")) ? rust_implementer(scope)
-                                                                          : scope));
+        buffer_add(out, native_package(scope, is_rust));
     else
         buffer_add(out, java_package(scope));
 }

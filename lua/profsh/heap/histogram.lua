@@ -27,7 +27,8 @@ end
 local function groups_of(classes, verbs)
   local builder = require("profsh.trace.builder").new({ metrics = { row = "count" } })
   for index, class in ipairs(classes) do
-    builder:add({ { name = class.name, class = class.name } }, { row = index })
+    local frame = { name = class.name, class = class.name } ---@type table
+    builder:add({ frame }, { row = index })
   end
   local _ <close> = matchers.excuse_unmatched() -- the view itself has reported those
   local view, groups = builder:finish(), {}
@@ -71,7 +72,7 @@ local function add_up(classes, groups)
 end
 
 ---@param trace profsh.Trace
----@param options? {retained?: boolean}
+---@param options? table
 ---@return profsh.Table
 return function(trace, options)
   local heap, verbs = trace:heap(), verbs_of(trace)
