@@ -5,8 +5,9 @@
 -- @needs live_bytes
 local leaked, maybe_moved = require("report.memory").not_freed(trace)
 
-show(leaked:by_caller(), "By caller", { limit = 10 })
-show(leaked:by("stack"), "By stack", { limit = 10 })
+local title = maybe_moved and "Certainly never freed, by " or "By "
+show(leaked:by_caller(), title .. "caller", { limit = 10 })
+show(leaked:by("stack"), title .. "stack", { limit = 10 })
 if maybe_moved then
   show(maybe_moved:by_caller(), "Perhaps only moved by realloc, by caller", { limit = 10 })
   show(maybe_moved:by("stack"), "Perhaps only moved by realloc, by stack", { limit = 10 })

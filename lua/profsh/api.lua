@@ -60,7 +60,7 @@ local function read_block(lines)
   for _, line in ipairs(lines) do
     local tag, rest = line:match("^@(%w+)%s*(.*)$")
     if tag == "param" or tag == "field" then
-      table.insert(block[tag .. "s"], named_value(rest))
+      table.insert(block[tag .. "s"], named_value((rest:gsub("^public ", ""))))
     elseif tag == "return" then
       local type_name, description = split_type(rest)
       table.insert(block.returns, { name = "", type = type_name, text = description })

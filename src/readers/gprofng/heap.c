@@ -69,7 +69,7 @@ static struct error *decode_calls(struct heap_replay *replay) {
         if (type == HEAP_REALLOC && (address || !size)) {
             struct heap_call release = {
                 .time = event.time, .address = gp_unsigned(&packet, GP_HOVADDR), .type = HEAP_FREE};
-            if (!size)
+            if (!address)
                 replay->last_realloc_to_nothing = MAX(replay->last_realloc_to_nothing, event.time);
             run->reallocs++;
             run->reallocs_with_source += release.address != 0;
