@@ -33,7 +33,7 @@ elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
 end
 
-local runs = align.functions(align.metric(run_lists.join(before, after)))
+local runs = profsh.pair_functions(align.metric(run_lists.join(before, after)))
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 

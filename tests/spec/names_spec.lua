@@ -30,7 +30,7 @@ describe("a function's name", function()
       ["parse.part.0"] = "||parse.part.0",
       ["ns::Box<a::B>::get(int) const"] = "ns|ns::Box<a::B>|get",
       ["void std::sort<int*>(int*, int*)"] = "std|std|sort<int*>",
-      ["a::(anonymous namespace)::T::f()"] = "a::(anonymous namespace)|a::(anonymous namespace)::T|f",
+      ["(anonymous namespace)::T::f()"] = "(anonymous namespace)|(anonymous namespace)::T|f",
       ["a::T::f(int)::{lambda()#1}::operator()()"] = "a|a::T::f(int)::{lambda()#1}|operator()",
       ["app::db::Pool::get::h0123456789abcdef"] = "app::db|app::db::Pool|get",
       ["app::db::Pool::get::{{closure}}"] = "app::db|app::db::Pool|get::{{closure}}",

@@ -72,7 +72,7 @@ function Table:join(other, ...) end
 ---@field signature? string
 ---@field class? string Or namespace.
 ---@field method string The name without its class and parameters.
----@field public package? string A Go import path, a JVM or Python package, or the namespace around a class.
+---@field public package? string In Go the import path, and in C++ and Rust the namespace.
 ---@field stable_name string The name without what differs between builds or runs, as `.part.0`.
 ---@field module? string A base name.
 ---@field file? string Looked up in DWARF on first use, like `line`.
