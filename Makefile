@@ -3,8 +3,12 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
+# Debian and Alpine call Lua lua5.4, Arch lua54 or lua, Fedora lua, and the BSDs lua-5.4.
+LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,\
+	$(shell $(PKG_CONFIG) --exists '$(name) >= 5.4' '$(name) < 5.5' 2>/dev/null && echo $(name))) lua5.4)
+
 # Each library by its pkg-config name, with the Debian package that has it.
-NEEDS := lua5.4:liblua5.4-dev libelf:libelf-dev libdw:libdw-dev zlib:zlib1g-dev \
+NEEDS := $(LUA_PACKAGE):liblua5.4-dev libelf:libelf-dev libdw:libdw-dev zlib:zlib1g-dev \
 	libzstd:libzstd-dev libpcre2-8:libpcre2-dev libedit:libedit-dev jansson:libjansson-dev
 PACKAGES := $(foreach need,$(NEEDS),$(firstword $(subst :, ,$(need))))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla

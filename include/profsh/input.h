@@ -72,7 +72,8 @@ static inline uint64_t window_offset(const struct window *window) {
     return window->end_offset - window_ready(window);
 }
 void window_seek(struct window *window, uint64_t offset);
-/* The next line without its LF or CR LF. The last one may lack it. */
+/* The next line without its LF or CR LF. The last one may lack it, but not where a compressed
+ * stream was cut short: that is only part of a line, and is left out. */
 bool window_line(struct window *window, struct text *line);
 MUST_USE struct error *window_end(struct window *window);
 /* Frees without reporting, for AUTO(window_free). */

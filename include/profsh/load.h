@@ -14,9 +14,7 @@ MUST_USE struct error *list_traces(const char *const *paths, size_t count, path_
 MUST_USE struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                                     const struct open_options *options, struct profile **profile);
 
-/* The readers in order of detection, the surest first; NULL ends the list. */
+/* NULL ends the list. Of two readers that are equally sure of a file, the earlier one gets it. */
 extern const struct reader *const all_readers[];
-/* Names a known format that no reader takes, and what to do about it; else NULL. */
-const char *describe_foreign_format(struct text head);
 
 #endif

@@ -6,6 +6,7 @@
 #define PPROF_ALIAS_PREFIX "profsh alias: "     /* then ALIAS=METRIC */
 #define PPROF_UNKNOWN_PREFIX "profsh unknown: " /* then a name that stands for unnamed code */
 #define PPROF_WARNING_PREFIX "profsh warning: "
+#define PPROF_NOTE_PREFIX "profsh note: "
 #define PPROF_CUT_STACKS "profsh stacks: cut"
 #define PPROF_COUNTED_CALLS "profsh calls: counted"
 

@@ -44,12 +44,22 @@ MUST_USE static inline struct error *reading_symbolizer(const struct reading *re
     return symbolizer_create(reading->context, search, symbolizer);
 }
 
+/* How sure it is that a file has some format. The surest format wins, be it a reader's or one of
+ * those in src/load/foreign.c. */
+enum match {
+    MATCH_NONE,
+    MATCH_WEAK,   /* it parses, but has little that only this format has */
+    MATCH_MARKER, /* it holds a telling line or key, which another format might quote */
+    MATCH_SHAPE,  /* its lines or records are, on the whole, unmistakably this format's */
+    MATCH_MAGIC,  /* it has the format's magic number or header */
+};
+
 struct reader {
     const char *name;
-    bool binary; /* tried first, and a leading byte-order mark is data */
+    bool binary; /* a leading byte-order mark is data */
     bool pools;  /* can read into a profile that has names and stacks already */
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder. */
-    bool (*detect)(const struct input *input);
+    enum match (*detect)(const struct input *input);
     bool (*detect_folder)(const char *path); /* optional */
     /* Optional: true for a file that goes with a trace and is none itself, such as a map. */
     bool (*is_companion)(const char *path);

@@ -68,6 +68,10 @@ void window_seek(struct window *window, uint64_t offset) {
     }
 }
 
+static bool ends_at_damage(const struct window *window) {
+    return window->input->damage && window->limit == window->input->size;
+}
+
 bool window_line(struct window *window, struct text *line) {
     const uint8_t *newline;
     while (!(newline = memchr(window->at, '\n', window_ready(window)))) {
@@ -76,7 +80,7 @@ bool window_line(struct window *window, struct text *line) {
         if (window_ready(window) == searched)
             break;
     }
-    if (!newline && (window->failure || !window_ready(window)))
+    if (!newline && (window->failure || !window_ready(window) || ends_at_damage(window)))
         return false;
     *line = text_between((const char *)window->at, (const char *)(newline ? newline : window->end));
     window->at = newline ? newline + 1 : window->end;

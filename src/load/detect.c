@@ -1,5 +1,6 @@
 /* Chooses the reader for one input and runs it. */
 #include "detect.h"
+#include "foreign.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
 
@@ -27,32 +28,58 @@ static struct error *find_named_reader(const char *name, const struct reader **f
     return error_wrap(error_listing_formats("no such format"), "--input-format %s", name);
 }
 
-static const struct reader *detect(const struct input *input, bool binary) {
-    for (const struct reader *const *reader = all_readers; *reader; reader++)
-        if ((*reader)->binary == binary && (*reader)->detect && (*reader)->detect(input))
-            return *reader;
-    return NULL;
+struct candidate {
+    const struct reader *reader;
+    enum match match;
+};
+
+static struct candidate find_surest_reader(const struct input *input) {
+    struct candidate best = {NULL, MATCH_NONE};
+    for (const struct reader *const *reader = all_readers; *reader && best.match < MATCH_MAGIC;
+         reader++) {
+        enum match match = (*reader)->detect ? (*reader)->detect(input) : MATCH_NONE;
+        if (match > best.match)
+            best = (struct candidate){*reader, match};
+    }
+    return best;
 }
 
-static struct error *choose_file_reader(struct input *input, const struct reader **reader) {
-    if (!*reader)
-        *reader = detect(input, true);
-    if (input_has_byte_order_mark(input) && !(*reader && (*reader)->binary))
-        TRY(input_decode_text(input));
-    const char *foreign = *reader ? NULL : describe_foreign_format(input->head);
-    if (foreign)
-        return error_new("profsh does not read this format: it is %s", foreign);
-    if (!(*reader && (*reader)->binary))
-        TRY(input_check_line_ends(input));
-    if (!*reader)
-        *reader = detect(input, false);
-    if (*reader)
-        return (*reader)->detect ? NULL : error_new("a %s trace is a folder", (*reader)->name);
+static bool reads_text(const struct reader *reader) {
+    return !reader || !reader->binary;
+}
+
+static struct error *error_unknown_format(const struct input *input) {
     if (input->damage)
         return error_new("%s", input->damage);
     if (!input->head.size)
         return error_new("it is empty");
-    return error_listing_formats("offset 0: not a known trace format");
+    return error_listing_formats(
+        "offset 0: not a known trace format; if it is one, name it with --input-format");
+}
+
+static struct error *detect_file_reader(struct input *input, const struct reader **reader) {
+    struct candidate best = find_surest_reader(input);
+    if (reads_text(best.reader) && input_has_byte_order_mark(input)) {
+        TRY(input_decode_text(input));
+        best = find_surest_reader(input);
+    }
+    const char *foreign = describe_foreign_format(input->head, best.match);
+    if (foreign)
+        return error_new("profsh does not read this format: it is %s", foreign);
+    if (reads_text(best.reader))
+        TRY(input_check_line_ends(input));
+    *reader = best.reader;
+    return best.reader ? NULL : error_unknown_format(input);
+}
+
+static struct error *prepare_for_named_reader(struct input *input, const struct reader *reader) {
+    if (!reader->detect)
+        return error_new("a %s trace is a folder", reader->name);
+    if (reader->binary)
+        return NULL;
+    if (input_has_byte_order_mark(input))
+        TRY(input_decode_text(input));
+    return input_check_line_ends(input);
 }
 
 static struct error *open_for_reading(struct reading *reading, const struct reader **reader) {
@@ -64,7 +91,8 @@ static struct error *open_for_reading(struct reading *reading, const struct read
         return *reader && (*reader)->detect_folder ? NULL : error_new("it is a folder");
     }
     TRY(input_open(reading->context, reading->path, &reading->input));
-    TRY(choose_file_reader(reading->input, reader));
+    TRY(*reader ? prepare_for_named_reader(reading->input, *reader)
+                : detect_file_reader(reading->input, reader));
     TRY(input_expand(reading->input));
     progress_expect(reading->context, reading->input->size);
     return NULL;

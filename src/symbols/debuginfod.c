@@ -41,7 +41,9 @@ struct error *debuginfod_open(struct context *context, struct debuginfod **opene
     *server = (struct debuginfod){begin(), library_function("debuginfod_end"),
                                   library_function("debuginfod_find_executable"),
                                   library_function("debuginfod_find_debuginfo")};
-    TRY_ALLOC(server->client);
+    if (!server->client)
+        return error_new("--debuginfod: libdebuginfod.so.1 gives no client; it may be a stub, "
+                         "built without network support");
     set_user_data(server->client, context);
     set_progress(server->client, is_cancelled);
     return NULL;

@@ -7,6 +7,10 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <unistd.h>
+#include <zstd.h>
+
+#define COMPRESSED_WITH_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
+#define MOST_EXPANSION 2000
 
 /* libdw's handler takes no argument, and must not return. */
 static _Thread_local jmp_buf *way_out;
@@ -27,21 +31,46 @@ struct error *with_libdw(struct error *(*work)(void *state), void *state) {
     return error;
 }
 
+/* libelf reads zstd from 0.189 on, and only if it was built to. The section is left as libelf
+ * leaves one that it has expanded. */
+static struct error *expand_zstd(struct dwarf_file *owner, Elf_Scn *section, GElf_Shdr header) {
+    GElf_Chdr packing;
+    if (!gelf_getchdr(section, &packing) || packing.ch_type != COMPRESSED_WITH_ZSTD)
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL);
+    size_t start = gelf_fsize(owner->elf.elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (!data || !raw || raw->d_size < start || packing.ch_size / MOST_EXPANSION > raw->d_size)
+        return NULL;
+    void *plain = arena_alloc(&owner->mended_sections, packing.ch_size);
+    TRY_ALLOC(plain);
+    if (ZSTD_decompress(plain, packing.ch_size, (char *)raw->d_buf + start, raw->d_size - start) !=
+        packing.ch_size)
+        return NULL;
+    data->d_buf = raw->d_buf = plain;
+    data->d_size = raw->d_size = header.sh_size = packing.ch_size;
+    data->d_type = raw->d_type = ELF_T_BYTE;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    gelf_update_shdr(section, &header);
+    return NULL;
+}
+
 /* libdw would do this too, but goes on silently without a section that finds no memory. */
-static struct error *decompress_sections(Elf *elf) {
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+static struct error *decompress_sections(struct dwarf_file *file) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf.elf, section));) {
         GElf_Shdr header;
         errno = 0;
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED)
-            TRY_ALLOC(elf_compress(section, 0, 0) >= 0 || errno != ENOMEM);
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED) ||
+            elf_compress(section, 0, 0) >= 0)
+            continue;
+        TRY_ALLOC(errno != ENOMEM);
+        TRY(expand_zstd(file, section, header));
     }
     return NULL;
 }
 
 /* Puts a NUL after each section that has `name` within its own, unless it ends in one. libdw shares
  * the Elf_Data, so this must come before it reads from the section. */
-static struct error *end_strings(struct dwarf_file *owner, Dwarf *dwarf, const char *name) {
-    Elf *elf = dwarf_getelf(dwarf);
+static struct error *end_strings(struct dwarf_file *owner, Elf *elf, const char *name) {
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
@@ -56,21 +85,26 @@ static struct error *end_strings(struct dwarf_file *owner, Dwarf *dwarf, const c
         char *ended = arena_copy(&owner->mended_sections, bytes);
         TRY_ALLOC(ended);
         data->d_buf = ended;
+        data->d_size += strstr(name, "_str") != NULL;
     }
     return NULL;
 }
 
 struct error *dwarf_file_begin(struct dwarf_file *file) {
-    TRY(decompress_sections(file->elf.elf));
+    TRY(decompress_sections(file));
+    /* A newer libdw notes at once where the last whole string ends. */
+    TRY(end_strings(file, file->elf.elf, ".debug_str"));
+    TRY(end_strings(file, file->elf.elf, ".debug_line_str"));
     errno = 0;
     file->dwarf = dwarf_begin_elf(file->elf.elf, DWARF_C_READ, NULL);
     TRY_ALLOC(file->dwarf || errno != ENOMEM);
     if (!file->dwarf)
         return NULL;
     dwarf_new_oom_handler(file->dwarf, leave_libdw);
-    TRY(end_strings(file, file->dwarf, "debug_str"));
-    TRY(end_strings(file, file->dwarf, "debug_line_str"));
-    return end_strings(file, file->dwarf, "debug_info");
+    /* It has only now expanded the sections of the older kind, .zdebug. */
+    TRY(end_strings(file, file->elf.elf, ".zdebug_str"));
+    TRY(end_strings(file, file->elf.elf, ".zdebug_line_str"));
+    return end_strings(file, file->elf.elf, "debug_info");
 }
 
 void dwarf_file_close(struct dwarf_file *file) {
@@ -149,5 +183,5 @@ struct error *dwarf_file_split_unit(struct dwarf_file *file, const char *path, D
     if (!split.addr)
         return NULL;
     dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), leave_libdw);
-    return end_strings(file, dwarf_cu_getdwarf(split.cu), "debug_str");
+    return end_strings(file, dwarf_getelf(dwarf_cu_getdwarf(split.cu)), "debug_str");
 }

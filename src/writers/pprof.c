@@ -187,6 +187,64 @@ static struct error *write_locations(struct encoder *encoder) {
     return NULL;
 }
 
+/* ---- Long chains ----
+ *
+ * Each sample spells its whole stack, so a chain with a sample at every link, as a linked list in a
+ * heap has, would grow with the square of its length. There, a deep caller that is on the stack
+ * already is left out. That changes no function's self or total cost. */
+
+enum { FRAMES_ALWAYS_WRITTEN = 1 << 24, MEAN_DEPTH_OF_A_CHAIN = 1000, DEPTH_KEPT_WHOLE = 64 };
+
+struct shortening {
+    struct link *links;
+    uint32_t *times_on_stack; /* by location */
+    stack_id *kept;           /* by stack: the one that stands for it as a caller */
+    size_t depth;
+};
+
+static struct error *enter_chain(void *shared, stack_id stack) {
+    struct shortening *job = shared;
+    struct link *link = &job->links[stack];
+    bool is_repeat = job->times_on_stack[link->location]++ > 0;
+    link->caller = job->kept[link->caller];
+    job->kept[stack] = ++job->depth > DEPTH_KEPT_WHOLE && is_repeat ? link->caller : stack;
+    return NULL;
+}
+
+static struct error *leave_chain(void *shared, stack_id stack) {
+    struct shortening *job = shared;
+    job->times_on_stack[job->links[stack].location]--;
+    job->depth--;
+    return NULL;
+}
+
+static struct error *count_frames(const struct encoder *encoder, uint64_t *frames) {
+    const struct samples *samples = &encoder->samples;
+    AUTO_FREE uint32_t *depths = mem_zeroed(samples->stacks.nodes.count, sizeof *depths);
+    TRY_ALLOC(depths);
+    for (stack_id stack = 1; stack < samples->stacks.nodes.count; stack++)
+        depths[stack] = depths[encoder->links[stack].caller] + 1;
+    for (size_t row = 0; row < samples->row_count; row++)
+        *frames += depths[samples_row(samples, row)[0]];
+    return NULL;
+}
+
+static struct error *shorten_long_chains(struct encoder *encoder) {
+    const struct samples *samples = &encoder->samples;
+    uint64_t frames = 0;
+    TRY(count_frames(encoder, &frames));
+    if (frames <= MAX(FRAMES_ALWAYS_WRITTEN, (uint64_t)samples->row_count * MEAN_DEPTH_OF_A_CHAIN))
+        return NULL;
+    AUTO_FREE uint32_t *times = mem_zeroed(encoder->chains.nodes.count, sizeof *times);
+    AUTO_FREE stack_id *kept = mem_zeroed(samples->stacks.nodes.count, sizeof *kept);
+    TRY_ALLOC(times && kept);
+    write_comment(encoder, PPROF_NOTE_PREFIX,
+                  "repeats of a frame were left out deep in its very long stacks; "
+                  "each function's self and total are unchanged");
+    return samples_walk(samples, enter_chain, leave_chain,
+                        &(struct shortening){encoder->links, times, kept, 0});
+}
+
 /* ---- Samples ---- */
 
 static const char *unit_word(enum unit unit) {
@@ -278,9 +336,9 @@ static void write_comments(struct encoder *encoder) {
     if (view_counts_calls(encoder->samples.view, kind))
         write_comment(encoder, PPROF_COUNTED_CALLS, "");
     VEC_EACH (message, &encoder->profile->messages)
-        if (message->level == MESSAGE_WARNING)
-            write_comment(encoder, PPROF_WARNING_PREFIX,
-                          profile_chars(encoder->profile, message->text));
+        write_comment(encoder,
+                      message->level == MESSAGE_WARNING ? PPROF_WARNING_PREFIX : PPROF_NOTE_PREFIX,
+                      profile_chars(encoder->profile, message->text));
 }
 
 static struct error *write_description(struct encoder *encoder) {
@@ -313,6 +371,7 @@ struct error *write_pprof(struct view *view, FILE *file) {
     TRY(choose_labels(&encoder));
     TRY(samples_sum(&encoder.samples));
     TRY(write_locations(&encoder));
+    TRY(shorten_long_chains(&encoder));
     for (size_t row = 0; row < encoder.samples.row_count; row++)
         TRY(write_sample(&encoder, samples_row(&encoder.samples, row)));
     TRY_ALLOC(!encoder.is_short_of_memory);

@@ -57,6 +57,23 @@ describe("a deep stack", function()
     contains(output({ "gprofng", "-callers-callees", descent(DEPTH) }), "*app.Part.m1")
   end)
 
+  it("is exported in proportion, though each depth is a stack", function()
+    local path, snapshot = descent(DEPTH, true), support.temp_folder() .. "/deep.pb.gz"
+    output({ "export", path, "-o", snapshot })
+    local size = support.run({ "sh", "-c", 'gzip -dc "$0" | wc -c', snapshot }).stdout
+    assert(tonumber(size) < 400 * DEPTH, size)
+    local function costs_of(trace)
+      return output({
+        "-e",
+        "trace:functions():select('name', 'self', 'total')",
+        "--format",
+        "csv",
+        trace,
+      })
+    end
+    equal(costs_of(snapshot), costs_of(path))
+  end)
+
   it("is indented only so far", function()
     local tree = output({ "tree", "--limit", "0", descent(300, true) })
     contains(tree, ("│ "):rep(99) .. "└ app.Part.m2\n")

@@ -138,6 +138,13 @@ describe("every instruction of an optimised C++ program", function()
     compare(program .. "-bare", reference)
   end)
 
+  it("has them in DWARF that zstd has compressed", function()
+    local program = compile("-gdwarf-5")
+    run({ "objcopy", "--compress-debug-sections=zstd", program })
+    support.contains(run({ "readelf", "-t", program }), "ZSTD")
+    compare(program, reference)
+  end)
+
   it("has them in split DWARF", function()
     compare(compile("-g", "-gsplit-dwarf"), reference)
   end)

@@ -162,3 +162,12 @@ describe("export", function()
     equal(profsh.is_file(folder .. "/out.pb.gz"), true)
   end)
 end)
+
+describe("a snapshot", function()
+  it("keeps the notes that qualify its numbers", function()
+    local path = support.temp_folder() .. "/snapshot.pb.gz"
+    support.output({ "export", support.data("misread/seconds.folded"), "-o", path })
+    local _, said = support.output({ "top", path })
+    support.matches(said, "note: [^\n]*when it was exported: [^\n]*millionths")
+  end)
+end)

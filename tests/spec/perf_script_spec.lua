@@ -174,6 +174,44 @@ bare(int) @ -
     contains(said, "line 5: neither a sample nor a whole frame; 2 such skipped")
   end)
 
+  it("drops a last line that is cut, wherever that is", function()
+    local trace, said = costs.open(support.data("misread/cut.perf.txt.gz"))
+    equal(#trace:frames("/Grid<lon$/"), 0)
+    contains(said, "line 541: neither")
+    local heading = "app 1 5.000001: 250 cycles: "
+    for _, sample in ipairs({
+      heading .. "\n\t    11a0 leaf(int)+0x10 (/bin/app)\n",
+      heading .. "            11a0 leaf(int)+0x10 (/bin/app)\n",
+    }) do
+      for size = 1, #sample - 2 do
+        trace = open(sample .. sample:sub(1, size))
+        equal(#trace:frames(), 1, size)
+        equal(trace:total(), 250 * trace:metric("samples"):total(), size)
+      end
+    end
+  end)
+
+  it("is recognised with only ids before each frame", function()
+    local expected = { grind = 2, sift = 1 }
+    equal(costs.stacks(costs.open(support.data("misread/flat-tid.perf.txt"))), expected)
+    for _, ids in ipairs({ "20625/20626 ", " 626 ", "[001] ", "" }) do
+      local line = ids .. "     556a64200163 %s\n"
+      equal(costs.stacks(open(line:rep(3):format("grind", "grind", "sift"))), expected, ids)
+    end
+  end)
+
+  it("takes no part of a thread's name for the time", function()
+    local trace = costs.open(support.data("misread/thread-like-time.perf.txt"))
+    equal(costs.events(trace, "thread", "time"), { { "mill", 0 }, { "GC 1.5: x", 100000 } })
+  end)
+
+  it("takes no chatter for a sample", function()
+    local chatter = "took 1.5: done\n\n" .. support.read(support.data("misread/perf-stat.txt"))
+    local trace = open(chatter .. ("a 1 1.000000: 1 c:\n" .. CHAIN):rep(3) .. chatter)
+    equal({ trace:info().kind, costs.stacks(trace) }, { "c", { ["main;leaf"] = 3 } })
+    equal(#trace:info().kinds, 1)
+  end)
+
   it("holds a stack 100,000 deep", function()
     local trace = open("a 1 1.000000: 1 c:\n" .. ("\t1 f (/a)\n"):rep(100000))
     equal(#trace:stacks()[1].stack, 100000)

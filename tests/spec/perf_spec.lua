@@ -258,6 +258,21 @@ describe("perf.data", function()
     equal(costs.events(trace, "arg_pid", "comm"), { { -3, "cat" } })
   end)
 
+  it("shows a tracepoint's addresses as addresses", function()
+    local format = "name: kfree\nID: 42\nformat:\n"
+      .. "\tfield:unsigned long call_site;\toffset:0;\tsize:8;\tsigned:0;\n"
+      .. "\tfield:u64 arg1;\toffset:8;\tsize:8;\tsigned:0;\n"
+      .. "\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n"
+    local writer = with_code(perf.writer():event({ type = 2, config = 42, fields = perf.RAW }))
+    local layouts = writer:pack("zs8zs8", "header_page", "", "header_event", "")
+    local systems = writer:pack("I4I4zI4s8", 0, 1, "kmem", 1, format)
+    writer:feature(1, "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0" .. layouts .. systems, true)
+    local values = writer:pack("i8i8i8i4", 0x401000, 0xffffffff81645b10, -22, 0)
+    writer:sample({ MAIN, rest = writer:pack("s4", values) })
+    local listed = support.output({ "events", "--format", "csv", writer:save(files) })
+    contains(listed, "0x401000,0xffffffff81645b10,-22")
+  end)
+
   it("is read from the folder that --threads writes", function()
     local path = with_code(perf.writer():event()):save(files)
     local folder = path:match("^(.*)/")

@@ -173,3 +173,32 @@ describe("a pprof profile", function()
     end, "cut short")
   end)
 end)
+
+describe("an unusual pprof profile", function()
+  local function open_sample(name)
+    return (costs.open(support.data("misread/" .. name)))
+  end
+
+  it("gives each value of a label its own unit", function()
+    support.equal(costs.events(open_sample("label-units.pb"), "request"), { { 2048 }, { 100 } })
+  end)
+
+  it("has its units in any of pprof's spellings", function()
+    for spelling, expected in pairs({
+      Nanoseconds = { "ns", 3 },
+      hours = { "ns", 3 * 3600 * 1000000000 },
+      kb = { "bytes", 3 * 1024 },
+    }) do
+      local trace = open_sample(("unit-%s.pb"):format(spelling))
+      support.equal({ trace:info().unit, trace:total() }, expected, spelling)
+    end
+  end)
+
+  it("may have a label 'section' that numbers no section", function()
+    support.equal(costs.events(open_sample("label-section.pb"), "label_section"), { { -1 } })
+  end)
+
+  it("has its mangled names demangled", function()
+    support.equal(costs.stacks(open_sample("mangled.pb")), { ["main;pond::swim()"] = 3 })
+  end)
+end)

@@ -99,6 +99,21 @@ describe("the search for symbols", function()
     contains(said, "GET /buildid/" .. id)
   end)
 
+  it("says so when libdebuginfod is a stub", function()
+    support.need("cc")
+    local folder = support.temp_folder({
+      ["stub.c"] = "void *debuginfod_begin(void) { return 0; }\n"
+        .. "void debuginfod_set_user_data(void) {}\nvoid debuginfod_set_progressfn(void) {}\n",
+    })
+    local compile = { "cc", "-shared", "-fPIC", "-o", "libdebuginfod.so.1", "stub.c" }
+    equal(support.run(compile, { cwd = folder }).status, 0)
+    local result = support.profsh(
+      { "top", "--debuginfod", support.data("perf/fp.data.gz") },
+      { env = { LD_LIBRARY_PATH = folder, DEBUGINFOD_URLS = "file://" .. folder } }
+    )
+    contains(result.stderr, "it may be a stub")
+  end)
+
   it("does not open a FIFO or a device that a trace names", function()
     local fifo = support.temp_folder() .. "/fifo"
     support.run({ "mkfifo", fifo })

@@ -138,10 +138,11 @@ static struct error *read_art(struct reading *reading) {
     return reading->options->records ? art_keep_records(&trace) : NULL;
 }
 
-static bool detect_art(const struct input *input) {
+static enum match detect_art(const struct input *input) {
     struct text head = input->head;
-    return text_starts(head, TEXT(ART_KEY_MAGIC "\n")) ||
-           (text_starts(head, TEXT(ART_MAGIC)) && head.size > 5 && !head.data[5]);
+    bool has_magic = text_starts(head, TEXT(ART_KEY_MAGIC "\n")) ||
+                     (text_starts(head, TEXT(ART_MAGIC)) && head.size > 5 && !head.data[5]);
+    return has_magic ? MATCH_MAGIC : MATCH_NONE;
 }
 
 static bool is_data_half(const char *path) {

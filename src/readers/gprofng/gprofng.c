@@ -85,8 +85,12 @@ static bool is_group_file(const char *path) {
     return text_ends(text_of(path), TEXT(".erg"));
 }
 
+static enum match detect_group(const struct input *input) {
+    return is_group(input) ? MATCH_MAGIC : MATCH_NONE;
+}
+
 const struct reader gprofng_reader = {.name = "gprofng",
-                                      .detect = is_group,
+                                      .detect = detect_group,
                                       .detect_folder = is_experiment,
                                       .is_companion = is_group_file,
                                       .read = read_gprofng};

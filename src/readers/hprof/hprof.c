@@ -63,8 +63,10 @@ static struct error *read_hprof(struct reading *reading) {
     return NULL;
 }
 
-static bool detect_hprof(const struct input *input) {
-    return hprof_detect(input->head) || is_old_profile(input->head);
+static enum match detect_hprof(const struct input *input) {
+    if (hprof_detect(input->head))
+        return MATCH_MAGIC;
+    return is_old_profile(input->head) ? MATCH_SHAPE : MATCH_NONE;
 }
 
 const struct reader hprof_reader = {.name = "hprof", .detect = detect_hprof, .read = read_hprof};

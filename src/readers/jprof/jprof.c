@@ -10,12 +10,17 @@ static bool is_named(const char *path, struct text prefix) {
     return text_starts(text_base_name(text_of(path)), prefix);
 }
 
-static bool detect(const struct input *input) {
+/* Tables of small numbers parse as records too, but have no addresses in them. */
+static enum match detect(const struct input *input) {
     struct jprof_survey survey = jprof_best_survey(input->head);
-    bool has_usual_name = is_named(input->path, TEXT("jprof-log"));
-    if (survey.size == input->head.size)
-        return survey.records || has_usual_name;
-    return survey.records >= (has_usual_name ? 1 : RECORDS_TO_BE_SURE);
+    bool is_whole = survey.size == input->head.size;
+    if (is_named(input->path, TEXT("jprof-log")) && (survey.records || is_whole))
+        return MATCH_SHAPE;
+    if (2 * survey.addressed <= survey.records)
+        return MATCH_NONE;
+    if (is_whole)
+        return MATCH_SHAPE;
+    return survey.records >= RECORDS_TO_BE_SURE ? MATCH_WEAK : MATCH_NONE;
 }
 
 static bool is_companion(const char *path) {

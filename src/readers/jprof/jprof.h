@@ -49,7 +49,8 @@ static inline size_t jprof_record_size(const struct jprof_layout *layout,
 struct jprof_survey {
     const struct jprof_layout *layout;
     size_t records, doubled; /* whole records; those whose first two addresses are equal */
-    size_t size;             /* of those records */
+    size_t addressed;        /* those whose first address could be that of code */
+    size_t size;             /* of the whole records */
 };
 
 struct jprof_survey jprof_survey(const struct jprof_layout *layout, struct text bytes, size_t most);

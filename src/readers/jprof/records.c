@@ -1,6 +1,8 @@
 /* Tells the six layouts apart. Nothing in a log names its own, so each is tried on the start. */
 #include "jprof.h"
 
+#define FIRST_PAGE_END 4096
+
 static const struct jprof_layout layouts[] = {
     {3, 8, 24}, {3, 4, 16}, {2, 8, 24}, {2, 4, 12}, {1, 8, 16}, {1, 4, 8},
 };
@@ -16,6 +18,7 @@ struct jprof_survey jprof_survey(const struct jprof_layout *layout, struct text 
             break;
         const uint8_t *addresses = start + layout->header_size;
         survey.records++;
+        survey.addressed += record.count && load_le(addresses, layout->word_size) >= FIRST_PAGE_END;
         survey.doubled += record.count >= 2 &&
                           !memcmp(addresses, addresses + layout->word_size, layout->word_size);
         survey.size += jprof_record_size(layout, &record);

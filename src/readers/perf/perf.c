@@ -12,8 +12,8 @@ static bool has_magic(struct text head) {
            text_starts(head, TEXT("PERFFILE"));
 }
 
-static bool detect(const struct input *input) {
-    return has_magic(input->head);
+static enum match detect(const struct input *input) {
+    return has_magic(input->head) ? MATCH_MAGIC : MATCH_NONE;
 }
 
 /* `perf record --threads` writes `data`, and beside it data.0, data.1 ... with bare records. */
@@ -111,6 +111,7 @@ static struct error *read_perf(struct reading *reading) {
     report_losses(&recording);
     TRY(perf_replay(&recording, &history));
     TRY(perf_read_samples(&recording, &history));
+    perf_find_kernel_addresses(&recording);
     return symbolizer_name_frames(history.symbolizer, reading->profile);
 }
 

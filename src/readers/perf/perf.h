@@ -197,6 +197,8 @@ static inline bool perf_is_dummy(const struct event *event) {
 
 /* tracepoints.c: gives tracepoints their fields, and a name if they lack one. */
 MUST_USE struct error *perf_describe_tracepoints(struct recording *recording);
+/* After the samples are read: an unsigned field that reaches 2^63 holds addresses. */
+void perf_find_kernel_addresses(const struct recording *recording);
 int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,
                               struct profile *profile);
 

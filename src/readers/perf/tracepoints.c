@@ -33,6 +33,19 @@ static bool is_reserved(struct text name) {
     return false;
 }
 
+/* The kernel declares most addresses as unsigned long, so only their names tell them apart. */
+static bool names_address(struct text name) {
+    static const char *const words[] = {"ip",    "pc",       "addr",    "address",
+                                        "vaddr", "ptr",      "site",    "caller",
+                                        "func",  "function", "skbaddr", "location"};
+    const char *underscore = memrchr(name.data, '_', name.size);
+    struct text last_word = underscore ? text_between(underscore + 1, name.data + name.size) : name;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal(last_word, text_of(words[i])))
+            return true;
+    return false;
+}
+
 /* Integers, pointers and strings become fields; other arrays and structures do not. */
 static bool choose_unit(struct text declaration, struct tracepoint_field *field) {
     if (text_starts(declaration, TEXT("__data_loc")))
@@ -59,6 +72,9 @@ static struct error *add_field(struct profile *profile, struct event *event, str
                                      .is_signed = number_after(line, TEXT("signed:"))};
     if (!name.size || text_starts(name, TEXT("common_")) || !choose_unit(declaration, &field))
         return NULL;
+    if (field.column.unit == UNIT_NUMBER && !field.is_signed && field.size >= 4 &&
+        names_address(name))
+        field.column.unit = UNIT_ADDRESS;
     field.column.name =
         profile_chars(profile, profile_format(profile, "%s%.*s", is_reserved(name) ? "arg_" : "",
                                               TEXT_ARGS(name)));
@@ -111,6 +127,32 @@ struct error *perf_describe_tracepoints(struct recording *recording) {
     for (uint32_t left = cursor_u32(&data); left && cursor_left(&data); left--)
         TRY(read_system(recording, cursor_string(&data), &data));
     return NULL;
+}
+
+static bool has_top_bit(const struct kind *kind, size_t index) {
+    VEC_EACH (batch, &kind->batches) {
+        struct column column = batch_column(kind, batch, index);
+        for (size_t row = 0; column.base < 0 && row < batch->count; row++)
+            if (column_get(&column, row) < 0 && column_get(&column, row) != VALUE_NIL)
+                return true;
+    }
+    return false;
+}
+
+static void mark_kernel_addresses(const struct event *event, struct kind *kind) {
+    VEC_EACH (field, &event->fields) {
+        int index = kind_find_column(kind, field->column.name);
+        if (index >= 0 && field->column.unit == UNIT_NUMBER && !field->is_signed &&
+            has_top_bit(kind, (size_t)index))
+            kind->columns.items[index].unit = UNIT_ADDRESS;
+    }
+}
+
+void perf_find_kernel_addresses(const struct recording *recording) {
+    VEC_EACH (event, &recording->events)
+        VEC_EACH (kind, &recording->reading->profile->kinds)
+            if (event->fields.count && text_equal(event->name, text_of((*kind)->name)))
+                mark_kernel_addresses(event, *kind);
 }
 
 int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,

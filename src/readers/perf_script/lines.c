@@ -6,7 +6,10 @@
 /* perf pads these numbers on the left; ids get less than either. */
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 16
+#define SHORTEST_ADDRESS 3
 #define NS_DIGITS 9
+#define SHORTEST_TIME (sizeof "0.000000:" - 1)
+#define LONGEST_THREAD_NAME 15
 
 static bool is_space(char c) {
     return c == ' ' || c == '\t';
@@ -198,21 +201,57 @@ static void parse_after_time(struct text rest, struct heading *heading) {
     parse_after_event(parse_event(word, heading) ? after : rest, heading);
 }
 
-static bool parse_timed(struct text line, struct heading *heading) {
+/* A thread's name may hold what looks like a time. Then the true one comes after its ids. */
+static struct text skip_time_in_name(struct text line, struct text time) {
+    if (end_of(time) - text_trim(line).data > LONGEST_THREAD_NAME)
+        return time;
+    for (struct text rest = text_between(end_of(time), end_of(line)), word;
+         (word = text_word(&rest)).size;) {
+        struct heading later = {.tid = VALUE_NIL, .core = VALUE_NIL};
+        if (!parse_time(word, &later.time))
+            continue;
+        parse_thread(text_between(line.data, word.data), &later);
+        if (later.thread.size > LONGEST_THREAD_NAME)
+            break;
+        time = word;
+    }
+    return time;
+}
+
+/* Gives the word that is the time, or an empty one. */
+static struct text parse_timed(struct text line, struct heading *heading) {
     for (struct text rest = line, word; (word = text_word(&rest)).size;)
         if (parse_time(word, &heading->time)) {
-            parse_thread(text_between(line.data, word.data), heading);
-            parse_after_time(text_between(end_of(word), end_of(line)), heading);
-            return true;
+            struct text time = skip_time_in_name(line, word);
+            if (time.data != word.data)
+                parse_time(time, &heading->time);
+            parse_thread(text_between(line.data, time.data), heading);
+            parse_after_time(text_between(end_of(time), end_of(line)), heading);
+            return time;
         }
-    return false;
+    return TEXT("");
+}
+
+/* A message may have a time in it too, so it takes two more of a heading's marks. */
+static bool is_timed_heading(const struct heading *heading, struct text time) {
+    bool has_number =
+        heading->tid != VALUE_NIL || heading->core != VALUE_NIL || heading->period != VALUE_NIL;
+    bool has_event = heading->event.size, is_precise = time.size >= SHORTEST_TIME;
+    return heading->frame.size || has_number + has_event + is_precise >= 2;
+}
+
+/* A table of numbers may be as wide as an address, but has wider gaps between its columns. */
+static bool has_gap_after_address(struct text frame) {
+    text_word(&frame);
+    return text_starts(frame, TEXT("  ")) && text_trim(without_late_fields(frame)).size;
 }
 
 bool parse_heading(struct text line, struct heading *heading) {
     *heading = (struct heading){TEXT(""),  TEXT(""),  TEXT(""),  TEXT(""), VALUE_NIL,
                                 VALUE_NIL, VALUE_NIL, VALUE_NIL, VALUE_NIL};
-    if (parse_timed(line, heading))
-        return true;
+    struct text time = parse_timed(line, heading);
+    if (time.size)
+        return is_timed_heading(heading, time);
     heading->frame = find_frame(line);
     struct text left = text_between(line.data, heading->frame.data), previous = TEXT("");
     for (struct text rest = left, word; (word = text_word(&rest)).size; previous = word) {
@@ -227,6 +266,8 @@ bool parse_heading(struct text line, struct heading *heading) {
         }
     }
     parse_thread_and_period(left, heading);
+    if (has_gap_after_address(heading->frame))
+        heading->frame.size = 0;
     return heading->frame.size;
 }
 
@@ -270,6 +311,29 @@ bool parse_frame_line(struct text line, struct frame_line *frame) {
     frame->module = without_offset(take_module(&line)); /* -F +dsoff gives it one */
     frame->symbol = without_offset(line);
     return true;
+}
+
+/* As in a list of symbols: "ffffffff81000000 T _text". */
+static bool begins_with_symbol_type(struct text symbol) {
+    return symbol.size > 2 && symbol.data[1] == ' ';
+}
+
+/* As in a table of sizes: "MemTotal:       16318412 kB". */
+static bool is_size_unit(struct text symbol) {
+    enum unit unit = UNIT_NUMBER;
+    return unit_factor(symbol, &unit) && unit == UNIT_BYTES;
+}
+
+bool is_unmistakable_frame(struct text line, struct text text) {
+    struct frame_line frame;
+    struct text rest = text, address = text_word(&rest);
+    if (!parse_frame_line(without_late_fields(text), &frame) || has_gap_after_address(text) ||
+        (address.size > 1 && address.data[0] == '0'))
+        return false;
+    if (text_starts(frame.module, TEXT("/")) || text_starts(frame.module, TEXT("[")))
+        return true;
+    return is_address(line, address) && address.size >= SHORTEST_ADDRESS && frame.symbol.size &&
+           !begins_with_symbol_type(frame.symbol) && !is_size_unit(frame.symbol);
 }
 
 bool parse_source_line(struct text line, struct text *file, uint32_t *number, bool *is_inlined) {

@@ -29,6 +29,8 @@ struct frame_line {
 /* False if nothing marks the line as a heading; it is filled in as one all the same. */
 bool parse_heading(struct text line, struct heading *heading);
 bool parse_frame_line(struct text line, struct frame_line *frame);
+/* Whether `text`, the end of `line`, is a frame down to perf's way of spelling and spacing one. */
+bool is_unmistakable_frame(struct text line, struct text text);
 /* Drops what -F can add after the frame: registers, branches, the instruction, page sizes. */
 struct text without_late_fields(struct text line);
 /* What -F +srcline adds below a frame. `number` is 0 where perf found no line. */

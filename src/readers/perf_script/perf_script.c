@@ -14,14 +14,41 @@ struct job {
     struct script_summary summaries[JOBS_LIMIT];
 };
 
-static bool is_telling(struct text line) {
+struct line_counts {
+    size_t headings; /* those with a time or an event, and with a thread's id or a frame */
+    size_t frames, others;
+};
+
+static void count_line(struct text line, struct text next, struct line_counts *counts) {
     struct heading heading;
-    struct frame_line frame;
-    if (parse_frame_line(line, &frame) && (line.data[0] == '\t' || frame.module.size))
-        return true;
-    return parse_heading(line, &heading) &&
-           (heading.time != VALUE_NIL ||
-            (heading.frame.size && (line.data[0] == ' ' || heading.event.size)));
+    if (line.data[0] == '\t') {
+        bool is_frame = counts->headings ? parse_frame_line(line, &(struct frame_line){0})
+                                         : is_unmistakable_frame(line, line);
+        ++*(is_frame ? &counts->frames : &counts->others);
+        return;
+    }
+    bool is_heading = parse_heading(line, &heading), is_timed = heading.time != VALUE_NIL;
+    bool has_frame = is_unmistakable_frame(line, heading.frame);
+    bool is_followed_by_frame = text_starts(next, TEXT("\t"))
+                                    ? parse_frame_line(next, &(struct frame_line){0})
+                                    : is_unmistakable_frame(next, next);
+    if ((is_heading && is_timed && heading.tid != VALUE_NIL && heading.event.size) ||
+        ((is_timed || heading.event.size) && (has_frame || is_followed_by_frame)))
+        counts->headings++;
+    else if (has_frame || is_unmistakable_frame(line, line))
+        counts->frames++;
+    else
+        counts->others++;
+}
+
+static struct text take_data_line(struct text *rest) {
+    while (rest->size) {
+        struct text line = text_split(rest, '\n');
+        line.size -= text_ends(line, TEXT("\r"));
+        if (text_trim(line).size && line.data[0] != '#')
+            return line;
+    }
+    return TEXT("");
 }
 
 static bool has_header(const struct input *input) {
@@ -30,25 +57,30 @@ static bool has_header(const struct input *input) {
            text_starts(rest, TEXT("# captured on"));
 }
 
-static bool detect(const struct input *input) {
-    size_t telling = 0, others = 0;
-    if (input->head.size && memchr(input->head.data, '\0', input->head.size))
-        return false;
-    for (struct text rest = input->head; rest.size;) {
-        struct text line = text_split(&rest, '\n');
-        line.size -= text_ends(line, TEXT("\r"));
-        if (text_trim(line).size && line.data[0] != '#')
-            ++*(is_telling(line) ? &telling : &others);
+static enum match detect(const struct input *input) {
+    enum { ENOUGH_HEADINGS = 50 };
+    struct line_counts counts = {0};
+    struct text rest = input->head;
+    if (rest.size && memchr(rest.data, '\0', rest.size))
+        return MATCH_NONE;
+    for (struct text line = take_data_line(&rest), next; line.size; line = next) {
+        count_line(line, next = take_data_line(&rest), &counts);
+        if (counts.headings > ENOUGH_HEADINGS + counts.others)
+            return MATCH_SHAPE;
     }
+    if (counts.headings)
+        return 4 * (counts.headings + counts.frames) >= counts.others ? MATCH_SHAPE : MATCH_NONE;
+    if (counts.frames) /* -F may have left no heading, or one that is only a name */
+        return 2 * counts.frames >= counts.others ? MATCH_WEAK : MATCH_NONE;
     /* `perf report --header` starts in the same way. */
-    return telling ? 4 * telling >= others : !others && has_header(input);
+    return !counts.others && has_header(input) ? MATCH_SHAPE : MATCH_NONE;
 }
 
 static void add_facts(struct profile *profile, struct text head) {
     static const char *const names[][2] = {{"# hostname", "host"},     {"# os release", "kernel"},
                                            {"# perf version", "perf"}, {"# arch", "architecture"},
                                            {"# cpudesc", "processor"}, {"# cmdline", "command"}};
-    for (struct text line; head.size && !is_telling(line = text_split(&head, '\n'));) {
+    for (struct text line; head.size && !script_can_begin(line = text_split(&head, '\n'));) {
         struct text label = text_trim(text_split(&line, ':')), value = text_trim(line);
         for (size_t i = 0; i < COUNT_OF(names); i++)
             if (value.size && text_equal(label, text_of(names[i][0])))

@@ -183,12 +183,28 @@ bool script_can_begin(struct text line) {
              !parse_frame_line(line, &(struct frame_line){0})));
 }
 
-/* A last line without its newline is whole if it has a module, or the frames before it have none.
- */
-static bool is_cut_frame(const struct parser *parser, struct text line) {
-    const id_list *frames = &parser->frames.frames;
-    return frames->count && frame_function(parser->profile, vec_last(frames))->module &&
-           !text_ends(text_trim(line), TEXT(")"));
+static bool ends_in_module(struct text line) {
+    struct heading heading;
+    struct frame_line frame;
+    if (line.data[0] != '\t' && parse_heading(line, &heading) && heading.frame.size)
+        line = heading.frame;
+    return parse_frame_line(without_late_fields(line), &frame) &&
+           (frame.module.size || frame.is_inlined);
+}
+
+/* A last line without its newline is whole if it has a module, or the file's frames have none. */
+static bool is_cut_short(const struct input *input, struct text line) {
+    struct text file;
+    if (ends_in_module(line) || is_remark(line) ||
+        (parse_source_line(line, &file, &(uint32_t){0}, &(bool){0}) && !script_can_begin(line)))
+        return false;
+    for (struct text rest = input->head; rest.size;) {
+        struct text earlier = text_split(&rest, '\n');
+        earlier.size -= text_ends(earlier, TEXT("\r"));
+        if (earlier.size && ends_in_module(earlier))
+            return true;
+    }
+    return false;
 }
 
 struct error *script_read_samples(const struct input *input, uint64_t start, uint64_t limit,
@@ -206,12 +222,12 @@ struct error *script_read_samples(const struct input *input, uint64_t start, uin
             parser.follows_blank = true;
             continue;
         }
-        if (line.data[0] != '\t')
-            TRY(read_untabbed_line(&parser, line));
-        else if (LIKELY(window.at[-1] == '\n') || !is_cut_frame(&parser, line))
+        if (UNLIKELY(window.at[-1] != '\n') && is_cut_short(input, line))
+            tally_add(&parser.summary.skipped, parser.summary.lines);
+        else if (line.data[0] == '\t')
             add_frame(&parser, line);
         else
-            tally_add(&parser.summary.skipped, parser.summary.lines);
+            TRY(read_untabbed_line(&parser, line));
         parser.follows_blank = false;
     }
     TRY(end_sample(&parser));

@@ -1,27 +1,42 @@
 /* Sample types become metrics, and labels become fields. */
 #include "pprof.h"
 
-struct scaled_unit {
-    const char *name;
-    enum unit unit;
-    int64_t scale;
-};
+#include <ctype.h>
 
-static struct scaled_unit find_unit(struct text name, enum unit otherwise) {
-    static const struct scaled_unit units[] = {
-        {"nanosecond", UNIT_NS, 1},        {"ns", UNIT_NS, 1},
-        {"microsecond", UNIT_NS, 1000},    {"us", UNIT_NS, 1000},
-        {"millisecond", UNIT_NS, 1000000}, {"ms", UNIT_NS, 1000000},
-        {"second", UNIT_NS, 1000000000},   {"s", UNIT_NS, 1000000000},
-        {"byte", UNIT_BYTES, 1},           {"kilobyte", UNIT_BYTES, 1 << 10},
-        {"megabyte", UNIT_BYTES, 1 << 20}, {"count", UNIT_COUNT, 1},
-        {"pointer", UNIT_ADDRESS, 1},
+#define SECOND INT64_C(1000000000)
+
+/* As in pprof, case and a plural's "s" do not matter, and a kilobyte is 1,024 bytes. */
+struct scaled_unit pprof_find_unit(struct text name, enum unit otherwise) {
+    static const struct {
+        const char *spellings;
+        struct scaled_unit scaled;
+    } units[] = {
+        {"count", {UNIT_COUNT, 1}},
+        {"pointer", {UNIT_ADDRESS, 1}},
+        {"nanosecond ns", {UNIT_NS, 1}},
+        {"microsecond us µs μs", {UNIT_NS, 1000}},
+        {"millisecond ms", {UNIT_NS, 1000000}},
+        {"second sec s", {UNIT_NS, SECOND}},
+        {"minute min", {UNIT_NS, 60 * SECOND}},
+        {"hour hr", {UNIT_NS, 3600 * SECOND}},
+        {"day", {UNIT_NS, 86400 * SECOND}},
+        {"byte b", {UNIT_BYTES, 1}},
+        {"kilobyte kbyte kb kib", {UNIT_BYTES, INT64_C(1) << 10}},
+        {"megabyte mbyte mb mib", {UNIT_BYTES, INT64_C(1) << 20}},
+        {"gigabyte gbyte gb gib", {UNIT_BYTES, INT64_C(1) << 30}},
+        {"terabyte tbyte tb tib", {UNIT_BYTES, INT64_C(1) << 40}},
+        {"petabyte pbyte pb pib", {UNIT_BYTES, INT64_C(1) << 50}},
     };
-    struct text singular = {name.data, name.size - (name.size > 2 && text_ends(name, TEXT("s")))};
+    char letters[sizeof "microseconds"];
+    struct text lower = {letters, MIN(name.size, sizeof letters)};
+    for (size_t i = 0; i < lower.size; i++)
+        letters[i] = isascii(name.data[i]) ? (char)tolower(name.data[i]) : name.data[i];
+    struct text singular = {letters, lower.size - (lower.size > 2 && text_ends(lower, TEXT("s")))};
     for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (text_equal(singular, text_of(units[i].name)))
-            return units[i];
-    return (struct scaled_unit){NULL, otherwise, 1};
+        for (struct text rest = text_of(units[i].spellings), word; (word = text_word(&rest)).size;)
+            if (text_equal(word, lower) || text_equal(word, singular))
+                return units[i].scaled;
+    return (struct scaled_unit){otherwise, 1};
 }
 
 /* Go's names, what they answer to here, and the kind that they are events of. */
@@ -63,7 +78,7 @@ static struct error *read_type(struct pprof *pprof, const struct pprof_message *
     TRY(pprof_string(pprof, fields[1], &name));
     TRY(pprof_string(pprof, fields[2], &unit));
     type->name = profile_chars(profile, profile_string(profile, name.size ? name : TEXT("value")));
-    type->unit = find_unit(unit, UNIT_COUNT);
+    type->unit = pprof_find_unit(unit, UNIT_COUNT);
     if (type->unit.unit == UNIT_ADDRESS) /* only a label can be one */
         type->unit.unit = UNIT_COUNT;
     return NULL;
@@ -133,10 +148,15 @@ static struct error *add_field(struct pprof *pprof, struct pprof_label *label) {
     bool is_size = !strcmp(spec.name, "bytes"); /* Go gives it no unit */
     bool is_text =
         label->has_text || is_one_of(spec.name, (const char *[]){"thread", "process", 0});
-    struct scaled_unit unit = find_unit(unit_name, is_size ? UNIT_BYTES : UNIT_NUMBER);
+    bool implies_bytes =
+        is_size ||
+        (!label->unit && is_one_of(spec.name, (const char *[]){"request", "alignment", 0}));
+    struct scaled_unit unit = pprof_find_unit(unit_name, implies_bytes ? UNIT_BYTES : UNIT_NUMBER);
     spec.unit = is_text ? UNIT_TEXT : unit.unit;
     spec.alias = is_size ? "size" : NULL;
-    if (needs_prefix(pprof, spec.name, spec.unit))
+    bool is_no_section =
+        !strcmp(spec.name, "section") && (label->largest >= ID_LIMIT || unit.scale != 1);
+    if (is_no_section || needs_prefix(pprof, spec.name, spec.unit))
         spec.name = profile_chars(profile, profile_format(profile, "label_%s", spec.name));
     label->scale = unit.scale;
     label->column = profile_column(profile, pprof->kind, spec);

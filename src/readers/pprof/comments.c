@@ -38,6 +38,8 @@ struct error *pprof_read_comments(struct pprof *pprof) {
         TRY(pprof_string(pprof, *comment, &text));
         if (take_prefix(&text, TEXT(PPROF_WARNING_PREFIX)))
             profile_warn(profile, "when it was exported: %.*s", TEXT_ARGS(text));
+        else if (take_prefix(&text, TEXT(PPROF_NOTE_PREFIX)))
+            profile_note(profile, "when it was exported: %.*s", TEXT_ARGS(text));
         else if (take_prefix(&text, TEXT(PPROF_ALIAS_PREFIX)))
             add_alias(profile, kind, text);
         else if (take_prefix(&text, TEXT(PPROF_UNKNOWN_PREFIX)))

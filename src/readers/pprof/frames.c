@@ -1,4 +1,4 @@
-/* Turns mappings, functions and locations into frames. Names are kept as the file has them; only a
+/* Turns mappings, functions and locations into frames. Names are the file's own, demangled; only a
  * location without any is looked up in its mapping's file. */
 #include "pprof.h"
 #include "profsh/names.h"
@@ -36,6 +36,7 @@ struct tables {
     VEC(struct named_function) functions;
     struct by_id mapping_by_id, function_by_id; /* give the index plus one */
     VEC(struct line) lines;                     /* of the location at hand */
+    struct buffer name;                         /* of the function at hand */
 };
 
 static bool by_id_init(struct by_id *map, size_t count) {
@@ -65,6 +66,7 @@ static void tables_free(struct tables *tables) {
     vec_free(&tables->mappings);
     vec_free(&tables->functions);
     vec_free(&tables->lines);
+    buffer_free(&tables->name);
     by_id_free(&tables->mapping_by_id);
     by_id_free(&tables->function_by_id);
 }
@@ -105,8 +107,10 @@ static struct error *read_function(struct tables *tables, const struct pprof_mes
     TRY(pprof_string(tables->pprof, fields[FUNCTION_NAME], &name));
     TRY(pprof_string(tables->pprof, fields[FUNCTION_SYSTEM_NAME], &system_name));
     TRY(pprof_string(tables->pprof, fields[FUNCTION_FILE], &file));
-    struct function function = {.name =
-                                    profile_string(tables->profile, name.size ? name : system_name),
+    tables->name.size = 0;
+    demangle(&tables->name, name.size ? name : system_name);
+    TRY_ALLOC(!tables->name.failed);
+    struct function function = {.name = profile_string(tables->profile, buffer_text(&tables->name)),
                                 .file = profile_string(tables->profile, file)};
     /* Our own exports keep a signature there, after the name. */
     if (name.size && text_starts(system_name, name))

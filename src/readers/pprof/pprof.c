@@ -19,17 +19,17 @@ static bool has_right_type(const struct proto_field *field) {
 }
 
 /* There is no magic number: the head must parse, and hold more than a Perfetto trace's field 1. */
-static bool detect(const struct input *input) {
+static enum match detect(const struct input *input) {
     struct cursor head = cursor_over(input->head.data, input->head.size, false);
     size_t telling = 0;
     for (struct proto_field field; telling < ENOUGH_FIELDS && proto_next(&head, &field);) {
         if (!has_right_type(&field) ||
             (is_message(field.number) && !proto_integers(field.bytes, (uint64_t[1]){0}, 1)))
-            return false;
+            return MATCH_NONE;
         telling += field.number > PPROF_SAMPLE_TYPE && field.number <= PPROF_STRING;
     }
     bool parses = telling == ENOUGH_FIELDS || (telling >= 2 && !cursor_left(&head));
-    return parses && !utf8_is_valid(input->head);
+    return parses && !utf8_is_valid(input->head) ? MATCH_SHAPE : MATCH_NONE;
 }
 
 struct error *pprof_error(const struct pprof *pprof, const char *problem) {
@@ -82,6 +82,7 @@ static struct error *survey_labels(struct pprof *pprof, struct cursor sample) {
         }
         struct pprof_label *known = &pprof->labels.items[number - 1];
         known->has_text |= label[LABEL_TEXT] != 0;
+        known->largest = MAX(known->largest, label[LABEL_NUMBER]);
         if (!known->unit)
             known->unit = label[LABEL_UNIT];
     }

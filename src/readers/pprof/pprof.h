@@ -100,9 +100,16 @@ static inline uint64_t by_id_get(const struct by_id *map, uint64_t id) {
 }
 void by_id_free(struct by_id *map);
 
+struct scaled_unit {
+    enum unit unit;
+    int64_t scale;
+};
+struct scaled_unit pprof_find_unit(struct text name, enum unit otherwise);
+
 /* A key that labels use. */
 struct pprof_label {
-    uint64_t key, unit; /* in the string table */
+    uint64_t key, unit; /* in the string table; the unit is the first that a value has */
+    uint64_t largest;   /* of its numbers, taken as unsigned */
     bool has_text;
     int column;
     int64_t scale;

@@ -73,6 +73,22 @@ static inline struct error *add_value(struct parser *parser, uint64_t value) {
                                  : NULL;
 }
 
+/* Each value may have a unit of its own. */
+static struct error *scale_label(const struct parser *parser, const struct pprof_label *label,
+                                 const uint64_t *fields, int64_t *value) {
+    if (!fields[LABEL_UNIT] || fields[LABEL_UNIT] == label->unit)
+        return scale(parser, fields[LABEL_NUMBER], label->scale, value);
+    struct text name;
+    TRY(pprof_string(parser->pprof, fields[LABEL_UNIT], &name));
+    struct scaled_unit own = pprof_find_unit(name, UNIT_NUMBER);
+    const struct column_spec *column = &parser->pprof->kind->columns.items[label->column];
+    if (own.unit != column->unit)
+        return error_new("offset %" PRIu64 ": the label '%s' has values in %.*s and in another "
+                         "unit, which measures something else",
+                         parser->pprof->offset, column->name, TEXT_ARGS(name));
+    return scale(parser, fields[LABEL_NUMBER], own.scale, value);
+}
+
 /* Of several labels with one key, the first counts. */
 static struct error *add_label(struct parser *parser, struct cursor bytes) {
     const struct pprof *pprof = parser->pprof;
@@ -84,8 +100,7 @@ static struct error *add_label(struct parser *parser, struct cursor bytes) {
     const struct pprof_label *label = &pprof->labels.items[number - 1];
     int64_t *value = &parser->row[label->column];
     if (pprof->kind->columns.items[label->column].unit != UNIT_TEXT)
-        return *value == VALUE_NIL ? scale(parser, fields[LABEL_NUMBER], label->scale, value)
-                                   : NULL;
+        return *value == VALUE_NIL ? scale_label(parser, label, fields, value) : NULL;
     struct text text;
     TRY(pprof_string(pprof, fields[LABEL_TEXT], &text));
     if (!*value)

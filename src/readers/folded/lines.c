@@ -1,0 +1,155 @@
+/* Tells stacks from other text that ends in a number. */
+#include "folded.h"
+
+#include <math.h>
+
+static bool is_space(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static struct text without_trailing_space(struct text text) {
+    while (text.size && is_space(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
+static bool contains(struct text text, struct text part) {
+    return memmem(text.data, text.size, part.data, part.size);
+}
+
+bool folded_is_data(struct text line) {
+    return without_trailing_space(line).size && line.data[0] != '#';
+}
+
+/* Small fractions are often printed as 1.5e-05. Takes that ending off, and gives its factor. */
+static double take_exponent(struct text *text) {
+    enum { SIZE = sizeof "e-05" - 1 };
+    struct text ending = text_after(*text, text->size - MIN(text->size, SIZE));
+    uint64_t exponent;
+    if (ending.size < SIZE || ending.data[1] != '-' || (ending.data[0] | ' ') != 'e' ||
+        !text_to_u64(text_after(ending, 2), 10, &exponent) || !exponent)
+        return 1;
+    text->size -= SIZE;
+    return pow(10, -(double)exponent);
+}
+
+bool folded_take_count(struct text *line, struct count *count) {
+    struct text trimmed = without_trailing_space(*line);
+    double factor = take_exponent(&trimmed);
+    const char *end = trimmed.data + trimmed.size, *start = end;
+    while (start > trimmed.data && (is_digit(start[-1]) || start[-1] == '.' || start[-1] == ','))
+        start--;
+    if (start == end || start == trimmed.data || !is_space(start[-1]) || !is_digit(*start))
+        return false;
+    struct text fraction = text_between(start, end);
+    bool has_comma = memchr(fraction.data, ',', fraction.size);
+    struct text whole = text_split(&fraction, has_comma ? ',' : '.');
+    if (has_comma && (!fraction.size || fraction.size == 3 || memchr(whole.data, '.', whole.size)))
+        return false; /* 1,234 may be a thousand */
+    *count = (struct count){0};
+    for (size_t i = fraction.size; i--;) {
+        if (!is_digit(fraction.data[i]))
+            return false;
+        count->fraction = (count->fraction + fraction.data[i] - '0') / 10;
+    }
+    if (!text_to_u64(whole, 10, &count->whole) || count->whole > INT64_MAX) {
+        count->whole = (uint64_t)INT64_MAX + 1;
+    } else if (factor < 1) {
+        double value = ((double)count->whole + count->fraction) * factor;
+        *count = (struct count){(uint64_t)value, value - floor(value)};
+    }
+    *line = without_trailing_space(text_between(trimmed.data, start));
+    return true;
+}
+
+/* In prose a space follows each semicolon. */
+static bool has_several_frames(struct text text) {
+    for (text_split(&text, ';'); text.size; text_split(&text, ';'))
+        if (!is_space(text.data[0]))
+            return true;
+    return false;
+}
+
+static bool has_time_of_day(struct text text) {
+    for (size_t i = 1; i + 4 < text.size; i++) {
+        const char *at = text.data + i;
+        if (at[0] == ':' && at[3] == ':' && is_digit(at[-1]) && is_digit(at[1]) &&
+            is_digit(at[2]) && is_digit(at[4]))
+            return true;
+    }
+    return false;
+}
+
+/* Spaces are usual within a name's brackets, and before them. */
+static bool has_several_words(struct text name) {
+    int depth = 0;
+    for (size_t i = 0; i + 1 < name.size; i++) {
+        depth += name.data[i] && strchr("([<{", name.data[i]);
+        depth -= name.data[i] && strchr(")]>}", name.data[i]);
+        if (depth <= 0 && is_space(name.data[i]) && !strchr("([", name.data[i + 1]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_from_time_command(struct text name) {
+    return text_equal(name, TEXT("real")) || text_equal(name, TEXT("user")) ||
+           text_equal(name, TEXT("sys"));
+}
+
+enum line_form folded_line_form(struct text stack) {
+    if (text_starts(stack, TEXT("\033")) || text_starts(stack, TEXT("$ ")))
+        return LINE_MESSAGE;
+    if (LIKELY(has_several_frames(stack)))
+        return LINE_STACK;
+    struct text name = folded_function_name(text_trim(stack));
+    if (text_ends(name, TEXT(":")) && !text_ends(name, TEXT("::")))
+        return has_several_words(name) ? LINE_MESSAGE : LINE_WORDS;
+    if (!has_several_words(name))
+        return is_from_time_command(name) ? LINE_WORDS : LINE_NAME;
+    if (contains(name, TEXT(": ")) || contains(name, TEXT("$ ")) || has_time_of_day(name))
+        return LINE_MESSAGE;
+    bool has_parameters = text_ends(name, TEXT(")")) && !contains(name, TEXT(" ("));
+    return has_parameters || contains(name, TEXT("::")) ? LINE_NAME : LINE_WORDS;
+}
+
+static bool has_usual_name(const char *path) {
+    struct text name = text_base_name(text_of(path));
+    return contains(name, TEXT("folded")) || contains(name, TEXT("collapsed"));
+}
+
+/* Only stacks of several frames are evidence: any table of names and numbers has the others. */
+enum match folded_detect(const struct input *input) {
+    enum { ENOUGH_STACKS = 100, OTHERS_FOR_A_STACK = 4, LONGEST_BANNER = 50 };
+    struct text rest = input->head;
+    size_t stacks = 0, names = 0, others = 0;
+    bool ends_in_stack = false;
+    if (rest.size && memchr(rest.data, '\0', rest.size))
+        return MATCH_NONE;
+    while (rest.size && stacks < ENOUGH_STACKS + others) {
+        struct text line = text_split(&rest, '\n');
+        while (text_ends(line, TEXT("\r")))
+            line.size--;
+        if (!folded_is_data(line))
+            continue;
+        bool has_count = folded_take_count(&line, &(struct count){0});
+        if (!rest.size && input->head.size == INPUT_HEAD_SIZE) { /* its count lies past the head */
+            ends_in_stack = !others && has_several_frames(line);
+            break;
+        }
+        enum line_form form = has_count ? folded_line_form(line) : LINE_MESSAGE;
+        ends_in_stack = form == LINE_STACK;
+        stacks += form == LINE_STACK;
+        names += form == LINE_NAME;
+        others += form > LINE_NAME;
+    }
+    if (stacks * OTHERS_FOR_A_STACK > others)
+        return MATCH_SHAPE;
+    if (ends_in_stack && others <= LONGEST_BANNER)
+        return MATCH_WEAK;
+    return stacks + names && has_usual_name(input->path) ? MATCH_WEAK : MATCH_NONE;
+}

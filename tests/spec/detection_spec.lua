@@ -1,0 +1,93 @@
+-- Telling a file's format, and refusing what is not read.
+local costs = require("costs")
+local support = require("support")
+
+local equal = support.equal
+
+local function refuses(path, part)
+  support.raises(function()
+    costs.open(path)
+  end, part, path)
+end
+
+describe("a foreign format", function()
+  it("is refused by name, though it resembles one that is read", function()
+    refuses(
+      support.data("misread/gperftools.prof"),
+      "gperftools CPU profile; convert it with pprof"
+    )
+    refuses(support.data("misread/java-legacy.contention"), "contention profile")
+    refuses(support.data("misread/jfr-print.txt"), "jfr print")
+    refuses(support.data("misread/perf-stat.txt"), "perf stat")
+  end)
+
+  it("is told by its magic number or a telling line", function()
+    for content, name in pairs({
+      ["\4\34\77\24 data"] = "lz4 -dc",
+      ["\253" .. "7zXZ\0"] = "xz -dc",
+      ["BZh11AY&SY"] = "bzip2 -dc",
+      ["PK\3\4"] = "unzip",
+      ["FLR\0\0\2"] = "JFR",
+      [(">I4I4I4I4I4"):pack(0, 3, 0, 10000, 0)] = "gperftools",
+      ["version: 1\nevents: Ir\n\nfl=a.c\nfn=main\n3 20\n"] = "callgrind",
+      ["v 10400 3\nX ./mill 60\nI 1000 5e26b9\n"] = "heaptrack",
+      ["desc: (none)\ncmd: ./mill 6\ntime_unit: i\n#-----------\n"] = "massif",
+      ["@[\n\t55b865265293 rest+39 (/bin/mill)\n]: 1\n"] = "bpftrace",
+      ["    main\n    -                mill (41)\n        7\n"] = "BCC",
+      ["12:00 up\nFull thread dump OpenJDK:\n"] = "Java thread dump",
+      ["panic: x\n\ngoroutine 1 [running]:\n"] = "goroutine dump",
+      ["heap profile: 1: 8 [1: 8] @ heap/2\n"] = "older text format",
+      ["# Overhead  Command\n    50.00%  mill\n"] = "perf report",
+      ["\251\169\3\250\5"] = "pstats",
+      ['{"traceEvents":[]}'] = "Chrome",
+      ['{"$schema":"https://www.speedscope.app/file-format-schema.json"}'] = "speedscope",
+      ['{"meta":{"stackwalk":1}}'] = "Firefox",
+      ['{"nodes":[{"callFrame":{}}]}'] = "--input-format cpuprofile",
+      ['{"head":{"callFrame":{},"selfSize":0}}'] = "heapprofile",
+      ['{"name":"mill"}'] = "JSON of no known kind",
+    }) do
+      refuses(support.temp_file("input", content), name)
+    end
+  end)
+
+  it("is named as a tar archive, compressed or not, whatever it holds", function()
+    local folder = support.temp_folder({ ["PERFILE2.folded"] = "main;a 1\n" })
+    for _, flags in ipairs({ "-cf", "-czf" }) do
+      equal(support.run({ "tar", flags, "runs", "PERFILE2.folded" }, { cwd = folder }).status, 0)
+      refuses(folder .. "/runs", "tar archive; unpack it with tar -xf")
+    end
+  end)
+
+  it("does not win over stacks by one line of chatter", function()
+    local path = support.temp_file("out", "Attaching 2 probes...\nmain;a 3\n")
+    equal(costs.open(path):total(), 3)
+  end)
+end)
+
+describe("what is no trace", function()
+  it("is refused", function()
+    for _, content in ipairs({
+      "exit code 1\n",
+      "nr_free_pages 1024\nnr_mlock 0\n",
+      "MemTotal:       16318412 kB\nMemFree:         1318412 kB\n",
+      "              42 STATUS-KEY\n",
+      "1 2 3\n4 5 6\n",
+      "name,when\nmill,2024-01-31 12\n",
+      "int a = 0; // see page 12\nint b = 1; // and page 13\n",
+      "0.123: [GC pause 12M->3M]\n0.456: [GC pause 14M->3M]\n",
+      "ffffffff81000000 T _text\nffffffff81000040 t verify_cpu\n",
+      "0000000000001139 T main\n",
+      "1a2b3c4 Mend the reader (again)\n5d6e7f8 Add a test (short)\n",
+      "\t12 apples\n\t3 pears\n",
+      ("<I4I4I4"):pack(7, 1, 9):rep(40),
+    }) do
+      refuses(support.temp_file("notes.txt", content), "not a known trace format")
+    end
+  end)
+
+  it("is read as stacks of one frame if its name or the user says so", function()
+    equal(costs.open(support.temp_file("run.folded", "f 1\ng 2\n")):total(), 3)
+    local path = support.temp_file("run.txt", "f 1\ng 2\n")
+    equal(costs.open(path, { input_format = "folded" }):total(), 3)
+  end)
+end)
