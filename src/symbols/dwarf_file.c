@@ -86,6 +86,11 @@ static struct error *end_strings(struct dwarf_file *owner, Elf *elf, const char 
         TRY_ALLOC(ended);
         data->d_buf = ended;
         data->d_size += strstr(name, "_str") != NULL;
+        Elf_Data *raw = elf_rawdata(section, NULL); /* which a newer libdw reads instead */
+        if (raw) {
+            raw->d_buf = ended;
+            raw->d_size = data->d_size;
+        }
     }
     return NULL;
 }

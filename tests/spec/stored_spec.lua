@@ -55,7 +55,7 @@ describe("the prompt's history of 0.1", function()
   it("is recalled from its first line to its last", function()
     local state = support.temp_folder({ ["profsh/history"] = support.read(stored("history")) })
     local command = "$PROFSH " .. support.quote(stored("small.folded"))
-    local prompt <close> = terminal.open(command, { env = { XDG_STATE_HOME = state } })
+    local prompt <close> = terminal(command, { env = { XDG_STATE_HOME = state } })
     prompt:wait_for("profsh>$")
     for _, line in ipairs({ "'é' %.%. 6 %* 7", "%.top %-%-limit 1", "trace:total%(%)" }) do
       prompt:press("Up")

@@ -102,7 +102,8 @@ static bool is_from_time_command(struct text name) {
 }
 
 enum line_form folded_line_form(struct text stack) {
-    if (text_starts(stack, TEXT("\033")) || text_starts(stack, TEXT("$ ")))
+    bool is_coloured_text = text_starts(stack, TEXT("\033")) && contains(stack, TEXT(" "));
+    if (is_coloured_text || text_starts(stack, TEXT("$ ")))
         return LINE_MESSAGE;
     if (LIKELY(has_several_frames(stack)))
         return LINE_STACK;
