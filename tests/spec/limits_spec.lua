@@ -20,7 +20,7 @@ local function refusal(content, ...)
 end
 
 describe("a limit", function()
-  local stacks = ("a 1\n"):rep(100)
+  local stacks = ("m;a 1\n"):rep(100)
 
   it("holds for the expansion of compressed input", function()
     contains(refusal(zstd_of_runs(stacks, "\n", 100000)), "limit of 1 GiB plus 2000 times")
@@ -32,7 +32,7 @@ describe("a limit", function()
   end)
 
   it("holds for a sum", function()
-    contains(refusal(("a %d\nb 1\n"):format(math.maxinteger)), "overflows 64 bits")
+    contains(refusal(("m;a %d\nb 1\n"):format(math.maxinteger)), "overflows 64 bits")
   end)
 
   it("holds for groups that hold themselves", function()

@@ -163,7 +163,7 @@ describe("show", function()
 
   it("shortens and colours on a terminal only, and not under NO_COLOR", function()
     local name = "first" .. ("x"):rep(200) .. "last"
-    local cwd = support.temp_folder({ long = name .. " 1" })
+    local cwd = support.temp_folder({ long = "m;" .. name .. " 1" })
     local piped = support.output({ "top", "long" }, { cwd = cwd })
     contains(piped, name)
     lacks(piped, "\27")
@@ -181,7 +181,7 @@ describe("show", function()
     local command = "mkfifo slow; $PROFSH -e 'trace:total()' slow"
     local screen <close> = terminal(command, { cwd = cwd })
     screen:wait_for("%a")
-    support.write(cwd .. "/slow", "a 7\n")
+    support.write(cwd .. "/slow", "m;a 7\n")
     equal(screen:wait_for("status"), "7\nstatus 0")
   end)
 end)
@@ -213,7 +213,7 @@ describe("-o", function()
   end)
 
   it("never overwrites an input, by any name", function()
-    local cwd = support.temp_folder({ ["in/a"] = "a 1", ["s.lua"] = "show(trace)" })
+    local cwd = support.temp_folder({ ["in/a"] = "m;a 1", ["s.lua"] = "show(trace)" })
     for _, command in ipairs({
       [["$0" top in/a -o ./in/../in/a]],
       [[ln -s in/a link; "$0" top in/a -o link]],
@@ -225,7 +225,7 @@ describe("-o", function()
     }) do
       contains(shell(command, cwd).stderr, "would overwrite the input", command)
     end
-    equal({ support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") }, { "a 1", "show(trace)" })
+    equal({ support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") }, { "m;a 1", "show(trace)" })
   end)
 
   it("gets no messages when standard error is closed", function()

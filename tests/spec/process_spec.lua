@@ -51,11 +51,11 @@ end)
 
 describe("on a terminal", function()
   it("the progress bar shows the share that is done, within the width", function()
-    local cwd = support.temp_folder({ known = "a 1\n" })
+    local cwd = support.temp_folder({ known = "m;a 1\n" })
     local command = "mkfifo slow; stty cols 20; $PROFSH -e 'trace:total()' known slow"
     local screen <close> = terminal(command, { cwd = cwd })
     assert(#screen:wait_for("%[") < 20)
-    support.write(cwd .. "/slow", "a 7\n")
+    support.write(cwd .. "/slow", "m;a 7\n")
     equal(screen:wait_for("status"), "8\nstatus 0")
   end)
 

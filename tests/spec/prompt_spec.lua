@@ -67,7 +67,7 @@ describe("the prompt", function()
 
   it("opens another trace, and runs a file whose globals stay", function()
     local cwd = support.temp_folder({
-      b = "x 4",
+      b = "m;x 4",
       ["s.lua"] = "-- @option --n N = 2\nsum = trace:total() * opts.n os.exit()",
     })
     support.matches(sitting({ ".open b", ".run s.lua --n 3", "sum" }, cwd), "4 samples.*\n12\n$")
@@ -190,7 +190,7 @@ describe("the prompt on a terminal", function()
   it("keeps a value within the screen, and pages what is longer", function()
     local lines = {}
     for index = 1, 100 do
-      lines[index] = ("f%d %d"):format(index, index)
+      lines[index] = ("f%d;f%d %d"):format(index, index, index)
     end
     local cwd = support.temp_folder({ wide = table.concat(lines, "\n") })
     local prompt <close> =

@@ -325,7 +325,7 @@ describe("the working directory", function()
     for _, name in ipairs({ "profsh.lua", "top.lua", "helper.lua" }) do
       support.write(cwd .. "/" .. name, shout)
     end
-    support.write(cwd .. "/data", "a 1")
+    support.write(cwd .. "/data", "m;a 1")
     for _, words in ipairs({
       { "data" },
       { "top", "data" },
