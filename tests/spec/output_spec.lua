@@ -225,7 +225,10 @@ describe("-o", function()
     }) do
       contains(shell(command, cwd).stderr, "would overwrite the input", command)
     end
-    equal({ support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") }, { "m;a 1", "show(trace)" })
+    equal(
+      { support.read(cwd .. "/in/a"), support.read(cwd .. "/s.lua") },
+      { "m;a 1", "show(trace)" }
+    )
   end)
 
   it("gets no messages when standard error is closed", function()
