@@ -33,6 +33,13 @@ elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
 end
 
+for _, run in ipairs(#before + #after > 2 and run_lists.join(before, after) or {}) do
+  local about = run:info()
+  if about.events == 0 and #about.view == 0 then
+    error(run_lists.name(run) .. " has no events, and would falsify the mean of its side", 0)
+  end
+end
+
 local runs = profsh.pair_functions(align.metric(run_lists.join(before, after)))
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }

@@ -72,6 +72,10 @@ describe("check", function()
     equal(run("check --max-total 1s --base whole whole", folder).status, 0)
   end)
 
+  it("and diff do not average in an empty run", function()
+    fails("diff --before whole --before empty whole", 1, "empty has no events", folder)
+  end)
+
   it("fails a filter that matches nothing, unless it matches in another run", function()
     fails("check --max '/./=1000s' --thread mian whole", 3, "no thread 'mian'", folder)
     fails("check --max-total 99 --exclude cg with_gc", 3, "failed: 'cg' matches no", folder)
@@ -153,5 +157,15 @@ describe("a script saved from the prompt", function()
       support.matches(saved, " 5 [^\n]* f\n")
       contains(typed, saved)
     end
+  end)
+end)
+
+describe("a baseline for a trace that was narrowed in Lua", function()
+  it("is refused, unless the script says how to narrow it", function()
+    local cwd = support.temp_folder({ a = "a;f 10\nb;f 100\n", b = "a;f 15\nb;f 100\n" })
+    local code = [[b -e 'local _ = profsh.report("top", trace:include("a"), "--base", "a"%s)']]
+    fails(code:format(""), 2, "narrowed in Lua (include a)", cwd)
+    local view = ', {view = function(t) return t:include("a") end}'
+    support.matches(run(code:format(view), cwd).stdout, " 5 [^\n]* f\n")
   end)
 end)

@@ -104,6 +104,17 @@ function inputs.new(words, line, parent)
   return setmetatable(self, Inputs)
 end
 
+--- The steps of a view that a baseline must take too. It follows the metric and kind by itself.
+local function shaping_steps(trace)
+  local steps = {}
+  for _, step in ipairs(trace and trace:info({ events = false }).view or {}) do
+    if not step:find("^metric ") and not step:find("^kind ") then
+      table.insert(steps, step)
+    end
+  end
+  return table.concat(steps, ", ")
+end
+
 --- The same inputs, but with this as their merged trace.
 ---@param trace profsh.Trace
 ---@param made? {open?: table, view?: function} how it was made, if not as these inputs say
@@ -113,6 +124,17 @@ function Inputs:with_trace(trace, made)
   if made and made.view then
     function changed.narrow(_, other)
       return made.view(other)
+    end
+  elseif trace ~= self.merged then
+    function changed.narrow(_, ...)
+      if shaping_steps(trace) ~= shaping_steps(self.merged) then
+        messages.usage(
+          "the trace was narrowed in Lua (%s), which cannot be repeated for the other trace; use "
+            .. "view options or .use instead, or trace:base(other)",
+          shaping_steps(trace)
+        )
+      end
+      return self:narrow(...)
     end
   end
   if made and made.open then

@@ -44,7 +44,7 @@ local function flaw_of(run)
   local info = run:info()
   local name = #info.inputs == 1 and info.inputs[1].path or "the merged trace"
   if info.warnings[1] then
-    return ("data was lost from %s: %s"):format(name, info.warnings[1])
+    return "data was lost from " .. info.warnings[1] -- a warning begins with its input
   elseif is_empty(run, info) then
     local view = info.view[1] and " after " .. table.concat(info.view, ", ") or ""
     return ("nothing was measured in %s%s"):format(name, view)
