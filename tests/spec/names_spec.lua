@@ -152,3 +152,24 @@ describe("two builds or runs", function()
     equal({ rows[1].name, rows[1].old, rows[1].new }, { "f", 10, 13 })
   end)
 end)
+
+describe("any text as a name", function()
+  it("has parts that are no longer than itself", function()
+    local pieces = "a|B|L|1|.|/|::|:|;|<|>|(|)|[|]|{|}| | as |$$Lambda|.part.0|.func1| (.|operator"
+    local choices, random, names = {}, support.generator(7), {}
+    for piece in pieces:gmatch("[^|]+") do
+      table.insert(choices, piece)
+    end
+    for index = 1, 3000 do
+      names[index] = ""
+      for _ = 1, random(8) do
+        names[index] = names[index] .. choices[random(#choices)]
+      end
+    end
+    for _, frame in ipairs(trace_of(table.unpack(names)):frames()) do
+      for _, part in ipairs({ "package", "method", "stable_name" }) do
+        assert(#(frame[part] or "") <= #frame.name, frame.name)
+      end
+    end
+  end)
+end)
