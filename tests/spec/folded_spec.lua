@@ -42,6 +42,12 @@ describe("folded stacks", function()
     equal(costs.stacks(open("pool;worker 1 30\npool 5\n")), { ["pool;worker 1"] = 30, pool = 5 })
   end)
 
+  it("stay differential when the last line is cut between its counts", function()
+    local trace, said = open(("a;b 1 30\n"):rep(9) .. "a;c 2")
+    equal(costs.stacks(trace), { ["a;b"] = 270 })
+    support.contains(said, "line 10: no count")
+  end)
+
   it("keep their shares when the counts have fractions", function()
     local trace = costs.open(support.data("misread/seconds.folded"))
     equal({ trace:total(), trace:include("hot"):total() }, { 40600000, 40000000 })

@@ -103,7 +103,8 @@ static struct error *add_stack(struct line_reader *reader, struct text text,
     TRY(folded_parse_stack(&reader->parser, text, &stack));
     event_writer_add(&reader->writer, stack, row);
     measure_rounding(&summary->rounding[0], counts[0]);
-    measure_rounding(&summary->rounding[1], counts[1]);
+    if (reader->job->differential)
+        measure_rounding(&summary->rounding[1], counts[1]);
     return NULL;
 }
 
@@ -202,16 +203,24 @@ static struct error *read_lines(struct reading *reading, struct folded_job *job,
     return settle_doubtful_lines(job, reading->profile, all, chatter);
 }
 
-/* A name may end in a number, so one stack with a single number decides against. */
+/* A name may end in a number, so one stack with a single number decides against. After many with
+ * two, a last line without its newline does not: it was cut between them. */
 static struct error *check_differential(const struct input *input, bool *differential) {
+    enum { MANY_STACKS = 5 };
     struct window window = window_over(input, 0, input->size);
     struct count count;
+    uint64_t pairs = 0;
     for (struct text line; window_line(&window, &line);) {
         if (!folded_is_data(line) || !folded_take_count(&line, &count))
             continue;
         bool has_two_counts = folded_take_count(&line, &count);
-        if (folded_line_form(line) <= LINE_NAME && !(*differential = has_two_counts))
+        bool is_cut = pairs >= MANY_STACKS && window.at[-1] != '\n';
+        if (is_cut || folded_line_form(line) > LINE_NAME)
+            continue;
+        *differential = has_two_counts;
+        if (!has_two_counts)
             break;
+        pairs++;
     }
     return window_end(&window);
 }

@@ -68,8 +68,8 @@ bool folded_take_count(struct text *line, struct count *count) {
 
 /* In prose a space follows each semicolon. */
 static bool has_several_frames(struct text text) {
-    for (text_split(&text, ';'); text.size; text_split(&text, ';'))
-        if (!is_space(text.data[0]))
+    for (size_t i = 0; i + 1 < text.size; i++)
+        if (text.data[i] == ';' && !is_space(text.data[i + 1]))
             return true;
     return false;
 }
