@@ -15,8 +15,8 @@ if #info.kinds == 0 and #info.inputs == 1 and trace:has("heap_dump") then
     { "metrics", "live_bytes, live_count" },
   }
   show(profsh.table({ columns = { "name", "value" }, rows = rows }))
-else
-  show(trace)
+elseif info.metric or #info.kinds == 0 then
+  show(trace) -- inputs that measure unlike things have no total to show
 end
 
 local function names_of(columns)

@@ -75,7 +75,39 @@ enum stack_shape {
     STACKS_ARCS,
 };
 
-/* One table of events. Kinds are never added together. */
+/* perf's metric for how many events a sample stands for. What it counts depends on the kind. */
+#define PERIOD "period"
+/* The kind of perf's samples whose event is not known. */
+#define UNNAMED_EVENT "unnamed"
+/* The fields that tell apart the parts of a kind that was made of several. */
+#define EVENT_FIELD "event"
+#define CORE_TYPE_FIELD "core_type"
+
+#define NO_COLUMN UINT32_MAX
+
+struct column_set {
+    uint64_t words[COLUMN_LIMIT / 64];
+};
+static inline bool column_set_has(const struct column_set *set, size_t column) {
+    return set->words[column / 64] >> column % 64 & 1;
+}
+static inline void column_set_add(struct column_set *set, size_t column) {
+    set->words[column / 64] |= (uint64_t)1 << column % 64;
+}
+
+/* What one input recorded of a kind. It tells a metric that an input lacks from one that is 0.
+ * profile_seal makes these, so readers need not; they stay the same when events are filtered. */
+struct contribution {
+    uint32_t source;
+    uint32_t rank;           /* the kind's position among the input's own */
+    const char *kind_name;   /* as the input calls it */
+    uint32_t default_metric; /* the column that the input alone would sum, or NO_COLUMN */
+    bool snapshot;
+    uint64_t events;
+    struct column_set columns, nonzero; /* those that it has, and the metrics that are not all 0 */
+};
+
+/* One table of events. src/query/measure.c has the rule for when kinds may be added together. */
 struct kind {
     const char *name;
     VEC(struct column_spec) columns;
@@ -88,15 +120,43 @@ struct kind {
      * batches are adjacent and in time order, with no gaps, so single calls can be recovered. */
     bool entries;
     bool counts_calls; /* `calls` counts entries of the innermost frame, also once order is lost */
-    bool summed;       /* equal events of many sources were added up, so `source` means nothing */
-};
+    bool summed; /* equal events of many sources were added up: see profile_load_single_events */
 
+    VEC(struct contribution) contributions; /* in order of source */
+    uint64_t recorded_events;               /* the sum over those */
+    struct column_set nonzero;              /* the union over those */
+    const struct kind *const *chosen; /* of a combined kind: where each source's events are from */
+};
+typedef VEC(struct kind *) kind_list;
+
+void kind_free(struct kind *kind);
 /* The index of the column with this name or alias, or -1. */
 int kind_find_column(const struct kind *kind, const char *name);
 /* As kind_find_column, but only among the metrics. */
 int kind_find_metric(const struct kind *kind, const char *name);
+/* The column that means the same as `wanted` and has its unit, or -1. */
+int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted);
 uint64_t kind_event_count(const struct kind *kind);
 /* A column of the batch; one that it lacks reads as nil, or as 0 for a metric or a string. */
 struct column batch_column(const struct kind *kind, const struct batch *batch, size_t index);
+/* Rearranges a batch for `target`: column i moves to positions[i], or is dropped for NO_COLUMN. */
+MUST_USE bool batch_move_columns(struct arena *arena, struct batch *batch,
+                                 const struct kind *target, const id_list *positions);
+/* Fails if the absolute values of a metric add up to 2^63 or more. */
+MUST_USE struct error *kind_check_sums(const struct kind *kind);
+
+/* ---- Contributions ---- */
+
+/* NULL if the source did not record this kind. */
+const struct contribution *kind_find_contribution(const struct kind *kind, uint32_t source);
+MUST_USE bool kind_add_contribution(struct kind *kind, struct contribution added);
+/* Gives a kind that has no contributions one from each source, with all of its columns. */
+MUST_USE struct error *kind_record_contributions(struct kind *kind, uint32_t rank,
+                                                 size_t source_count);
+/* The stated default, unless that is 0 throughout and another metric is not; or NO_COLUMN. */
+uint32_t kind_default_metric(const struct kind *kind, const struct column_set *nonzero);
+/* Whether the source recorded, in `kind`, what `metric` of the kind `owner` measures. */
+bool source_has_metric(const struct kind *kind, uint32_t source, const struct kind *owner,
+                       const struct column_spec *metric);
 
 #endif

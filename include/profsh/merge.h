@@ -12,6 +12,7 @@ struct translation {
     string_id *strings;
     function_id *functions;
     frame_id *frames;
+    uint32_t first_source; /* the new number of source 0; translate_description sets it */
 };
 
 MUST_USE struct error *translation_init(struct translation *translation, struct profile *to,
@@ -19,9 +20,10 @@ MUST_USE struct error *translation_init(struct translation *translation, struct 
 void translation_free(struct translation *translation);
 string_id translate_string(struct translation *translation, string_id id);
 frame_id translate_frame(struct translation *translation, frame_id id);
-/* Finds or creates the kind that pools with `kind`; `columns` gets the index of each column. */
+/* Finds or creates the kind that pools with `kind`; `positions` gets the index of each column.
+ * Call translate_description first. */
 MUST_USE struct error *translate_kind(struct translation *translation, const struct kind *kind,
-                                      struct kind **pooled, id_list *columns);
+                                      struct kind **pooled, id_list *positions);
 /* Copies sources, modules, facts and messages. Sources are numbered on from those of `to`. */
 void translate_description(struct translation *translation);
 
@@ -38,6 +40,22 @@ void profile_swap_names(struct profile *a, struct profile *b);
  * The events of a part without sources belong to the last source of `profile`. */
 MUST_USE struct error *profile_absorb(struct profile *profile, struct profile **part,
                                       enum absorb_mode mode);
+
+/* Makes one kind of those that count the same event without overlap: on different core types of a
+ * hybrid processor, or in different inputs. */
+MUST_USE struct error *profile_join_kinds(struct profile *profile);
+/* A kind with the events of chosen[source] from each source for which that is not NULL. It has only
+ * the metrics that all of them recorded, shares their data, and is kept for the next call. */
+MUST_USE struct error *profile_combine_kinds(struct profile *profile,
+                                             const struct kind *const *chosen,
+                                             const struct kind **result);
+/* Whether source_has_metric holds for each of those. */
+bool all_have_metric(const struct profile *profile, const struct kind *const *chosen,
+                     const struct kind *owner, const struct column_spec *metric);
+
+/* Replaces the sums of a fleet by its single events, which reads the inputs again. Views stay
+ * valid, but no scan may be in progress. Does nothing if no kind is `summed`. */
+MUST_USE struct error *profile_load_single_events(struct context *context, struct profile *profile);
 
 /* Sums of the events that have one kind, stack and set of fields, in order of their first. */
 struct event_sums {

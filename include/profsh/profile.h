@@ -49,6 +49,13 @@ struct message {
     string_id text;
 };
 
+/* Reads a profile's inputs again, without adding up their events. */
+struct profile;
+struct reloader {
+    struct error *(*load)(struct reloader *self, struct context *context, struct profile **profile);
+    void (*free)(struct reloader *self);
+};
+
 struct profile {
     size_t references;
     struct arena arena;
@@ -58,7 +65,10 @@ struct profile {
     VEC(struct module) modules;
     struct id_index string_index, function_index, frame_index, module_index;
     struct stack_table stacks;
-    VEC(struct kind *) kinds; /* the default comes first */
+    kind_list kinds;           /* the default comes first */
+    kind_list combined_kinds;  /* made for queries, out of those */
+    struct reloader *reloader; /* set while a kind is `summed` */
+    bool is_difference;
     VEC(struct source) sources;
     VEC(struct fact) facts;
     VEC(struct message) messages;
@@ -74,7 +84,7 @@ void profile_release(struct profile **holder);
 void profile_fail(struct profile *profile, struct error *error);
 /* Returns and forgets that failure. */
 MUST_USE struct error *profile_check(struct profile *profile);
-/* Ends building: checks invariant 5 and frees what only building needs. */
+/* Ends building: checks invariant 5, records contributions and frees what only building needs. */
 MUST_USE struct error *profile_seal(struct profile *profile);
 /* Checks the structural invariants, for tests and fuzzers. */
 MUST_USE struct error *profile_validate(const struct profile *profile);
@@ -82,6 +92,8 @@ MUST_USE struct error *profile_validate(const struct profile *profile);
 /* Bytes that are not UTF-8 are repaired here, once. */
 string_id profile_string(struct profile *profile, struct text text);
 string_id profile_format(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
+/* A copy that lives as long as the profile. Equal names get the same copy, and NULL stays NULL. */
+const char *profile_keep_name(struct profile *profile, const char *name);
 /* 0 if the profile has no such string. */
 string_id profile_find_string(const struct profile *profile, struct text text);
 static inline struct text profile_text(const struct profile *profile, string_id id) {
@@ -106,6 +118,8 @@ static inline const struct function *frame_function(const struct profile *profil
  * NULL on failure. Names are copied. */
 struct kind *profile_kind(struct profile *profile, const char *name,
                           const struct column_spec *columns, size_t column_count);
+/* Appends a new kind to one of the profile's lists, even if one has that name. NULL on failure. */
+struct kind *profile_add_kind(struct profile *profile, kind_list *list, const char *name);
 /* The column's index, appended if new; -1 on failure. */
 int profile_column(struct profile *profile, struct kind *kind, struct column_spec spec);
 

@@ -37,9 +37,21 @@ struct measure {
     size_t count;
     int columns[METRIC_LIMIT];
     const char *names[METRIC_LIMIT]; /* as asked for, perhaps by an alias */
+    const char *quantity;            /* what the main metric sums, for a heading: "cpu-clock" */
 };
 
+/* Fails unless every input counts, or was left out by choosing a kind. */
 MUST_USE struct error *view_measure(const struct view *view, struct measure *measure);
+/* The kind and metrics that the view's choices lead to, whether or not all inputs have them. */
+MUST_USE struct error *view_leading_measure(const struct view *view, struct measure *measure);
+/* Whether the measure leaves out a kind with events that the user has not chosen against. */
+bool view_passes_over(const struct view *view, const struct measure *measure,
+                      const struct kind *kind);
+/* How many inputs have events, but none of the measure's kind. */
+size_t measure_inputs_left_out(const struct measure *measure, const struct profile *profile);
+/* Sets *results[i] to a view of views[i], such that all sum the same thing. */
+MUST_USE struct error *views_align(struct view *const *views, size_t count,
+                                   struct view **const *results);
 static inline const struct column_spec *measure_spec(const struct measure *measure, size_t index) {
     return &measure->kind->columns.items[measure->columns[index]];
 }
@@ -264,7 +276,13 @@ struct field {
 
 struct event_cursor;
 
-MUST_USE struct error *event_cursor_open(struct view *view, bool by_time,
+enum event_order {
+    EVENTS_BY_TIME,
+    EVENTS_AS_STORED,
+    EVENTS_MAYBE_SUMMED, /* as stored, and a fleet's equal events may come as one */
+};
+
+MUST_USE struct error *event_cursor_open(struct view *view, enum event_order order,
                                          struct event_cursor **cursor);
 /* The error lists the fields that there are. */
 MUST_USE struct error *event_cursor_field(const struct event_cursor *cursor, const char *name,

@@ -97,7 +97,7 @@ end
 ---@return string
 function format.amount(value, facts)
   local joint = facts.unit == "count" and " " or " of "
-  return format.value(value, facts.unit) .. joint .. facts.metric
+  return format.value(value, facts.unit) .. joint .. (facts.quantity or facts.metric)
 end
 
 --- A bar of at most `width` characters, filled to the ratio's size.

@@ -28,6 +28,7 @@ local profsh = {
 
 -- What most runs do without is loaded on first use: a module, or one of its functions.
 local ON_DEMAND = {
+  align = { "profsh.trace.align" },
   builder = { "profsh.trace.builder", "new" },
   doubts = { "profsh.trace.doubts", "of_runs" },
   escape = { "profsh.escape" },

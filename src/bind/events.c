@@ -66,7 +66,8 @@ static int events(lua_State *L) {
     lua_setiuservalue(L, -2, 1);
     struct view *view = bind_check_view(L, 1);
     event->profile = view_profile(view);
-    bind_check(L, event_cursor_open(view, by_time, &event->cursor));
+    bind_check(
+        L, event_cursor_open(view, by_time ? EVENTS_BY_TIME : EVENTS_AS_STORED, &event->cursor));
     lua_pushcclosure(L, next_event, 1);
     return 1;
 }

@@ -20,35 +20,67 @@ static void set_columns(lua_State *L, const struct kind *kind, bool metrics) {
     lua_setfield(L, -2, metrics ? "metrics" : "fields");
 }
 
-static int kinds(lua_State *L) {
+static void push_kind(lua_State *L, const struct kind *kind) {
     static const char *const shapes[] = {"full", "cut", "arcs"};
+    lua_newtable(L);
+    bind_set_string(L, "name", kind->name);
+    bind_set_integer(L, "events", (int64_t)kind_event_count(kind));
+    bind_set_integer(L, "inputs", (int64_t)kind->contributions.count);
+    bind_set_string(L, "stacks", shapes[kind->shape]);
+    bind_set_boolean(L, "snapshot", kind->snapshot);
+    bind_set_boolean(L, "entries", kind->entries);
+    set_columns(L, kind, true);
+    set_columns(L, kind, false);
+}
+
+static int kinds(lua_State *L) {
     const struct profile *profile = view_profile(bind_hold_view(L, 1));
     lua_newtable(L);
     VEC_EACH (kind, &profile->kinds) {
-        lua_newtable(L);
-        bind_set_string(L, "name", (*kind)->name);
-        bind_set_integer(L, "events", (int64_t)kind_event_count(*kind));
-        bind_set_string(L, "stacks", shapes[(*kind)->shape]);
-        bind_set_boolean(L, "snapshot", (*kind)->snapshot);
-        bind_set_boolean(L, "entries", (*kind)->entries);
-        set_columns(L, *kind, true);
-        set_columns(L, *kind, false);
+        push_kind(L, *kind);
         append(L);
     }
     return 1;
 }
 
-/* measure(trace): the kind's name, the names of its metrics, the first one's unit */
+/* measure(trace, whether inputs may be unlike): the kind, the names of its metrics, the first one's
+ * unit and quantity, and whether the inputs are alike */
 static int measure(lua_State *L) {
+    const struct view *view = bind_hold_view(L, 1);
     struct measure found;
-    bind_check(L, view_measure(bind_hold_view(L, 1), &found));
-    lua_pushstring(L, found.kind->name);
+    struct error *error = view_measure(view, &found);
+    bool are_alike = !error;
+    if (error && error->kind == ERROR_FAILED && lua_toboolean(L, 2)) {
+        error_free(error);
+        error = view_leading_measure(view, &found);
+    }
+    bind_check(L, error);
+    push_kind(L, found.kind);
     lua_newtable(L);
     for (size_t i = 0; i < found.count; i++) {
         lua_pushstring(L, found.names[i]);
         append(L);
     }
     lua_pushstring(L, unit_name(measure_spec(&found, 0)->unit));
+    lua_pushstring(L, found.quantity);
+    lua_pushboolean(L, are_alike);
+    return 5;
+}
+
+/* left_out(trace): the summed kind's name, the names of kinds that could have been summed instead,
+ * and the number of inputs that lack that kind */
+static int left_out(lua_State *L) {
+    const struct view *view = bind_hold_view(L, 1);
+    struct measure found;
+    bind_check(L, view_measure(view, &found));
+    lua_pushstring(L, found.kind->name);
+    lua_newtable(L);
+    VEC_EACH (kind, &view_profile(view)->kinds)
+        if (view_passes_over(view, &found, *kind)) {
+            lua_pushstring(L, (*kind)->name);
+            append(L);
+        }
+    lua_pushinteger(L, (lua_Integer)measure_inputs_left_out(&found, view_profile(view)));
     return 3;
 }
 
@@ -124,7 +156,8 @@ static int messages(lua_State *L) {
 
 void bind_info(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"kinds", kinds},     {"measure", measure}, {"labels", labels},     {"inputs", inputs},
-        {"modules", modules}, {"facts", facts},     {"messages", messages}, {0}};
+        {"kinds", kinds},       {"measure", measure},   {"labels", labels},
+        {"left_out", left_out}, {"inputs", inputs},     {"modules", modules},
+        {"facts", facts},       {"messages", messages}, {0}};
     luaL_setfuncs(L, functions, 0);
 }

@@ -87,6 +87,7 @@ static int unpack_table(lua_State *L) {
         lua_pushnil(L);
     lua_newtable(L);
     bind_set_string(L, "metric", table->measure.names[0]);
+    bind_set_string(L, "quantity", table->measure.quantity);
     bind_set_string(L, "unit", unit_name(measure_spec(&table->measure, 0)->unit));
     bind_set_integer(L, "total", table->total);
     return 5;

@@ -83,6 +83,7 @@ static void push_children(lua_State *L, struct node_handle handle) {
 static void push_facts(lua_State *L, const struct tree *tree) {
     lua_newtable(L);
     bind_set_string(L, "metric", tree->measure.names[0]);
+    bind_set_string(L, "quantity", tree->measure.quantity);
     bind_set_string(L, "unit", unit_name(measure_spec(&tree->measure, 0)->unit));
     bind_set_integer(L, "total", tree->nodes.items[0].total);
     bind_set_boolean(L, "inverted", tree->is_inverted);

@@ -189,6 +189,26 @@ static int merge(lua_State *L) {
     return 1;
 }
 
+/* align(traces): a list of their views that all sum the same thing */
+static int align(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TTABLE);
+    size_t count = lua_rawlen(L, 1);
+    struct view **views = bind_scratch(L, count, sizeof(struct view *));
+    struct view ***slots = bind_scratch(L, count, sizeof(struct view **));
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        slots[i] = bind_new_view(L);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 1, (lua_Integer)i + 1);
+        views[i] = bind_check_view(L, -1);
+        lua_pop(L, 1);
+    }
+    bind_check(L, views_align(views, count, slots));
+    return 1;
+}
+
 /* single_calls(trace, matchers or nil, unmatched) */
 static int single_calls(lua_State *L) {
     struct view *view = bind_hold_view(L, 1);
@@ -216,6 +236,7 @@ void bind_views(lua_State *L) {
                                          {"root", root},
                                          {"base", base},
                                          {"merge", merge},
+                                         {"align", align},
                                          {"single_calls", single_calls},
                                          {0}};
     luaL_setfuncs(L, functions, 0);

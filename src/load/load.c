@@ -1,6 +1,8 @@
 /* Turns the paths of a command line into one profile. */
 #include "profsh/load.h"
 #include "detect.h"
+#include "fleet.h"
+#include "profsh/merge.h"
 #include "profsh/own_frames.h"
 
 static bool is_companion(const char *path) {
@@ -10,28 +12,55 @@ static bool is_companion(const char *path) {
     return false;
 }
 
-static struct error *add_path(path_list *traces, const char *path) {
+struct listing {
+    path_list *traces;
+    struct int_map first_paths; /* by a file's identity: 1 + its position in `traces` */
+    struct int_map named;       /* the identities of files that were given by their own path */
+};
+
+static void listing_free(struct listing *listing) {
+    int_map_free(&listing->first_paths);
+    int_map_free(&listing->named);
+}
+
+/* A file that is reached twice, through a link or a folder, counts once. Only a path that is
+ * written out twice is taken to be meant. */
+static struct error *add_path(struct listing *listing, const char *path, bool is_named) {
+    path_list *traces = listing->traces;
+    struct stat file;
+    if (strcmp(path, "-") != 0 && !stat(path, &file)) {
+        uint64_t identity = hash_pair(file.st_dev, file.st_ino);
+        uint64_t first = int_map_get(&listing->first_paths, identity);
+        if (first && !(is_named && int_map_get(&listing->named, identity) &&
+                       !strcmp(traces->items[first - 1], path)))
+            return NULL;
+        TRY_ALLOC(first || int_map_put(&listing->first_paths, identity, traces->count + 1));
+        TRY_ALLOC(!is_named || int_map_put(&listing->named, identity, true));
+    }
     TRY_ALLOC(vec_push(traces, NULL));
     TRY_ALLOC(vec_last(traces) = mem_format("%s", path));
     return NULL;
 }
 
-static struct error *add_children(path_list *traces, const char *folder) {
+static struct error *add_children(struct listing *listing, const char *folder) {
     AUTO(path_list_free) path_list children = {0};
     TRY(folder_list(folder, &children));
-    size_t before = traces->count;
+    bool holds_a_trace = false;
     VEC_EACH (child, &children)
         if (path_is_file(*child) ? !is_companion(*child)
-                                 : path_is_folder(*child) && find_folder_reader(*child))
-            TRY(add_path(traces, *child));
-    return traces->count > before ? NULL : error_new("%s: the folder holds no trace", folder);
+                                 : path_is_folder(*child) && find_folder_reader(*child)) {
+            TRY(add_path(listing, *child, false));
+            holds_a_trace = true;
+        }
+    return holds_a_trace ? NULL : error_new("%s: the folder holds no trace", folder);
 }
 
 struct error *list_traces(const char *const *paths, size_t count, path_list *traces) {
+    AUTO(listing_free) struct listing listing = {.traces = traces};
     for (size_t i = 0; i < count; i++) {
         bool is_collection =
             strcmp(paths[i], "-") != 0 && path_is_folder(paths[i]) && !find_folder_reader(paths[i]);
-        TRY(is_collection ? add_children(traces, paths[i]) : add_path(traces, paths[i]));
+        TRY(is_collection ? add_children(&listing, paths[i]) : add_path(&listing, paths[i], true));
     }
     return traces->count ? NULL : error_new("no trace was given");
 }
@@ -61,6 +90,19 @@ static struct error *load_with_mapping(struct context *context, const path_list 
     return error;
 }
 
+static struct error *finish(struct profile *profile, const struct open_options *options) {
+    if (!options->profiler_frames)
+        TRY(profile_charge_callers(profile));
+    return profile_join_kinds(profile);
+}
+
+static bool has_sums(const struct profile *profile) {
+    VEC_EACH (kind, &profile->kinds)
+        if ((*kind)->summed)
+            return true;
+    return false;
+}
+
 struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                            const struct open_options *options, struct profile **profile) {
     AUTO(path_list_free) path_list traces = {0};
@@ -68,7 +110,11 @@ struct error *load_profile(struct context *context, const char *const *paths, si
     progress_begin(context, "reading");
     struct error *error = options->mapping ? load_with_mapping(context, &traces, options, profile)
                                            : load_traces(context, &traces, options, profile);
-    if (!error && !options->profiler_frames && (error = profile_charge_callers(*profile)))
+    if (!error)
+        error = finish(*profile, options);
+    if (!error && has_sums(*profile))
+        error = remember_fleet(*profile, paths, count, options, context->jobs);
+    if (error)
         profile_release(profile);
     progress_begin(context, NULL);
     return error;

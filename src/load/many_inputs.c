@@ -17,6 +17,7 @@ struct merger {
     const struct open_options *options;
     struct profile *merged;
     struct event_sums sums;
+    bool may_sum;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t turn_passed;
@@ -89,7 +90,7 @@ static bool can_be_summed(const struct profile *part) {
 }
 
 static struct error *absorb_run(struct merger *merger, struct run run, struct profile **all) {
-    bool sums = is_fleet(merger) && !merger->options->keep_inputs && can_be_summed(*all);
+    bool sums = merger->may_sum && can_be_summed(*all);
     struct error *error = sums ? profile_absorb_summed(merger->merged, all, &merger->sums)
                                : profile_absorb(merger->merged, all, ABSORB_SHARE);
     char *const *paths = merger->traces->items + run.first;
@@ -152,6 +153,14 @@ static struct error *merge_all(struct merger *merger) {
     return merger->failure;
 }
 
+/* A query may need the single events later, and a pipe cannot be read again. */
+static bool can_be_read_again(const path_list *traces) {
+    VEC_EACH (path, traces)
+        if (!strcmp(*path, "-") || !(path_is_file(*path) || path_is_folder(*path)))
+            return false;
+    return true;
+}
+
 static void merger_free(struct merger *merger) {
     event_sums_free(&merger->sums);
 }
@@ -165,13 +174,9 @@ struct error *merge_traces(struct context *context, const path_list *traces,
                             .merged = merged,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .turn_passed = PTHREAD_COND_INITIALIZER};
+    merger.may_sum = is_fleet(&merger) && !options->keep_inputs && can_be_read_again(traces);
     TRY(merge_all(&merger));
     TRY(event_sums_write(&merger.sums, merged));
-    if (merger.sums.kinds.count)
-        profile_note(merged,
-                     "equal events of the %zu inputs were added up, so `input` is empty and "
-                     "`events` counts the sums; --keep-inputs keeps them apart",
-                     merged->sources.count);
     TRY(profile_seal(merged));
     if (!merged->sources.count)
         return error_new("none of the %zu inputs could be read: %s", traces->count,

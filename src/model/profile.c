@@ -27,15 +27,17 @@ void profile_release(struct profile **holder) {
     *holder = NULL;
     if (!profile || --profile->references)
         return;
-    VEC_EACH (kind, &profile->kinds) {
-        vec_free(&(*kind)->columns);
-        vec_free(&(*kind)->batches);
-    }
+    VEC_EACH (kind, &profile->kinds)
+        kind_free(*kind);
+    VEC_EACH (kind, &profile->combined_kinds)
+        kind_free(*kind);
+    if (profile->reloader)
+        profile->reloader->free(profile->reloader);
     VEC_EACH (source, &profile->sources)
         input_release(&source->heap_dump);
     void *vectors[] = {&profile->strings, &profile->functions, &profile->frames,
                        &profile->modules, &profile->kinds,     &profile->sources,
-                       &profile->facts,   &profile->messages};
+                       &profile->facts,   &profile->messages,  &profile->combined_kinds};
     for (size_t i = 0; i < COUNT_OF(vectors); i++)
         vec_free(vectors[i]);
     id_index_free(&profile->string_index);

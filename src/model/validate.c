@@ -33,7 +33,7 @@ static __uint128_t metric_mass(const struct kind *kind, size_t index, bool exact
     return mass;
 }
 
-static struct error *check_sums(const struct kind *kind) {
+struct error *kind_check_sums(const struct kind *kind) {
     for (size_t i = 0; i < kind->columns.count; i++)
         if (kind->columns.items[i].is_metric && metric_mass(kind, i, false) > INT64_MAX &&
             metric_mass(kind, i, true) > INT64_MAX)
@@ -44,8 +44,11 @@ static struct error *check_sums(const struct kind *kind) {
 struct error *profile_seal(struct profile *profile) {
     TRY(profile_check(profile));
     id_index_free(&profile->stacks.branches);
-    VEC_EACH (kind, &profile->kinds)
-        TRY(check_sums(*kind));
+    for (uint32_t rank = 0; rank < profile->kinds.count; rank++) {
+        struct kind *kind = profile->kinds.items[rank];
+        TRY(kind_check_sums(kind));
+        TRY(kind_record_contributions(kind, rank, profile->sources.count));
+    }
     return NULL;
 }
 
@@ -78,7 +81,7 @@ struct error *profile_validate(const struct profile *profile) {
     VEC_EACH (kind, &profile->kinds) {
         VEC_EACH (batch, &(*kind)->batches)
             TRY(validate_batch(profile, *kind, batch));
-        TRY(check_sums(*kind));
+        TRY(kind_check_sums(*kind));
     }
     return NULL;
 }

@@ -1,7 +1,9 @@
 /* Goes through a kind a batch at a time, and marks the events that a view keeps. */
 #include "scan.h"
 
-/* Each during() may split an interval again, and clip.c follows that by recursion. */
+#include "profsh/merge.h"
+
+/* Each during() may split an interval again, and time_filters.c follows that by recursion. */
 #define FILTER_LIMIT 1000
 
 static bool section_passes(const struct scan *scan, const struct filter *filter, uint32_t source,
@@ -32,12 +34,29 @@ static struct error *choose_snapshots(struct scan *scan) {
                 chosen[batch->source] = section;
         }
     }
+    VEC_EACH (contribution, &scan->kind->contributions)
+        if (!contribution->snapshot)
+            chosen[contribution->source] = EVERY_SECTION;
     return NULL;
 }
 
-static struct error *require_field(const struct scan *scan, const char *name) {
+/* Finds a field to choose events by. An input that lacks it would silently lose all its events. */
+static struct error *find_field_of_all(const struct scan *scan, const char *name,
+                                       struct field *field) {
+    const struct profile *profile = scan->view->profile;
+    TRY(view_find_field(scan->view, scan->kind, name, field));
+    VEC_EACH (own, &scan->kind->contributions)
+        if (field->origin == FIELD_COLUMN && own->events &&
+            !column_set_has(&own->columns, (size_t)field->column))
+            return error_new("the events of %s have no field '%s', unlike those of other inputs",
+                             profile_chars(profile, profile->sources.items[own->source].path),
+                             name);
+    return NULL;
+}
+
+struct error *scan_require_field(const struct scan *scan, const char *name) {
     struct field field;
-    return view_find_field(scan->view, scan->kind, name, &field);
+    return find_field_of_all(scan, name, &field);
 }
 
 static struct error *bind_filter(struct scan *scan, struct bound_filter *bound) {
@@ -48,12 +67,12 @@ static struct error *bind_filter(struct scan *scan, struct bound_filter *bound) 
         return view_find_field(scan->view, scan->kind, "section", &bound->id);
     if (filter->type == FILTER_SPANS) {
         scan->is_timed = true;
-        return filter->spans.by_tid ? require_field(scan, "tid") : NULL;
+        return filter->spans.by_tid ? scan_require_field(scan, "tid") : NULL;
     }
     if (filter->members.id_field)
-        TRY(view_find_field(scan->view, scan->kind, filter->members.id_field, &bound->id));
+        TRY(find_field_of_all(scan, filter->members.id_field, &bound->id));
     if (filter->members.name_field)
-        TRY(view_find_field(scan->view, scan->kind, filter->members.name_field, &bound->name));
+        TRY(find_field_of_all(scan, filter->members.name_field, &bound->name));
     return NULL;
 }
 
@@ -71,6 +90,20 @@ static void find_columns(struct scan *scan) {
     scan->columns.live_count = kind_find_metric(kind, "live_count");
 }
 
+/* Whether a filter reads what adding up a fleet's events changes: a metric, or the input. */
+static bool filters_need_single_events(const struct scan *scan) {
+    VEC_EACH (bound, &scan->filters)
+        VEC_EACH (step, &bound->program.steps) {
+            const struct field *field = &(*step)->field;
+            if ((*step)->operation == OP_FIELD &&
+                (field->origin == FIELD_INPUT ||
+                 (field->origin == FIELD_COLUMN &&
+                  scan->kind->columns.items[field->column].is_metric)))
+                return true;
+        }
+    return false;
+}
+
 struct error *scan_open(struct view *view, const struct kind *kind, unsigned flags,
                         struct scan **opened) {
     struct scan *scan = *opened = mem_alloc(1, sizeof *scan);
@@ -81,6 +114,8 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
     scan->flags = flags;
     scan->is_timed = view->from != INT64_MIN || view->to != INT64_MAX;
     find_columns(scan);
+    bool is_chosen_kind = view->part && !strcmp(view->kind_name, kind->name);
+    scan->columns.part = is_chosen_kind ? kind_find_column(kind, EVENT_FIELD) : -1;
     if (kind->shape == STACKS_ARCS && view->needs_stacks)
         return error_new("%s needs stacks, but this trace has only caller-callee arcs",
                          view->needs_stacks);
@@ -91,10 +126,12 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
         TRY(bind_filter(scan, &vec_last(&scan->filters)));
     }
     if (scan->is_timed)
-        TRY(require_field(scan, "time"));
+        TRY(scan_require_field(scan, "time"));
     if (view->at != VALUE_NIL && scan->columns.live_bytes >= 0 &&
         (scan->columns.freed < 0 || scan->columns.time < 0 || scan->columns.alloc_bytes < 0))
         return error_new("at: this trace does not record when memory was allocated and freed");
+    if (kind->summed && (!(flags & SCAN_SUMS_SUFFICE) || filters_need_single_events(scan)))
+        TRY(profile_load_single_events(view->context, view->profile));
     return kind->snapshot && scan->columns.section >= 0 ? choose_snapshots(scan) : NULL;
 }
 
@@ -149,8 +186,6 @@ int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t ro
                    const struct field *field) {
     if (field->origin == FIELD_ZERO)
         return 0;
-    if (field->origin == FIELD_INPUT && scan->kind->summed)
-        return VALUE_NIL;
     if (field->origin == FIELD_INPUT)
         return value_from_string(scan->view->profile->sources.items[batch->source].path);
     if (field->origin == FIELD_LABEL)
@@ -181,9 +216,8 @@ void scan_values(const struct scan *scan, const struct field *field, int64_t *va
 }
 
 static bool is_member(const struct filter *filter, int64_t id, int64_t name) {
-    for (size_t i = 0; i < filter->members.id_count; i++)
-        if (filter->members.ids[i] == id)
-            return true;
+    if (int_map_get(filter->members.ids, (uint64_t)id))
+        return true;
     return (uint64_t)name < filter->members.name_limit && filter->members.names[name];
 }
 
@@ -219,10 +253,18 @@ static void keep_sections(struct scan *scan, const struct bound_filter *bound) {
 }
 
 static void keep_snapshot(struct scan *scan) {
+    int64_t section = scan->snapshot_sections[scan->batch->source];
+    if (section == EVERY_SECTION)
+        return;
     scan_raw_column(scan, scan->columns.section, scan->scratch[0]);
     for (size_t row = 0; row < scan->batch->count; row++)
-        scan->keep[row] &=
-            MAX(scan->scratch[0][row], 0) == scan->snapshot_sections[scan->batch->source];
+        scan->keep[row] &= MAX(scan->scratch[0][row], 0) == section;
+}
+
+static void keep_part(struct scan *scan) {
+    scan_raw_column(scan, scan->columns.part, scan->scratch[0]);
+    for (size_t row = 0; row < scan->batch->count; row++)
+        scan->keep[row] &= scan->scratch[0][row] == scan->view->part;
 }
 
 static void keep_arcs(struct scan *scan, bool arcs) {
@@ -244,6 +286,8 @@ static bool keeps_any(const struct scan *scan) {
 static void apply_filters(struct scan *scan) {
     memset(scan->keep, 1, scan->batch->count);
     scan->clipped_count = 0;
+    if (scan->columns.part >= 0)
+        keep_part(scan);
     VEC_EACH (bound, &scan->filters) {
         if (bound->filter->type == FILTER_MEMBERS)
             keep_members(scan, bound);

@@ -42,6 +42,7 @@ void view_release(struct view **holder) {
         VEC_EACH (cached, &view->own.weights)
             free(cached->weights);
         vec_free(&view->own.weights);
+        int_map_free(&view->own.member_ids);
         arena_free(&view->own.arena);
         stack_table_free(&view->own.stacks);
         free(view->own.map);
@@ -78,102 +79,6 @@ const char *view_keep_text(struct view *view, struct text text) {
         copy[text.size] = '\0';
     }
     return copy;
-}
-
-static bool is_chosen_kind(const struct view *view, const struct kind *kind) {
-    return !view->kind_name || !strcmp(view->kind_name, kind->name);
-}
-
-static bool find_metrics(const struct view *view, const struct kind *kind,
-                         struct measure *measure) {
-    *measure = (struct measure){.kind = kind, .count = view->metric_count};
-    for (size_t i = 0; i < view->metric_count; i++) {
-        if ((measure->columns[i] = kind_find_metric(kind, view->metrics[i])) < 0)
-            return false;
-        const struct column_spec *spec = measure_spec(measure, i);
-        measure->names[i] = strcmp(spec->name, view->metrics[i]) ? spec->alias : spec->name;
-    }
-    if (view->metric_count)
-        return true;
-    const char *preferred = view->at != VALUE_NIL ? "live_bytes" : kind->default_metric;
-    int column = preferred ? kind_find_metric(kind, preferred) : -1;
-    for (size_t i = 0; column < 0 && view->at == VALUE_NIL && i < kind->columns.count; i++)
-        if (kind->columns.items[i].is_metric)
-            column = (int)i;
-    if (column < 0)
-        return false;
-    measure->columns[0] = column;
-    measure->names[0] = kind->columns.items[column].name;
-    measure->count = 1;
-    return true;
-}
-
-static struct error *check_metric(const struct view *view, const char *name) {
-    struct choices choices = {.wanted = text_of(name)};
-    VEC_EACH (kind, &view->profile->kinds)
-        if (is_chosen_kind(view, *kind) && kind_find_metric(*kind, name) >= 0)
-            return NULL;
-    VEC_EACH (kind, &view->profile->kinds)
-        VEC_EACH (spec, &(*kind)->columns)
-            if (spec->is_metric && is_chosen_kind(view, *kind))
-                choices_add(&choices, spec->name);
-    return choices_error(&choices, view->kind_name ? "this kind of event has no metric"
-                                                   : "the trace has no metric");
-}
-
-static struct error *explain_missing_measure(const struct view *view) {
-    for (size_t i = 0; i < view->metric_count; i++)
-        TRY(check_metric(view, view->metrics[i]));
-    if (view->metric_count > 1)
-        return error_new("'%s' and '%s' are not metrics of one kind of event; make a table for "
-                         "each and join them",
-                         view->metrics[0], view->metrics[view->metric_count - 1]);
-    if (view->at != VALUE_NIL)
-        TRY(check_metric(view, "live_bytes"));
-    return error_new("the trace holds no events to sum");
-}
-
-struct error *view_measure(const struct view *view, struct measure *measure) {
-    *measure = (struct measure){0};
-    VEC_EACH (kind, &view->profile->kinds) {
-        struct measure candidate;
-        bool improves = !measure->kind || (!measure->kind->batches.count && (*kind)->batches.count);
-        if (improves && is_chosen_kind(view, *kind) && find_metrics(view, *kind, &candidate))
-            *measure = candidate;
-    }
-    return measure->kind ? NULL : explain_missing_measure(view);
-}
-
-struct error *view_metric(struct view *view, const char *const *names, size_t count,
-                          struct view **result) {
-    if (count > METRIC_LIMIT)
-        return error_new("one view is limited to %d metrics", METRIC_LIMIT);
-    AUTO(view_release) struct view *child = NULL;
-    TRY(view_derive(view, &child));
-    const char **kept = arena_alloc(&child->own.arena, count * sizeof *kept);
-    TRY_ALLOC(kept);
-    child->kind_name = NULL; /* only for the check: a later kind() may still change it */
-    for (size_t i = 0; i < count; i++) {
-        TRY(check_metric(child, names[i]));
-        TRY_ALLOC(kept[i] = view_keep_text(child, text_of(names[i])));
-    }
-    child->kind_name = view->kind_name;
-    child->metrics = kept;
-    child->metric_count = count;
-    return view_give(&child, result);
-}
-
-struct error *view_kind(struct view *view, const char *name, struct view **result) {
-    VEC_EACH (kind, &view->profile->kinds)
-        if (!strcmp((*kind)->name, name)) {
-            TRY(view_derive(view, result));
-            (*result)->kind_name = (*kind)->name;
-            return NULL;
-        }
-    struct choices choices = {.wanted = text_of(name)};
-    VEC_EACH (kind, &view->profile->kinds)
-        choices_add(&choices, (*kind)->name);
-    return choices_error(&choices, "the trace has no kind of event");
 }
 
 const char *view_label_name(const struct view *view, size_t index) {

@@ -17,9 +17,8 @@ struct filter {
     union {
         struct {
             const char *id_field, *name_field;
-            int64_t *ids;
-            size_t id_count;
-            uint8_t *names; /* by string id */
+            const struct int_map *ids; /* a set, owned by the view */
+            uint8_t *names;            /* by string id */
             size_t name_limit;
         } members;
         struct {
@@ -68,6 +67,8 @@ struct view {
     struct context *context;
     struct profile *profile;
     const char *kind_name;
+    string_id part;            /* if not 0: of that kind, only events with this EVENT_FIELD */
+    bool may_leave_inputs_out; /* those that lack that kind */
     const char *const *metrics;
     size_t metric_count;
     int64_t from, to, at;
@@ -87,6 +88,7 @@ struct view {
         struct arena arena;
         struct stack_table stacks;
         stack_id *map;
+        struct int_map member_ids;
         VEC(struct cached_weights) weights;
         uint32_t *keys; /* see view_find_keys */
         struct forest_parts parts;
@@ -187,23 +189,26 @@ MUST_USE struct error *rewrite_to_depth(const struct view *view, struct rewrite 
 /* ---- Scanning events ---- */
 
 enum scan_flags {
-    SCAN_ANY_STACK = 1,   /* ignore the stack map */
-    SCAN_ARCS = 2,        /* of a kind with arcs: those instead of the self costs */
-    SCAN_BOTH = 4,        /* or both */
-    SCAN_EVERY_BATCH = 8, /* also stop at batches of which nothing is kept */
+    SCAN_ANY_STACK = 1,     /* ignore the stack map */
+    SCAN_ARCS = 2,          /* of a kind with arcs: those instead of the self costs */
+    SCAN_BOTH = 4,          /* or both */
+    SCAN_EVERY_BATCH = 8,   /* also stop at batches of which nothing is kept */
+    SCAN_SUMS_SUFFICE = 16, /* the caller only adds metrics up, so a fleet's sums will do */
 };
+
+#define EVERY_SECTION (-1)
 
 struct scan {
     struct view *view;
     const struct kind *kind;
     unsigned flags;
     struct {
-        int time, duration, tid, section, calls, freed;
+        int time, duration, tid, section, calls, freed, part;
         int alloc_bytes, alloc_count, live_bytes, live_count;
     } columns;     /* -1 where the kind has none */
     bool is_timed; /* by from, to or during */
     VEC(struct bound_filter) filters;
-    int64_t *snapshot_sections; /* by source */
+    int64_t *snapshot_sections; /* by source; EVERY_SECTION for one that has no snapshots */
     size_t next_batch;
     struct error *error;
 
@@ -218,6 +223,8 @@ struct scan {
 
 MUST_USE struct error *scan_open(struct view *view, const struct kind *kind, unsigned flags,
                                  struct scan **scan);
+/* Fails unless every input has the field. */
+MUST_USE struct error *scan_require_field(const struct scan *scan, const char *name);
 /* False at the end, and after an error: scan_finish tells which. */
 bool scan_next(struct scan *scan);
 MUST_USE struct error *scan_finish(struct scan *scan);

@@ -44,7 +44,7 @@ static struct error *sum_metric(void *shared, size_t index) {
     int64_t *weights = cached->weights = mem_zeroed(recorded, sizeof *weights);
     TRY_ALLOC(weights);
     AUTO(scan_free) struct scan *scan = NULL;
-    unsigned flags = SCAN_ANY_STACK | (cached->arcs ? SCAN_ARCS : 0);
+    unsigned flags = SCAN_ANY_STACK | SCAN_SUMS_SUFFICE | (cached->arcs ? SCAN_ARCS : 0);
     TRY(scan_open(summing->selector, cached->kind, flags, &scan));
     struct field field = column_field(cached->kind, cached->column);
     while (scan_next(scan)) {
@@ -95,7 +95,7 @@ struct error *weights_find(struct view *view, unsigned flags, struct weights *we
     TRY(view_measure(view, measure));
     const struct kind *kind = measure->kind;
     AUTO(scan_free) struct scan *check = NULL; /* this view may refuse what its selector allows */
-    TRY(scan_open(view, kind, 0, &check));
+    TRY(scan_open(view, kind, SCAN_SUMS_SUFFICE, &check));
     if (flags & SUMS_MAIN_METRIC)
         measure->count = 1;
     weights->has_calls = (flags & SUMS_CALLS) && check->columns.calls >= 0 && !view->inverted &&

@@ -42,7 +42,8 @@ struct error *samples_open(struct samples *samples, struct view *view, unsigned 
     struct profile *profile = view_profile(view);
     *samples = (struct samples){.view = view, .profile = profile, .flags = flags};
     TRY(view_measure(view, &samples->measure));
-    TRY(event_cursor_open(view, flags & SAMPLES_BY_TIME, &samples->cursor));
+    TRY(event_cursor_open(view, flags & SAMPLES_BY_TIME ? EVENTS_BY_TIME : EVENTS_MAYBE_SUMMED,
+                          &samples->cursor));
     if (flags & SAMPLES_LINES)
         TRY(symbols_find_lines(view_context(view), profile));
     samples->numbering = (struct stack_copier){.from = event_cursor_stacks(samples->cursor),

@@ -119,12 +119,12 @@ describe("a view", function()
     equal({ row.name, row.self, row.samples_self, row.samples_total }, { "main", 8, 1, 4 })
   end)
 
-  it("pools kinds by name, and keeps them apart", function()
+  it("adds up the kinds of all inputs by a metric that they share", function()
     local io = profsh.builder({ kind = "io", metrics = { samples = "count" } }):add({ "f" }, 9)
     local merged = profsh.merge({ trace, io:finish(), trace })
     equal(
       { merged:metric("samples"):total(), merged:metric("samples"):kind("io"):total() },
-      { 8, 9 }
+      { 8 + 9, 9 }
     )
   end)
 
@@ -181,9 +181,12 @@ describe("a view", function()
 
   it("subtracts only the metrics that both sides have", function()
     local old = profsh.builder({ kind = "other" }):add({ main }, 3):finish()
-    equal({ trace:base(old):info().metrics, trace:base(old):total() }, { { "samples" }, 1 })
+    equal(trace:base(old):metric("samples"):total(), 1)
     raises(function()
-      trace:base(profsh.builder({ metrics = { wait = "ns" } }):finish())
+      trace:base(old):metric("cpu"):total()
+    end, "Give --metric samples")
+    raises(function()
+      trace:base(profsh.builder({ metrics = { wait = "ns" } }):add({ main }, 1):finish()):total()
     end, "share no metric")
   end)
 end)

@@ -105,14 +105,10 @@ describe("a fleet", function()
     equal(support.output({ "-e", "trace:total()", "--inputs", list }), "7260\n")
   end)
 
-  it("is added up, unless --keep-inputs says otherwise", function()
+  it("gives the same answers, whether or not it is added up", function()
     local count = { "-e", "#trace:group('input')", folder }
-    local summed, said = support.output(count)
-    equal(
-      { summed, (support.output({ "--keep-inputs", table.unpack(count) })) },
-      { "1\n", "120\n" }
-    )
-    contains(said, "--keep-inputs keeps them apart")
+    equal({ support.output(count) }, { "120\n", "" })
+    equal(support.output({ "--keep-inputs", table.unpack(count) }), "120\n")
     for _, option in ipairs({ "--keep-inputs", "--strict" }) do
       local folded = support.output({ "export", "--as", "folded", option, folder })
       equal(folded, "main;work1 2380\nmain;work2 2420\nmain;work0 2460\n")
@@ -147,11 +143,7 @@ describe("a fleet", function()
       local bad = support.temp_file("bad.pb", whole .. "\18\6\8\99\16\1\16\1")
       local wanted = everything_about(profsh.merge(hosts))
       for jobs = 1, 3 do
-        local pooled
-        local said = support.messages(function()
-          pooled = profsh.open(files, { jobs = jobs })
-        end)
-        contains(said[1], "140 inputs were added up")
+        local pooled = profsh.open(files, { jobs = jobs })
         equal(everything_about(pooled), wanted)
         equal(pooled:thread("io"):total(), expected.io)
       end

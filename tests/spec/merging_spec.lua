@@ -33,18 +33,56 @@ describe("a fleet", function()
   end
   local folder = support.temp_folder(files)
 
-  it("has its equal events added up, and says so", function()
-    local trace
-    local said = support.messages(function()
-      trace = profsh.open(folder)
-    end)
-    support.contains(said[1], "--keep-inputs")
-    equal(naive.column(trace:functions(), "name", "total"), totals(events))
-    assert(trace:info().events < #events * 0.7)
-    equal(
-      { #trace:info().inputs, #trace:group("input"), trace:group("input")[1].input },
-      { 150, 1 }
-    )
+  local function everything(trace)
+    local heavy = trace:where("samples > 50")
+    local by_one = trace:group("1", "max(samples)", "quantile(samples, 0.5)")[1]
+    return {
+      naive.column(trace:functions(), "name", "total"),
+      trace:info().events,
+      heavy:total(),
+      by_one["max(samples)"],
+      by_one["quantile(samples, 0.5)"],
+      #trace:group("input"),
+    }
+  end
+
+  it("answers as if no events had been added up", function()
+    local costs, heavy = {}, 0
+    for _, event in ipairs(events) do
+      if #event.stack > 0 then
+        table.insert(costs, event.cpu)
+        heavy = heavy + (event.cpu > 50 and event.cpu or 0)
+      end
+    end
+    table.sort(costs)
+    local expected = { totals(events), #costs, heavy, costs[#costs], costs[(#costs + 1) // 2], 150 }
+    equal(everything(profsh.open(folder)), expected)
+  end)
+
+  it("gets its single events from any query that needs them, also under a view", function()
+    local same = {}
+    for host = 1, 101 do
+      same[host .. ".folded"] = "main;a 1\n"
+    end
+    local hosts = support.temp_folder(same)
+    local QUERIES = {
+      ["trace:where('samples > 50'):total()"] = 0,
+      ["trace:hide('a'):where('samples == 1'):total()"] = 101,
+      ["trace:group('leaf()')[1].events"] = 101,
+      ["trace:focus('a'):info().events"] = 101,
+      ["#trace:root('input'):tree().children"] = 101,
+      ["#trace:rows('samples')"] = 101,
+      ["profsh.merge({ trace }):where('samples > 1'):total()"] = 0,
+    }
+    for query, expected in pairs(QUERIES) do
+      equal(tonumber((support.output({ "-e", query, hosts }))), expected, query)
+    end
+    local trace = profsh.open(hosts)
+    equal(trace:total(), 101)
+    support.write(hosts .. "/7.folded", "main;a 2\n")
+    support.raises(function()
+      trace:group("input")
+    end, "the inputs have changed")
   end)
 
   it("keeps its inputs apart on request", function()

@@ -109,3 +109,24 @@ describe("jprof", function()
     )
   end)
 end)
+
+describe("jprof -t with many threads", function()
+  it("gives each thread its own samples, in order of their first", function()
+    local samples = {}
+    for index = 1, 100 do
+      local template = "app %d 1.%06d: 1 cycles:\n\t10 work%d (/a)\n\t20 main (/a)\n\n"
+      samples[index] = template:format(200 - index, index, index):rep(index % 3 + 1)
+    end
+    local log = support.temp_file("log", table.concat(samples))
+    local index = 0
+    local page = support.output({ "jprof", "-t", "/bin/sh", log })
+    for tid, count, name in page:gmatch("NAME=flat_(%d+).-count: (%d+).-(work%d+)") do
+      index = index + 1
+      equal(
+        { tonumber(tid), tonumber(count), name },
+        { 200 - index, index % 3 + 1, "work" .. index }
+      )
+    end
+    equal(index, 100)
+  end)
+end)

@@ -27,7 +27,7 @@ local GROUPS = {
     { "--mapping FILE", "An R8 or ProGuard mapping file" },
     { "--input-format FORMAT", "Read as this format, or with this Lua reader" },
     { "--inputs FILE...", "Also open the traces listed in this file, one on a line" },
-    { "--keep-inputs", "Keep the events of over 100 inputs apart, instead of adding them up" },
+    { "--keep-inputs", "Read the single events of over 100 inputs now, not on first need" },
     { "--profiler-frames", "Keep a profiler's own frames in allocations, waits and I/O" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
     { "--strict", "Fail on a warning, or on a matcher that matches nothing" },

@@ -67,7 +67,8 @@ end
 ---@param limit integer
 ---@return table[]
 function views.metrics(trace, limit)
-  local current_kind, current = core.measure(trace)
+  local measured, current = core.measure(trace)
+  local current_kind = measured.name
   local metrics = { { name = current[1], trace = trace } }
   for _, kind in ipairs(core.kinds(trace)) do
     for _, metric in ipairs(kind.stacks ~= "arcs" and kind.metrics or {}) do

@@ -76,7 +76,7 @@ local function caption_of(wholes, facts)
   for _, whole in ipairs(wholes) do
     local metric = whole.name:match("^(.+)_self$") or whole.name:match("^(.+)_total$")
     local is_main = facts and facts.metric and facts.total == whole.value and not metric
-    metric = is_main and facts.metric or metric or whole.name
+    metric = is_main and (facts.quantity or facts.metric) or metric or whole.name
     local part = format.amount(whole.value, { metric = metric, unit = whole.unit })
     parts[#parts + 1] = not seen[part] and part or nil
     seen[part] = true

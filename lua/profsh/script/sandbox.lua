@@ -23,7 +23,7 @@ local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION show check]]
 local HARMLESS_PROFSH =
-  "merge pair_functions builder table version kind_of doubts parse_amount usage note"
+  "align merge pair_functions builder table version kind_of doubts parse_amount usage note"
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false

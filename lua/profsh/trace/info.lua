@@ -9,20 +9,9 @@ local info = {}
 local MODULE_COLUMNS = { "name", "state", "path", "build_id", "file", "debug_file", "searched" }
 
 local function append_new(list, seen, name)
-  list[#list + 1] = not seen[name] and name or nil
-  seen[name] = true
-end
-
---- The current kind, and the names and unit of what is summed; nothing if there are no metrics.
-local function current_kind(trace, kinds)
-  if #kinds == 0 then
-    return nil
-  end
-  local name, metrics, unit = core.measure(trace)
-  for _, kind in ipairs(kinds) do
-    if kind.name == name then
-      return kind, metrics, unit
-    end
+  if not seen[name] then
+    seen[name] = true
+    table.insert(list, name)
   end
 end
 
@@ -45,14 +34,32 @@ local function columns_of(trace, kind)
   return fields, names, units
 end
 
-local function add_measure(about, trace)
-  local kind, metrics, unit = current_kind(trace, about.kinds)
+local function add_measure(about, trace, may_be_unlike)
   about.fields, about.columns, about.units = {}, {}, {}
-  if kind and metrics then
-    about.kind, about.metric, about.unit = kind.name, metrics[1], unit
+  if #about.kinds == 0 then
+    return
+  end
+  local kind, metrics, unit, quantity, are_alike = core.measure(trace, may_be_unlike)
+  if are_alike then
+    about.kind, about.metric, about.unit, about.quantity = kind.name, metrics[1], unit, quantity
     about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
     about.fields, about.columns, about.units = columns_of(trace, kind)
   end
+end
+
+--- Inputs that recorded a kind in different ways leave it stored twice, but it is listed once.
+local function kinds_of(trace)
+  local kinds, by_name = {}, {}
+  for _, kind in ipairs(core.kinds(trace)) do
+    local first = by_name[kind.name]
+    if first then
+      first.events, first.inputs = first.events + kind.events, first.inputs + kind.inputs
+    else
+      by_name[kind.name] = kind
+      table.insert(kinds, kind)
+    end
+  end
+  return kinds
 end
 
 local function modules_of(trace)
@@ -69,7 +76,7 @@ function info:info(options)
   local steps = core.state(self).steps or {}
   local about = {
     inputs = core.inputs(self),
-    kinds = core.kinds(self),
+    kinds = kinds_of(self),
     metrics = {},
     modules = modules_of(self),
     facts = core.facts(self),
@@ -78,7 +85,7 @@ function info:info(options)
     view = table.move(steps, 1, #steps, 1, {}),
     difference = core.state(self).is_difference or false,
   }
-  add_measure(about, self)
+  add_measure(about, self, not reads_events)
   if reads_events and about.metric then
     about.events, about.first_time, about.last_time = trace_state.extent(self)
   elseif reads_events then
@@ -113,8 +120,11 @@ function info:has(name)
       end
     end
   end
-  local kind = current_kind(self, kinds)
-  return kind ~= nil and select(3, columns_of(self, kind))[name] ~= nil
+  if #kinds == 0 then
+    return false
+  end
+  local _, _, units = columns_of(self, (core.measure(self, true)))
+  return units[name] ~= nil
 end
 
 return info

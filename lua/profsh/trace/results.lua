@@ -7,13 +7,33 @@ local tables = require("profsh.table")
 
 local results = {}
 
---- The parts of a difference are no shares of its total, which may well be 0.
+local KINDS_LISTED = 6
+
+--- Says which of the trace's events and inputs a result does not count.
+local function note_left_out(trace)
+  local kind, others, inputs = core.left_out(trace)
+  local note = require("profsh.messages").note
+  if #others > 0 then
+    local listed = table.concat(others, ", ", 1, math.min(#others, KINDS_LISTED))
+    if #others > KINDS_LISTED then
+      listed = ("%s and %d more"):format(listed, #others - KINDS_LISTED)
+    end
+    note(("the events are %s; the trace also has %s, which --event chooses"):format(kind, listed))
+  end
+  if inputs > 0 then
+    note(("%d of the %d inputs recorded no %s events"):format(inputs, #core.inputs(trace), kind))
+  end
+end
+
+--- The parts of a difference are not shares of its total, which may well be 0.
 local function wrap(trace, cells, unmatched)
+  note_left_out(trace)
   matchers.report_unmatched(trace, unmatched or {})
   return tables.wrap(cells, core.state(trace).is_difference)
 end
 
 function results:total()
+  note_left_out(self)
   return core.total(self)
 end
 
@@ -114,12 +134,14 @@ function results:peak()
 end
 
 function results:tree()
+  note_left_out(self)
   return trace_state.plant(core.tree(self), self)
 end
 
 function results:events(options)
   local order = arguments.options(options, { "order" }, "events").order or "time"
   arguments.one_of(order, { "file", "time" }, "events has no order")
+  note_left_out(self)
   return core.events(self, order == "time")
 end
 

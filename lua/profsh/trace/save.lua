@@ -37,7 +37,7 @@ end
 
 --- Says which of the trace's costs are not in the file.
 local function note_losses(trace, format)
-  local note, current = require("profsh.messages").note, core.measure(trace)
+  local note, current = require("profsh.messages").note, core.measure(trace).name
   for _, kind in ipairs(core.kinds(trace)) do
     if kind.name == current and kind.stacks == "arcs" then
       note("this trace has caller-callee arcs and no stacks, so the export has only self costs")

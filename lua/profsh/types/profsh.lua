@@ -18,7 +18,7 @@ profsh = {}
 ---@field debuginfod? boolean Fetch debug files from the servers in DEBUGINFOD_URLS.
 ---@field mapping? string An R8 or ProGuard mapping file.
 ---@field input_format? string A built-in or a Lua reader, instead of detection.
----@field keep_inputs? boolean Keep the events of over 100 inputs apart, instead of adding them up.
+---@field keep_inputs? boolean Read the single events of over 100 inputs now, not on first need.
 ---@field jobs? integer Worker threads, from now on.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
 ---@field profiler_frames? boolean Keep a profiler's own frames in allocations, waits and I/O.
@@ -35,8 +35,8 @@ function profsh.open(paths, options) end
 ---@return string[]
 function profsh.list_traces(paths) end
 
---- One trace with the events of all, as their views show them. Kinds of one name are pooled, and
---- the field `input` tells the events apart. It sums what the first trace sums.
+--- One trace with the events of all, as their views show them. The field `input` tells the events
+--- apart. It keeps the first trace's choice of metric and kind, and results refuse unlike traces.
 ---@param traces profsh.Trace[]
 ---@return profsh.Trace
 function profsh.merge(traces) end
@@ -46,6 +46,12 @@ function profsh.merge(traces) end
 ---@param spec {columns: (string|table)[], rows?: table[], facts?: profsh.Facts}
 ---@return profsh.Table
 function profsh.table(spec) end
+
+--- Views of the traces that all sum the same thing, so that their numbers can be compared. It is an
+--- error if they measure unlike things and no shared metric was chosen.
+---@param traces profsh.Trace[]
+---@return profsh.Trace[]
+function profsh.align(traces) end
 
 --- The traces with their functions renamed so that they pair, as for `diff` and `base`.
 ---@param traces profsh.Trace[]

@@ -20,7 +20,8 @@ local Trace = {}
 ---@return profsh.Trace
 function Trace:metric(name, ...) end
 
---- Chooses the kind of event, where several have the metric.
+--- Chooses the kind of event, where several have the metric, and leaves out inputs that lack it.
+--- The full name of a part, such as `cpu_core/cycles/`, chooses that part.
 ---@param name string
 ---@return profsh.Trace
 function Trace:kind(name) end
@@ -141,8 +142,8 @@ function Trace:root(field) end
 ---@return profsh.Trace
 function Trace:label(name, rule) end
 
---- This trace minus another, in the metrics that both have. With `normalize` the other is first
---- scaled to the same total.
+--- This trace minus another. Results refuse a metric that only one of them has. With `normalize`
+--- the other is first scaled to the same total.
 ---@param other profsh.Trace
 ---@param options? {normalize?: boolean}
 ---@return profsh.Trace
@@ -166,6 +167,7 @@ function Trace:total() end
 
 --- What the trace is and holds. `events = false` leaves out what takes a pass over the events:
 --- their number and times, and the dominator tree of a bare heap dump, which then lists no kinds.
+--- It also describes inputs that measure unlike things; `metric` and `kind` are then nil.
 ---@param options? {events?: boolean}
 ---@return profsh.Info
 function Trace:info(options) end
@@ -287,6 +289,7 @@ function Trace:close() end
 ---@field format string Several are joined by commas.
 ---@field inputs table[] Each has `path`, `format`, `sections`, `duration` and `heap_dump`.
 ---@field metric string
+---@field quantity string What the metric sums, as a heading names it: "cpu-clock" for a period.
 ---@field unit profsh.Unit
 ---@field kind string
 ---@field stacks "full"|"cut"|"arcs" With "cut", totals are lower bounds.
@@ -296,7 +299,7 @@ function Trace:close() end
 ---@field fields string[]
 ---@field columns string[] The fields, then the kind's metrics.
 ---@field units table<string, profsh.Unit> Of each of those, by name and by alias.
----@field kinds table[] Each has `name`, `events`, the traits above, `metrics` and `fields`.
+---@field kinds table[] Each has `name`, `events`, `inputs`, those traits, `metrics` and `fields`.
 ---@field events integer How many the view keeps.
 ---@field first_time? integer When the first of them starts.
 ---@field last_time? integer When the last of them ends.

@@ -5,6 +5,7 @@
 --- What a result sums.
 ---@class profsh.Facts
 ---@field metric string
+---@field quantity? string What the metric sums, as a heading names it: "cpu-clock" for a period.
 ---@field unit profsh.Unit
 ---@field total integer
 ---@field inverted? boolean Of a tree: whether it starts from the innermost functions.

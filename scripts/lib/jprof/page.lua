@@ -1,4 +1,5 @@
 -- jprof's HTML. Its lines are laid out as the original's, since people's scripts parse them.
+local each_thread = require("common.each_thread")
 local key_of = require("common.function_key")
 
 local html = profsh.escape.html
@@ -77,6 +78,18 @@ local function write_report(write, trace, tid, first_index)
   return first_index + #functions
 end
 
+local function write_thread_reports(write, trace, threads, only_thread)
+  local tids, next_index = {}, 1
+  for _, thread in ipairs(threads) do
+    if not only_thread or thread.tid == only_thread then
+      table.insert(tids, thread.tid)
+    end
+  end
+  each_thread(trace, tids, function(view, tid)
+    next_index = write_report(write, view, tid, next_index)
+  end)
+end
+
 ---@param write fun(...: string)
 ---@param trace profsh.Trace
 ---@param threads? profsh.Table
@@ -89,12 +102,10 @@ return function(write, trace, threads, only_thread)
     write(index % 10 == 0 and "\n" or "")
   end
   write(threads and "</pre>" or "")
-  local next_index = 1
-  for _, thread in ipairs(threads or { {} }) do
-    if not only_thread or thread.tid == only_thread then
-      local view = thread.tid and trace:thread(thread.tid) or trace
-      next_index = write_report(write, view, thread.tid, next_index)
-    end
+  if threads then
+    write_thread_reports(write, trace, threads, only_thread)
+  else
+    write_report(write, trace, nil, 1)
   end
   write("</body></html>\n")
 end

@@ -65,27 +65,24 @@ static bool translate_text_column(struct translation *translation, struct column
     return column_pack(&translation->to->arena, values, 1, count, 1, column);
 }
 
+static struct error *translate_text_columns(struct translation *translation,
+                                            const struct kind *kind, struct batch *batch) {
+    for (size_t i = 0; i < batch->column_count; i++)
+        if (kind->columns.items[i].unit == UNIT_TEXT)
+            TRY_ALLOC(translate_text_column(translation, &batch->columns[i], batch->count));
+    return NULL;
+}
+
 static struct error *move_batch(struct absorption *absorption, struct batch batch,
                                 struct kind *pooled, const id_list *positions) {
     struct translation *translation = &absorption->translation;
-    struct column *columns =
-        arena_alloc(&translation->to->arena, pooled->columns.count * sizeof *columns);
-    TRY_ALLOC(columns);
-    for (size_t i = 0; i < pooled->columns.count; i++)
-        columns[i] = batch_column(pooled, &(struct batch){0}, i);
-    for (size_t i = 0; i < batch.column_count; i++) {
-        struct column *column = &columns[positions->items[i]];
-        *column = batch.columns[i];
-        if (pooled->columns.items[positions->items[i]].unit == UNIT_TEXT)
-            TRY_ALLOC(translate_text_column(translation, column, batch.count));
-    }
+    TRY_ALLOC(batch_move_columns(&translation->to->arena, &batch, pooled, positions));
+    TRY(translate_text_columns(translation, pooled, &batch));
     if (absorption->shared)
         map_stacks(&batch, absorption->shared);
     else
         shift_stacks(batch.stacks, batch.count, absorption->offset);
     batch.source += absorption->first_source;
-    batch.columns = columns;
-    batch.column_count = pooled->columns.count;
     TRY_ALLOC(vec_push(&pooled->batches, batch));
     return NULL;
 }
@@ -151,4 +148,64 @@ struct error *profile_absorb_summed(struct profile *profile, struct profile **pa
     VEC_EACH (kind, &taken->kinds)
         TRY(event_sums_add(sums, &absorption.translation, *kind, absorption.shared));
     return profile_check(profile);
+}
+
+static int64_t sum_column(const struct kind *kind, size_t index) {
+    int64_t sum = 0;
+    VEC_EACH (batch, &kind->batches) {
+        struct column column = batch_column(kind, batch, index);
+        for (size_t row = 0; row < batch->count; row++)
+            sum += column_get(&column, row);
+    }
+    return sum;
+}
+
+static bool has_same_sums(const struct kind *kind, const struct kind *other) {
+    if (kind->recorded_events != other->recorded_events ||
+        kind->columns.count != other->columns.count)
+        return false;
+    for (size_t i = 0; i < kind->columns.count; i++) {
+        const struct column_spec *spec = &kind->columns.items[i];
+        if (kind_find_column_like(other, spec) != (int)i ||
+            (spec->is_metric && sum_column(kind, i) != sum_column(other, i)))
+            return false;
+    }
+    return true;
+}
+
+static bool is_same_trace(const struct profile *profile, const struct profile *other) {
+    size_t stacks = profile->stacks.nodes.count;
+    if (profile->sources.count != other->sources.count ||
+        profile->kinds.count != other->kinds.count || stacks != other->stacks.nodes.count ||
+        memcmp(profile->stacks.nodes.items, other->stacks.nodes.items,
+               stacks * sizeof(struct stack_node)) != 0)
+        return false;
+    for (size_t i = 0; i < profile->kinds.count; i++)
+        if (!has_same_sums(profile->kinds.items[i], other->kinds.items[i]))
+            return false;
+    return true;
+}
+
+struct error *profile_load_single_events(struct context *context, struct profile *profile) {
+    if (!profile->reloader)
+        return NULL;
+    AUTO(profile_release) struct profile *fresh = NULL;
+    AUTO(translation_free) struct translation translation = {0};
+    TRY(profile->reloader->load(profile->reloader, context, &fresh));
+    if (!is_same_trace(profile, fresh))
+        return error_new("the inputs have changed since they were opened; open them again");
+    TRY(translation_init(&translation, profile, fresh));
+    VEC_EACH (kind, &fresh->kinds)
+        VEC_EACH (batch, &(*kind)->batches)
+            TRY(translate_text_columns(&translation, *kind, batch));
+    TRY(profile_check(profile));
+    for (size_t i = 0; i < profile->kinds.count; i++) {
+        struct kind *a = profile->kinds.items[i], *b = fresh->kinds.items[i];
+        SWAP(batches);
+        a->summed = false;
+    }
+    arena_adopt(&profile->arena, &fresh->arena);
+    profile->reloader->free(profile->reloader);
+    profile->reloader = NULL;
+    return NULL;
 }

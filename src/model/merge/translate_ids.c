@@ -4,9 +4,11 @@
 struct error *translation_init(struct translation *translation, struct profile *to,
                                const struct profile *from) {
     *translation =
-        (struct translation){to, from, mem_zeroed(from->strings.count, sizeof(string_id)),
-                             mem_zeroed(from->functions.count, sizeof(function_id)),
-                             mem_zeroed(from->frames.count, sizeof(frame_id))};
+        (struct translation){.to = to,
+                             .from = from,
+                             .strings = mem_zeroed(from->strings.count, sizeof(string_id)),
+                             .functions = mem_zeroed(from->functions.count, sizeof(function_id)),
+                             .frames = mem_zeroed(from->frames.count, sizeof(frame_id))};
     TRY_ALLOC(translation->strings && translation->functions && translation->frames);
     return NULL;
 }
@@ -63,61 +65,11 @@ frame_id translate_frame(struct translation *translation, frame_id id) {
     return translation->frames[id];
 }
 
-static struct error *pool_traits(struct kind *pooled, const struct kind *kind) {
-    bool is_empty = !pooled->batches.count && !pooled->summed;
-    pooled->summed |= kind->summed;
-    if (is_empty) {
-        pooled->shape = kind->shape;
-        pooled->snapshot = kind->snapshot;
-        pooled->intervals = kind->intervals;
-        pooled->entries = kind->entries;
-        pooled->counts_calls = kind->counts_calls;
-    } else if (kind->batches.count) {
-        if ((pooled->shape == STACKS_ARCS) != (kind->shape == STACKS_ARCS) ||
-            pooled->intervals != kind->intervals)
-            return error_new("the inputs record '%s' events in ways that cannot be added up",
-                             kind->name);
-        pooled->shape = MAX(pooled->shape, kind->shape);
-        pooled->snapshot |= kind->snapshot;
-        pooled->entries &= kind->entries;
-        pooled->counts_calls &= kind->counts_calls;
-    }
-    return NULL;
-}
-
-/* A metric pools with one that answers to its name or alias, as alloc_space with alloc_bytes. */
-static struct column_spec pooled_spec(const struct kind *pooled, struct column_spec spec,
-                                      size_t earlier_columns) {
-    int known = spec.is_metric ? kind_find_metric(pooled, spec.name) : -1;
-    if (known < 0 && spec.is_metric && spec.alias)
-        known = kind_find_metric(pooled, spec.alias);
-    if (known >= 0 && (size_t)known < earlier_columns)
-        spec.name = pooled->columns.items[known].name;
-    return spec;
-}
-
-struct error *translate_kind(struct translation *translation, const struct kind *kind,
-                             struct kind **pooled, id_list *columns) {
-    struct profile *to = translation->to;
-    if (!(*pooled = profile_kind(to, kind->name, NULL, 0)))
-        return profile_check(to);
-    TRY(pool_traits(*pooled, kind));
-    if (kind->default_metric && !(*pooled)->default_metric)
-        (*pooled)->default_metric =
-            profile_chars(to, profile_string(to, text_of(kind->default_metric)));
-    size_t earlier_columns = (*pooled)->columns.count;
-    columns->count = 0;
-    VEC_EACH (spec, &kind->columns) {
-        int index = profile_column(to, *pooled, pooled_spec(*pooled, *spec, earlier_columns));
-        TRY_ALLOC(vec_push(columns, (uint32_t)index));
-    }
-    return profile_check(to);
-}
-
 void translate_description(struct translation *translation) {
     struct profile *to = translation->to;
     const struct profile *from = translation->from;
     uint32_t first_source = from->sources.count ? (uint32_t)to->sources.count : 0;
+    translation->first_source = first_source;
     bool added = vec_reserve(&to->sources, to->sources.count + from->sources.count);
     for (size_t i = 0; added && i < from->sources.count; i++) {
         struct source copy = from->sources.items[i];

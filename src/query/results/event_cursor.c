@@ -51,15 +51,17 @@ static struct error *add_runs(struct event_cursor *cursor) {
     return NULL;
 }
 
-struct error *event_cursor_open(struct view *view, bool by_time, struct event_cursor **opened) {
+struct error *event_cursor_open(struct view *view, enum event_order order,
+                                struct event_cursor **opened) {
     struct event_cursor *cursor = *opened = mem_zeroed(1, sizeof *cursor);
     TRY_ALLOC(cursor);
     cursor->view = view_retain(view);
     struct measure measure;
     TRY(view_settle(view));
     TRY(view_measure(view, &measure));
-    TRY(scan_open(view, measure.kind, 0, &cursor->scan));
-    cursor->by_time = by_time && cursor->scan->columns.time >= 0;
+    unsigned flags = order == EVENTS_MAYBE_SUMMED ? SCAN_SUMS_SUFFICE : 0;
+    TRY(scan_open(view, measure.kind, flags, &cursor->scan));
+    cursor->by_time = order == EVENTS_BY_TIME && cursor->scan->columns.time >= 0;
     cursor->time = cursor->by_time ? column_field(measure.kind, cursor->scan->columns.time)
                                    : (struct field){.origin = FIELD_ZERO};
     while (scan_next(cursor->scan))

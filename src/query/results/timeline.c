@@ -57,7 +57,13 @@ static void find_last_release(struct extent *extent, struct scan *scan) {
 struct error *query_extent(struct view *view, struct extent *extent) {
     AUTO(scan_free) struct scan *scan = NULL;
     struct measure measure;
-    TRY(open_current(view, &measure, &scan));
+    TRY(view_measure(view, &measure));
+    if (measure.kind->summed && !view->filters && !view->map && !view->part) {
+        /* Only events without times are added up, and their number is known. */
+        *extent = (struct extent){kind_event_count(measure.kind), VALUE_NIL, VALUE_NIL, VALUE_NIL};
+        return NULL;
+    }
+    TRY(scan_open(view, measure.kind, 0, &scan));
     *extent = (struct extent){0, INT64_MAX, VALUE_NIL, VALUE_NIL};
     while (scan_next(scan)) {
         extent->events += scan->keeps_all ? scan->batch->count : 0;
@@ -163,6 +169,7 @@ struct error *query_timeline(struct view *view, int64_t step, struct table *tabl
     struct field time;
     TRY(table_begin(table, view));
     TRY(scan_open(view, measure->kind, 0, &scan));
+    TRY(scan_require_field(scan, "time"));
     TRY(view_find_field(view, measure->kind, "time", &time));
     TRY(query_extent(view, &extent));
     TRY(table_add_column(table, (struct table_column){.name = "time", .unit = UNIT_NS}));

@@ -1,5 +1,7 @@
 #include "copy.h"
 
+#include "profsh/event_names.h"
+
 static frame_id copy_frame(void *translation, frame_id frame) {
     return translate_frame(translation, frame);
 }
@@ -7,7 +9,8 @@ static frame_id copy_frame(void *translation, frame_id frame) {
 struct error *copier_init(struct copier *copier, struct view *view, struct profile *profile) {
     TRY(view_settle(view));
     copier->view = view;
-    copier->first_source = (uint32_t)profile->sources.count;
+    TRY(profile_load_single_events(view->context, view->profile));
+    profile->is_difference |= view->profile->is_difference;
     TRY(translation_init(&copier->translation, profile, view->profile));
     translate_description(&copier->translation);
     copier->stacks = (struct stack_copier){.from = view->stacks,
@@ -26,24 +29,13 @@ struct error *transfer_open(struct transfer *transfer, struct copier *copier,
                             const struct kind *kind, unsigned flags) {
     struct measure measure;
     transfer->copier = copier;
-    TRY(view_measure(copier->view, &measure));
+    TRY(view_leading_measure(copier->view, &measure));
     struct error *error = scan_open(copier->view, kind, flags | SCAN_BOTH, &transfer->scan);
     if (!error || error->kind != ERROR_FAILED || kind == measure.kind)
         return error;
     error_free(error);
     scan_free(&transfer->scan);
     return NULL;
-}
-
-int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted) {
-    VEC_EACH (spec, &kind->columns)
-        if (!wanted->is_metric && !spec->is_metric && spec->unit == wanted->unit &&
-            !strcmp(spec->name, wanted->name))
-            return (int)(spec - kind->columns.items);
-    int column = wanted->is_metric ? kind_find_metric(kind, wanted->name) : -1;
-    if (column < 0 && wanted->is_metric && wanted->alias)
-        column = kind_find_metric(kind, wanted->alias);
-    return column >= 0 && kind->columns.items[column].unit == wanted->unit ? column : -1;
 }
 
 static struct feed find_feed(const struct scan *scan, const struct column_spec *wanted) {
@@ -56,8 +48,13 @@ static struct feed find_feed(const struct scan *scan, const struct column_spec *
 
 struct error *transfer_connect(struct transfer *transfer, struct kind *target) {
     struct profile *profile = transfer->copier->translation.to;
-    for (const struct label *label = transfer->scan->view->labels; label; label = label->earlier)
-        profile_column(profile, target, (struct column_spec)FIELD(label->name, UNIT_TEXT));
+    for (const struct label *label = transfer->scan->view->labels; label; label = label->earlier) {
+        int column =
+            profile_column(profile, target, (struct column_spec)FIELD(label->name, UNIT_TEXT));
+        VEC_EACH (own, &target->contributions)
+            if (column >= 0 && own->source >= transfer->copier->translation.first_source)
+                column_set_add(&own->columns, (size_t)column);
+    }
     TRY(profile_check(profile));
     size_t width = target->columns.count;
     transfer->writer = event_writer_begin(profile, target);
@@ -88,7 +85,7 @@ void transfer_read(struct transfer *transfer) {
 void transfer_write(struct transfer *transfer, const stack_id *roots) {
     const struct scan *scan = transfer->scan;
     struct event_writer *writer = &transfer->writer;
-    uint32_t source = transfer->copier->first_source + scan->batch->source;
+    uint32_t source = transfer->copier->translation.first_source + scan->batch->source;
     if (writer->source != source)
         event_writer_flush(writer);
     writer->source = source;
@@ -112,18 +109,33 @@ void transfer_free(struct transfer *transfer) {
     free(transfer->values);
 }
 
+const struct kind *find_kind_of_event(const struct profile *profile, const char *name) {
+    const struct kind *kind = find_kind_named(profile, name);
+    VEC_EACH (other, &profile->kinds)
+        if (!kind && is_same_event((*other)->name, name))
+            kind = *other;
+    return kind;
+}
+
 struct error *view_of_copy(const struct view *original, struct profile *profile,
                            struct view **result) {
     AUTO(view_release) struct view *whole = NULL;
     TRY(profile_seal(profile));
+    TRY(profile_join_kinds(profile));
     TRY(view_open(original->context, profile, &whole));
-    VEC_EACH (kind, &profile->kinds)
-        if (original->kind_name && !strcmp((*kind)->name, original->kind_name))
-            whole->kind_name = (*kind)->name;
+    if (original->kind_name) {
+        const struct kind *kind = find_kind_of_event(profile, original->kind_name);
+        whole->kind_name = kind ? kind->name : NULL;
+        whole->may_leave_inputs_out = original->may_leave_inputs_out;
+    }
     whole->inlines_expanded = original->inlines_expanded;
     if (original->metric_count)
         return view_metric(whole, original->metrics, original->metric_count, result);
     if (original->at != VALUE_NIL)
         return view_metric(whole, (const char *[]){"live_bytes"}, 1, result);
     return view_give(&whole, result);
+}
+
+bool chose_same_event(const struct view *view, const struct view *other) {
+    return view->kind_name && other->kind_name && is_same_event(view->kind_name, other->kind_name);
 }

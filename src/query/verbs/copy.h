@@ -2,14 +2,13 @@
 #ifndef PROFSH_QUERY_VERBS_COPY_H
 #define PROFSH_QUERY_VERBS_COPY_H
 
-#include "../view.h"
+#include "../measure.h"
 #include "profsh/event_writer.h"
 #include "profsh/merge.h"
 
 struct copier {
     struct view *view;
     struct translation translation;
-    uint32_t first_source;
     struct stack_copier stacks;
 };
 
@@ -17,9 +16,6 @@ struct copier {
 MUST_USE struct error *copier_init(struct copier *copier, struct view *view,
                                    struct profile *profile);
 void copier_free(struct copier *copier);
-
-/* The column of `kind` that means the same as `wanted`, or -1. */
-int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted);
 
 /* Where one column of the new kind comes from. */
 struct feed {
@@ -48,8 +44,12 @@ void transfer_read(struct transfer *transfer);
 void transfer_write(struct transfer *transfer, const stack_id *roots);
 void transfer_free(struct transfer *transfer);
 
-/* Seals the profile and opens a view of it that measures what `original` does. */
+/* Seals the profile, joins its kinds, and opens a view of it that measures what `original` does. */
 MUST_USE struct error *view_of_copy(const struct view *original, struct profile *profile,
                                     struct view **result);
+/* The kind of this name, or else the first that counts the same event; or NULL. */
+const struct kind *find_kind_of_event(const struct profile *profile, const char *name);
+/* Whether both views have chosen a kind, and those are of one event. */
+bool chose_same_event(const struct view *view, const struct view *other);
 
 #endif

@@ -65,14 +65,14 @@ struct error *view_members(struct view *view, const char *id_field, const char *
     TRY(collect_values(view->profile, id_field, &ids));
     TRY(collect_values(view->profile, name_field, &names));
     size_t name_limit = filter->members.name_limit = view->profile->strings.count;
-    TRY_ALLOC(filter->members.ids = arena_alloc(&child->own.arena, count * sizeof(int64_t)));
+    filter->members.ids = &child->own.member_ids;
     TRY_ALLOC(filter->members.names = arena_alloc(&child->own.arena, name_limit));
     memset(filter->members.names, 0, name_limit);
     for (size_t i = 0; i < count; i++) {
         uint64_t id;
         if (text_to_u64(wanted[i], 10, &id) && id <= INT64_MAX) {
             TRY_ALLOC(filter->members.id_field = view_keep_text(child, text_of(id_field)));
-            filter->members.ids[filter->members.id_count++] = (int64_t)id;
+            TRY_ALLOC(int_map_put(&child->own.member_ids, id, true));
             found[i] = int_map_get(&ids, id);
         } else {
             TRY_ALLOC(filter->members.name_field = view_keep_text(child, text_of(name_field)));
@@ -156,7 +156,7 @@ static struct error *check_binds_somewhere(struct view *view, const struct expre
         error_free(error);
     }
     struct measure measure;
-    TRY(view_measure(view, &measure));
+    TRY(view_leading_measure(view, &measure));
     return program_bind(&program, expression, view, measure.kind);
 }
 

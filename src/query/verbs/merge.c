@@ -93,15 +93,20 @@ static struct error *copy_view(struct view *view, const char *root, struct profi
 struct error *view_merge(struct view *const *views, size_t count, struct view **result) {
     AUTO(profile_release) struct profile *profile = profile_create();
     TRY_ALLOC(profile);
-    for (size_t i = 0; i < count; i++)
+    bool all_chose_a_kind = true;
+    for (size_t i = 0; i < count; i++) {
         TRY(copy_view(views[i], NULL, profile));
-    return view_of_copy(views[0], profile, result);
+        all_chose_a_kind &= chose_same_event(views[0], views[i]);
+    }
+    TRY(view_of_copy(views[0], profile, result));
+    (*result)->may_leave_inputs_out &= all_chose_a_kind;
+    return NULL;
 }
 
 struct error *view_root(struct view *view, const char *name, struct view **result) {
     struct measure measure;
     struct field field;
-    TRY(view_measure(view, &measure));
+    TRY(view_leading_measure(view, &measure));
     TRY(view_find_field(view, measure.kind, name, &field));
     if (measure.kind->shape == STACKS_ARCS)
         return error_new("root needs stacks, but this trace has only caller-callee arcs");

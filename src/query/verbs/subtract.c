@@ -1,50 +1,6 @@
-/* One trace minus another: the events of both, with the baseline's metrics negated. Only the
- * metrics that both sides have are kept, so that no difference is against nothing. */
+/* One trace minus another: the events of both, with the baseline's metrics negated. The rule that
+ * every input must count (measure.c) then refuses a metric that only one side has. */
 #include "copy.h"
-
-static bool shares_metric(const struct kind *kind, const struct kind *other) {
-    VEC_EACH (spec, &kind->columns)
-        if (spec->is_metric && kind_find_column_like(other, spec) >= 0)
-            return true;
-    return false;
-}
-
-/* The baseline's kind of the same name. Formats name kinds differently, so the current kind also
- * pairs with one that has its metric, or else any of its metrics. */
-static const struct kind *find_partner(const struct kind *kind, const struct measure *measure,
-                                       const struct view *baseline,
-                                       const struct kind *baseline_kind) {
-    VEC_EACH (other, &baseline->profile->kinds)
-        if (!strcmp((*other)->name, kind->name) && shares_metric(kind, *other))
-            return *other;
-    if (kind != measure->kind)
-        return NULL;
-    if (kind_find_column_like(baseline_kind, measure_spec(measure, 0)) >= 0)
-        return baseline_kind;
-    VEC_EACH (other, &baseline->profile->kinds)
-        if (kind_find_column_like(*other, measure_spec(measure, 0)) >= 0)
-            return *other;
-    return shares_metric(kind, baseline_kind) ? baseline_kind : NULL;
-}
-
-static struct error *create_kind(struct profile *profile, const struct kind *kind,
-                                 const struct kind *partner, struct kind **created) {
-    if ((kind->shape == STACKS_ARCS) != (partner->shape == STACKS_ARCS))
-        return error_new("base: one trace has stacks and the other only caller-callee arcs");
-    struct kind *target = *created = profile_kind(profile, kind->name, NULL, 0);
-    if (!target)
-        return profile_check(profile);
-    VEC_EACH (spec, &kind->columns)
-        if (!spec->is_metric || kind_find_column_like(partner, spec) >= 0)
-            profile_column(profile, target, *spec);
-    if (kind->default_metric)
-        target->default_metric =
-            profile_chars(profile, profile_string(profile, text_of(kind->default_metric)));
-    target->shape = MAX(kind->shape, partner->shape);
-    target->summed = kind->summed || partner->summed;
-    target->intervals = kind->intervals && partner->intervals;
-    return profile_check(profile);
-}
 
 /* Scales one metric of the baseline. Events are laid end to end, grouped by innermost function in
  * order of name, and the cuts between them are scaled. So the total comes out exact, and each
@@ -55,32 +11,31 @@ struct scaler {
 };
 
 struct subtraction {
-    struct copier sides[2];
-    struct scaler scalers[COLUMN_LIMIT];
+    struct view *view, *baseline;
+    bool normalizes;
+    struct scaler scalers[COLUMN_LIMIT]; /* by column of the kind that is being filled */
 };
 
-static void subtraction_free(struct subtraction *subtraction) {
-    copier_free(&subtraction->sides[0]);
-    copier_free(&subtraction->sides[1]);
-    for (size_t i = 0; i < COLUMN_LIMIT; i++)
+static void clear_scalers(struct subtraction *subtraction) {
+    for (size_t i = 0; i < COLUMN_LIMIT; i++) {
         free(subtraction->scalers[i].positions);
+        subtraction->scalers[i] = (struct scaler){0};
+    }
 }
 
-/* Replaces `sums` with a metric's sum for each innermost function. */
+/* A metric's sum for each innermost function, for the caller to free. */
 static struct error *sum_by_function(struct view *view, const struct kind *kind, int column,
-                                     int64_t **sums, int64_t *total) {
+                                     int64_t **sums) {
     AUTO(scan_free) struct scan *scan = NULL;
     struct field field = column_field(kind, column);
-    free(*sums);
     TRY_ALLOC(*sums = mem_zeroed(view->profile->functions.count, sizeof **sums));
     TRY(scan_open(view, kind, 0, &scan));
-    for (*total = 0; scan_next(scan);) {
+    while (scan_next(scan)) {
         scan_values(scan, &field, scan->scratch[0]);
         for (size_t row = 0; row < scan->batch->count; row++)
             if (scan->keep[row]) {
                 stack_id stack = view_stack(view, scan->batch->stacks[row]);
                 (*sums)[stack_function(view, stack)] += scan->scratch[0][row];
-                *total += scan->scratch[0][row];
             }
     }
     return scan_finish(scan);
@@ -105,21 +60,53 @@ static struct error *sums_to_positions(struct profile *profile, int64_t *sums) {
     return NULL;
 }
 
-static struct error *prepare_scalers(struct subtraction *subtraction,
-                                     const struct transfer transfers[2],
-                                     const struct kind *target) {
-    for (size_t i = 0; i < target->columns.count; i++) {
-        struct scaler *scaler = &subtraction->scalers[i];
-        const struct column_spec *spec = &target->columns.items[i];
-        for (size_t side = 0; spec->is_metric && side < 2; side++) {
-            const struct scan *scan = transfers[side].scan;
-            TRY(sum_by_function(scan->view, scan->kind, kind_find_column_like(scan->kind, spec),
-                                &scaler->positions, side ? &scaler->actual : &scaler->wanted));
-        }
-        if (spec->is_metric)
-            TRY(sums_to_positions(transfers[1].scan->view->profile, scaler->positions));
+/* The kind of this event, if every input of the view has it or the view has chosen it. */
+static const struct kind *find_whole_kind(const struct view *view, const char *name) {
+    const struct kind *kind = find_kind_of_event(view->profile, name);
+    bool is_whole = kind && (kind->contributions.count == view->profile->sources.count ||
+                             (view->kind_name && !strcmp(view->kind_name, kind->name)));
+    return is_whole ? kind : NULL;
+}
+
+static const char *name_in(const struct view *view, const struct column_spec *metric) {
+    VEC_EACH (kind, &view->profile->kinds) {
+        int column = kind_find_column_like(*kind, metric);
+        if (column >= 0 && !strcmp((*kind)->columns.items[column].name, metric->name))
+            return metric->name;
     }
-    return NULL;
+    return metric->alias ? metric->alias : metric->name;
+}
+
+/* The view's total of a metric in `kind`, or in whichever kind has it if that is NULL. */
+static struct error *total_of(struct view *view, const struct kind *kind,
+                              const struct column_spec *metric, int64_t *total) {
+    AUTO(view_release) struct view *measured = NULL;
+    TRY(view_metric(view, (const char *[]){name_in(view, metric)}, 1, &measured));
+    if (kind && (!view->kind_name || strcmp(view->kind_name, kind->name) != 0)) {
+        measured->kind_name = kind->name;
+        measured->part = 0;
+        measured->selector = measured;
+    }
+    return query_total(measured, total);
+}
+
+/* Leaves the scaler empty for a metric that one side lacks: the difference refuses that anyway. */
+static struct error *prepare_scaler(const struct subtraction *subtraction, const struct kind *kind,
+                                    int column, struct scaler *scaler) {
+    const struct column_spec *metric = &kind->columns.items[column];
+    const struct kind *partner = find_whole_kind(subtraction->view, kind->name);
+    bool are_paired = partner && find_whole_kind(subtraction->baseline, kind->name);
+    struct error *error =
+        total_of(subtraction->view, are_paired ? partner : NULL, metric, &scaler->wanted);
+    if (!error)
+        error = total_of(subtraction->baseline, are_paired ? kind : NULL, metric, &scaler->actual);
+    if (error && error->kind == ERROR_FAILED) {
+        error_free(error);
+        return NULL;
+    }
+    TRY(error);
+    TRY(sum_by_function(subtraction->baseline, kind, column, &scaler->positions));
+    return sums_to_positions(subtraction->baseline->profile, scaler->positions);
 }
 
 static int64_t scale(const struct scaler *scaler, uint64_t position) {
@@ -139,8 +126,8 @@ static void negate(const struct scan *scan, struct scaler *scaler, int64_t *valu
     }
 }
 
-static struct error *copy_side(struct transfer *transfer, struct kind *target,
-                               struct scaler *scalers) {
+static struct error *copy_events(struct transfer *transfer, struct kind *target,
+                                 struct scaler *scalers) {
     TRY(transfer_connect(transfer, target));
     while (scan_next(transfer->scan)) {
         transfer_read(transfer);
@@ -153,43 +140,50 @@ static struct error *copy_side(struct transfer *transfer, struct kind *target,
     return scan_finish(transfer->scan);
 }
 
-static void transfers_free(struct transfer (*transfers)[2]) {
-    transfer_free(&(*transfers)[0]);
-    transfer_free(&(*transfers)[1]);
+/* The events of a difference are of two runs, so they form no snapshots and no single calls. */
+static void drop_traits(struct kind *kind) {
+    kind->snapshot = kind->entries = kind->counts_calls = false;
+    VEC_EACH (contribution, &kind->contributions)
+        contribution->snapshot = false;
 }
 
-static struct error *subtract_kind(struct subtraction *subtraction, const struct kind *kind,
-                                   const struct kind *partner, bool normalize) {
-    AUTO(transfers_free) struct transfer transfers[2] = {0};
+static struct error *copy_kind(struct subtraction *subtraction, struct copier *copier,
+                               const struct kind *kind, bool is_baseline) {
+    AUTO(transfer_free) struct transfer transfer = {0};
+    AUTO(vec_free) id_list positions = {0};
     struct kind *target;
-    TRY(transfer_open(&transfers[0], &subtraction->sides[0], kind, 0));
-    TRY(transfer_open(&transfers[1], &subtraction->sides[1], partner, 0));
-    if (!transfers[0].scan || !transfers[1].scan)
+    TRY(transfer_open(&transfer, copier, kind, 0));
+    if (!transfer.scan)
         return NULL;
-    TRY(create_kind(subtraction->sides[0].translation.to, kind, partner, &target));
-    if (normalize)
-        TRY(prepare_scalers(subtraction, transfers, target));
-    TRY(copy_side(&transfers[0], target, NULL));
-    return copy_side(&transfers[1], target, subtraction->scalers);
+    TRY(translate_kind(&copier->translation, kind, &target, &positions));
+    drop_traits(target);
+    clear_scalers(subtraction);
+    for (size_t i = 0; is_baseline && subtraction->normalizes && i < kind->columns.count; i++)
+        if (kind->columns.items[i].is_metric)
+            TRY(prepare_scaler(subtraction, kind, (int)i,
+                               &subtraction->scalers[positions.items[i]]));
+    return copy_events(&transfer, target, is_baseline ? subtraction->scalers : NULL);
+}
+
+static struct error *copy_side(struct subtraction *subtraction, struct view *side, bool is_baseline,
+                               struct profile *difference) {
+    AUTO(copier_free) struct copier copier = {0};
+    TRY(copier_init(&copier, side, difference));
+    VEC_EACH (kind, &side->profile->kinds)
+        TRY(copy_kind(subtraction, &copier, *kind, is_baseline));
+    return NULL;
 }
 
 struct error *view_base(struct view *view, struct view *baseline, bool normalize,
                         struct view **result) {
-    struct measure measure, other;
-    TRY(view_measure(view, &measure));
-    TRY(view_measure(baseline, &other));
-    if (!find_partner(measure.kind, &measure, baseline, other.kind))
-        return error_new("base: the traces share no metric; one measures %s and the other %s",
-                         measure.names[0], other.names[0]);
-    AUTO(profile_release) struct profile *profile = profile_create();
-    AUTO(subtraction_free) struct subtraction subtraction = {0};
-    TRY_ALLOC(profile);
-    TRY(copier_init(&subtraction.sides[0], view, profile));
-    TRY(copier_init(&subtraction.sides[1], baseline, profile));
-    VEC_EACH (kind, &view->profile->kinds) {
-        const struct kind *partner = find_partner(*kind, &measure, baseline, other.kind);
-        if (partner)
-            TRY(subtract_kind(&subtraction, *kind, partner, normalize));
-    }
-    return error_wrap(view_of_copy(view, profile, result), "base");
+    AUTO(profile_release) struct profile *difference = profile_create();
+    AUTO(clear_scalers)
+    struct subtraction subtraction = {.view = view, .baseline = baseline, .normalizes = normalize};
+    TRY_ALLOC(difference);
+    TRY(copy_side(&subtraction, view, false, difference));
+    TRY(copy_side(&subtraction, baseline, true, difference));
+    difference->is_difference = true;
+    TRY(error_wrap(view_of_copy(view, difference, result), "base"));
+    (*result)->may_leave_inputs_out &= chose_same_event(view, baseline);
+    return NULL;
 }

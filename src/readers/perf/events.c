@@ -103,6 +103,18 @@ static char *generic_name(const struct event *event) {
     return mem_format("event-%" PRIu32 "-0x%" PRIx64, event->type, event->config);
 }
 
+/* Some versions of perf give the events of a hybrid processor's core types one name. */
+static string_id with_core_type(struct profile *profile, const struct event *event,
+                                string_id name) {
+    struct text modifiers = profile_text(profile, name);
+    uint32_t pmu = (uint32_t)(event->config >> 32);
+    if (event->type != EVENT_HARDWARE || !pmu || strchr(modifiers.data, '/'))
+        return name;
+    struct text plain = text_split(&modifiers, ':');
+    return profile_format(profile, "cpu_%" PRIu32 "/%.*s/%.*s", pmu, TEXT_ARGS(plain),
+                          TEXT_ARGS(modifiers));
+}
+
 /* Kinds of one name would be added together, so a repeated name gets the event's number. */
 static struct error *settle_name(struct recording *recording, struct event *event,
                                  struct int_map *taken) {
@@ -110,6 +122,7 @@ static struct error *settle_name(struct recording *recording, struct event *even
     AUTO_FREE char *generic = generic_name(event);
     TRY_ALLOC(generic);
     string_id name = profile_string(profile, event->name.size ? event->name : text_of(generic));
+    name = with_core_type(profile, event, name);
     while (name && int_map_get(taken, name))
         name = profile_format(profile, "%s#%td", profile_chars(profile, name),
                               event - recording->events.items + 1);

@@ -18,7 +18,7 @@
 static inline struct kind *perf_kind(struct profile *profile, const char *event,
                                      const char *time_metric) {
     const struct column_spec metrics[] = {
-        {"period", time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric},
+        {PERIOD, time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric},
         METRIC("samples", UNIT_COUNT)};
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }
