@@ -307,6 +307,7 @@ describe("what sandboxed code prints", function()
         lacks(printed, format == "html" and "<script>" or "\27", code)
       end
     end
+    equal(run("show(utf8.char(0x9b))", "--format", "json").stdout, '{"text":"\\u009b"}\n')
     equal(run("io.stderr:write('\\27[31m')").stderr, "\\x1b[31m")
     contains(run("show(profsh.html('<b>'))", "--format", "html").stdout, "&lt;b&gt;")
   end)

@@ -3,7 +3,15 @@ local format = require("profsh.format")
 local outline = require("profsh.render.outline")
 local profsh = require("profsh")
 
-local encode = profsh.json.encode
+local function escape_c1(character)
+  return ("\\u%04x"):format(utf8.codepoint(character))
+end
+
+--- JSON allows C1 control characters as they are, but some terminals obey them.
+local function encode(value)
+  local text = profsh.json.encode(value)
+  return text:find("\194", 1, true) and text:gsub("\194[\128-\159]", escape_c1) or text
+end
 local NESTING_LIMIT = 100
 
 --- A copy that JSON can hold: a table becomes its rows, and a frame its name.
