@@ -8,7 +8,6 @@
 -- @option --before RUNS...   A run, or a folder of runs, to measure growth against; repeat it
 -- @option --after RUNS...   A run to check, or a folder of them; the same as a TRACE
 -- @traces 0+
-local align = require("diff.align")
 local format = profsh.format
 local runs = require("common.runs")
 
@@ -26,7 +25,7 @@ end
 local all = runs.join(before, after)
 -- These doubts fail every script that calls `check`, and are reported when it ends.
 local has_evidence = #profsh.doubts(all) == 0
-all = align.metric(all)
+all = profsh.align(all)
 before, after = table.move(all, 1, #before, 1, {}), table.move(all, #before + 1, #all, 1, {})
 for _, stranger in ipairs(runs.join(runs.strangers(before), runs.strangers(after))) do
   has_evidence = check(false, runs.name(stranger) .. " shares no function with the other runs")

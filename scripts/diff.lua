@@ -9,7 +9,6 @@
 -- @flag --normalize   Scale every run to the same total first, so that shares are compared
 -- @flag --total   Compare total cost instead of self cost
 -- @option --false-rate PERCENT = 5%   The share of marked changes that may be chance
-local align = require("diff.align")
 local key_of = require("common.function_key")
 local run_lists = require("common.runs")
 local significance = require("diff.significance")
@@ -40,7 +39,7 @@ for _, run in ipairs(#before + #after > 2 and run_lists.join(before, after) or {
   end
 end
 
-local runs = profsh.pair_functions(align.metric(run_lists.join(before, after)))
+local runs = profsh.pair_functions(profsh.align(run_lists.join(before, after)))
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 

@@ -46,7 +46,9 @@ describe("diff", function()
 
   it("pairs functions across formats", function()
     local script = "app 1 1.0: 1 cycles:\n\t10 a(int)+0x1 (/bin/app)\n\t20 main+0x1 (/bin/app)\n\n"
-    local rows = result_of("diff", old, support.temp_file("perf.txt", script:rep(12))).rows
+    local cycles = support.temp_file("perf.txt", script:rep(12))
+    support.contains(support.profsh({ "diff", old, cycles }).stderr, "Give --metric samples")
+    local rows = result_of("diff", "--metric", "samples", old, cycles).rows
     equal(naive.column(rows, "name", "change"), { a = 2, b = -10, gone = -5 })
   end)
 

@@ -44,6 +44,12 @@ describe("check", function()
     equal(run("check --max-growth 50% --before a1 --after a2 --after b1", flat).status, 0)
   end)
 
+  it("refuses unlike events, as diff and --base do", function()
+    for _, command in ipairs({ "check --max-growth 5% --before", "diff", "top --base" }) do
+      fails(command .. " clock.perf.txt faults.perf.txt", 1, "page-faults")
+    end
+  end)
+
   it("does not pass with a run that is no profile, or of something else", function()
     local result = run("check --max-total 100 with-log")
     assert(result.status ~= 0)
