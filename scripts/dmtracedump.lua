@@ -27,7 +27,7 @@ end
 collectgarbage("incremental", 400) -- nearly all that this makes stays in use
 if options.dump then
   local opened = profsh.open(options[1], { records = true })
-  if opened:info().format ~= "art" then
+  if not profsh.if_applicable(opened.kind, opened, "records") then
     error("-o lists the records of an Android method trace; for this one, try `profsh events`", 0)
   end
   require("dmtracedump.records")(opened)

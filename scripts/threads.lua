@@ -63,10 +63,5 @@ if info.kind == "threads" then
 elseif rows then
   show(rows, nil, { limit = 40 })
 else
-  for _, fact in ipairs(info.facts) do
-    if fact.name == "producer" and fact.value == "JVMTI agent" then
-      profsh.note("this agent records where each thread was created, not what it was running")
-    end
-  end
   show_stacks(trace:heap():threads())
 end

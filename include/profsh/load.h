@@ -8,8 +8,15 @@
 /* Of more inputs than this, equal events without a time are added up as they are merged. */
 #define FLEET_SIZE 100
 
+struct trace_list {
+    path_list paths;
+    VEC(bool) are_from_folders; /* for each path: it was found there, not given */
+    char *subfolder;            /* the first that was passed over, or NULL */
+};
+void trace_list_free(struct trace_list *list);
+
 /* A path is a file, "-", or a folder: one trace if a reader knows it, else its children. */
-MUST_USE struct error *list_traces(const char *const *paths, size_t count, path_list *traces);
+MUST_USE struct error *list_traces(const char *const *paths, size_t count, struct trace_list *list);
 /* Reads the traces that the paths stand for, and merges them. */
 MUST_USE struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                                     const struct open_options *options, struct profile **profile);

@@ -33,6 +33,8 @@ struct source {
     int64_t duration;       /* ns, as the producer states it; 0 leaves it to the events */
     /* The file, if it holds a heap dump: that is read only on demand. Released with the profile. */
     struct input *heap_dump;
+    const uint32_t *heap_dump_sections; /* in the profile's arena */
+    size_t heap_dump_count;
     string_id mapping; /* the path of --mapping, which the dump's names have yet to go through */
 };
 

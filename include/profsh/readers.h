@@ -17,7 +17,8 @@ struct open_options {
     bool profiler_frames; /* stay in the stacks of allocations, waits and I/O */
     bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
     bool keep_inputs; /* even of a fleet */
-    bool strict;      /* a bad file among several is an error, not a warning */
+    bool skip_unreadable; /* a bad file among several is a warning, not an error */
+    bool strict;          /* nothing is skipped */
 };
 
 struct reading {

@@ -16,20 +16,31 @@ end
 function arguments.keys(map)
   local keys = {}
   for key in pairs(map) do
-    keys[#keys + 1] = type(key) == "string" and key or nil
+    if type(key) == "string" then
+      table.insert(keys, key)
+    end
   end
   table.sort(keys)
   return keys
 end
 
---- Raises "PROBLEM 'word'; did you mean ...? There are: ...".
+--- "PROBLEM 'word'; did you mean ...? There are: ...".
+---@param problem string
+---@param word any
+---@param candidates string[]
+---@return string
+function arguments.describe_unknown(problem, word, candidates)
+  local nearest = suggest(tostring(word), candidates)
+  local hint = nearest and ("did you mean '%s'? There"):format(nearest) or "there"
+  return ("%s '%s'; %s are: %s"):format(problem, word, hint, table.concat(candidates, ", "))
+end
+
+--- Raises what `describe_unknown` gives.
 ---@param problem string
 ---@param word any
 ---@param candidates string[]
 function arguments.unknown(problem, word, candidates)
-  local nearest = suggest(tostring(word), candidates)
-  local hint = nearest and ("did you mean '%s'? There"):format(nearest) or "there"
-  arguments.fail("%s '%s'; %s are: %s", problem, word, hint, table.concat(candidates, ", "))
+  error(arguments.describe_unknown(problem, word, candidates), 0)
 end
 
 --- Raises as `unknown` does, unless the word is among the candidates.

@@ -93,7 +93,7 @@ end
 
 --- An amount with the name of its metric: `1.25 s of cpu`, `300 samples`.
 ---@param value number
----@param facts {metric: string, unit: string} such as a table's `facts`, or `trace:info()`
+---@param facts {metric: string, unit: string, quantity?: string} as in a table's `facts`
 ---@return string
 function format.amount(value, facts)
   local joint = facts.unit == "count" and " " or " of "

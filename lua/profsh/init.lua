@@ -1,5 +1,4 @@
 -- The library: `profsh` in a script, or require "profsh". types/ documents it.
-local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local tables = require("profsh.table")
 local trace = require("profsh.trace")
@@ -31,6 +30,8 @@ local ON_DEMAND = {
   align = { "profsh.trace.align" },
   builder = { "profsh.trace.builder", "new" },
   doubts = { "profsh.trace.doubts", "of_runs" },
+  error_kind = { "profsh.error_kinds", "of" },
+  if_applicable = { "profsh.error_kinds", "if_applicable" },
   escape = { "profsh.escape" },
   format = { "profsh.format" },
   html = { "profsh.markup", "html" },
@@ -44,10 +45,14 @@ local ON_DEMAND = {
 local function load_member(_, name)
   local place = ON_DEMAND[name]
   if not place then
-    for known in pairs(ON_DEMAND) do
-      local _ = profsh[known]
+    local members = {}
+    for _, names in ipairs({ profsh, ON_DEMAND }) do
+      for known in pairs(names) do
+        members[known] = true
+      end
     end
-    arguments.unknown("profsh has no member", name, arguments.keys(profsh))
+    require("profsh.missing_members").record("profsh has no member", name, members)
+    return nil
   end
   local module = require(place[1])
   profsh[name] = place[2] and module[place[2]] or module

@@ -49,6 +49,8 @@ end
 ---@class profsh.Failure
 ---@field status integer
 ---@field message? string
+---@field kind? profsh.ErrorKind
+---@field subject? string
 local Failure = {}
 
 function Failure:__tostring()
@@ -61,6 +63,15 @@ end
 ---@return any # never, but so that it can end an `or`
 function messages.fail(status, message)
   error(setmetatable({ status = status, message = message }, Failure))
+end
+
+--- Ends the run for an error that was caught, in other words but with the same kind.
+---@param problem string
+---@param message string
+---@return any # never
+function messages.fail_for(problem, message)
+  local kind, subject = require("profsh.error_kinds").of(problem)
+  error(setmetatable({ status = 1, message = message, kind = kind, subject = subject }, Failure))
 end
 
 --- Ends the run for a mistake on the command line.

@@ -4,8 +4,22 @@
 
 #include <errno.h>
 
-static const struct error no_memory = {ERROR_NO_MEMORY, "out of memory"};
-static const struct error cancelled = {ERROR_CANCELLED, "interrupted"};
+static const struct error no_memory = {ERROR_NO_MEMORY, "out of memory", NULL};
+static const struct error cancelled = {ERROR_CANCELLED, "interrupted", NULL};
+
+const char *error_kind_name(enum error_kind kind) {
+    static const char *const names[] = {
+        [ERROR_FAILED] = "failed",
+        [ERROR_NOT_A_TRACE] = "not_a_trace",
+        [ERROR_NOT_APPLICABLE] = "not_applicable",
+        [ERROR_UNLIKE_INPUTS] = "unlike_inputs",
+        [ERROR_SYNTAX] = "syntax",
+        [ERROR_TOO_LARGE] = "too_large",
+        [ERROR_NO_MEMORY] = "no_memory",
+        [ERROR_CANCELLED] = "interrupted",
+    };
+    return names[kind];
+}
 
 struct error *error_no_memory(void) {
     return (struct error *)&no_memory;
@@ -24,7 +38,7 @@ static struct error *error_with_cause(const char *cause, const char *format, va_
         free(error);
         return error_no_memory();
     }
-    *error = (struct error){ERROR_FAILED, message};
+    *error = (struct error){ERROR_FAILED, message, NULL};
     return error;
 }
 
@@ -34,6 +48,30 @@ struct error *error_new(const char *format, ...) {
     struct error *error = error_with_cause(NULL, format, arguments);
     va_end(arguments);
     return error;
+}
+
+struct error *error_of_kind(enum error_kind kind, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    struct error *error = error_with_cause(NULL, format, arguments);
+    va_end(arguments);
+    return error_as(kind, error);
+}
+
+struct error *error_as(enum error_kind kind, struct error *error) {
+    if (error && !error_is_fatal(error))
+        error->kind = kind;
+    return error;
+}
+
+struct error *error_as_syntax(struct error *error, const char *subject, size_t size) {
+    if (!error || error_is_fatal(error) || error->subject)
+        return error;
+    error->subject = mem_format("%.*s", (int)MIN(size, INT32_MAX), subject);
+    if (error->subject)
+        return error_as(ERROR_SYNTAX, error);
+    error_free(error);
+    return error_no_memory();
 }
 
 struct error *error_errno(const char *format, ...) {
@@ -51,18 +89,24 @@ struct error *error_errno(const char *format, ...) {
 }
 
 struct error *error_wrap(struct error *cause, const char *format, ...) {
-    if (!cause || cause->kind != ERROR_FAILED)
+    if (!cause || error_is_fatal(cause))
         return cause;
     va_list arguments;
     va_start(arguments, format);
     struct error *error = error_with_cause(cause->message, format, arguments);
     va_end(arguments);
+    if (!error_is_fatal(error)) {
+        error->kind = cause->kind;
+        error->subject = cause->subject;
+        cause->subject = NULL;
+    }
     error_free(cause);
     return error;
 }
 
 void error_free(struct error *error) {
-    if (error && error->kind == ERROR_FAILED) {
+    if (error && !error_is_fatal(error)) {
+        free((char *)error->subject);
         free((char *)error->message);
         free(error);
     }

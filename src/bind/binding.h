@@ -11,6 +11,8 @@
 
 /* Raises the error, if there is one, and frees it. */
 void bind_check(lua_State *L, struct error *error);
+/* Pushes the table with the message, kind and subject of the latest error: see error_kinds.lua. */
+void bind_push_last_error(lua_State *L);
 /* Registers a metatable that scripts cannot reach. */
 void bind_define_type(lua_State *L, const char *name, const luaL_Reg *metamethods);
 /* Pushes a zeroed userdata with one user value. */

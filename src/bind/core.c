@@ -83,6 +83,8 @@ int luaopen_profsh_core(lua_State *L) {
                                        bind_writers};
     bind_context(L);
     luaL_newlib(L, functions);
+    bind_push_last_error(L);
+    lua_setfield(L, -2, "last_error");
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         parts[i](L);
     return 1;

@@ -50,7 +50,7 @@ static int measure(lua_State *L) {
     struct measure found;
     struct error *error = view_measure(view, &found);
     bool are_alike = !error;
-    if (error && error->kind == ERROR_FAILED && lua_toboolean(L, 2)) {
+    if (error && error->kind == ERROR_UNLIKE_INPUTS && lua_toboolean(L, 2)) {
         error_free(error);
         error = view_leading_measure(view, &found);
     }
@@ -94,6 +94,15 @@ static int labels(lua_State *L) {
     return 1;
 }
 
+static void set_heap_dump_sections(lua_State *L, const struct source *source) {
+    lua_newtable(L);
+    for (size_t i = 0; i < source->heap_dump_count; i++) {
+        lua_pushinteger(L, source->heap_dump_sections[i]);
+        append(L);
+    }
+    lua_setfield(L, -2, "heap_dump_sections");
+}
+
 static int inputs(lua_State *L) {
     const struct profile *profile = view_profile(bind_hold_view(L, 1));
     lua_newtable(L);
@@ -104,6 +113,8 @@ static int inputs(lua_State *L) {
         bind_set_integer(L, "sections", source->section_count);
         bind_set_integer(L, "duration", source->duration ? source->duration : VALUE_NIL);
         bind_set_boolean(L, "heap_dump", source->heap_dump != NULL);
+        if (source->heap_dump)
+            set_heap_dump_sections(L, source);
         append(L);
     }
     return 1;

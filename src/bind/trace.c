@@ -74,6 +74,7 @@ static int open_traces(lua_State *L) {
                                    .keep_inputs = flag_field(L, 2, "keep_inputs"),
                                    .profiler_frames = flag_field(L, 2, "profiler_frames"),
                                    .records = flag_field(L, 2, "records"),
+                                   .skip_unreadable = flag_field(L, 2, "skip_unreadable"),
                                    .strict = flag_field(L, 2, "strict")};
     options.format = bind_string_field(L, 2, "input_format");
     options.exe = bind_string_field(L, 2, "exe");
@@ -92,7 +93,7 @@ static int open_traces(lua_State *L) {
 }
 
 static int paths_release(lua_State *L) {
-    path_list_free(luaL_checkudata(L, 1, PATHS_TYPE));
+    trace_list_free(luaL_checkudata(L, 1, PATHS_TYPE));
     return 0;
 }
 
@@ -100,11 +101,11 @@ static int paths_release(lua_State *L) {
 static int list_paths(lua_State *L) {
     size_t count;
     const char **paths = bind_check_strings(L, 1, &count);
-    path_list *traces = bind_new(L, PATHS_TYPE, sizeof *traces);
+    struct trace_list *traces = bind_new(L, PATHS_TYPE, sizeof *traces);
     bind_check(L, list_traces(paths, count, traces));
     lua_newtable(L);
-    for (size_t i = 0; i < traces->count; i++) {
-        lua_pushstring(L, traces->items[i]);
+    for (size_t i = 0; i < traces->paths.count; i++) {
+        lua_pushstring(L, traces->paths.items[i]);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;

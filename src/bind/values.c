@@ -5,8 +5,23 @@
 #include <limits.h>
 #include <math.h>
 
-static int push_message(lua_State *L) {
-    lua_pushstring(L, lua_touserdata(L, 1));
+#define LAST_ERROR_KEY "profsh.last_error"
+
+void bind_push_last_error(lua_State *L) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LAST_ERROR_KEY);
+}
+
+/* Returns the message. Scripts expect a string, so the kind is recorded beside it. */
+static int record_error(lua_State *L) {
+    const struct error *error = lua_touserdata(L, 1);
+    lua_pushstring(L, error->message);
+    bind_push_last_error(L);
+    bind_set_string(L, "kind", error_kind_name(error->kind));
+    lua_pushstring(L, error->subject);
+    lua_setfield(L, -2, "subject");
+    lua_pushvalue(L, 2);
+    lua_setfield(L, -2, "message");
+    lua_pop(L, 1);
     return 1;
 }
 
@@ -14,8 +29,8 @@ void bind_check(lua_State *L, struct error *error) {
     if (!error)
         return;
     /* If the message does not fit in memory, that error takes its place. */
-    lua_pushcfunction(L, push_message);
-    lua_pushlightuserdata(L, (void *)error->message);
+    lua_pushcfunction(L, record_error);
+    lua_pushlightuserdata(L, error);
     lua_pcall(L, 1, 1, 0);
     error_free(error);
     lua_error(L);

@@ -246,6 +246,9 @@ struct error *heap_add_threads(struct heap *heap, const char *const *names, stru
     AUTO(translation_free) struct translation translation = {0};
     TRY(decode_stacks(heap, &stacks));
     TRY(translation_init(&translation, profile, heap->file.profile));
+    if (heap->file.is_from_agent && !heap->file.is_jvmpi)
+        profile_note(profile,
+                     "this agent records where each thread was created, not what it was running");
     struct kind *kind = profile_kind(profile, "threads", columns, COUNT_OF(columns));
     AUTO(event_writer_end) struct event_writer writer = event_writer_begin(profile, kind);
     writer.source = source;

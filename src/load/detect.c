@@ -53,8 +53,9 @@ static struct error *error_unknown_format(const struct input *input) {
         return error_new("%s", input->damage);
     if (!input->head.size)
         return error_new("it is empty");
-    return error_listing_formats(
-        "offset 0: not a known trace format; if it is one, name it with --input-format");
+    const char *problem =
+        "offset 0: not a known trace format; if it is one, name it with --input-format";
+    return error_as(ERROR_NOT_A_TRACE, error_listing_formats(problem));
 }
 
 static struct error *detect_file_reader(struct input *input, const struct reader **reader) {
@@ -88,7 +89,9 @@ static struct error *open_for_reading(struct reading *reading, const struct read
     if (strcmp(reading->path, "-") != 0 && path_is_folder(reading->path)) {
         if (!*reader)
             *reader = find_folder_reader(reading->path);
-        return *reader && (*reader)->detect_folder ? NULL : error_new("it is a folder");
+        return *reader && (*reader)->detect_folder
+                   ? NULL
+                   : error_of_kind(ERROR_NOT_A_TRACE, "it is a folder");
     }
     TRY(input_open(reading->context, reading->path, &reading->input));
     TRY(*reader ? prepare_for_named_reader(reading->input, *reader)

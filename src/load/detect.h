@@ -4,8 +4,7 @@
 
 #include "profsh/stack_cache.h"
 
-#include "profsh/path.h"
-#include "profsh/readers.h"
+#include "profsh/load.h"
 
 /* Several traces in one profile. The files of a fleet have much the same names and stacks, so a
  * reader that `pools` finds them here, instead of making them anew for merging to translate. */
@@ -23,8 +22,8 @@ MUST_USE struct error *read_trace(struct context *context, const char *path,
 /* The same, into a pool. After an error that is fit only to be freed. */
 MUST_USE struct error *pool_trace(struct context *context, const char *path,
                                   const struct open_options *options, struct pool *pool);
-/* Reads each trace into `merged`. One that fails is skipped with a warning, unless `strict`. */
-MUST_USE struct error *merge_traces(struct context *context, const path_list *traces,
+/* Reads each trace into `merged`. Only a stray file of a folder is skipped by default. */
+MUST_USE struct error *merge_traces(struct context *context, const struct trace_list *list,
                                     const struct open_options *options, struct profile *merged);
 
 #endif

@@ -12,9 +12,15 @@ static bool is_companion(const char *path) {
     return false;
 }
 
+void trace_list_free(struct trace_list *list) {
+    path_list_free(&list->paths);
+    vec_free(&list->are_from_folders);
+    free(list->subfolder);
+}
+
 struct listing {
-    path_list *traces;
-    struct int_map first_paths; /* by a file's identity: 1 + its position in `traces` */
+    struct trace_list *list;
+    struct int_map first_paths; /* by a file's identity: 1 + its position in the list */
     struct int_map named;       /* the identities of files that were given by their own path */
 };
 
@@ -26,7 +32,7 @@ static void listing_free(struct listing *listing) {
 /* A file that is reached twice, through a link or a folder, counts once. Only a path that is
  * written out twice is taken to be meant. */
 static struct error *add_path(struct listing *listing, const char *path, bool is_named) {
-    path_list *traces = listing->traces;
+    path_list *traces = &listing->list->paths;
     struct stat file;
     if (strcmp(path, "-") != 0 && !stat(path, &file)) {
         uint64_t identity = hash_pair(file.st_dev, file.st_ino);
@@ -37,38 +43,51 @@ static struct error *add_path(struct listing *listing, const char *path, bool is
         TRY_ALLOC(first || int_map_put(&listing->first_paths, identity, traces->count + 1));
         TRY_ALLOC(!is_named || int_map_put(&listing->named, identity, true));
     }
+    TRY_ALLOC(vec_push(&listing->list->are_from_folders, !is_named));
     TRY_ALLOC(vec_push(traces, NULL));
     TRY_ALLOC(vec_last(traces) = mem_format("%s", path));
     return NULL;
+}
+
+/* A broken link is listed, so that reading it fails: a run would be missing. */
+static bool may_be_trace(const char *path) {
+    struct stat file;
+    if (stat(path, &file))
+        return true;
+    if (S_ISDIR(file.st_mode))
+        return find_folder_reader(path);
+    return S_ISREG(file.st_mode) && !is_companion(path);
 }
 
 static struct error *add_children(struct listing *listing, const char *folder) {
     AUTO(path_list_free) path_list children = {0};
     TRY(folder_list(folder, &children));
     bool holds_a_trace = false;
-    VEC_EACH (child, &children)
-        if (path_is_file(*child) ? !is_companion(*child)
-                                 : path_is_folder(*child) && find_folder_reader(*child)) {
+    VEC_EACH (child, &children) {
+        if (may_be_trace(*child)) {
             TRY(add_path(listing, *child, false));
             holds_a_trace = true;
+        } else if (path_is_folder(*child) && !listing->list->subfolder) {
+            TRY_ALLOC(listing->list->subfolder = mem_format("%s", *child));
         }
+    }
     return holds_a_trace ? NULL : error_new("%s: the folder holds no trace", folder);
 }
 
-struct error *list_traces(const char *const *paths, size_t count, path_list *traces) {
-    AUTO(listing_free) struct listing listing = {.traces = traces};
+struct error *list_traces(const char *const *paths, size_t count, struct trace_list *list) {
+    AUTO(listing_free) struct listing listing = {.list = list};
     for (size_t i = 0; i < count; i++) {
         bool is_collection =
             strcmp(paths[i], "-") != 0 && path_is_folder(paths[i]) && !find_folder_reader(paths[i]);
         TRY(is_collection ? add_children(&listing, paths[i]) : add_path(&listing, paths[i], true));
     }
-    return traces->count ? NULL : error_new("no trace was given");
+    return list->paths.count ? NULL : error_new("no trace was given");
 }
 
-static struct error *load_traces(struct context *context, const path_list *traces,
+static struct error *load_traces(struct context *context, const struct trace_list *traces,
                                  const struct open_options *options, struct profile **profile) {
-    if (traces->count == 1)
-        return read_trace(context, traces->items[0], options, profile);
+    if (traces->paths.count == 1)
+        return read_trace(context, traces->paths.items[0], options, profile);
     TRY_ALLOC(*profile = profile_create());
     struct error *error = merge_traces(context, traces, options, *profile);
     if (error)
@@ -76,7 +95,7 @@ static struct error *load_traces(struct context *context, const path_list *trace
     return error;
 }
 
-static struct error *load_with_mapping(struct context *context, const path_list *traces,
+static struct error *load_with_mapping(struct context *context, const struct trace_list *traces,
                                        const struct open_options *options,
                                        struct profile **profile) {
     AUTO(java_mapping_free) struct java_mapping *mapping = NULL;
@@ -90,10 +109,15 @@ static struct error *load_with_mapping(struct context *context, const path_list 
     return error;
 }
 
-static struct error *finish(struct profile *profile, const struct open_options *options) {
+static struct error *finish(struct profile *profile, const struct trace_list *traces,
+                            const struct open_options *options) {
+    if (traces->subfolder)
+        profile_note(profile, "folders within a folder, such as %s, are not read; name them too",
+                     traces->subfolder);
     if (!options->profiler_frames)
         TRY(profile_charge_callers(profile));
-    return profile_join_kinds(profile);
+    TRY(profile_join_kinds(profile));
+    return profile_check(profile);
 }
 
 static bool has_sums(const struct profile *profile) {
@@ -105,13 +129,13 @@ static bool has_sums(const struct profile *profile) {
 
 struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                            const struct open_options *options, struct profile **profile) {
-    AUTO(path_list_free) path_list traces = {0};
+    AUTO(trace_list_free) struct trace_list traces = {0};
     TRY(list_traces(paths, count, &traces));
     progress_begin(context, "reading");
     struct error *error = options->mapping ? load_with_mapping(context, &traces, options, profile)
                                            : load_traces(context, &traces, options, profile);
     if (!error)
-        error = finish(*profile, options);
+        error = finish(*profile, &traces, options);
     if (!error && has_sums(*profile))
         error = remember_fleet(*profile, paths, count, options, context->jobs);
     if (error)

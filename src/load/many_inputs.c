@@ -14,6 +14,7 @@
 struct merger {
     struct context *context;
     const path_list *traces;
+    const bool *are_from_folders;
     const struct open_options *options;
     struct profile *merged;
     struct event_sums sums;
@@ -33,16 +34,33 @@ static bool is_fleet(const struct merger *merger) {
     return merger->traces->count > FLEET_SIZE;
 }
 
-static bool can_skip(const struct merger *merger, const struct error *error) {
-    return !merger->options->strict && error->kind == ERROR_FAILED;
+/* A folder may hold a log or a README beside its traces. Whatever else cannot be read would leave
+ * the result short, so it fails the run unless the user has asked to go on. */
+static bool can_skip(const struct merger *merger, size_t index, const struct error *error) {
+    if (merger->options->strict || error_is_fatal(error))
+        return false;
+    return merger->options->skip_unreadable ||
+           (error->kind == ERROR_NOT_A_TRACE && merger->are_from_folders[index]);
+}
+
+static struct error *with_advice(const struct merger *merger, struct error *error) {
+    if (merger->options->strict || error_is_fatal(error))
+        return error;
+    struct error *advised = error_of_kind(
+        error->kind, "%s. To go on without it, give --skip-unreadable", error->message);
+    error_free(error);
+    return advised;
 }
 
 /* A file that is skipped gives a profile with only the warning. */
-static struct error *read_or_skip(const struct merger *merger, const char *path,
+static struct error *read_or_skip(const struct merger *merger, size_t index,
                                   struct profile **part) {
+    const char *path = merger->traces->items[index];
     struct error *error = read_trace(merger->context, path, merger->options, part);
-    if (!error || !can_skip(merger, error))
-        return error;
+    if (!error)
+        return NULL;
+    if (!can_skip(merger, index, error))
+        return with_advice(merger, error);
     if ((*part = profile_create()))
         profile_warn(*part, "%s (skipped)", error->message);
     error_free(error);
@@ -50,11 +68,11 @@ static struct error *read_or_skip(const struct merger *merger, const char *path,
 }
 
 static struct error *read_apart(const struct merger *merger, struct run run, struct profile **all) {
-    TRY(read_or_skip(merger, merger->traces->items[run.first], all));
+    TRY(read_or_skip(merger, run.first, all));
     for (size_t i = 1; i < run.count; i++) {
         const char *path = merger->traces->items[run.first + i];
         AUTO(profile_release) struct profile *part = NULL;
-        TRY(read_or_skip(merger, path, &part));
+        TRY(read_or_skip(merger, run.first + i, &part));
         TRY(error_wrap(profile_absorb(*all, &part, ABSORB_SHARE), "%s", path));
     }
     return NULL;
@@ -74,7 +92,7 @@ static struct error *read_pooled(const struct merger *merger, struct run run,
 static struct error *read_run(const struct merger *merger, struct run run, struct profile **all) {
     if (run.count > 1) {
         struct error *error = read_pooled(merger, run, all);
-        if (!error || error->kind != ERROR_FAILED)
+        if (!error || error_is_fatal(error))
             return error;
         error_free(error); /* the bad file has left its names in the pool, so start again */
     }
@@ -165,11 +183,13 @@ static void merger_free(struct merger *merger) {
     event_sums_free(&merger->sums);
 }
 
-struct error *merge_traces(struct context *context, const path_list *traces,
+struct error *merge_traces(struct context *context, const struct trace_list *list,
                            const struct open_options *options, struct profile *merged) {
+    const path_list *traces = &list->paths;
     AUTO(merger_free)
     struct merger merger = {.context = context,
                             .traces = traces,
+                            .are_from_folders = list->are_from_folders.items,
                             .options = options,
                             .merged = merged,
                             .lock = PTHREAD_MUTEX_INITIALIZER,

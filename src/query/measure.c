@@ -60,20 +60,22 @@ static struct error *check_metric(const struct view *view, const char *name) {
         VEC_EACH (spec, &(*kind)->columns)
             if (spec->is_metric && is_chosen_kind(view, *kind))
                 choices_add(&choices, spec->name);
-    return choices_error(&choices, view->kind_name ? "this kind of event has no metric"
-                                                   : "the trace has no metric");
+    const char *problem =
+        view->kind_name ? "this kind of event has no metric" : "the trace has no metric";
+    return error_as(ERROR_NOT_APPLICABLE, choices_error(&choices, problem));
 }
 
 static struct error *explain_missing_measure(const struct view *view) {
     for (size_t i = 0; i < view->metric_count; i++)
         TRY(check_metric(view, view->metrics[i]));
     if (view->metric_count > 1)
-        return error_new("'%s' and '%s' are not metrics of one kind of event; make a table for "
-                         "each and join them",
-                         view->metrics[0], view->metrics[view->metric_count - 1]);
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "'%s' and '%s' are not metrics of one kind of event; make a table for "
+                             "each and join them",
+                             view->metrics[0], view->metrics[view->metric_count - 1]);
     if (view->at != VALUE_NIL)
         TRY(check_metric(view, "live_bytes"));
-    return error_new("the trace holds no events to sum");
+    return error_of_kind(ERROR_NOT_APPLICABLE, "the trace holds no events to sum");
 }
 
 /* Of two kinds that have the metrics, the one with the higher score is summed, or else the first.
@@ -295,7 +297,7 @@ size_t measure_inputs_left_out(const struct measure *measure, const struct profi
 struct error *view_metric(struct view *view, const char *const *names, size_t count,
                           struct view **result) {
     if (count > METRIC_LIMIT)
-        return error_new("one view is limited to %d metrics", METRIC_LIMIT);
+        return error_of_kind(ERROR_TOO_LARGE, "one view is limited to %d metrics", METRIC_LIMIT);
     AUTO(view_release) struct view *child = NULL;
     TRY(view_derive(view, &child));
     const char **kept = arena_alloc(&child->own.arena, count * sizeof *kept);
@@ -352,7 +354,8 @@ static struct error *explain_missing_kind(const struct profile *profile, const c
     struct choices choices = {.wanted = text_of(name)};
     VEC_EACH (kind, &profile->kinds)
         choices_add(&choices, (*kind)->name);
-    return choices_error(&choices, "the trace has no kind of event");
+    return error_as(ERROR_NOT_APPLICABLE,
+                    choices_error(&choices, "the trace has no kind of event"));
 }
 
 struct error *view_kind(struct view *view, const char *name, struct view **result) {

@@ -29,8 +29,9 @@ struct error *regex_compile(struct text pattern, struct regex **compiled) {
     regex->code = pcre2_compile((PCRE2_SPTR)pattern.data + 1, pattern.size - 2,
                                 PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
     if (!regex->code)
-        return error_wrap(regex_error(code), "bad regular expression %.*s, at character %zu",
-                          TEXT_ARGS(pattern), offset + 1);
+        return error_wrap(error_as_syntax(regex_error(code), pattern.data, pattern.size),
+                          "bad regular expression %.*s, at character %zu", TEXT_ARGS(pattern),
+                          offset + 1);
     TRY_ALLOC(regex->match = pcre2_match_data_create_from_pattern(regex->code, NULL));
     return NULL;
 }
@@ -60,8 +61,9 @@ struct error *regex_replace(struct regex *regex, struct text subject, struct tex
         if (status == PCRE2_ERROR_NOMEMORY && size > offered && size != PCRE2_UNSET)
             continue;
         if (status < 0)
-            return error_wrap(regex_error(status), "bad replacement '%.*s'",
-                              TEXT_ARGS(replacement));
+            return error_wrap(
+                error_as_syntax(regex_error(status), replacement.data, replacement.size),
+                "bad replacement '%.*s'", TEXT_ARGS(replacement));
         buffer_add(out, (struct text){result, size});
         TRY_ALLOC(!out->failed);
         return NULL;

@@ -48,9 +48,10 @@ static struct error *find_field_of_all(const struct scan *scan, const char *name
     VEC_EACH (own, &scan->kind->contributions)
         if (field->origin == FIELD_COLUMN && own->events &&
             !column_set_has(&own->columns, (size_t)field->column))
-            return error_new("the events of %s have no field '%s', unlike those of other inputs",
-                             profile_chars(profile, profile->sources.items[own->source].path),
-                             name);
+            return error_of_kind(
+                ERROR_NOT_APPLICABLE,
+                "the events of %s have no field '%s', unlike those of other inputs",
+                profile_chars(profile, profile->sources.items[own->source].path), name);
     return NULL;
 }
 
@@ -117,11 +118,12 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
     bool is_chosen_kind = view->part && !strcmp(view->kind_name, kind->name);
     scan->columns.part = is_chosen_kind ? kind_find_column(kind, EVENT_FIELD) : -1;
     if (kind->shape == STACKS_ARCS && view->needs_stacks)
-        return error_new("%s needs stacks, but this trace has only caller-callee arcs",
-                         view->needs_stacks);
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "%s needs stacks, but this trace has only caller-callee arcs",
+                             view->needs_stacks);
     for (const struct filter *filter = view->filters; filter; filter = filter->earlier) {
         if (scan->filters.count == FILTER_LIMIT)
-            return error_new("a view is limited to %d filters", FILTER_LIMIT);
+            return error_of_kind(ERROR_TOO_LARGE, "a view is limited to %d filters", FILTER_LIMIT);
         TRY_ALLOC(vec_push(&scan->filters, (struct bound_filter){.filter = filter}));
         TRY(bind_filter(scan, &vec_last(&scan->filters)));
     }
@@ -129,7 +131,8 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
         TRY(scan_require_field(scan, "time"));
     if (view->at != VALUE_NIL && scan->columns.live_bytes >= 0 &&
         (scan->columns.freed < 0 || scan->columns.time < 0 || scan->columns.alloc_bytes < 0))
-        return error_new("at: this trace does not record when memory was allocated and freed");
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "at: this trace does not record when memory was allocated and freed");
     if (kind->summed && (!(flags & SCAN_SUMS_SUFFICE) || filters_need_single_events(scan)))
         TRY(profile_load_single_events(view->context, view->profile));
     return kind->snapshot && scan->columns.section >= 0 ? choose_snapshots(scan) : NULL;

@@ -134,5 +134,6 @@ struct error *explain_unlike_inputs(const struct view *view) {
     if (!metrics.size && !kinds.size)
         buffer_add(&text, TEXT(". They share no metric"));
     TRY_ALLOC(!text.failed);
-    return error_new("the inputs do not measure the same thing: %s", text.data);
+    return error_of_kind(ERROR_UNLIKE_INPUTS, "the inputs do not measure the same thing: %s",
+                         text.data);
 }

@@ -99,7 +99,7 @@ static struct error *explain_missing_field(const struct view *view, const struct
         choices_add(&choices, label->name);
     choices_add(&choices, "section");
     choices_add(&choices, "input");
-    return choices_error(&choices, problem);
+    return error_as(ERROR_NOT_APPLICABLE, choices_error(&choices, problem));
 }
 
 bool view_counts_calls(const struct view *view, const struct kind *kind) {

@@ -64,7 +64,7 @@ static struct error *read_symbol_list(struct module_names *module, char **text) 
         error = error_wrap(input_read_text(input, text), "%s", image->file);
     if (!error && !is_symbol_list(text_of(*text)))
         error = error_new("%s: no line starts with an address in hex", image->file);
-    if (error && error->kind != ERROR_FAILED)
+    if (error && error_is_fatal(error))
         return error;
     module->unread = error;
     return NULL;

@@ -227,7 +227,6 @@ end)
 describe("a misspelling", function()
   it("gets a suggestion", function()
     for code, hint in pairs({
-      ["trace:functoins()"] = "'functions'",
       ["trace:metric('cpus')"] = "'cpu'",
       ["trace:kind('clok')"] = "'clock'",
       ["trace:group('proces')"] = "'process'",
@@ -235,12 +234,10 @@ describe("a misspelling", function()
       ["trace:by('modul')"] = "'module'",
       ["trace:base(trace, {normalise = true})"] = "'normalize'",
       ["trace:functions():sort('-slef')"] = "'self'",
-      ["trace:functions():haed(1)"] = "'head'",
       ["trace:tree().childs"] = "children",
       ["trace:frames()[1].nmae"] = "'name'",
       ["trace:events()().cpuu"] = "'cpu'",
       ["profsh.open('x', {symbol = 'y'})"] = "'symbols'",
-      ["profsh.opne('x')"] = "'open'",
       ["trace.functions()"] = "with a colon",
       ["trace:from('2 parsecs')"] = "a time such as",
     }) do

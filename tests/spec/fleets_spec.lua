@@ -115,13 +115,14 @@ describe("a fleet", function()
     end
   end)
 
-  it("skips a bad file with a warning that stays in the export, or fails under --strict", function()
+  it("fails for a bad file, or skips it with a warning that stays in the export", function()
     local bad, path =
       support.temp_file("bad.pb.gz", "\0\1\2 no trace"), support.temp_folder() .. "/x.pb.gz"
-    local strict = support.profsh({ "export", "--strict", "-o", path, "--inputs", list, bad })
-    equal({ strict.status, profsh.is_file(path) }, { 1, false })
-    contains(strict.stderr, bad)
-    local _, said = support.output({ "export", "-o", path, "--inputs", list, bad })
+    local failed = support.profsh({ "export", "-o", path, "--inputs", list, bad })
+    equal({ failed.status, profsh.is_file(path) }, { 1, false })
+    support.matches(failed.stderr, "bad.pb.gz.*%-%-skip%-unreadable")
+    local _, said =
+      support.output({ "export", "--skip-unreadable", "-o", path, "--inputs", list, bad })
     support.matches(said, "warning: [^\n]*bad.pb.gz[^\n]*skipped")
     local total, repeated = support.output({ "-e", "trace:total()", path })
     equal(total, "7260\n")
@@ -152,7 +153,7 @@ describe("a fleet", function()
         equal(row.total, profsh.open(row.input):total())
       end
       table.insert(files, 70, bad)
-      local listed, said = support.output({ "info", table.unpack(files) })
+      local listed, said = support.output({ "info", "--skip-unreadable", table.unpack(files) })
       support.matches(said, "bad.pb[^\n]*location that the profile lacks[^\n]*skipped")
       assert(not listed:find("odd.so", 1, true))
       files[70] = paths[5]

@@ -27,11 +27,14 @@ local function documented(class_name, only_functions)
   return sorted(names)
 end
 
---- An object answers a wrong name with the list of right ones.
+--- A wrong name is explained with the list of right ones: at once for a field, and for a method
+--- when it is called.
 local function members_of(object)
-  local problem = support.raises(function()
+  local function look_up()
     return object.zzzzzz
-  end, "here are: ")
+  end
+  local _, problem = pcall(look_up)
+  problem = problem or require("profsh.missing_members").explain(look_up)
   local names = {}
   for name in problem:match("here are: (.*)"):gmatch("[%w_]+") do
     table.insert(names, name)

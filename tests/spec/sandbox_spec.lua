@@ -100,9 +100,8 @@ describe("the sandbox", function()
   end)
 
   it("shares no table with the library", function()
-    local code = "print(getmetatable(''), getmetatable(trace), getmetatable(_G), "
-      .. "(pcall(function() return trace.__gc end)))"
-    equal(run(code).stdout, "nil\tnil\tnil\tfalse\n")
+    local code = "print(getmetatable(''), getmetatable(trace), getmetatable(_G), " .. "trace.__gc)"
+    equal(run(code).stdout, "nil\tnil\tnil\tnil\n")
     contains(run("string.find, profsh.format.value = nil show(trace:functions())").stdout, "parse")
     equal(run("local m = {} print(getmetatable(setmetatable({}, m)) == m)").stdout, "true\n")
     refuses("setmetatable({}, {__gc = print})", "finalizers")

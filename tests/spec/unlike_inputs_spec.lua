@@ -140,6 +140,34 @@ describe("the default metric", function()
   end)
 end)
 
+describe("a folder", function()
+  local function folder_with(name, content)
+    return support.temp_folder({ ["a.folded"] = "main;f 5\n", [name] = content })
+  end
+
+  it("may hold files that are no traces, and says so", function()
+    local folder = folder_with("README", "Recorded on Monday.\n")
+    local shown, said = support.output({ "-e", "trace:total()", folder })
+    equal(shown, "5\n")
+    support.matches(said, "warning: [^\n]*README[^\n]*skipped")
+    refusal("--strict", folder)
+    refusal(folder .. "/a.folded", folder .. "/README")
+    contains(select(2, support.output({ "top", folder_with("old/b", "main;f 1\n") })), "/old")
+  end)
+
+  it("fails for a trace that is empty, cut short, foreign or gone", function()
+    local whole = support.read(support.data("pprof/go-cpu.pb.gz"))
+    for _, content in ipairs({ "", whole:sub(1, #whole // 2), "\4\34\77\24 compressed" }) do
+      local folder = folder_with("b", content)
+      contains(refusal(folder), "--skip-unreadable")
+      equal(total("--skip-unreadable", folder), 5)
+    end
+    local folder = folder_with(".hidden", "")
+    support.run({ "ln", "-s", "nowhere", folder .. "/b.folded" })
+    contains(refusal(folder), "b.folded")
+  end)
+end)
+
 describe("a file that is reached twice", function()
   it("counts once, unless its path is given twice", function()
     local folder = support.temp_folder({ ["a.folded"] = "main 5\n" })

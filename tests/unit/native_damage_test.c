@@ -38,7 +38,7 @@ static bool loads(struct context *context, const char *path, const struct open_o
     AUTO(vec_free) id_list chains = {0};
     struct error *error = load_profile(context, &path, 1, options, &profile);
     if (error) {
-        CHECK_INT(error->kind, ERROR_FAILED);
+        CHECK(error->kind == ERROR_FAILED || error->kind == ERROR_NOT_A_TRACE);
         error_free(error);
         return false;
     }

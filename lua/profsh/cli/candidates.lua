@@ -90,8 +90,8 @@ local FIXED = {
 ---@return string[], boolean
 function candidates.values(placeholder, trace)
   if trace and FROM_TRACE[placeholder] then
-    local has_them, values = pcall(FROM_TRACE[placeholder], trace)
-    return has_them and values or {}, false
+    local if_applicable = require("profsh.error_kinds").if_applicable
+    return if_applicable(FROM_TRACE[placeholder], trace) or {}, false
   elseif placeholder == "VIEW" or placeholder == "SCRIPT" then
     return path.names(placeholder == "VIEW" and "views" or nil), false
   elseif placeholder == "FORMAT" then

@@ -1,6 +1,7 @@
 -- Runs Lua under guard, and words its errors for the user: at the line of their own script,
 -- without the library's insides. PROFSH_TRACEBACK=1 shows those too.
 local embedded = require("profsh.embedded")
+local error_kinds = require("profsh.error_kinds")
 local interrupts = require("profsh.interrupts")
 local messages = require("profsh.messages")
 local path = require("profsh.script.search_path")
@@ -22,7 +23,7 @@ end
 --- The frames of the user's code on the stack, innermost first.
 local function user_frames()
   local frames = {}
-  for level = 3, LEVELS_SEARCHED do
+  for level = 4, LEVELS_SEARCHED do
     local frame = debug.getinfo(level, "Sl")
     if not frame then
       break
@@ -37,17 +38,8 @@ local function user_frames()
   return frames
 end
 
---- Gives plain data: once the guard has ended, no code of the script may run.
-local function describe(problem)
-  if messages.is_failure(problem) then
-    local message = problem.message and tostring(problem.message)
-    return { status = math.tointeger(problem.status) or 1, message = message }
-  elseif type(problem) ~= "string" then
-    problem = require("profsh.render.inspect")(problem)
-  end
-  if os.getenv("PROFSH_TRACEBACK") then
-    return debug.traceback(problem, 2)
-  end
+--- The message with its place in the user's code, and that place's callers.
+local function locate(problem)
   local frames, first = user_frames(), 1
   problem = errors.without_own_place(problem)
   for index, frame in ipairs(frames) do
@@ -63,24 +55,49 @@ local function describe(problem)
   return table.concat(lines, "\n")
 end
 
---- How the core quotes text that it cannot parse.
-local MALFORMED = {
-  "in the expression '(.-)': ",
-  "bad regular expression (/.*/), at character",
-  "bad replacement '(.*)'",
-}
+---@class profsh.Outcome
+---@field status integer
+---@field message? string
+---@field kind? profsh.ErrorKind
+---@field subject? string
 
---- A script passes its options on unseen, so only the error tells that the user mistyped one.
-local function blames_command_line(message)
-  for _, pattern in ipairs(MALFORMED) do
-    local quoted = message:match(pattern)
-    for _, typed in ipairs(quoted and path.command_line and path.command_line.texts or {}) do
-      if typed:find(quoted, 1, true) then
-        return true
-      end
+--- The handler for errors. It returns plain data, since no code of the script may run once the
+--- guard has ended.
+---@return profsh.Outcome
+local function describe(problem)
+  local kind, subject = error_kinds.of(problem)
+  local outcome =
+    { status = 1, kind = kind, subject = type(subject) == "string" and subject or nil }
+  if messages.is_failure(problem) then
+    outcome.status = math.tointeger(problem.status) or 1
+    outcome.message = problem.message and tostring(problem.message)
+    return outcome
+  elseif type(problem) ~= "string" then
+    problem = require("profsh.render.inspect")(problem)
+  end
+  local failed = debug.getinfo(3, "f") -- level 2 is the C function that calls this handler
+  local missing = failed and require("profsh.missing_members").explain(failed.func)
+  if missing then
+    problem = problem .. ": " .. missing
+  end
+  outcome.message = os.getenv("PROFSH_TRACEBACK") and debug.traceback(problem, 2) or locate(problem)
+  return outcome
+end
+
+--- Whether malformed text came from the command line, perhaps through a script's option.
+local function was_typed(text)
+  for _, typed in ipairs(path.command_line and path.command_line.texts or {}) do
+    if typed:find(text, 1, true) then
+      return true
     end
   end
   return false
+end
+
+---@param outcome profsh.Outcome
+local function status_of(outcome)
+  local is_usage = outcome.kind == "syntax" and outcome.subject and was_typed(outcome.subject)
+  return is_usage and 2 or outcome.status
 end
 
 --- Calls `work`, reports what goes wrong, and gives the exit status: what `work` gives, or else 0.
@@ -100,19 +117,16 @@ function errors.guard(work, reword)
   elseif outcome == "interrupted" then
     return errors.INTERRUPTED
   end
-  local failure = type(result) == "table" and result or { status = 1, message = tostring(result) }
-  local message = failure.message
-  if
-    message
-    and was_capped
-    and (message:find("not enough memory") or message:find("out of memory"))
-  then
-    message = "the sandbox ran out of memory; allow more with --sandbox-memory SIZE"
+  -- Lua calls no handler when it runs out of memory.
+  local failure = type(result) == "table" and result
+    or { status = 1, message = tostring(result), kind = error_kinds.of(result) }
+  if was_capped and failure.kind == "no_memory" then
+    failure.message = "the sandbox ran out of memory; allow more with --sandbox-memory SIZE"
   end
-  if message then
-    messages.report("error", reword and reword(message) or message)
+  if failure.message then
+    messages.report("error", reword and reword(failure.message) or failure.message)
   end
-  return message and blames_command_line(message) and 2 or failure.status
+  return status_of(failure)
 end
 
 return errors

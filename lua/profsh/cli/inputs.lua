@@ -27,7 +27,7 @@ Inputs.__index = Inputs
 local function on_behalf_of_user(prefix, work, ...)
   local ok, result = pcall(work, ...)
   if not ok and type(result) == "string" then
-    messages.fail(1, prefix .. require("profsh.cli.errors").without_own_place(result))
+    messages.fail_for(result, prefix .. require("profsh.cli.errors").without_own_place(result))
   end
   return ok and result or error(result, 0)
 end
@@ -254,7 +254,7 @@ function Inputs:doubts()
   return doubts.of_runs(runs)
 end
 
---- A bad file among several may be skipped, but a word that names nothing is a mistake.
+--- A word that names nothing may be a mistyped script, so it is never skipped.
 ---@private
 function Inputs:require_words()
   for _, word in ipairs(#self.paths > 1 and self.words or {}) do

@@ -30,6 +30,7 @@ local GROUPS = {
     { "--keep-inputs", "Read the single events of over 100 inputs now, not on first need" },
     { "--profiler-frames", "Keep a profiler's own frames in allocations, waits and I/O" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
+    { "--skip-unreadable", "Go on, with a warning, if one of several traces cannot be read" },
     { "--strict", "Fail on a warning, or on a matcher that matches nothing" },
   },
   {

@@ -22,11 +22,11 @@ local parse = {}
 
 local function quantity(wanted_unit, description)
   return function(text)
-    local ok, value, unit = pcall(require("profsh.units").parse, text)
-    if ok and value and wanted_unit == "ratio" and not unit then
+    local value, unit = require("profsh.units").parse(text)
+    if value and wanted_unit == "ratio" and not unit then
       return value / 100
     end
-    return ok and (not unit or unit == wanted_unit) and value or nil, description
+    return (not unit or unit == wanted_unit) and value or nil, description
   end
 end
 

@@ -11,17 +11,13 @@ local open_heaps = setmetatable({}, { __mode = "v" })
 
 --- The trace's dumps, as {input, path, section, last_section}.
 local function list(trace)
-  local found, inputs, numbers = {}, core.inputs(trace), {}
-  for index, input in ipairs(inputs) do
-    numbers[input.path] = numbers[input.path] or input.heap_dump and index
-  end
-  for _, fact in ipairs(core.facts(trace)) do
-    local input = fact.name == "heap dump" and numbers[fact.input]
-    if input then
-      local section, last = math.tointeger(fact.value:match("%d+")), inputs[input].sections - 1
+  local found = {}
+  for index, input in ipairs(core.inputs(trace)) do
+    for _, section in ipairs(input.heap_dump_sections or {}) do
+      local last = input.sections - 1
       table.insert(
         found,
-        { input = input, path = fact.input, section = section, last_section = last }
+        { input = index, path = input.path, section = section, last_section = last }
       )
     end
   end
@@ -71,7 +67,11 @@ function dumps.chosen(trace)
     chosen = is_selected(dump, sections) and dump or chosen
   end
   if #all == 0 then
-    arguments.fail("the trace holds no heap dump; `jcmd PID GC.heap_dump FILE` writes one")
+    local advice = "`jcmd PID GC.heap_dump FILE` writes one"
+    require("profsh.error_kinds").raise(
+      "not_applicable",
+      "the trace holds no heap dump; " .. advice
+    )
   end
   return open(trace, chosen or arguments.fail("the chosen sections hold no heap dump"))
 end

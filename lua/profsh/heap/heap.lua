@@ -10,7 +10,10 @@ local heaps, methods = {}, {}
 local Heap = { __name = "profsh.Heap" }
 
 function Heap.__index(_, name)
-  return methods[name] or arguments.unknown("a heap has no method", name, arguments.keys(methods))
+  if not methods[name] then
+    require("profsh.missing_members").record("a heap has no method", name, methods)
+  end
+  return methods[name]
 end
 
 function Heap:__tostring()
@@ -210,7 +213,11 @@ function methods:threads()
     local text = objects.number_in(self, name) and name:value(1000)
     names[index] = type(text) == "string" and text:gsub("%z", "") or ""
   end
-  return as_own_trace(self, core.heap_threads(self.handle, names))
+  local threads = as_own_trace(self, core.heap_threads(self.handle, names))
+  for _, note in ipairs(core.messages(threads, false)) do
+    require("profsh.messages").note(note)
+  end
+  return threads
 end
 
 local LONGEST_SHOWN = 200

@@ -1,5 +1,6 @@
 -- The parts into which pictures divide a trace.
 local core = require("profsh.core")
+local error_kinds = require("profsh.error_kinds")
 
 local views = {}
 
@@ -78,8 +79,8 @@ function views.metrics(trace, limit)
         and not (is_home and (metric.name == current[1] or metric.alias == current[1]))
       then
         local view = trace:kind(kind.name):metric(metric.name)
-        local applies, total = pcall(view.total, view) -- a filter may not suit this kind
-        local has_cost = applies and (total ~= 0 or core.state(trace).is_difference)
+        local total = error_kinds.if_applicable(view.total, view) -- a filter may not suit it
+        local has_cost = total and (total ~= 0 or core.state(trace).is_difference)
         local name = is_home and metric.name or ("%s (%s)"):format(metric.name, kind.name)
         metrics[#metrics + 1] = has_cost and { name = name, trace = view } or nil
       end

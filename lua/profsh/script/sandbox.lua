@@ -22,8 +22,8 @@ local sandbox = {}
 local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION show check]]
-local HARMLESS_PROFSH =
-  "align merge pair_functions builder table version kind_of doubts parse_amount usage note"
+local HARMLESS_PROFSH = [[align builder doubts error_kind if_applicable kind_of merge note
+  pair_functions parse_amount table usage version]]
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false

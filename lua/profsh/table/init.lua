@@ -31,14 +31,27 @@ local function state_of(rows)
   return states[rows] or arguments.fail("a table's methods are called with a colon: rows:head(5)")
 end
 
---- A table like `rows`, but for `changes` to its state.
+local function copy_of(map)
+  local copy = {}
+  for key, value in pairs(map) do
+    copy[key] = value
+  end
+  return copy
+end
+
+--- A table like `rows`, but for `changes` to its state. It has its own columns and facts, so that a
+--- script can change those without changing `rows`.
 local function derive(rows, changes, columns)
   for key, value in pairs(state_of(rows)) do
     if changes[key] == nil and key ~= "names" then
       changes[key] = value
     end
   end
-  return new(columns or rows.columns, rows.facts, changes)
+  local own_columns = {}
+  for index, column in ipairs(columns or rows.columns) do
+    own_columns[index] = copy_of(column)
+  end
+  return new(own_columns, rows.facts and copy_of(rows.facts), changes)
 end
 
 local function stored_row(state, index)
@@ -81,7 +94,10 @@ end
 
 function Table:__index(key)
   if type(key) ~= "number" then
-    return methods[key] or arguments.unknown("a table has no method", key, arguments.keys(methods))
+    if not methods[key] then
+      require("profsh.missing_members").record("a table has no method", key, methods)
+    end
+    return methods[key]
   end
   local state, index = states[self], math.tointeger(key)
   if not index or index < 1 or index > state.count then
@@ -148,7 +164,9 @@ function methods:sort(...)
     local index, direction = column_index(self, name), sign == "-" and -1 or 1
     local native = self.columns[index].unit ~= "stack" and state.native[state.readers[index]]
     keys[rank] = index * direction
-    native_keys[#native_keys + 1] = native and native * direction or nil
+    if native then
+      table.insert(native_keys, native * direction)
+    end
   end
   if #keys == 0 then
     arguments.fail('sort takes a column, as in sort("-self")')
@@ -179,7 +197,9 @@ function methods:filter(keeps)
   arguments.expect(keeps, "function", "a filter")
   local state, kept = state_of(self), {}
   for index, row in ipairs(self) do
-    kept[#kept + 1] = keeps(row) and stored_row(state, index) or nil
+    if keeps(row) then
+      table.insert(kept, stored_row(state, index))
+    end
   end
   return derive(self, { order = pack_order(kept), count = #kept })
 end

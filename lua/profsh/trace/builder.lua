@@ -29,8 +29,10 @@ local Builder = {}
 local BUILDER = {
   __name = "profsh.Builder",
   __index = function(_, name)
+    if not Builder[name] then
+      require("profsh.missing_members").record("a builder has no method", name, Builder)
+    end
     return Builder[name]
-      or arguments.unknown("a builder has no method", name, arguments.keys(Builder))
   end,
 }
 

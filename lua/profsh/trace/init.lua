@@ -54,8 +54,10 @@ for _, part in ipairs(PARTS) do
 end
 
 core.define_trace(function(_, name)
+  if not trace.methods[name] then
+    require("profsh.missing_members").record("a trace has no method", name, trace.methods)
+  end
   return trace.methods[name]
-    or arguments.unknown("a trace has no method", name, arguments.keys(trace.methods))
 end, function(self)
   if core.is_closed(self) then
     return "closed trace"
@@ -75,6 +77,7 @@ local OPTIONS = {
   "mapping",
   "profiler_frames",
   "records",
+  "skip_unreadable",
   "strict",
   "symbols",
   "sysroot",

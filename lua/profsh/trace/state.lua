@@ -107,14 +107,10 @@ function trace_state.check_whole_tree(root)
   if not trace then
     return
   end
-  local fits, problem = pcall(trace.events, trace, { order = "file" }) -- inverts every stack
-  if not fits then
-    local limit = tostring(problem):match("more than the limit of %d+ frames")
-    error(
-      limit and ("a bottom-up tree cannot be shown whole with %s; give --limit N"):format(limit)
-        or problem,
-      0
-    )
+  local catch = require("profsh.error_kinds").catch
+  local _, problem = catch("too_large", core.events, trace, false) -- inverts every stack
+  if problem then
+    arguments.fail("a bottom-up tree cannot be shown whole; give --limit N (%s)", problem)
   end
 end
 

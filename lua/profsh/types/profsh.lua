@@ -20,6 +20,7 @@ profsh = {}
 ---@field input_format? string A built-in or a Lua reader, instead of detection.
 ---@field keep_inputs? boolean Read the single events of over 100 inputs now, not on first need.
 ---@field jobs? integer Worker threads, from now on.
+---@field skip_unreadable? boolean One of several traces that cannot be read is only a warning.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
 ---@field profiler_frames? boolean Keep a profiler's own frames in allocations, waits and I/O.
 ---@field records? boolean An Android trace also keeps its raw records, as the kind "records".
@@ -46,6 +47,22 @@ function profsh.merge(traces) end
 ---@param spec {columns: (string|table)[], rows?: table[], facts?: profsh.Facts}
 ---@return profsh.Table
 function profsh.table(spec) end
+
+---@alias profsh.ErrorKind string
+
+--- The kind of the error that `pcall` has just caught, if it came from profsh and has one:
+--- "not_applicable" (the trace lacks a field, a metric or stacks), "unlike_inputs", "not_a_trace",
+--- "syntax", "too_large", "no_memory", "interrupted", or "failed" for any other bad input.
+---@param problem any
+---@return profsh.ErrorKind?
+function profsh.error_kind(problem) end
+
+--- Calls `work` with the arguments, and returns its results. If the trace lacks what `work` asks
+--- for, it returns nil and the reason instead. Any other error is raised as usual.
+---@param work function
+---@param ... any
+---@return any ...
+function profsh.if_applicable(work, ...) end
 
 --- Views of the traces that all sum the same thing, so that their numbers can be compared. It is an
 --- error if they measure unlike things and no shared metric was chosen.

@@ -9,9 +9,11 @@ local function show_kind(trace, kind, is_current)
   for _, metric in ipairs(kind.metrics) do
     local section = SECTIONS[metric.name] or SECTIONS[metric.alias]
     if section then
-      return require("report." .. section).show(trace:kind(kind.name))
+      require("report." .. section).show(trace:kind(kind.name))
+      return
     elseif metric.name == "threads" and trace:metric("threads"):has("deadlock") then
-      return require("report.locks").show_deadlocks(trace)
+      require("report.locks").show_deadlocks(trace)
+      return
     end
   end
   local rows = not is_current and trace:kind(kind.name):functions()
@@ -26,8 +28,8 @@ function kinds.show(trace)
   for _, kind in ipairs(info.kinds) do
     if kind.events > 0 and #kind.metrics > 0 then
       -- The view may choose by a field or a metric that this kind lacks.
-      local applies, problem = pcall(show_kind, trace, kind, kind.name == info.kind)
-      if not applies then
+      local _, problem = profsh.if_applicable(show_kind, trace, kind, kind.name == info.kind)
+      if problem then
         profsh.note(("the kind %s is left out: %s"):format(kind.name, problem))
       end
     end

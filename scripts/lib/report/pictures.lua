@@ -12,10 +12,10 @@ function pictures.show(trace)
     show(trace:picture("timeline"), "Timeline")
   end
   -- The view may choose by a field that allocations lack; the section on kinds says so.
-  local has_memory, memory = pcall(function()
+  local memory = profsh.if_applicable(function()
     return trace:has("alloc_bytes") and trace:metric("alloc_bytes"):info()
   end)
-  if has_memory and memory and memory.last_time then
+  if memory and memory.last_time then
     show(trace:picture("memory"), "Memory over time")
   end
 end

@@ -286,8 +286,10 @@ static struct error *fill_combined(struct profile *profile, struct kind *combine
     add_shared_columns(profile, combined, members, chosen);
     VEC_EACH (member, members) {
         if (has_arcs(*member) != has_arcs(members->items[0]))
-            return error_new("some inputs have stacks and others only caller-callee arcs, so they "
-                             "cannot be taken together");
+            return error_of_kind(
+                ERROR_UNLIKE_INPUTS,
+                "some inputs have stacks and others only caller-callee arcs, so they "
+                "cannot be taken together");
         positions.count = 0;
         VEC_EACH (spec, &(*member)->columns)
             TRY_ALLOC(vec_push(&positions, (uint32_t)kind_find_column_like(combined, spec)));

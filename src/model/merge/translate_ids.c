@@ -65,6 +65,14 @@ frame_id translate_frame(struct translation *translation, frame_id id) {
     return translation->frames[id];
 }
 
+static bool copy_heap_dump_sections(struct arena *arena, struct source *source) {
+    size_t size = source->heap_dump_count * sizeof *source->heap_dump_sections;
+    void *copy = size ? arena_alloc(arena, size) : NULL;
+    if (copy)
+        source->heap_dump_sections = memcpy(copy, source->heap_dump_sections, size);
+    return copy || !size;
+}
+
 void translate_description(struct translation *translation) {
     struct profile *to = translation->to;
     const struct profile *from = translation->from;
@@ -75,6 +83,7 @@ void translate_description(struct translation *translation) {
         struct source copy = from->sources.items[i];
         translate_strings(translation,
                           (string_id *[]){&copy.path, &copy.format, &copy.mapping, NULL});
+        added = copy_heap_dump_sections(&to->arena, &copy);
         input_retain(copy.heap_dump);
         to->sources.items[to->sources.count++] = copy;
     }

@@ -123,8 +123,9 @@ static struct error *type_leaf(struct step *step, const struct view *view,
     } else if (step->operation == OP_STACK_TEST) {
         step->type = VALUE_BOOLEAN;
         if (kind->shape == STACKS_ARCS && strcmp(source->name, "leaf") != 0)
-            return error_new("%s() needs stacks, but this trace has only caller-callee arcs",
-                             source->name);
+            return error_of_kind(ERROR_NOT_APPLICABLE,
+                                 "%s() needs stacks, but this trace has only caller-callee arcs",
+                                 source->name);
     } else {
         step->type = source->type;
         step->unit = source->unit;

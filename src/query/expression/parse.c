@@ -273,6 +273,7 @@ struct error *expression_parse(struct view *view, struct arena *arena, struct te
     struct parser parser = {{.rest = text}, view, arena, unmatched, 0};
     struct error *error = parse_whole(&parser, expression);
     buffer_free(&parser.tokens.string);
+    error = error_as_syntax(error, text.data, text.size);
     return error_wrap(error, "in the expression '%.*s'", (int)MIN(text.size, QUOTED_LIMIT),
                       text.data);
 }

@@ -39,7 +39,8 @@ static void tabulation_free(struct tabulation *job) {
 
 static struct error *begin(struct tabulation *job, struct view *view) {
     if (job->key_count > EXPRESSION_LIMIT || job->aggregate_count > EXPRESSION_LIMIT)
-        return error_new("a table is limited to %d expressions", EXPRESSION_LIMIT);
+        return error_of_kind(ERROR_TOO_LARGE, "a table is limited to %d expressions",
+                             EXPRESSION_LIMIT);
     TRY(table_begin(job->table, view));
     return scan_open(view, job->table->measure.kind, 0, &job->scan);
 }

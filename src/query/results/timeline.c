@@ -89,7 +89,8 @@ static struct error *add_at(struct timeline *timeline, int64_t time, size_t metr
     struct table *table = timeline->table;
     uint64_t index = ((uint64_t)time - (uint64_t)timeline->start) / (uint64_t)timeline->step;
     if (index >= STEP_LIMIT)
-        return error_new("timeline: past the limit of %d steps; use a longer step", STEP_LIMIT);
+        return error_of_kind(ERROR_TOO_LARGE,
+                             "timeline: past the limit of %d steps; use a longer step", STEP_LIMIT);
     while (table->row_count <= index) {
         int64_t *cells = table_add_row(table);
         TRY_ALLOC(cells);

@@ -52,8 +52,10 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
     TRY(sums_init(view, flags, &state->sums));
     tree->measure = state->sums.measure;
     if (tree->measure.kind->shape == STACKS_ARCS)
-        return error_new("this trace has only caller-callee arcs, not stacks; use edges, callers "
-                         "or callees");
+        return error_of_kind(
+            ERROR_NOT_APPLICABLE,
+            "this trace has only caller-callee arcs, not stacks; use edges, callers "
+            "or callees");
     tree->is_inverted = view->pending.inversion;
     state->nodes = view->stacks->nodes.items;
     TRY_ALLOC(state->child_of = mem_zeroed(view->profile->functions.count, sizeof(uint32_t)));

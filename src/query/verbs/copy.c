@@ -31,7 +31,7 @@ struct error *transfer_open(struct transfer *transfer, struct copier *copier,
     transfer->copier = copier;
     TRY(view_leading_measure(copier->view, &measure));
     struct error *error = scan_open(copier->view, kind, flags | SCAN_BOTH, &transfer->scan);
-    if (!error || error->kind != ERROR_FAILED || kind == measure.kind)
+    if (!error || error->kind != ERROR_NOT_APPLICABLE || kind == measure.kind)
         return error;
     error_free(error);
     scan_free(&transfer->scan);

@@ -76,7 +76,9 @@ static void slider_free(struct slider *slider) {
 static struct error *find_tail(struct slider *slider, stack_id stack, stack_id *tail) {
     struct stack_table *stacks = slider->stacks;
     if (stacks->nodes.count > GROWTH_LIMIT)
-        return error_new("depth: the cut stacks are past the limit of %zu frames", GROWTH_LIMIT);
+        return error_of_kind(ERROR_TOO_LARGE,
+                             "depth: the cut stacks are past the limit of %zu frames",
+                             GROWTH_LIMIT);
     while (slider->tails.count < stacks->nodes.count) {
         bool is_outermost = !stacks->nodes.items[slider->tails.count].parent;
         TRY_ALLOC(vec_push(&slider->tails, is_outermost ? 0 : STACK_DROPPED));

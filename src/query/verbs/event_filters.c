@@ -151,7 +151,7 @@ static struct error *check_binds_somewhere(struct view *view, const struct expre
     VEC_EACH (kind, &view->profile->kinds) {
         struct error *error = program_bind(&program, expression, view, *kind);
         program_free(&program);
-        if (!error || error->kind != ERROR_FAILED)
+        if (!error || error_is_fatal(error))
             return error;
         error_free(error);
     }

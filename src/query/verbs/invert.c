@@ -25,9 +25,11 @@ static struct error *check_inversion_size(const struct view *view, const uint8_t
         frames += live[stack] ? depths[stack] : 0;
     if (frames <= INVERSION_LIMIT)
         return NULL;
-    return error_new("invert: the stacks hold more than the limit of %d frames; use depth first, "
-                     "or tree, which inverts only what it shows",
-                     INVERSION_LIMIT);
+    return error_of_kind(
+        ERROR_TOO_LARGE,
+        "invert: the stacks hold more than the limit of %d frames; use depth first, "
+        "or tree, which inverts only what it shows",
+        INVERSION_LIMIT);
 }
 
 struct error *rewrite_inverted(const struct view *view, struct rewrite *rewrite) {

@@ -109,7 +109,8 @@ struct error *view_root(struct view *view, const char *name, struct view **resul
     TRY(view_leading_measure(view, &measure));
     TRY(view_find_field(view, measure.kind, name, &field));
     if (measure.kind->shape == STACKS_ARCS)
-        return error_new("root needs stacks, but this trace has only caller-callee arcs");
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "root needs stacks, but this trace has only caller-callee arcs");
     AUTO(profile_release) struct profile *profile = profile_create();
     TRY_ALLOC(profile);
     TRY(copy_view(view, name, profile));

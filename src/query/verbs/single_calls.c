@@ -155,13 +155,16 @@ struct error *view_single_calls(struct view *view, const uint8_t *frames, struct
     struct measure measure;
     TRY(view_measure(view, &measure));
     if (measure.kind->intervals && !measure.kind->entries)
-        return error_new("single calls are lost in a base, and in a root or merge of a filtered "
-                         "trace; ask for them first");
+        return error_of_kind(
+            ERROR_NOT_APPLICABLE,
+            "single calls are lost in a base, and in a root or merge of a filtered "
+            "trace; ask for them first");
     if (!measure.kind->entries)
-        return error_new("single calls need a trace of entries and exits, such as an Android "
-                         "method trace");
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "single calls need a trace of entries and exits, such as an Android "
+                             "method trace");
     if (view->inverted || view->pending.inversion)
-        return error_new("inverted stacks have no single calls");
+        return error_of_kind(ERROR_NOT_APPLICABLE, "inverted stacks have no single calls");
     AUTO(profile_release) struct profile *profile = profile_create();
     TRY_ALLOC(profile);
     TRY(recover_calls(view, measure.kind, frames, profile));

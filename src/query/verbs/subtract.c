@@ -100,7 +100,7 @@ static struct error *prepare_scaler(const struct subtraction *subtraction, const
         total_of(subtraction->view, are_paired ? partner : NULL, metric, &scaler->wanted);
     if (!error)
         error = total_of(subtraction->baseline, are_paired ? kind : NULL, metric, &scaler->actual);
-    if (error && error->kind == ERROR_FAILED) {
+    if (error && (error->kind == ERROR_NOT_APPLICABLE || error->kind == ERROR_UNLIKE_INPUTS)) {
         error_free(error);
         return NULL;
     }

@@ -104,7 +104,7 @@ static struct error *read_descendants(struct gp_run *run, const char *folder, co
 }
 
 struct error *gp_skip_on_failure(const struct reading *reading, struct error *error) {
-    if (!error || error->kind != ERROR_FAILED)
+    if (!error || error_is_fatal(error))
         return error;
     profile_warn(reading->profile, "%s (skipped)", error->message);
     error_free(error);

@@ -43,6 +43,19 @@ static void describe(const struct tables *tables) {
     }
 }
 
+static struct error *keep_heap_dumps(struct reading *reading, const struct hprof_file *file) {
+    struct source *source = &reading->profile->sources.items[0];
+    uint32_t *sections =
+        arena_alloc(&reading->profile->arena, file->parts.count * sizeof *sections);
+    TRY_ALLOC(sections);
+    VEC_EACH (part, &file->parts)
+        if (part->type == HPROF_HEAP_DUMP)
+            sections[source->heap_dump_count++] = part->section;
+    source->heap_dump_sections = sections;
+    source->heap_dump = input_retain(reading->input);
+    return NULL;
+}
+
 static struct error *read_hprof(struct reading *reading) {
     if (!hprof_detect(reading->input->head) && is_old_profile(reading->input->head))
         return read_old_profile(reading);
@@ -58,9 +71,7 @@ static struct error *read_hprof(struct reading *reading) {
     struct source *source = &reading->profile->sources.items[0];
     if (tables.file.parts.count)
         source->section_count = vec_last(&tables.file.parts).section + 1;
-    if (tables.of[HPROF_HEAP_DUMP].is_present)
-        source->heap_dump = input_retain(reading->input);
-    return NULL;
+    return tables.of[HPROF_HEAP_DUMP].is_present ? keep_heap_dumps(reading, &tables.file) : NULL;
 }
 
 static enum match detect_hprof(const struct input *input) {
