@@ -33,11 +33,15 @@ end
 
 describe("a deep stack", function()
   it("works in every bundled script", function()
-    every_script.run(support.temp_file("deep", ("a;b;"):rep(DEPTH // 2) .. "leaf 7\n"), 0)
+    every_script.run(
+      support.temp_file("deep", ("a;b;"):rep(DEPTH // 2) .. "leaf 7\n"),
+      "no-lines",
+      0
+    )
   end)
 
   it("works in every bundled script, as entries and exits", function()
-    every_script.run(descent(DEPTH), 1)
+    every_script.run(descent(DEPTH), "threads times entries no-lines", 1)
   end)
 
   it("is refused where the output would hold every depth in full", function()

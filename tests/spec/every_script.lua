@@ -1,14 +1,16 @@
--- Runs all the bundled scripts on a trace, as someone would who knows nothing of it.
+-- Runs all the bundled scripts on a trace, as someone would who knows nothing of it. The caller
+-- says what the trace holds. A script must then succeed, unless it needs something else.
 local support = require("support")
 
 local every_script = {}
 
 local FORMATS = require("profsh.output").FORMATS
---- What a script needs besides the trace, for which TRACE stands.
+
+--- What a script takes besides the trace, for which TRACE stands.
 local WORDS = {
   annotate = "/a/",
   callers = "/a/",
-  check = "--max /a/=50%",
+  check = "--max /./=100%",
   diff = "TRACE",
   export = "--as speedscope",
   gprofng = "-functions -calltree",
@@ -16,18 +18,30 @@ local WORDS = {
   split = "--part a=/a/ --top 2",
   why = "/a/",
 }
-local IS_RAW = { dmtracedump = true, gprofng = true, hprof = true, jprof = true }
-local LUA_MESSAGES = {
-  "attempt to ",
-  "bad argument",
-  "stack overflow",
-  "not enough memory",
-  "number has no integer representation",
-  "invalid ",
-  "assertion failed",
-  "table index is",
-  "%.lua:%d",
+
+--- A script is refused with these words and this status, by default 1, if the trace holds nothing
+--- of what it `needs`, or holds what it is `against`.
+local REFUSALS = {
+  allocs = { needs = "allocations", words = "needs alloc_bytes" },
+  annotate = { against = "no-lines", words = "no source lines" },
+  calls = { needs = "entries", words = "need a trace of entries and exits" },
+  check = { against = "no-cost", words = "check failed", status = 3 },
+  dmtracedump = { needs = "entries", words = "needs a trace of entries and exits" },
+  export = { against = "negatives", words = "has negative values" },
+  group = { needs = "threads", words = "no threads, so give a --key", status = 2 },
+  heap = { needs = "heap", words = "needs heap_dump" },
+  hprof = { against = "only-io", words = "no samples, times, sites or monitors" },
+  io = { needs = "io", words = "needs io_time" },
+  leaks = { needs = "allocations", words = "needs live_bytes" },
+  locks = { needs = "locks", words = "needs wait" },
+  strings = { needs = "heap", words = "needs heap_dump" },
+  suspects = { needs = "heap", words = "needs heap_dump" },
+  threads = { needs = "threads heap", words = "needs tid or thread" },
+  timeline = { needs = "times", words = "needs time" },
+  why = { needs = "heap", words = "needs heap_dump" },
 }
+
+local IS_RAW = { dmtracedump = true, gprofng = true, hprof = true, jprof = true }
 
 local function command_of(script, trace, format)
   local words = { script }
@@ -41,20 +55,36 @@ local function command_of(script, trace, format)
   return words
 end
 
---- `turn` shifts which script gets which output format.
-function every_script.run(trace, turn)
+local function holds_any(traits, wanted)
+  for trait in wanted:gmatch("%S+") do
+    if (" " .. traits .. " "):find(" " .. trait .. " ", 1, true) then
+      return true
+    end
+  end
+  return false
+end
+
+local function expected_refusal(script, traits)
+  local refusal = REFUSALS[script] or {}
+  local lacks_something = refusal.needs and not holds_any(traits, refusal.needs)
+  if lacks_something or refusal.against and holds_any(traits, refusal.against) then
+    return refusal
+  end
+end
+
+--- `traits` are words of REFUSALS. `turn` shifts which script gets which output format.
+function every_script.run(trace, traits, turn)
   for index, script in ipairs(require("profsh.script.search_path").names()) do
     local words = command_of(script, trace, FORMATS[(index + turn) % #FORMATS + 1])
-    local result, label = support.profsh(words), table.concat(words, " ")
-    label = label .. "\n" .. result.stderr
-    assert(result.status <= 3, label)
-    if result.status == 1 or result.status == 2 then
-      support.contains(result.stderr, "profsh: error: ", label)
+    local result = support.profsh(words)
+    local label = table.concat(words, " ") .. "\n" .. result.stderr
+    local refusal = expected_refusal(script, traits)
+    if refusal then
+      support.equal(result.status, refusal.status or 1, label)
+      support.contains(result.stderr, refusal.words, label)
     else
+      support.equal(result.status, 0, label)
       assert(result.stdout .. result.stderr ~= "", label)
-    end
-    for _, message in ipairs(LUA_MESSAGES) do
-      assert(not result.stderr:find(message), label)
     end
     assert(not result.stdout:find("%f[%w][-+]?nan%%"), label)
   end

@@ -1,27 +1,28 @@
--- Every bundled script on every kind of trace gives a result or a reason of its own, never one of
--- Lua's. The output formats take turns.
+-- Every bundled script on every kind of trace gives a result, or the refusal that is expected of
+-- it. The output formats take turns.
 local every_script = require("every_script")
 local support = require("support")
 
+--- Each trace, with what it holds.
 local TRACES = {
-  "art/gen-streaming-v2.trace.gz",
-  "gprofng/heap.er",
-  "gprofng/io.er",
-  "hprof/jdk8-sites.hprof.gz",
-  "hprof/made-jvmpi-monitor-times.hprof.txt",
-  "hprof/made-jvmpi.hprof",
-  "jprof/shapes/jprof-log.gz",
-  "perf/flat.perf.txt.gz",
-  "perf/jit.data.gz",
-  "pprof/go-heap-delta.pb.gz",
-  "pprof/go-mutex.pb.gz",
-  "shell/shop.txt",
+  { "art/gen-streaming-v2.trace.gz", "threads times entries no-lines" },
+  { "gprofng/heap.er", "threads times allocations" },
+  { "gprofng/io.er", "threads times io only-io" },
+  { "hprof/jdk8-sites.hprof.gz", "allocations" },
+  { "hprof/made-jvmpi-monitor-times.hprof.txt", "threads locks" },
+  { "hprof/made-jvmpi.hprof", "threads allocations heap" },
+  { "jprof/shapes/jprof-log.gz", "threads times" },
+  { "perf/flat.perf.txt.gz", "threads times no-lines" },
+  { "perf/jit.data.gz", "threads times" },
+  { "pprof/go-heap-delta.pb.gz", "allocations negatives" },
+  { "pprof/go-mutex.pb.gz", "locks" },
+  { "shell/shop.txt", "threads times no-lines" },
 }
 
 describe("every bundled script", function()
-  for turn, name in ipairs(TRACES) do
-    it("answers on " .. name, function()
-      every_script.run(support.data(name), turn)
+  for turn, trace in ipairs(TRACES) do
+    it("answers on " .. trace[1], function()
+      every_script.run(support.data(trace[1]), trace[2], turn)
     end)
   end
 
@@ -55,8 +56,9 @@ describe("every bundled script", function()
     local key = "*version\n3\nclock=dual\n*threads\n1\tmain\n*methods\n*end\n"
     every_script.run(
       support.temp_file("empty", key .. ("<c4I2I2I8I2c14"):pack("SLOW", 3, 32, 0, 14, "")),
+      "threads times entries no-cost",
       0
     )
-    every_script.run(support.temp_file("free", "main;work 0\n"), 1)
+    every_script.run(support.temp_file("free", "main;work 0\n"), "no-cost", 1)
   end)
 end)
