@@ -2,8 +2,8 @@
 -- `total` adds what the line calls, inlined or not.
 -- @arg FUNCTION   A name or a /regex/
 -- @option --source-dir DIR...   Where the source tree is now
--- @option --context N = 5   Lines to show around each that has a cost
--- @option --functions N = 5   How many to show, if several match
+-- @option --context N = 5   Lines to show around each line that has a cost
+-- @option --functions N = 5   How many functions to show, if several match
 -- @flag --asm   Show instructions, through objdump (or $OBJDUMP)
 -- @inlines
 local places = require("annotate.places")

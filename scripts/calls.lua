@@ -1,6 +1,6 @@
 --- How long single calls take: count, median, p99 and maximum, and the slowest ones.
 -- It needs a trace of entries and exits. Durations are wall time where the trace has it, and
--- include all that a call calls, so `sum` counts a recursion's time once for each of its levels.
+-- include callees, so `sum` counts a recursion's time once for each of its levels.
 -- @option --of MATCHER...   Only these functions
 local calls = trace:single_calls(table.unpack(opts.of))
 

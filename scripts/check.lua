@@ -1,7 +1,8 @@
---- Holds a trace against budgets, for CI. The exit status is 3 when one is exceeded.
--- A matcher's cost is that of all stacks that have it. One that matches nothing fails too, so that
--- a renamed function cannot slip out of its budget. Of several runs, the median counts. A run that
--- is empty, damaged or unlike the others fails, as does a view option that matches nothing.
+--- Checks a trace against budgets, for CI. The exit status is 3 when one is exceeded.
+-- A matcher's cost is the sum over all stacks that contain it. A matcher that matches nothing fails
+-- too, so that a renamed function cannot escape its budget. With several runs, the median is used.
+-- A run that is empty, damaged or unlike the others fails, as does a view option that matches
+-- nothing.
 -- @option --max BUDGET...   MATCHER=LIMIT, a share or an amount: 'parse=20%', 'parse=150ms'
 -- @option --max-total AMOUNT   A limit for the whole trace
 -- @option --max-growth PERCENT   How much the whole, and each --max matcher, may grow

@@ -1,6 +1,6 @@
 --- The events themselves, in time order; for an entry/exit trace, an indented list of its calls.
 -- Text shows the first 50. Other formats give all, so `--format csv` feeds a database.
--- @flag --intervals   Of an entry/exit trace, list the intervals between records instead
+-- @flag --intervals   For an entry/exit trace, list the intervals between records instead
 local info = trace:info()
 local limit = opts.limit or opts.for_people and 50 or 0
 local lists_calls = info.entries and not opts.intervals

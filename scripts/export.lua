@@ -4,9 +4,9 @@
 --   speedscope  x.speedscope.json  One metric, by thread and in order; no lines
 --   callgrind   x.callgrind        Every metric by line and call; no stacks, threads or times
 --   chrome      x.json             Each call of an entry/exit trace, for Perfetto
--- A file holds one kind of event, as the view options leave it.
+-- A file holds one kind of event, with the view options applied.
 -- @option -o, --output FILE   The file to write; by default, standard output
--- @option --as pprof|folded|speedscope|callgrind|chrome   The format; by default, as -o ends
+-- @option --as pprof|folded|speedscope|callgrind|chrome   The format; default: from -o's extension
 if not opts.output and not opts.as then
   profsh.usage("export needs -o FILE, or --as FORMAT for standard output")
 end

@@ -1,9 +1,10 @@
 --- The call graph, as DOT; with -o x.svg, x.png, x.pdf or x.html, drawn by Graphviz.
--- A box is larger the more its function costs itself, and darker the more it costs in all. --limit
--- sets the most functions to draw, 80 by default. JSON, CSV and Markdown list the boxes and arrows.
+-- A box's size shows the function's self cost, and its shade the total cost. --limit sets the
+-- maximum number of functions to draw, 80 by default. JSON, CSV and Markdown list the boxes and
+-- arrows.
 -- @option --min-node PERCENT = 0.5%   Leave out functions whose total is less
 -- @option --min-edge PERCENT = 0.1%   Leave out calls whose cost is less
--- @option --as dot|svg|png|pdf   What to write; by default, as -o ends
+-- @option --as dot|svg|png|pdf   What to write; default: from -o's extension
 local dot = require("graph.dot")
 local key_of = require("common.function_key")
 

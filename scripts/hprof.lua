@@ -7,7 +7,7 @@
 --   lineno=y|n     Whether lines tell them apart (default: y)
 --   thread=y|n     Whether threads do (default: n)
 --
--- Of an HPROF file, depth and thread are as recorded unless given.
+-- For an HPROF file, depth and thread are as recorded unless given.
 -- @raw
 local tables = require("hprof.tables")
 

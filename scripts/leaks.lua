@@ -1,7 +1,8 @@
 --- What was never freed, by the stack that allocated it.
--- `--at peak` shows who held the memory at its height, and `--at 2s` at that moment. A profile
--- from a garbage collector shows what was live when it was written. --depth N merges long stacks.
--- Where the profiler cannot tell whether realloc moved a block, such blocks are shown apart.
+-- `--at peak` shows who held the memory when most was in use, and `--at 2s` at that moment. A
+-- profile from a garbage collector shows what was live when it was written. --depth N merges long
+-- stacks. Where the profiler cannot tell whether realloc moved a block, such blocks are shown
+-- separately.
 -- @needs live_bytes
 local leaked, maybe_moved = require("report.memory").not_freed(trace)
 

@@ -1,7 +1,7 @@
 --- Divides a profile into parts, so that each event lands in exactly one.
 -- An event goes to the first part whose matcher is on its stack, and else to (rest).
 -- @option --part PART...   LABEL=MATCHER, such as 'layout=/Reflow/'; repeat it, the first wins
--- @option --parts FILE   More parts, one on a line: a label, a space, a matcher
+-- @option --parts FILE   More parts, one per line: a label, a space, a matcher
 -- @option --top N = 0   Also show each part's N hottest functions
 local PREFIXES = { name = true, module = true, class = true, file = true }
 

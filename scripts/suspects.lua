@@ -1,6 +1,6 @@
 --- The few objects that hold most of a Java heap: what they hold, and what keeps them alive.
 -- A suspect is an object, or many of one class, without which much of the heap would be freed.
--- @option --min PERCENT = 10%   The least share of the reachable heap that a suspect holds
+-- @option --min PERCENT = 10%   The minimum share of the reachable heap that a suspect holds
 -- @needs heap_dump
 local suspects = require("report.suspects")
 local format = profsh.format

@@ -1,7 +1,7 @@
---- Which modules lack names, where their files were sought, and what to pass.
+--- Which modules lack names, where profsh searched for their files, and which option would help.
 -- `unnamed` is the part of `self` that has no name. `unnamed_total` counts every stack with such a
 -- frame, so it also shows a module that only calls others.
--- @flag --all   Also say where the files of modules that have their names were sought
+-- @flag --all   Also list the searched paths for modules whose names were found
 local NO_MODULE, UNNAMED = "(no module)", "unnamed in "
 
 local costs = {}

@@ -9,9 +9,9 @@ local options = {}
 ---@field second? string the placeholder of a second value
 ---@field alias? string
 ---@field implied? string the value when none of the choices follows
----@field form? string the type or the choices that a view's word must fit
----@field or_word? string a word that is taken besides
----@field joins? boolean repeats make one call of the view method
+---@field form? string the type or the choices that a view option's value must match
+---@field or_word? string a word that is accepted in addition to `form`
+---@field joins? boolean the values of all repeats go to a single call of the view method
 
 --- The types of option whose value is a path.
 options.PATH_TYPES = { FILE = true, DIR = true, TRACE = true, RUNS = true }
@@ -26,8 +26,8 @@ local GROUPS = {
     { "--debuginfod", "Fetch debug files from the servers in DEBUGINFOD_URLS" },
     { "--mapping FILE", "An R8 or ProGuard mapping file" },
     { "--input-format FORMAT", "Read as this format, or with this Lua reader" },
-    { "--inputs FILE...", "Also open the traces listed in this file, one on a line" },
-    { "--keep-inputs", "Read the single events of over 100 inputs now, not on first need" },
+    { "--inputs FILE...", "Also open the traces listed in this file, one per line" },
+    { "--keep-inputs", "With over 100 inputs, load individual events at once, not lazily" },
     { "--profiler-frames", "Keep a profiler's own frames in allocations, waits and I/O" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
     { "--skip-unreadable", "Go on, with a warning, if one of several traces cannot be read" },
@@ -70,18 +70,22 @@ local GROUPS = {
       form = "module|class|package|method|file|line|address",
     },
     { "--rename MATCHER", "Rewrite the names that match", second = "REPLACEMENT" },
-    { "--root FIELD", "Put a field, such as thread, beneath each stack" },
-    { "--label NAME", "Add a field: the innermost value of Lua about `frame`", second = "CODE" },
-    { "--base TRACE", "Subtract this trace, seen through the view options before it" },
+    { "--root FIELD", "Add a field, such as thread, as each stack's outermost frame" },
+    {
+      "--label NAME",
+      "Add a field: CODE's value for the innermost `frame` with one",
+      second = "CODE",
+    },
+    { "--base TRACE", "Subtract this trace, with the preceding view options applied to it" },
     { "--normalize", "Scale the --base trace to the same total first" },
     { "--apply VIEW", "Apply a saved view, such as no-idle" },
   },
   {
     "Output",
     { "--format text|json|csv|markdown|html", "Default: by the extension of -o, else text" },
-    { "--output FILE", "Write to this file, whole or not at all", short = "-o" },
+    { "--output FILE", "Write to this file, atomically", short = "-o" },
     { "--limit N", "Rows of each table and lines of each tree; 0 is all", short = "-n" },
-    { "--sort COLUMN...", "Sort tables, amounts from the largest; +COLUMN from the smallest" },
+    { "--sort COLUMN...", "Sort tables; amounts descend, and +COLUMN forces ascending order" },
   },
   {
     "Running",
@@ -103,13 +107,19 @@ for _, group in ipairs(GROUPS) do
   for index = 2, #group do
     local option = group[index] --[[@as table]]
     local name, value, dots = option[1]:match("^(%S+) ?([^.]*)(%.*)$")
-    option.group, option.name, option.key, option.help = group[1], name, key_of(name), option[2]
-    option.value, option.repeatable = value ~= "" and value or nil, dots ~= ""
+    option.group = group[1]
+    option.name = name
+    option.key = key_of(name)
+    option.help = option[2]
+    option.repeatable = dots ~= ""
+    if value ~= "" then
+      option.value = value
+    end
     table.insert(options.common, option)
   end
 end
 
---- Options by each of their spellings. A script's own hide common ones.
+--- Maps each spelling of an option to the option. A script's own options override common ones.
 ---@param own? profsh.Option[]
 ---@return table<string, profsh.CommonOption>
 function options.index(own)
@@ -121,9 +131,11 @@ function options.index(own)
       index[option.alias or option.name] = option
     end
   end
-  for _, option in ipairs(own or {}) do -- one's own --output also takes over -o
+  for _, option in ipairs(own or {}) do -- a script's own --output also takes over -o
     for spelling, other in pairs(index) do
-      index[spelling] = other.name == option.name and option or other
+      if other.name == option.name then
+        index[spelling] = option
+      end
     end
   end
   return index
@@ -135,7 +147,9 @@ end
 function options.names(own)
   local names = {}
   for spelling in pairs(options.index(own)) do
-    names[#names + 1] = spelling:match("^%-%-.*")
+    if spelling:sub(1, 2) == "--" then
+      table.insert(names, spelling)
+    end
   end
   table.sort(names)
   return names

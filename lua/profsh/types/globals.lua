@@ -14,7 +14,7 @@ traces = nil
 ---@type table<string, any>
 opts = nil
 
---- The words of the command line that are no options; for an @raw script, all of them.
+--- The command line's arguments that are not options; for an @raw script, all of them.
 ---@type string[]
 arg = nil
 
@@ -25,8 +25,9 @@ arg = nil
 ---@param options? {limit: integer} rows or lines for people to read, unless --limit is given
 function show(value, title, options) end
 
---- Reports the message unless `ok` holds. The script goes on, and then exits with status 3.
---- A script that calls it also fails if `profsh.doubts` has any about its command line's traces.
+--- Reports the message if `ok` is false or nil. The script continues, and exits with status 3. A
+--- script that calls `check` also fails if `profsh.doubts` finds a problem with the traces on its
+--- command line.
 ---@param ok any
 ---@param message string
 ---@return boolean

@@ -3,7 +3,7 @@
 --- A Java heap dump, from `trace:heap()`. Opening it reads the dump once and keeps only sums. The
 --- graph of objects, their dominators and their paths are each built when first needed.
 ---@class profsh.Heap
----@field count integer Its objects, reachable or not.
+---@field count integer The number of objects, reachable or not.
 ---@field bytes integer The sum of their shallow sizes.
 ---@field layout profsh.HeapLayout
 local Heap = {}
@@ -42,13 +42,14 @@ function Heap:class(name) end
 ---@return profsh.Table
 function Heap:roots() end
 
---- The objects that no other dominates, those that retain most first.
+--- The objects that no other object dominates, by retained size, largest first.
 ---@param count? integer All by default.
 ---@return profsh.Object[]
 function Heap:largest(count) end
 
---- The dominator tree as a trace of `live_bytes` and `live_count`. Frames are classes, with a run
---- of one class folded into one frame; so `self` is shallow size and `total` is retained size.
+--- The dominator tree as a trace of `live_bytes` and `live_count`. Frames are classes, with
+--- consecutive objects of one class folded into one frame; so `self` is shallow size and `total` is
+--- retained size.
 ---@return profsh.Trace
 function Heap:dominators() end
 
@@ -63,9 +64,9 @@ function Heap:paths(...) end
 ---@return profsh.Trace
 function Heap:threads() end
 
---- The reachable strings that occur more than once: `wasted_bytes`, `count`, the `id` of one, and
---- the first 200 characters of its `text`.
----@param count? integer The most rows; all by default.
+--- The reachable strings that occur more than once: `wasted_bytes`, `count`, the `id` of one copy,
+--- and the first 200 characters of its `text`.
+---@param count? integer The maximum number of rows; all by default.
 ---@return profsh.Table
 function Heap:duplicate_strings(count) end
 
@@ -77,8 +78,8 @@ function Heap:duplicate_strings(count) end
 ---@field retained integer The bytes that would be freed with it; 0 if it is unreachable.
 ---@field dominator? profsh.Object The nearest object on every path to it from the roots.
 ---@field reachable boolean
----@field length? integer Of an array.
----@field describes? string Of a class object: the class that it stands for.
+---@field length? integer For an array, its number of elements.
+---@field describes? string For a class object, the name of the class that it represents.
 local Object = {}
 
 --- A field, a static of a class object, or an element by its index from 0: a number, a boolean, an
@@ -87,21 +88,21 @@ local Object = {}
 ---@return any
 function Object:get(key) end
 
---- All that `get` gives, by key.
+--- Every value that `get` can return, by key.
 ---@return table<string|integer, any>
 function Object:fields() end
 
---- The contents: the text of a String or a char[], the bytes of a byte[] as a string, a box's
---- number, or any other array as a list, with false for null. Nil for other objects.
----@param limit? integer The most characters or elements.
+--- The contents: the text of a String or a char[], the bytes of a byte[] as a string, the number in
+--- a boxed primitive, or any other array as a list, with false for null. Nil for other objects.
+---@param limit? integer The maximum number of characters or elements.
 ---@return any
 function Object:value(limit) end
 
---- What it refers to: `reference`, such as `Cache.sessions` or `[3]`, and `object`.
+--- The references from this object: `reference`, such as `Cache.sessions` or `[3]`, and `object`.
 ---@return profsh.Table
 function Object:refs() end
 
---- What refers to it, in the same columns.
+--- The references to this object, with the same columns as `refs`.
 ---@return profsh.Table
 function Object:referrers() end
 
@@ -110,7 +111,7 @@ function Object:referrers() end
 ---@return profsh.Table?
 function Object:path() end
 
---- The objects that it directly dominates, those that retain most first.
+--- The objects that it directly dominates, by retained size, largest first.
 ---@param count? integer All by default.
 ---@return profsh.Object[]
 function Object:dominated(count) end

@@ -18,8 +18,8 @@ profsh = {}
 ---@field debuginfod? boolean Fetch debug files from the servers in DEBUGINFOD_URLS.
 ---@field mapping? string An R8 or ProGuard mapping file.
 ---@field input_format? string A built-in or a Lua reader, instead of detection.
----@field keep_inputs? boolean Read the single events of over 100 inputs now, not on first need.
----@field jobs? integer Worker threads, from now on.
+---@field keep_inputs? boolean With over 100 inputs, load individual events at once, not lazily.
+---@field jobs? integer The number of worker threads, for this and all later work.
 ---@field skip_unreadable? boolean One of several traces that cannot be read is only a warning.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
 ---@field profiler_frames? boolean Keep a profiler's own frames in allocations, waits and I/O.
@@ -31,13 +31,15 @@ profsh = {}
 ---@return profsh.Trace
 function profsh.open(paths, options) end
 
---- The traces that `open` would read: a folder that is not one trace stands for its children.
+--- The traces that `open` would read: a folder that is not itself a trace is replaced by the traces
+--- in it.
 ---@param paths string|string[]
 ---@return string[]
 function profsh.list_traces(paths) end
 
---- One trace with the events of all, as their views show them. The field `input` tells the events
---- apart. It keeps the first trace's choice of metric and kind, and results refuse unlike traces.
+--- Returns one trace with the events of all the traces, each with its views applied. The field
+--- `input` tells the events apart. It keeps the first trace's choice of metric and kind, and asking
+--- it for a result is an error if the traces measure different things.
 ---@param traces profsh.Trace[]
 ---@return profsh.Trace
 function profsh.merge(traces) end
@@ -64,13 +66,14 @@ function profsh.error_kind(problem) end
 ---@return any ...
 function profsh.if_applicable(work, ...) end
 
---- Views of the traces that all sum the same thing, so that their numbers can be compared. It is an
---- error if they measure unlike things and no shared metric was chosen.
+--- Returns a view of each trace such that all sum the same thing, so that their numbers can be
+--- compared. It is an error if they measure different things and no shared metric was chosen.
 ---@param traces profsh.Trace[]
 ---@return profsh.Trace[]
 function profsh.align(traces) end
 
---- The traces with their functions renamed so that they pair, as for `diff` and `base`.
+--- Returns the traces with functions renamed so that the same function has the same name in each,
+--- as `diff` and `base` do.
 ---@param traces profsh.Trace[]
 ---@return profsh.Trace[]
 function profsh.pair_functions(traces) end
@@ -81,8 +84,8 @@ function profsh.pair_functions(traces) end
 ---@return profsh.Builder
 function profsh.builder(spec) end
 
---- Reads an amount: "2ms" is 2000000 and "ns", "4KiB" 4096 and "bytes", "20%" 0.2 and "ratio".
---- A bare number has no unit, and other text gives nil.
+--- Parses an amount and returns its value and unit: "2ms" is 2000000 and "ns", "4KiB" 4096 and
+--- "bytes", "20%" 0.2 and "ratio". A bare number has no unit, and any other text returns nil.
 ---@param text string
 ---@return number?
 ---@return profsh.Unit?
@@ -93,11 +96,11 @@ function profsh.parse_amount(text) end
 ---@return "trace"|"table"|"tree"|"frame"|nil
 function profsh.kind_of(value) end
 
---- Ends the script for a mistake on its command line: the message, and exit status 2.
+--- Reports a mistake on the script's command line, and ends the script with exit status 2.
 ---@param message string
 function profsh.usage(message) end
 
---- Says something on standard error, once, as "profsh: note: TEXT".
+--- Prints the text on standard error, once, as "profsh: note: TEXT".
 ---@param text string
 function profsh.note(text) end
 
@@ -111,20 +114,21 @@ function profsh.is_file(path) end
 ---@return string
 function profsh.read_text(path) end
 
---- Writes a file whole or not at all, and never over an input.
+--- Writes a file atomically, and never over an input.
 ---@param path string
 ---@param content string
 ---@param options? {make_folders?: boolean}
 function profsh.write_file(path, content, options) end
 
---- Why these runs are no evidence for a gate: each that is damaged or empty, and each view option
---- of the command line that matches nothing in any of them. The list is empty if they are sound.
+--- Returns the reasons why a check should not trust these runs: one for each run that is damaged or
+--- empty, and one for each view option of the command line that matches nothing in any run. The
+--- list is empty if there is no such problem.
 ---@param traces profsh.Trace[]
 ---@return string[]
 function profsh.doubts(traces) end
 
---- Your own markup, for `show`. Formats other than HTML show `fallback`. In the sandbox a page does
---- too, or without one shows the markup as text.
+--- Your own markup, for `show`. Formats other than HTML show `fallback`. In the sandbox HTML output
+--- also shows `fallback`, or the escaped markup if there is no fallback.
 ---@param markup string
 ---@param fallback? any
 ---@return profsh.Html
@@ -139,9 +143,9 @@ function profsh.html(markup, fallback) end
 ---@return string # Its standard error.
 function profsh.run(argv, input, folder) end
 
---- Runs another script on a trace, by default on `trace`, into the same output. Says whether its
---- checks held. The script opens and narrows other traces, such as a `--base`, as the command line
---- says. A last argument `{open = OPTIONS, view = FUNCTION}` says how to do that instead.
+--- Runs another script on a trace, by default on `trace`, into the same output. Returns whether its
+--- checks passed. The script opens and narrows other traces, such as a `--base`, as the command
+--- line says. A last argument `{open = OPTIONS, view = FUNCTION}` says how to do that instead.
 ---@param script string A name or a file, as on the command line.
 ---@param view? profsh.Trace
 ---@param ... string|table Its options and arguments.
@@ -153,7 +157,8 @@ function profsh.report(script, view, ...) end
 ---@field null lightuserdata Stands for null.
 local json = {}
 
---- Compact, with sorted keys. An empty table is `[]`, a result its rows, and a frame its name.
+--- Returns compact JSON with sorted keys. An empty table becomes `[]`, a result table becomes the
+--- list of its rows, and a frame becomes its name.
 ---@param value any
 ---@return string
 function json.encode(value) end

@@ -8,8 +8,8 @@
 --- Nanoseconds, or text such as "1.5s".
 ---@alias profsh.Time number|string
 
---- Events with stacks, seen through a chain of views. A view gives a new trace and leaves the old
---- one as it was.
+--- Events with stacks, seen through a chain of views. Each view method returns a new trace and
+--- leaves the original unchanged.
 ---@class profsh.Trace
 local Trace = {}
 
@@ -32,7 +32,8 @@ function Trace:kind(name) end
 ---@return profsh.Trace
 function Trace:at(moment) end
 
---- Keeps the events of any of these threads. Digits mean an id; else a name or a /regex/.
+--- Keeps the events of any of these threads. Each is an id (a number, or a string of digits), a
+--- name or a /regex/.
 ---@param ... string|integer
 ---@return profsh.Trace
 function Trace:thread(...) end
@@ -99,12 +100,12 @@ function Trace:hide(...) end
 ---@return profsh.Trace
 function Trace:prune(...) end
 
---- Keeps the innermost frames of each stack.
+--- Keeps the `count` innermost frames of each stack.
 ---@param count integer
 ---@return profsh.Trace
 function Trace:depth(count) end
 
---- Turns each stack round, so that the innermost frame comes first.
+--- Reverses each stack, so that the innermost frame comes first.
 ---@return profsh.Trace
 function Trace:invert() end
 
@@ -118,32 +119,33 @@ function Trace:fold_recursion() end
 function Trace:inlines(on) end
 
 --- Names frames by "module", "class", "package", "method", "file", "line" or "address", or by what
---- a function gives for each (nil leaves the frame as it is).
+--- a function returns for each frame (nil leaves the frame as it is).
 ---@param key string|fun(frame: profsh.Frame): string?
 ---@return profsh.Trace
 function Trace:by(key) end
 
 --- Rewrites the names of the frames that match. After a /regex/ on the name, the text replaces
 --- each match, and `$1` stands for a group; otherwise it is the whole name. A renamed function has
---- no signature or module, so those that get one name become one.
+--- no signature or module, so functions that get the same name are merged.
 ---@param matcher profsh.Matcher
 ---@param replacement string|fun(frame: profsh.Frame): string?
 ---@return profsh.Trace
 function Trace:rename(matcher, replacement) end
 
---- Puts a field, such as "thread", beneath each stack as its outermost frame.
+--- Adds the value of a field, such as "thread", to each stack as its outermost frame.
 ---@param field string
 ---@return profsh.Trace
 function Trace:root(field) end
 
---- Adds a text field: the function's innermost answer other than nil for the stack's frames.
+--- Adds a text field. Its value is what `rule` returns for the innermost frame of the event's stack
+--- for which it does not return nil.
 ---@param name string
 ---@param rule fun(frame: profsh.Frame): any
 ---@return profsh.Trace
 function Trace:label(name, rule) end
 
---- This trace minus another. Results refuse a metric that only one of them has. With `normalize`
---- the other is first scaled to the same total.
+--- This trace minus another. Asking for a result is an error if only one of them has the metric.
+--- With `normalize` the other is first scaled to the same total.
 ---@param other profsh.Trace
 ---@param options? {normalize?: boolean}
 ---@return profsh.Trace
@@ -154,9 +156,9 @@ function Trace:base(other, options) end
 ---@return profsh.Trace
 function Trace:apply(view) end
 
---- A trace with one event for each call of these functions (of all, if none is given), to be asked
---- with `group`, `where` and `rows`. The filters so far choose calls by their first moment, and a
---- chosen call keeps its whole `duration`. Needs a trace of entries and exits.
+--- A trace with one event for each call of these functions (of all, if none is given), to be
+--- queried with `group`, `where` and `rows`. Earlier filters select calls by their start, and a
+--- selected call keeps its whole `duration`. Needs a trace of entries and exits.
 ---@param ... profsh.Matcher
 ---@return profsh.Trace
 function Trace:single_calls(...) end
@@ -165,9 +167,10 @@ function Trace:single_calls(...) end
 ---@return integer
 function Trace:total() end
 
---- What the trace is and holds. `events = false` leaves out what takes a pass over the events:
---- their number and times, and the dominator tree of a bare heap dump, which then lists no kinds.
---- It also describes inputs that measure unlike things; `metric` and `kind` are then nil.
+--- What the trace is and holds. `events = false` omits everything that needs a pass over the
+--- events: their number and times, and the dominator tree of a file with only a heap dump, which
+--- then lists no kinds. It also works on inputs that measure different things; `metric` and `kind`
+--- are then nil.
 ---@param options? {events?: boolean}
 ---@return profsh.Info
 function Trace:info(options) end
@@ -196,8 +199,8 @@ function Trace:callees(...) end
 
 --- One row for each `caller` and `callee`: `total` (once for each stack), `every` (for each
 --- occurrence), `self` (the callee's, when so called) and `calls`. `recursion` splits rows by
---- `caller_recursive` and `callee_recursive`: whether that frame's function is also further out.
---- `roots` adds the outermost frames, with a nil caller.
+--- `caller_recursive` and `callee_recursive`: whether that frame's function also occurs nearer the
+--- root of the stack. `roots` adds the outermost frames, with a nil caller.
 ---@param options? {recursion?: boolean, roots?: boolean}
 ---@return profsh.Table
 function Trace:edges(options) end
@@ -206,20 +209,22 @@ function Trace:edges(options) end
 ---@return profsh.Table
 function Trace:stacks() end
 
---- The distinct frames that match, or all of them, in no set order. Filters do not thin them out.
+--- The distinct frames that match, or all of them, in no particular order. The view's event filters
+--- do not affect the list.
 ---@param ... profsh.Matcher
 ---@return profsh.Frame[]
 function Trace:frames(...) end
 
 --- One row for each distinct value of the expressions, with `total` and `events`. A column is named
 --- by its expression, or by its key in a table: `group("tid", {p99 = "quantile(size, 0.99)"})`.
---- Those that are a `sum`, `min`, `max`, `mean` or `quantile` (nearest rank) are further columns.
---- "stack" is a key too: equal lists of functions.
+--- Expressions that are a `sum`, `min`, `max`, `mean` or `quantile` (nearest rank) are aggregates,
+--- not keys. The key "stack" groups events that have the same list of functions.
 ---@param ... string|table
 ---@return profsh.Table
 function Trace:group(...) end
 
---- One row for each event, in file order. Columns are given as for `group`; "stack" is one too.
+--- One row for each event, in file order. Columns are given as for `group`; "stack" is also a valid
+--- column.
 ---@param ... string|table
 ---@return profsh.Table
 function Trace:rows(...) end
@@ -230,7 +235,8 @@ function Trace:rows(...) end
 ---@return profsh.Table
 function Trace:timeline(step) end
 
---- A round step for `timeline`: the first of 1, 2, 5, 10, 20 ... ns that covers the view in `most`.
+--- A round step for `timeline`: the smallest of 1, 2, 5, 10, 20 ... ns that covers the view in at
+--- most `most` steps.
 ---@param most integer
 ---@return integer
 function Trace:time_step(most) end
@@ -249,8 +255,9 @@ function Trace:calls(...) end
 ---@return profsh.Node
 function Trace:tree() end
 
---- Goes through the events of the current kind, by "time" (the default) or in "file" order. The one
---- event is reused: it has each field and metric, and `stack`.
+--- Iterates over the events of the current kind, by "time" (the default) or in "file" order. The
+--- event has each field and metric, and `stack`. The same object is reused for every event, so copy
+--- any value that you want to keep.
 ---@param options? {order?: "time"|"file"}
 ---@return fun(): table<string, any>?
 function Trace:events(options) end
@@ -260,31 +267,32 @@ function Trace:events(options) end
 --- thread; and "memory" has live and allocated bytes over time. A terminal draws only "flame", and
 --- otherwise the tree or table behind the picture is shown.
 ---@param name "flame"|"functions"|"timeline"|"memory"
----@param options? {bottom_up?: boolean, limit?: integer} For "flame"; `limit` is the most frames.
+---@param options? {bottom_up?: boolean, limit?: integer} For "flame"; `limit` caps the frames.
 ---@return profsh.Picture
 function Trace:picture(name, options) end
 
---- Writes the current kind for another tool, whole or not at all, and never over an input. "-" is
+--- Writes the current kind for another tool, atomically, and never over an input. "-" is
 --- standard output.
 ---@param path string
----@param format? "pprof"|"folded"|"speedscope"|"callgrind"|"chrome" By default, as the path ends.
+---@param format? "pprof"|"folded"|"speedscope"|"callgrind"|"chrome" Default: from the extension.
 function Trace:save(path, format) end
 
---- The trace's Java heap dump; of several in one file, the last in the chosen sections.
+--- The trace's Java heap dump. If the file has several, this is the last one in the chosen
+--- sections.
 ---@return profsh.Heap
 function Trace:heap() end
 
 --- The histogram of `heap():classes`, filtered and grouped by this view's `include`, `exclude`,
---- `focus`, `hide`, `by` and `rename`, which see each class alone.
+--- `focus`, `hide`, `by` and `rename`, which apply to each class by itself.
 ---@param options? {retained?: boolean}
 ---@return profsh.Table
 function Trace:classes(options) end
 
---- Lets go of the trace now, as `<close>` does. Views and results made from it stay usable, and its
+--- Releases the trace now, as `<close>` does. Views and results made from it stay usable, and its
 --- memory is freed with the last of them.
 function Trace:close() end
 
---- What `trace:info()` gives. The fields about a kind or a metric describe the current one.
+--- What `trace:info()` returns. The fields about a kind or a metric describe the current one.
 ---@class profsh.Info
 ---@field format string Several are joined by commas.
 ---@field inputs table[] Each has `path`, `format`, `sections`, `duration` and `heap_dump`.
@@ -295,17 +303,17 @@ function Trace:close() end
 ---@field stacks "full"|"cut"|"arcs" With "cut", totals are lower bounds.
 ---@field snapshot boolean Only the last selected section of each input counts.
 ---@field entries boolean Single calls can be listed.
----@field metrics string[] Of all kinds.
+---@field metrics string[] The metrics of all kinds of event.
 ---@field fields string[]
 ---@field columns string[] The fields, then the kind's metrics.
----@field units table<string, profsh.Unit> Of each of those, by name and by alias.
----@field kinds table[] Each has `name`, `events`, `inputs`, those traits, `metrics` and `fields`.
----@field events integer How many the view keeps.
+---@field units table<string, profsh.Unit> The unit of each column, by name and by alias.
+---@field kinds table[] Has name, events, inputs, stacks, snapshot, entries, metrics and fields.
+---@field events integer The number of events that the view keeps.
 ---@field first_time? integer When the first of them starts.
 ---@field last_time? integer When the last of them ends.
----@field duration? integer Of the longest input as its producer states it, or else `last_time`.
+---@field duration? integer The longest input's recorded duration, or else `last_time`.
 ---@field modules profsh.Table name, state, path, build_id, file, debug_file and searched.
----@field facts {input: string, name: string, value: string}[] What the producer says of the run.
+---@field facts {input: string, name: string, value: string}[] The profiler's own metadata.
 ---@field warnings string[]
 ---@field notes string[]
 ---@field view string[] The views that were applied, in words.

@@ -8,17 +8,17 @@
 ---@field quantity? string What the metric sums, as a heading names it: "cpu-clock" for a period.
 ---@field unit profsh.Unit
 ---@field total integer
----@field inverted? boolean Of a tree: whether it starts from the innermost functions.
+---@field inverted? boolean For a tree, whether it starts from the innermost functions.
 
 --- A column of a table.
 ---@class profsh.Column
 ---@field name string
 ---@field unit profsh.Unit
----@field share? number The whole that its values are parts of; reports then show percentages.
+---@field share? number If set, reports also show each value as a percentage of this total.
 ---@field detail? boolean Text output shows it only to tell equal names apart.
 
---- Rows with named columns. `#t` counts them, and `t[i]` and `ipairs(t)` make each row, a plain Lua
---- table, as it is asked for. No method changes the table.
+--- Rows with named columns. `#t` counts them, and `t[i]` and `ipairs(t)` create each row on demand,
+--- as a plain Lua table. No method changes the table.
 ---@class profsh.Table
 ---@field columns profsh.Column[]
 ---@field facts profsh.Facts|false
@@ -36,12 +36,12 @@ function Table:values(column) end
 ---@return profsh.Table
 function Table:sort(...) end
 
---- The first rows.
+--- The first `count` rows.
 ---@param count integer
 ---@return profsh.Table
 function Table:head(count) end
 
---- The rows for which the function holds.
+--- The rows for which the function returns a true value.
 ---@param keeps fun(row: table<string, any>): any
 ---@return profsh.Table
 function Table:filter(keeps) end
@@ -54,7 +54,7 @@ function Table:select(...) end
 --- Adds a column, or replaces the one of that name.
 ---@param name string
 ---@param compute fun(row: table<string, any>, index: integer): any
----@param unit? profsh.Unit By default, as the values suggest.
+---@param unit? profsh.Unit By default, inferred from the values.
 ---@return profsh.Table
 function Table:add(name, compute, unit) end
 
@@ -66,21 +66,21 @@ function Table:add(name, compute, unit) end
 ---@return profsh.Table
 function Table:join(other, ...) end
 
---- One level of a stack. `tostring` gives its name. A stack is a list of frames, outermost first,
+--- One level of a stack. `tostring` returns its name. A stack is a list of frames, outermost first,
 --- and `tostring` joins their names with semicolons.
 ---@class profsh.Frame
 ---@field name string
 ---@field signature? string
----@field class? string Or namespace.
+---@field class? string Its class or namespace.
 ---@field method string The name without its class and parameters.
 ---@field public package? string In Go the import path, and in C++ and Rust the namespace.
 ---@field stable_name string The name without what differs between builds or runs, as `.part.0`.
----@field module? string A base name.
+---@field module? string The base name of its binary or library.
 ---@field file? string Looked up in DWARF on first use, like `line`.
 ---@field line? integer
 ---@field address? integer In native code, a link-time address in the module's file.
----@field inlined boolean Into the frame before it.
----@field unknown boolean It stands for code that has no name.
+---@field inlined boolean Whether it was inlined into the frame before it.
+---@field unknown boolean Whether it represents code that has no name.
 
 --- A node of a call tree: all stacks that begin with the same functions.
 ---@class profsh.Node
@@ -88,40 +88,41 @@ function Table:join(other, ...) end
 ---@field frame? profsh.Frame Nil at the root.
 ---@field self integer At the root, the cost of events without a stack.
 ---@field total integer
----@field children profsh.Node[] Largest first. Each reading makes a new list.
+---@field children profsh.Node[] Largest first. Each access creates a new list.
 ---@field parent? profsh.Node
 ---@field depth integer 0 at the root.
 ---@field facts profsh.Facts
 local Node = {}
 
---- Goes through every node beneath this one, depth first, giving each with its depth from here.
+--- Iterates depth first over this node's descendants, returning each with its relative depth.
 ---@return fun(): profsh.Node?, integer
 function Node:walk() end
 
---- What `trace:picture` gives.
+--- What `trace:picture` returns.
 ---@class profsh.Picture
 local Picture = {}
 
---- A flame graph as an SVG file that stands alone, with zoom and search.
+--- A flame graph as a self-contained SVG file, with zoom and search.
 ---@param title? string
 ---@return string
 function Picture:svg(title) end
 
 --- Makes a trace: either with `add`, or with `enter` and `exit`. A frame is a name, or a table with
 --- `name` and any of `signature`, `module`, `class`, `file`, `line`, `address` and `inlined`; pass
---- the same table again for the same frame. Methods other than `finish` give the builder back.
+--- the same table again for the same frame. Methods other than `finish` return the builder.
 ---@class profsh.Builder
 local Builder = {}
 
---- Adds an event. `values` has its metrics and any fields by name; a number alone is the first
---- metric, and nothing is 1 of it. Numbers are rounded to integers.
+--- Adds an event. `values` has its metrics and any fields by name. A plain number is the value of
+--- the first metric; if `values` is omitted, that value is 1. Numbers are rounded to integers.
 ---@param stack (string|table|profsh.Frame)[] Outermost first.
 ---@param values? table<string, number|string>|number
 ---@return profsh.Builder
 function Builder:add(stack, values) end
 
 --- A thread enters a function. `time` is in ns and is summed as the builder's metric in ns, or as
---- `wall`. If there are two such metrics and one is `cpu`, give that clock too.
+--- `wall`. If there are two such metrics and one is `cpu`, also pass the thread's CPU clock as
+--- `cpu`.
 ---@param tid integer
 ---@param time number
 ---@param frame string|table|profsh.Frame
@@ -142,22 +143,22 @@ function Builder:exit(tid, time, cpu) end
 ---@return profsh.Builder
 function Builder:thread(tid, name) end
 
---- Records something that the producer says about the run.
+--- Records a piece of the profiler's metadata about the run, which `info` shows.
 ---@param name string
 ---@param value any
 ---@return profsh.Builder
 function Builder:fact(name, value) end
 
---- Says that data was lost.
+--- Adds a warning, which means that data was lost.
 ---@param text string
 ---@return profsh.Builder
 function Builder:warn(text) end
 
---- Says something that helps to read the numbers.
+--- Adds a note: something that helps to interpret the numbers.
 ---@param text string
 ---@return profsh.Builder
 function Builder:note(text) end
 
---- The trace. The builder cannot be used afterwards.
+--- Returns the trace. The builder cannot be used afterwards.
 ---@return profsh.Trace
 function Builder:finish() end
