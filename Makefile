@@ -36,7 +36,13 @@ all: $(BUILD)/profsh
 $(BUILD)/profsh: $(CORE_OBJECTS) $(BIND_OBJECTS) $(SHELL_OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/%.o: %.c | $(BUILD)/libraries-found
+# Everything is rebuilt when the compiler or its flags change: the file is rewritten only then.
+$(BUILD)/flags: export FLAGS_IN_USE = $(COMPILE) $(LINK) $(LIBRARIES)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D) && printf '%s\n' "$$FLAGS_IN_USE" >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/libraries-found
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 

@@ -1,6 +1,6 @@
 --- Prints docs/api.md, from the LuaCATS annotations that `profsh help` reads.
 -- @traces 0
-local api = require("profsh.api")
+local api = require("profsh.cli.api_reference")
 
 local function short(type_name)
   return (type_name:gsub("profsh%.(%u)", "%1"))

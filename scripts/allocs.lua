@@ -1,7 +1,7 @@
 --- Who allocates memory: by the first caller outside the allocator, and by size or type.
 -- To look past a wrapper of your own, --hide it. Size classes are powers of 4.
 -- @needs alloc_bytes
-local allocated = require("report.memory").of(trace, "alloc")
+local allocated = require("profsh.scripts.report.memory").of(trace, "alloc")
 
 show(allocated:by_caller(), "By caller", { limit = 20 })
 if allocated.view:has("size") then

@@ -6,7 +6,7 @@
 -- @option --functions N = 5   How many functions to show, if several match
 -- @flag --asm   Show instructions, through objdump (or $OBJDUMP)
 -- @inlines
-local places = require("annotate.places")
+local places = require("profsh.scripts.annotate.places")
 
 local wanted = {}
 for _, frame in ipairs(trace:frames(opts["function"])) do
@@ -26,4 +26,8 @@ local chosen = {}
 for index = 1, math.min(#functions, opts.functions) do
   chosen[index] = functions[index].frame
 end
-require(opts.asm and "annotate.assembly" or "annotate.source")(trace, chosen, opts)
+require(opts.asm and "profsh.scripts.annotate.assembly" or "profsh.scripts.annotate.source")(
+  trace,
+  chosen,
+  opts
+)

@@ -10,7 +10,7 @@
 -- @option --after RUNS...   A run to check, or a folder of them; the same as a TRACE
 -- @traces 0+
 local format = profsh.format
-local runs = require("common.runs")
+local runs = require("profsh.scripts.common.runs")
 
 if #opts.max == 0 and not opts.max_total and not opts.max_growth then
   profsh.usage("check needs a budget: --max, --max-total or --max-growth")

@@ -9,10 +9,9 @@
 -- @flag --normalize   Scale every run to the same total first, so that shares are compared
 -- @flag --total   Compare total cost instead of self cost
 -- @option --false-rate PERCENT = 5%   The share of marked changes that may be chance
-local key_of = require("common.function_key")
-local run_lists = require("common.runs")
-local significance = require("diff.significance")
-local statistics = require("diff.statistics")
+local run_lists = require("profsh.scripts.common.runs")
+local significance = require("profsh.scripts.diff.significance")
+local statistics = require("profsh.scripts.diff.statistics")
 
 local function sides()
   if #opts.before > 0 or #opts.after > 0 then
@@ -49,7 +48,7 @@ for index, run in ipairs(runs) do
   local scale = opts.normalize and run:total() ~= 0 and facts.total / run:total() or 1
   overall.costs[index] = run:total() * scale
   for _, row in ipairs(run:functions()) do
-    local key = key_of(row.name, row.signature, row.module)
+    local key = profsh.function_key(row.name, row.signature, row.module)
     if not by_key[key] then
       by_key[key], rows[#rows + 1], row.key, row.costs = row, row, key, {}
     end

@@ -9,9 +9,9 @@
 --   -s URL       The folder of a sortable.js, for the HTML tables of -d
 --   -o           List the records instead
 -- @raw
-local methods = require("dmtracedump.methods")
+local methods = require("profsh.scripts.dmtracedump.methods")
 
-local options = require("old_tools.options")(arg, {
+local options = require("profsh.scripts.old_tools.options")(arg, {
   ["-d"] = { "old", takes = "text" },
   ["-g"] = { "graph", takes = "text" },
   ["-h"] = { "html" },
@@ -30,15 +30,15 @@ if options.dump then
   if not profsh.if_applicable(opened.kind, opened, "records") then
     error("-o lists the records of an Android method trace; for this one, try `profsh events`", 0)
   end
-  require("dmtracedump.records")(opened)
+  require("profsh.scripts.dmtracedump.records")(opened)
 elseif options.old then
   local old, new = methods.open(options.old), methods.open(options[1])
-  require("dmtracedump.compare")(old, new, options)
+  require("profsh.scripts.dmtracedump.compare")(old, new, options)
 else
   local profile = methods.open(options[1])
-  local edges = require("dmtracedump.edges")(profile)
-  require("dmtracedump.report")(profile, edges, options.html)
+  local edges = require("profsh.scripts.dmtracedump.edges")(profile)
+  require("profsh.scripts.dmtracedump.report")(profile, edges, options.html)
   if options.graph then
-    require("dmtracedump.graph")(profile, edges, options)
+    require("profsh.scripts.dmtracedump.graph")(profile, edges, options)
   end
 end

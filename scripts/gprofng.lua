@@ -10,7 +10,7 @@
 --   Settings    metrics LIST, sort METRIC, limit N, compare on|off|delta|ratio
 --   Control     script FILE, outfile FILE, quit
 -- @raw
-local commands = require("gprofng.commands")
+local commands = require("profsh.scripts.gprofng.commands")
 
 local words, steps, paths = { table.unpack(arg) }, {}, {}
 local index = words[1] == "display" and words[2] == "text" and 3 or 1
@@ -34,7 +34,7 @@ if #paths == 0 then
   profsh.usage("gprofng needs an experiment; try --help")
 end
 
-local state = require("gprofng.state").open(paths)
+local state = require("profsh.scripts.gprofng.state").open(paths)
 for _, step in ipairs(#steps > 0 and steps or { { commands.find("script"), "-" } }) do
   if not state.has_quit then
     step[1].run(state, table.unpack(step, 2))

@@ -5,8 +5,7 @@
 -- @option --min-node PERCENT = 0.5%   Leave out functions whose total is less
 -- @option --min-edge PERCENT = 0.1%   Leave out calls whose cost is less
 -- @option --as dot|svg|png|pdf   What to write; default: from -o's extension
-local dot = require("graph.dot")
-local key_of = require("common.function_key")
+local dot = require("profsh.scripts.graph.dot")
 
 local DRAWN = { svg = "svg", png = "png", pdf = "pdf" }
 local format = opts.as or DRAWN[(opts.output or ""):lower():match("%.(%w+)$")] or "dot"
@@ -17,8 +16,8 @@ local graph = { facts = functions.facts, function_count = #functions, nodes = {}
 --- Arcs have no totals, but the calls to a function add up to one, recursion aside.
 local inflow = {}
 for _, edge in ipairs(trace:info().stacks == "arcs" and edges or {}) do
-  local callee = key_of(edge.callee, edge.callee_signature, edge.callee_module)
-  if callee ~= key_of(edge.caller, edge.caller_signature, edge.caller_module) then
+  local callee = profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)
+  if callee ~= profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module) then
     inflow[callee] = (inflow[callee] or 0) + edge.total
   end
 end
@@ -27,7 +26,7 @@ end
 graph.whole = math.max(math.abs(graph.facts.total), 1)
 local rows = {}
 for index, row in ipairs(functions) do
-  row.key, row.order = key_of(row.name, row.signature, row.module), index
+  row.key, row.order = profsh.function_key(row.name, row.signature, row.module), index
   row.weight = math.max(math.abs(row.total or inflow[row.key] or 0), math.abs(row.self))
   rows[index], graph.whole = row, math.max(graph.whole, row.total and row.weight or 0)
 end
@@ -43,8 +42,8 @@ for index, row in ipairs(rows) do
 end
 for _, edge in ipairs(edges) do
   if math.abs(edge.total) >= opts.min_edge * graph.whole then
-    edge.from = by_key[key_of(edge.caller, edge.caller_signature, edge.caller_module)]
-    edge.to = by_key[key_of(edge.callee, edge.callee_signature, edge.callee_module)]
+    edge.from = by_key[profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module)]
+    edge.to = by_key[profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)]
     graph.edges[#graph.edges + 1] = edge.from and edge.to and edge or nil
   end
 end

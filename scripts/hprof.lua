@@ -9,7 +9,7 @@
 --
 -- For an HPROF file, depth and thread are as recorded unless given.
 -- @raw
-local tables = require("hprof.tables")
+local tables = require("profsh.scripts.hprof.tables")
 
 -- The agent's NAME=VALUE,... is --NAME=VALUE for each.
 local words = {}
@@ -23,7 +23,7 @@ for _, word in ipairs(arg) do
   end
 end
 
-local settings = require("old_tools.options")(words, {
+local settings = require("profsh.scripts.old_tools.options")(words, {
   ["--cpu"] = { "cpu", takes = "text", choices = "samples|times" },
   ["--heap"] = { "heap", takes = "text", choices = "sites" },
   ["--monitor"] = { "monitor", takes = "text", choices = "y|n" },
@@ -44,4 +44,4 @@ settings.as_recorded = is_hprof and not (settings.depth or settings.lineno or se
 settings.cutoff = settings.cutoff or 0.0001
 settings.depth = settings.depth or not is_hprof and 4 or nil
 settings.thread = settings.thread or is_hprof and "y" or "n"
-require("hprof.text")(trace, tables.of(trace, settings))
+require("profsh.scripts.hprof.text")(trace, tables.of(trace, settings))

@@ -35,7 +35,7 @@ for spellings, option in pairs({
     known[spelling] = option
   end
 end
-local options = require("old_tools.options")(arg, known)
+local options = require("profsh.scripts.old_tools.options")(arg, known)
 if #options < 2 then
   profsh.usage("jprof takes a PROGRAM and at least one LOG; try --help")
 end
@@ -83,7 +83,7 @@ for index = 2, #options do
   local write = to_file and function(...)
     parts[#parts + 1] = table.concat({ ... })
   end or io.write
-  require(options.cleo and "jprof.cleopatra" or "jprof.page")(
+  require(options.cleo and "profsh.scripts.jprof.cleopatra" or "profsh.scripts.jprof.page")(
     write,
     trace,
     threads,

@@ -4,7 +4,7 @@
 -- stacks. Where the profiler cannot tell whether realloc moved a block, such blocks are shown
 -- separately.
 -- @needs live_bytes
-local leaked, maybe_moved = require("report.memory").not_freed(trace)
+local leaked, maybe_moved = require("profsh.scripts.report.memory").not_freed(trace)
 
 local title = maybe_moved and "Certainly never freed, by " or "By "
 show(leaked:by_caller(), title .. "caller", { limit = 10 })

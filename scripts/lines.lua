@@ -2,7 +2,7 @@
 -- `total` adds what the line calls. Inlined code counts at its own lines; with --inlines off, at
 -- the line that calls it. Code without lines has one row for each function.
 -- @inlines
-local places = require("annotate.places")
+local places = require("profsh.scripts.annotate.places")
 
 local costs, layout = places.costs(trace, places.line_key)
 local rows, has_lines = {}, false

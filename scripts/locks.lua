@@ -1,7 +1,7 @@
 --- Time spent waiting for locks: by lock, by stack, the longest waits, and deadlocks.
 -- A wait on a condition, a semaphore or another thread's end counts too, where it was recorded.
 -- @needs wait|threads
-local locks = require("report.locks")
+local locks = require("profsh.scripts.report.locks")
 
 if trace:has("threads") and locks.show_deadlocks(trace) == 0 then
   profsh.note("no threads are deadlocked in the monitor dump")

@@ -10,5 +10,5 @@ end
 
 show(trace)
 for _, name in ipairs(SECTIONS) do
-  require("report." .. name).show(trace)
+  require("profsh.scripts.report." .. name).show(trace)
 end

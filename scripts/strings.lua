@@ -4,5 +4,7 @@
 -- Each row's text is read from the file, so no more rows are made than will be shown.
 local rows = opts.limit or opts.for_people and 25 or 0
 show(
-  require("common.whole_heap")(trace):duplicate_strings(rows > 0 and not opts.sort and rows or nil)
+  require("profsh.scripts.common.whole_heap")(trace):duplicate_strings(
+    rows > 0 and not opts.sort and rows or nil
+  )
 )

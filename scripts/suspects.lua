@@ -2,10 +2,10 @@
 -- A suspect is an object, or many of one class, without which much of the heap would be freed.
 -- @option --min PERCENT = 10%   The minimum share of the reachable heap that a suspect holds
 -- @needs heap_dump
-local suspects = require("report.suspects")
+local suspects = require("profsh.scripts.report.suspects")
 local format = profsh.format
 
-local heap = require("common.whole_heap")(trace)
+local heap = require("profsh.scripts.common.whole_heap")(trace)
 local found, total = suspects.find(heap, opts.min)
 
 local function amount(suspect)

@@ -1,6 +1,6 @@
 --- The cost of each thread; for a Java heap dump or monitor dump, the threads' stacks.
 -- @needs tid|thread|heap_dump
-local threads = require("report.threads")
+local threads = require("profsh.scripts.report.threads")
 
 local NAMES_LISTED = 5
 

@@ -4,7 +4,7 @@
 -- @arg WHAT   A class (its subclasses count too), a /regex/, or an object's id such as 0x7f3a10
 -- @flag --bottom-up   Start from the objects, and show who refers to them
 -- @needs heap_dump
-local heap = require("common.whole_heap")(trace)
+local heap = require("profsh.scripts.common.whole_heap")(trace)
 local wanted = opts.what
 if wanted:find("^0x%x+$") then
   wanted = heap:object(wanted) or error("the dump has no object " .. wanted, 0)

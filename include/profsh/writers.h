@@ -14,4 +14,15 @@
 typedef struct error *writer_function(struct view *view, FILE *file);
 writer_function write_pprof, write_folded, write_speedscope, write_callgrind, write_chrome;
 
+struct export_format {
+    const char *name;
+    writer_function *write;
+    /* The file names that choose the format, up to a NULL. `*` stands for any text. */
+    const char *file_names[3];
+    bool has_one_metric;
+};
+
+/* Ends with a row whose name is NULL. */
+extern const struct export_format export_formats[];
+
 #endif

@@ -26,7 +26,9 @@ local function spell_out(text, controls)
   while start do
     local _, bad = utf8.len(text, start)
     parts[#parts + 1] = text:sub(start, bad and bad - 1)
-    parts[#parts + 1] = bad and as_hex(text:sub(bad, bad))
+    if bad then
+      table.insert(parts, as_hex(text:sub(bad, bad)))
+    end
     start = bad and bad + 1
   end
   return (
@@ -46,7 +48,7 @@ function escape.terminal(text)
   return spell_out(text, "[\0-\31\127]")
 end
 
---- As `terminal`, but line breaks and tabs are kept.
+--- Like `terminal`, but line breaks and tabs are kept.
 ---@param text string
 ---@return string
 function escape.lines(text)

@@ -1,9 +1,26 @@
 -- The library: `profsh` in a script, or require "profsh". types/ documents it.
 local core = require("profsh.core")
+local hooks = require("profsh.trace.hooks")
 local tables = require("profsh.table")
 local trace = require("profsh.trace")
 
 local KINDS = { ["profsh.Trace"] = "trace", ["profsh.Node"] = "tree", ["profsh.Frame"] = "frame" }
+
+function hooks.saved_view(name)
+  return require("profsh.script.search_path").view(name)
+end
+
+function hooks.lua_reader(name)
+  local path = require("profsh.script.search_path")
+  local known = path.names("readers")
+  table.move(core.formats, 1, #core.formats, #known + 1, known)
+  return path.reader(name)
+    or require("profsh.arguments").unknown("there is no input format", name, known)
+end
+
+function hooks.flame_svg(spec, title)
+  return require("profsh.render.pictures").flame_svg(spec, title)
+end
 
 local profsh = {
   version = "0.2.0",
@@ -34,7 +51,8 @@ local ON_DEMAND = {
   if_applicable = { "profsh.error_kinds", "if_applicable" },
   escape = { "profsh.escape" },
   format = { "profsh.format" },
-  html = { "profsh.markup", "html" },
+  function_key = { "profsh.trace.function_key" },
+  html = { "profsh.script.markup", "html" },
   is_file = { "profsh.files", "is_file_for_script" },
   note = { "profsh.messages", "note" },
   read_text = { "profsh.files", "read_text_for_script" },

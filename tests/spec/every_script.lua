@@ -4,7 +4,7 @@ local support = require("support")
 
 local every_script = {}
 
-local FORMATS = require("profsh.output").FORMATS
+local FORMATS = require("profsh.render.output").FORMATS
 
 --- What a script takes besides the trace, for which TRACE stands.
 local WORDS = {

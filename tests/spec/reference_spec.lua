@@ -1,6 +1,6 @@
 -- The annotations in lua/profsh/types are held against what is really there, and the manual's
 -- examples are run.
-local api = require("profsh.api")
+local api = require("profsh.cli.api_reference")
 local support = require("support")
 local equal, contains = support.equal, support.contains
 

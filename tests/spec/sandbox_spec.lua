@@ -43,7 +43,7 @@ describe("the sandbox", function()
 
   it("has every member of profsh, or a refusal in its place", function()
     local names = {}
-    for index, entry in ipairs(require("profsh.api").classes.profsh.members) do
+    for index, entry in ipairs(require("profsh.cli.api_reference").classes.profsh.members) do
       names[index] = entry.member
     end
     local code = "for _, name in ipairs(arg) do assert(name:find('/') or profsh[name], name) end"

@@ -1,7 +1,7 @@
 -- The promises of diff's statistics, held against seeded simulations of sampled runs.
 local support = require("support")
 
-local significance = require("diff.significance")
+local significance = require("profsh.scripts.diff.significance")
 
 local FUNCTIONS, SAMPLES, TRIALS, RATE = 80, 1500, 150, 0.05
 

@@ -104,7 +104,7 @@ end
 --- What `help` can explain.
 ---@return string[]
 function candidates.topics()
-  local entries = require("profsh.api").entries
+  local entries = require("profsh.cli.api_reference").entries
   local members, names = candidates.column(entries, "member"), candidates.column(entries, "name")
   return candidates.joined(path.names(), path.names("views"), members, names, { "api" })
 end

@@ -73,7 +73,7 @@ local function describe(problem)
     outcome.message = problem.message and tostring(problem.message)
     return outcome
   elseif type(problem) ~= "string" then
-    problem = require("profsh.render.inspect")(problem)
+    problem = require("profsh.present.inspect")(problem)
   end
   local failed = debug.getinfo(3, "f") -- level 2 is the C function that calls this handler
   local missing = failed and require("profsh.missing_members").explain(failed.func)

@@ -3,14 +3,15 @@ local messages = require("profsh.messages")
 local path = require("profsh.script.search_path")
 local profsh = require("profsh")
 local script = require("profsh.cli.script")
+local running = require("profsh.script.running")
 local session = require("profsh.cli.session")
 
 local host = {}
 
---- What a run lends to one inside it.
+--- What a nested run takes from the run that starts it.
 ---@class profsh.Host
 ---@field inputs profsh.Inputs
----@field open_output fun(settings: table): profsh.Output? nil leaves it to the settings
+---@field open_output fun(settings: table): profsh.Output? if it returns nil, the settings decide
 
 --- The inputs of the current run, with the global `trace` as it now stands.
 ---@param trace? profsh.Trace
@@ -18,7 +19,7 @@ local host = {}
 ---@return profsh.Inputs
 function host.inputs(trace, made)
   trace = trace or rawget(_G, "trace")
-  local given = session.current.inputs
+  local given = running.current.inputs
   return profsh.kind_of(trace) == "trace" and given:with_trace(trace, made) or given
 end
 
@@ -33,7 +34,7 @@ function host.report(name, trace, ...)
   end
   local source = script.locate(name)
     or error(("there is no script named %s%s"):format(name, messages.hint(name, path.names())), 2)
-  local chosen, outer = script.read(source), session.current
+  local chosen, outer = script.read(source), running.current
   local _ <close> = setmetatable({}, {
     __close = function()
       session.return_to(outer)

@@ -7,6 +7,7 @@ local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
 local script = require("profsh.cli.script")
+local running = require("profsh.script.running")
 local session = require("profsh.cli.session")
 local system = require("profsh.system")
 
@@ -169,7 +170,7 @@ return function(words)
   local status = errors.guard(function()
     return dispatch(words, state)
   end)
-  local run = session.current
+  local run = running.current
   local stays = run and not state.wants_prompt and run.inputs.line.settings.interactive
   if stays or state.wants_prompt and status == 0 then
     status = require("profsh.prompt.main")(run)

@@ -6,7 +6,7 @@ local help = require("profsh.cli.help")
 local host = require("profsh.cli.host")
 local inputs = require("profsh.cli.inputs")
 local messages = require("profsh.messages")
-local output = require("profsh.output")
+local output = require("profsh.render.output")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
 local screen = require("profsh.prompt.screen")
@@ -203,7 +203,7 @@ function ACTIONS.help(_, words)
     return
   end
   screen:write(command_help(wanted))
-  if not ACTIONS[wanted] or require("profsh.api").find(wanted)[1] then
+  if not ACTIONS[wanted] or require("profsh.cli.api_reference").find(wanted)[1] then
     require("profsh.cli.commands.help")({ wanted }, screen)
   end
 end

@@ -1,6 +1,6 @@
 -- Tab at the prompt. It looks names up but never calls what was typed: the type that a call gives
 -- comes from the API's annotations.
-local api = require("profsh.api")
+local api = require("profsh.cli.api_reference")
 local candidates = require("profsh.cli.candidates")
 local commands = require("profsh.prompt.commands")
 local escape = require("profsh.escape")

@@ -8,9 +8,10 @@ local format = require("profsh.format")
 local history = require("profsh.prompt.history")
 local interrupts = require("profsh.interrupts")
 local messages = require("profsh.messages")
-local output = require("profsh.output")
+local output = require("profsh.render.output")
 local profsh = require("profsh")
 local screen = require("profsh.prompt.screen")
+local running = require("profsh.script.running")
 local session = require("profsh.cli.session")
 local system = require("profsh.system")
 local transcript = require("profsh.prompt.transcript")
@@ -61,7 +62,7 @@ end
 local function paging_output(settings)
   local out = output.open(screen, { format = settings.format, limit = settings.limit }, io.stdout)
   local show = out.show
-  out.more = ".all shows all"
+  out.more, out.title = ".all shows all", session.title
   function out.show(...)
     local is_holding = screen.hold()
     show(...)
@@ -99,7 +100,7 @@ local function guarded(sitting, work)
   messages.forget()
   sitting.run.output = paging_output(sitting.first_inputs.line.settings)
   local status = errors.guard(work, without_line_one)
-  local was_at_top = session.current == sitting.run
+  local was_at_top = running.current == sitting.run
   session.return_to(sitting.run)
   if status == errors.INTERRUPTED then
     screen.discard()

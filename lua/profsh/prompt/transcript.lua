@@ -1,5 +1,5 @@
 -- What has succeeded in this sitting, as a script that does the same.
-local inspect = require("profsh.render.inspect")
+local inspect = require("profsh.present.inspect")
 
 local transcript = {}
 

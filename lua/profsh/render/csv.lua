@@ -1,9 +1,9 @@
--- Results as CSV, with exact numbers in base units. A blank line parts one table from the next.
+-- Results as CSV, with exact numbers in base units. A blank line separates tables.
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local grid = require("profsh.render.grid")
+local grid = require("profsh.present.grid")
 local messages = require("profsh.messages")
-local outline = require("profsh.render.outline")
+local outline = require("profsh.present.outline")
 
 local function cell_of(value, unit)
   if value == nil then
@@ -61,7 +61,7 @@ return function(output)
   end
 
   function renderer.value(value, title)
-    value = type(value) == "table" and require("profsh.render.inspect")(value) or value
+    value = type(value) == "table" and require("profsh.present.inspect")(value) or value
     write_table({ { name = title or "value" } }, { { [title or "value"] = value } })
   end
 

@@ -1,8 +1,8 @@
 -- Results as one page that needs nothing else: its style and scripts, from assets/, are inside it.
 local escape = require("profsh.escape")
-local grid = require("profsh.render.grid")
+local grid = require("profsh.present.grid")
 local html_table = require("profsh.render.html_table")
-local page = require("profsh.pictures.page")
+local page = require("profsh.render.page")
 
 --- Without --limit: the rows that a table holds, and those that it shows at first.
 local MOST_ROWS, ROWS_SHOWN = 2000, 50
@@ -28,20 +28,14 @@ local HEAD = [[
 <main>
 ]]
 
---- The names of the traces, or else of the script.
-local function page_title()
-  local run = require("profsh.cli.session").current
-  local paths = run.inputs.paths
-  local first = paths[1] and paths[1]:match("([^/]*)/*$") or run.arg[0] or "profsh"
-  return escape.html(first .. (#paths > 1 and (" and %d more"):format(#paths - 1) or ""))
-end
-
 local function message_list(class, texts)
   local items = {}
   for index = 1, math.min(#texts, MOST_MESSAGES) do
     items[index] = ("<li><b>%s</b> %s</li>"):format(class, escape.html(texts[index]))
   end
-  items[#items + 1] = #texts > #items and ("<li>and %d more</li>"):format(#texts - #items) or nil
+  if #texts > #items then
+    table.insert(items, ("<li>and %d more</li>"):format(#texts - #items))
+  end
   return items[1] and ('<ul class="%s">%s</ul>'):format(class, table.concat(items)) or ""
 end
 
@@ -49,7 +43,11 @@ local function summary_of(trace)
   local figures, details, info = {}, {}, trace:info()
   for _, line in ipairs(grid.summary(trace)) do
     local item = ("<div><dt>%s</dt><dd>%s</dd></div>"):format(line[1], escape.html(line[2]))
-    table.insert(FIGURES[line[1]] and figures or details, line[1] ~= "warnings" and item or "")
+    if FIGURES[line[1]] then
+      table.insert(figures, item)
+    elseif line[1] ~= "warnings" then -- they are listed in full below
+      table.insert(details, item)
+    end
   end
   return ('<dl class="figures">%s</dl><dl class="details">%s</dl>%s%s'):format(
     table.concat(figures),
@@ -62,7 +60,7 @@ end
 ---@param output profsh.Output
 ---@return profsh.Renderer
 return function(output)
-  local renderer, title = {}, page_title()
+  local renderer, title = {}, escape.html(output.title())
   output:write(HEAD:format(require("profsh").version, title, page.asset("page.css"), title))
 
   --- Printed lines share a section, which stays open until something else follows.
@@ -94,11 +92,11 @@ return function(output)
 
   function renderer.tree(block)
     local limit = block.is_limited and block.limit or nil
-    renderer.html(require("profsh.pictures.flame_html").of_tree(block.root, limit), block.title)
+    renderer.html(require("profsh.render.flame_html").of_tree(block.root, limit), block.title)
   end
 
   function renderer.picture(spec, heading)
-    renderer.html(spec.painter.html(spec), heading)
+    renderer.html(require("profsh.render.pictures").html(spec), heading)
     return true
   end
 
@@ -111,7 +109,7 @@ return function(output)
   end
 
   function renderer.value(value, heading)
-    renderer.text(require("profsh.render.inspect")(value), heading)
+    renderer.text(require("profsh.present.inspect")(value), heading)
   end
 
   function renderer.finish()

@@ -1,7 +1,7 @@
 -- A table as markup that is complete without assets/table.js, which adds sorting and filtering.
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local grid = require("profsh.render.grid")
+local grid = require("profsh.present.grid")
 
 --- Text is shortened once a table's would take more than this.
 local TEXT_BYTES, SHORTEST_TEXT = 500000, 120
@@ -54,7 +54,11 @@ return function(block, more)
   for index = 1, cells.count do
     parts[#parts + 1] = index > block.shown and "<tr hidden>" or "<tr>"
     for _, column in ipairs(cells.columns) do
-      parts[#parts + 1] = (column.is_text and text_cell or number_cell)(column, index, longest)
+      if column.is_text then
+        table.insert(parts, text_cell(column, index, longest))
+      else
+        table.insert(parts, number_cell(column, index))
+      end
     end
     parts[#parts + 1] = "</tr>\n"
   end

@@ -1,6 +1,6 @@
--- Results as JSON: one object on a line for each, with exact integers in base units.
+-- Results as JSON: one object per result and line, with exact integers in base units.
 local format = require("profsh.format")
-local outline = require("profsh.render.outline")
+local outline = require("profsh.present.outline")
 local profsh = require("profsh")
 
 local function escape_c1(character)

@@ -1,7 +1,7 @@
 -- Results as GitHub-flavoured Markdown, for a pull request or a wiki.
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local grid = require("profsh.render.grid")
+local grid = require("profsh.present.grid")
 
 local NO_BREAK_SPACE = "\u{a0}"
 
@@ -97,7 +97,7 @@ return function(output)
   end
 
   function renderer.value(value, title)
-    renderer.text(require("profsh.render.inspect")(value), title)
+    renderer.text(require("profsh.present.inspect")(value), title)
   end
 
   return renderer

@@ -66,7 +66,7 @@ local function add_option(found, text, takes_value)
   return nil, option
 end
 
--- Each gives what is wrong, or else nil and the entry whose help may go on in the next line.
+-- Each tag's parser returns a problem, or nil and the entry whose help the next line may continue.
 local TAGS = {}
 
 function TAGS.option(found, text)
@@ -160,8 +160,8 @@ local function tag_names()
   return names
 end
 
---- Gives the header, and the first thing that is wrong with it as "LINE: TEXT". Tags of other
---- tools pass, unless they look like a misspelling of one of these.
+--- Returns the header, and the first thing that is wrong with it as "LINE: TEXT". Tags of other
+--- tools are ignored, unless they look like a misspelling of one of these.
 ---@param source string
 ---@return profsh.Header, string?
 function header.parse(source)

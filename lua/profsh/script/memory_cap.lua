@@ -1,4 +1,4 @@
--- Caps how far the process may grow. The kernel counts, so memory taken in C is covered too.
+-- Caps how far the process may grow. The kernel enforces the cap, so it covers C's memory too.
 local system = require("profsh.system")
 
 local memory_cap = {}
@@ -11,7 +11,7 @@ local function bytes_in_use()
   return math.tointeger(status:read("a"):match("VmData:%s*(%d+) kB")) * 1024
 end
 
---- Puts the cap in force: the one that was set before, or else `allowance` bytes from here.
+--- Applies the earlier cap if there was one, or else the current size plus `allowance` bytes.
 ---@param allowance number
 function memory_cap.enforce(allowance)
   if not limit_before then
@@ -23,7 +23,7 @@ function memory_cap.enforce(allowance)
   end
 end
 
---- Takes the cap off, and says whether it was on.
+--- Removes the cap, and returns whether there was one.
 ---@return boolean
 function memory_cap.release()
   local was_in_force = limit_before ~= nil
@@ -34,7 +34,7 @@ function memory_cap.release()
   return was_in_force
 end
 
---- Lifts the cap until the result is closed. What is taken meanwhile does not count.
+--- Lifts the cap until the result is closed. Memory allocated meanwhile does not count.
 ---@return table?
 function memory_cap.suspend()
   local old_ceiling = ceiling

@@ -2,7 +2,7 @@
 -- is text: a terminal gets no control characters from it, and a page no markup.
 local escape = require("profsh.escape")
 local picture = require("profsh.trace.picture")
-local session = require("profsh.cli.session")
+local running = require("profsh.script.running")
 local system = require("profsh.system")
 
 local plain_output = {}
@@ -11,7 +11,7 @@ local GZIP_MAGIC = "^\31\139"
 
 --- Writes to the run's output. Only a file that is no page takes the bytes as they are.
 local function write_output(text)
-  local output = session.current.output
+  local output = running.current.output
   local path = output.draft.path
   if output.format == "html" then
     output:print(text)
@@ -27,7 +27,7 @@ local function write_output(text)
 end
 
 local function write_to(file, text)
-  if not file or file == session.current.output.draft.file then
+  if not file or file == running.current.output.draft.file then
     write_output(text)
   else
     file:write(escape.lines(text))
@@ -64,7 +64,7 @@ end
 --- Takes what `trace:save("-")` wrote. A pprof export is binary, so it may only go to a program.
 ---@param content string
 function plain_output.export(content)
-  local is_seen = system.terminal(io.stdout) or session.current.output.format == "html"
+  local is_seen = system.terminal(io.stdout) or running.current.output.format == "html"
   if content:find(GZIP_MAGIC) and not is_seen then
     io.stdout:write(content)
   else

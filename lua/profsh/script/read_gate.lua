@@ -7,7 +7,7 @@ local system = require("profsh.system")
 
 local gate = {}
 
---- The words of the command line. Under --sandbox-root they are not the user's, and open nothing.
+--- The words of the command line. Under --sandbox-root a test file wrote them, so none counts.
 local function named_by_user()
   return not path.sandbox_root and path.command_line and path.command_line.named or {}
 end
@@ -82,7 +82,7 @@ function gate.refusal(what)
   return ("the sandbox does not allow %s; if you trust this code, %s"):format(what, remedy)
 end
 
---- The message for a file that `allows` turns down.
+--- The message for a file that `allows` refuses.
 ---@param file string
 ---@return string
 function gate.refusal_to_read(file)
@@ -113,7 +113,7 @@ local function checked_list(paths, project)
   return list
 end
 
---- profsh.list_traces, through the gate.
+--- profsh.list_traces, limited to what the sandbox may read.
 ---@param paths string|string[]
 ---@param project? string
 ---@return string[]

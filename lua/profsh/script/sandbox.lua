@@ -1,4 +1,4 @@
--- Runs code that the user has not vouched for. It rests on five things:
+-- Runs code that the user has not marked as trusted. Five measures confine it:
 --  1. The code gets globals of its own, with copies of the harmless parts of Lua and profsh. It can
 --     reach no table of the library, not even through a metatable.
 --  2. Methods such as `save` come with every trace, so writing is refused at files.create, for all
@@ -10,12 +10,12 @@
 -- serves other code, may be called back at any time, and so uses it until the process ends.
 local files = require("profsh.files")
 local gate = require("profsh.script.read_gate")
-local markup = require("profsh.markup")
+local markup = require("profsh.script.markup")
 local memory_cap = require("profsh.script.memory_cap")
 local path = require("profsh.script.search_path")
 local plain_output = require("profsh.script.plain_output")
 local profsh = require("profsh")
-local session = require("profsh.cli.session")
+local running = require("profsh.script.running")
 
 local sandbox = {}
 
@@ -23,7 +23,7 @@ local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION show check]]
 local HARMLESS_PROFSH = [[align builder doubts error_kind if_applicable kind_of merge note
-  pair_functions parse_amount table usage version]]
+  pair_functions function_key parse_amount table usage version]]
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false
@@ -206,12 +206,12 @@ local function new_globals(project)
   end
   add_metatable_functions(globals)
   add_loaders(globals, project)
-  return setmetatable(globals, { __index = session.global })
+  return setmetatable(globals, { __index = running.global })
 end
 
 -- Entering and leaving
 
---- Puts the limits in force, if the sandbox is in use.
+--- Applies the limits, if the sandbox is in use.
 function sandbox.resume()
   if has_script or has_guest then
     local line = path.command_line
@@ -220,7 +220,7 @@ function sandbox.resume()
   end
 end
 
---- Begins a script, and gives its globals.
+--- Starts a sandboxed script, and returns its globals.
 ---@param source? profsh.Source
 ---@return table
 function sandbox.enter(source)
@@ -230,7 +230,7 @@ function sandbox.enter(source)
   return globals
 end
 
---- Admits a guest, and gives its globals.
+--- Admits a guest (a view, a reader or a module), and returns its globals.
 ---@param source? profsh.Source
 ---@return table
 function sandbox.admit(source)
@@ -240,7 +240,7 @@ function sandbox.admit(source)
   return globals
 end
 
---- Called when no code is running any more. Says whether memory was capped.
+--- Called when no code is running any more. Returns whether memory was capped.
 ---@return boolean
 function sandbox.leave()
   local was_capped = memory_cap.release()

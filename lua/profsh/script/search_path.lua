@@ -6,6 +6,8 @@ local system = require("profsh.system")
 
 local path = {}
 
+local BUNDLED_MODULES = { folder = files.BUNDLED .. "/scripts/lib", origin = "bundled" }
+
 --- True under --trust: a project's files are run like the user's own.
 path.trusts_project = false
 
@@ -33,7 +35,7 @@ path.beside = nil
 ---@field name string
 ---@field file string
 
---- profsh's folder among the user's own.
+--- profsh's folder in the user's XDG configuration or state directory.
 ---@param kind "config"|"state"
 ---@return string?
 function path.user_folder(kind)
@@ -62,7 +64,9 @@ end
 function path.places()
   local places = {}
   local function add(folder, origin)
-    places[#places + 1] = folder and { folder = folder, origin = origin }
+    if folder then
+      table.insert(places, { folder = folder, origin = origin })
+    end
   end
   for folder in (os.getenv("PROFSH_PATH") or ""):gmatch("[^:]+") do
     add(folder, "path")
@@ -75,9 +79,9 @@ end
 
 local function source_in(place, subfolder, name)
   local file = ("%s/%s%s.lua"):format(place.folder, subfolder and subfolder .. "/" or "", name)
-  return files.is_file(file)
-      and { name = name, file = file, folder = place.folder, origin = place.origin }
-    or nil
+  if files.is_file(file) then
+    return { name = name, file = file, folder = place.folder, origin = place.origin }
+  end
 end
 
 --- A file that was named by its own path.
@@ -104,19 +108,30 @@ function path.find(name, subfolder)
   end
 end
 
---- The file of a module: beside the running script, among the bundled scripts' own modules, or on
---- the path.
+local function module_in(place, name)
+  local stem = name:gsub("[.\0]", "/")
+  return source_in(place, nil, stem) or source_in(place, stem, "init")
+end
+
+--- The file of a module: beside the running script, or on the path.
+---
+--- The bundled scripts require their own modules as profsh.scripts.NAME, which is always
+--- scripts/lib/NAME.lua, so no file on the path can replace one. In the bundled folder's turn on
+--- the path, plain NAME finds them too, because copies made by 0.1's `new --from` use that name.
 ---@param name string
 ---@return profsh.Source?
 function path.find_module(name)
+  local private_name = name:match("^profsh%.scripts%.(.+)")
+  if private_name then
+    return module_in(BUNDLED_MODULES, private_name)
+  end
   local places = path.places()
-  table.insert(places, 1, { folder = files.BUNDLED .. "/scripts/lib", origin = "bundled" })
   if path.beside then
     table.insert(places, 1, path.beside)
   end
-  local stem = name:gsub("[.\0]", "/")
   for _, place in ipairs(places) do
-    local source = source_in(place, nil, stem) or source_in(place, stem, "init")
+    local source = module_in(place, name)
+      or place.origin == "bundled" and module_in(BUNDLED_MODULES, name)
     if source then
       return source
     end
@@ -143,7 +158,7 @@ function path.list(subfolder)
   return sources
 end
 
---- The names of what `list` gives.
+--- The names of what `list` returns.
 ---@param subfolder? string
 ---@return string[]
 function path.names(subfolder)
@@ -160,7 +175,7 @@ function path.is_untrusted(source)
   return source.origin == "project" and not path.trusts_project
 end
 
---- The text of a source. One that the user has not vouched for must not be a link that leads out.
+--- The text of a source. An untrusted one must not be a link to outside its project.
 ---@param source profsh.Source
 ---@param is_trusted? boolean --trust was typed, but is not in force yet
 ---@return string
@@ -230,8 +245,8 @@ function path.reader(name)
   return source and load_function(source, "reader")
 end
 
---- Makes `require` look beside the script and on the path. It no longer looks in the working
---- directory, nor loads bytecode.
+--- Makes `require` look beside the script and on the path. It then neither searches the
+--- working directory nor loads bytecode.
 function path.install_searchers()
   for _, key in ipairs({ "path", "cpath" }) do
     package[key] = (";" .. package[key]):gsub(";[^/;][^;]*", ""):sub(2)

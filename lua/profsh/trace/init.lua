@@ -1,6 +1,7 @@
 -- Gives the trace userdata its methods, and opens traces.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
+local hooks = require("profsh.trace.hooks")
 local trace_state = require("profsh.trace.state")
 
 local trace = {}
@@ -144,10 +145,7 @@ local function lua_reader(format)
       return nil
     end
   end
-  local path = require("profsh.script.search_path")
-  local known = path.names("readers")
-  table.move(core.formats, 1, #core.formats, #known + 1, known)
-  return path.reader(format) or arguments.unknown("there is no input format", format, known)
+  return hooks.lua_reader(format)
 end
 
 local function report_messages(opened, strict)

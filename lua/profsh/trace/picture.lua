@@ -1,24 +1,18 @@
--- The method of a trace that gives a picture. It is documented in types/trace.lua.
---
--- A picture is drawn only once it is shown, by the module profsh.pictures.NAME: a profsh.Painter.
+-- Implements trace:picture, which types/trace.lua documents. A picture only records what to draw:
+-- present/pictures.lua chooses its content and render/pictures.lua draws it, once it is shown.
 local arguments = require("profsh.arguments")
+local hooks = require("profsh.trace.hooks")
 
 local picture = {}
 
 ---@class profsh.PictureSpec
----@field painter profsh.Painter
+---@field name string
 ---@field trace profsh.Trace
 ---@field options {bottom_up?: boolean, limit?: integer}
 
----@class profsh.Painter
----@field html fun(spec: profsh.PictureSpec): string
----@field plain fun(spec: profsh.PictureSpec): any what formats that cannot draw it show instead
----@field terminal? fun(spec: profsh.PictureSpec, output: profsh.Output): string, string
----@field svg? fun(spec: profsh.PictureSpec, title?: string): string
-
 local NAMES = { "flame", "functions", "memory", "timeline" }
 
---- Kept apart, since sandboxed code must reach no table of the library.
+--- Kept outside the pictures, so that sandboxed code cannot change a spec.
 ---@type table<profsh.Picture, profsh.PictureSpec>
 local specs = setmetatable({}, { __mode = "k" })
 
@@ -29,10 +23,10 @@ local METATABLE = { __name = "profsh.Picture", __index = methods }
 
 function methods:svg(title)
   local spec = specs[self] or arguments.fail("svg is called with a colon: picture:svg()")
-  if not spec.painter.svg then
+  if spec.name ~= "flame" then
     arguments.fail("only a flame graph can be written as SVG")
   end
-  last_svg = spec.painter.svg(spec, title)
+  last_svg = hooks.flame_svg(spec, title)
   return last_svg
 end
 
@@ -43,7 +37,7 @@ function picture.is_last_svg(text)
   return text == last_svg
 end
 
---- What a trace gains.
+--- The methods that this module adds to a trace.
 picture.methods = {}
 
 function picture.methods:picture(name, options)
@@ -51,7 +45,7 @@ function picture.methods:picture(name, options)
   options = arguments.options(options, name == "flame" and { "bottom_up", "limit" } or {}, name)
   local made = setmetatable({}, METATABLE)
   specs[made] = {
-    painter = require("profsh.pictures." .. name),
+    name = name,
     trace = self,
     options = {
       bottom_up = options.bottom_up,
@@ -61,7 +55,7 @@ function picture.methods:picture(name, options)
   return made
 end
 
---- Nil if the value is no picture.
+--- Returns nil if the value is not a picture.
 ---@param value any
 ---@return profsh.PictureSpec?
 function picture.spec_of(value)

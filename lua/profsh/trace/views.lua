@@ -1,6 +1,7 @@
 -- The methods of a trace that give another. They are documented in types/trace.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
+local hooks = require("profsh.trace.hooks")
 local trace_state = require("profsh.trace.state")
 local matchers = require("profsh.trace.matchers")
 
@@ -246,9 +247,8 @@ function views:apply(saved)
     fail("apply takes the name of a saved view or a function, not %s", type(saved))
   end
   local _ <close> = type(saved) == "string" and matchers.excuse_unmatched() or nil
-  local view = (type(saved) == "function" and saved or require("profsh.script.search_path").view(
-    saved
-  ))(self)
+  local narrow = type(saved) == "string" and hooks.saved_view(saved) or saved
+  local view = narrow(self)
   if core.type_name(view) ~= "profsh.Trace" then
     fail("the view %s must return a trace, not %s", trace_state.spell(saved), type(view))
   elseif type(saved) == "string" and view ~= self then

@@ -78,6 +78,13 @@ function profsh.align(traces) end
 ---@return profsh.Trace[]
 function profsh.pair_functions(traces) end
 
+--- A table key that is equal for two rows or frames only if they are the same function.
+---@param name string
+---@param signature? string
+---@param module? string
+---@return string
+function profsh.function_key(name, signature, module) end
+
 --- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
 --- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` has units by name.
 ---@param spec? {metrics?: table, fields?: table<string, profsh.Unit>, kind?: string, path?: string}

@@ -1,7 +1,7 @@
 -- Shows machine code with the cost of each instruction. For an inlined function, that is the code
 -- of each function that holds a copy of it.
-local machine_code = require("annotate.machine_code")
-local places = require("annotate.places")
+local machine_code = require("profsh.scripts.annotate.machine_code")
+local places = require("profsh.scripts.annotate.places")
 
 local function show_symbol(folded, module, symbol, opts)
   local rows = machine_code.instructions_of(module, symbol)

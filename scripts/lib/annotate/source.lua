@@ -1,6 +1,6 @@
 -- Shows source files with the cost of each line.
-local places = require("annotate.places")
-local source_files = require("annotate.source_files")
+local places = require("profsh.scripts.annotate.places")
+local source_files = require("profsh.scripts.annotate.source_files")
 
 local function expand_tabs(line)
   local added = 0

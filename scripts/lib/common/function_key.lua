@@ -1,8 +1,2 @@
---- Tells functions apart, as merging does.
----@param name string
----@param signature? string
----@param module? string
----@return string
-return function(name, signature, module)
-  return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
-end
+-- Copies of `diff` and `graph` that 0.1's `profsh new --from` made require this module.
+return profsh.function_key

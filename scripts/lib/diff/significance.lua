@@ -3,7 +3,7 @@
 -- A few runs say little about one function's spread, so it is moderated by the spread that all the
 -- functions suggest for its cost (Smyth's empirical Bayes, as in limma). A change must also exceed
 -- counting noise, and must not be explained by whole runs that happened to be slower.
-local statistics = require("diff.statistics")
+local statistics = require("profsh.scripts.diff.statistics")
 
 local significance = {}
 

@@ -1,5 +1,5 @@
 -- dmtracedump -d: two traces, method by method.
-local methods = require("dmtracedump.methods")
+local methods = require("profsh.scripts.dmtracedump.methods")
 
 local function key_of(method)
   return method.signature ~= "" and method.name .. " " .. method.signature or method.name

@@ -1,5 +1,5 @@
 -- The four tables of dmtracedump, as text or inside HTML.
-local methods = require("dmtracedump.methods")
+local methods = require("profsh.scripts.dmtracedump.methods")
 
 local INDENT = (" "):rep(15)
 local NO_SHARE, INNER_RULE = INDENT .. (" "):rep(7), INDENT .. ("+"):rep(25) .. "\n"

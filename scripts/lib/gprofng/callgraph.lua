@@ -1,6 +1,6 @@
 -- Callers and callees, and the call tree.
-local listing = require("gprofng.listing")
-local sheet = require("gprofng.sheet")
+local listing = require("profsh.scripts.gprofng.listing")
+local sheet = require("profsh.scripts.gprofng.sheet")
 
 local callgraph = {}
 

@@ -1,8 +1,8 @@
 -- Annotated source and disassembly.
-local listing = require("gprofng.listing")
-local machine_code = require("annotate.machine_code")
-local sheet = require("gprofng.sheet")
-local source_files = require("annotate.source_files")
+local listing = require("profsh.scripts.gprofng.listing")
+local machine_code = require("profsh.scripts.annotate.machine_code")
+local sheet = require("profsh.scripts.gprofng.sheet")
+local source_files = require("profsh.scripts.annotate.source_files")
 
 local code = {}
 

@@ -1,11 +1,11 @@
 -- The commands, by name.
-local callgraph = require("gprofng.callgraph")
-local code = require("gprofng.code")
-local heap = require("gprofng.heap")
-local listing = require("gprofng.listing")
-local metrics = require("gprofng.metrics")
-local objects = require("gprofng.objects")
-local selection = require("gprofng.selection")
+local callgraph = require("profsh.scripts.gprofng.callgraph")
+local code = require("profsh.scripts.gprofng.code")
+local heap = require("profsh.scripts.gprofng.heap")
+local listing = require("profsh.scripts.gprofng.listing")
+local metrics = require("profsh.scripts.gprofng.metrics")
+local objects = require("profsh.scripts.gprofng.objects")
+local selection = require("profsh.scripts.gprofng.selection")
 
 local commands = {}
 

@@ -3,7 +3,7 @@
 -- There every value is an integer, and the operators of one level are equal and group from the
 -- left. A term here is {number = text} or {test = text}, {functions = list of matchers}, {stack =
 -- "has" or "leaf"}, or a list of terms.
-local selection = require("gprofng.selection")
+local selection = require("profsh.scripts.gprofng.selection")
 
 local filter = {}
 

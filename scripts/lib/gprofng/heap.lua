@@ -1,6 +1,6 @@
 -- Allocations and leaks by stack, and their statistics.
-local listing = require("gprofng.listing")
-local selection = require("gprofng.selection")
+local listing = require("profsh.scripts.gprofng.listing")
+local selection = require("profsh.scripts.gprofng.selection")
 
 local heap = {}
 

@@ -1,5 +1,5 @@
 -- The lists of functions and of lines.
-local sheet = require("gprofng.sheet")
+local sheet = require("profsh.scripts.gprofng.sheet")
 
 local listing = {}
 

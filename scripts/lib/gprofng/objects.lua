@@ -1,7 +1,7 @@
 -- Index objects: costs grouped by an expression.
-local filter = require("gprofng.filter")
-local selection = require("gprofng.selection")
-local sheet = require("gprofng.sheet")
+local filter = require("profsh.scripts.gprofng.filter")
+local selection = require("profsh.scripts.gprofng.selection")
+local sheet = require("profsh.scripts.gprofng.sheet")
 
 local objects = {}
 

@@ -120,7 +120,9 @@ end
 ---@return profsh.Trace
 function selection.apply(state, view)
   if state.filter then
-    return view:where(require("gprofng.filter").translate(state, view, state.filter, "test"))
+    return view:where(
+      require("profsh.scripts.gprofng.filter").translate(state, view, state.filter, "test")
+    )
   end
   return state.selected and view:where(thread_test(state)) or view
 end
@@ -152,7 +154,7 @@ end
 ---@param state gprofng.State
 ---@param text string
 function selection.filters(state, text)
-  require("gprofng.filter").translate(state, state.whole, text, "test")
+  require("profsh.scripts.gprofng.filter").translate(state, state.whole, text, "test")
   state.filter = text
   state:write(('current filter setting: "%s"\n'):format(profsh.escape.terminal(text)))
 end

@@ -1,5 +1,5 @@
 -- What the commands work on, and what they change.
-local metrics = require("gprofng.metrics")
+local metrics = require("profsh.scripts.gprofng.metrics")
 
 ---@class gprofng.State
 ---@field paths string[]
@@ -50,7 +50,7 @@ end
 ---@return profsh.Trace?
 function State:view(trace, metric)
   local view = metrics.view(trace, metric)
-  return view and require("gprofng.selection").apply(self, view)
+  return view and require("profsh.scripts.gprofng.selection").apply(self, view)
 end
 
 --- How many of `count` rows the limit lets through.

@@ -1,6 +1,5 @@
 -- jprof's HTML. Its lines are laid out as the original's, since people's scripts parse them.
-local each_thread = require("common.each_thread")
-local key_of = require("common.function_key")
+local each_thread = require("profsh.scripts.common.each_thread")
 
 local html = profsh.escape.html
 
@@ -15,12 +14,15 @@ local function functions_of(trace, first_index)
   for _, row in ipairs(trace:functions():sort("-total", "name")) do
     if row.name ~= "(no stack)" then
       row.index, row.callers, row.callees = first_index + #functions, {}, {}
-      functions[#functions + 1], by_key[key_of(row.name, row.signature, row.module)] = row, row
+      functions[#functions + 1], by_key[profsh.function_key(row.name, row.signature, row.module)] =
+        row, row
     end
   end
   for _, edge in ipairs(trace:edges():sort("-every")) do
-    local caller = by_key[key_of(edge.caller, edge.caller_signature, edge.caller_module)]
-    local callee = by_key[key_of(edge.callee, edge.callee_signature, edge.callee_module)]
+    local caller =
+      by_key[profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module)]
+    local callee =
+      by_key[profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)]
     table.insert(caller.callees, { callee, edge.every })
     table.insert(callee.callers, { caller, edge.every })
   end

@@ -9,10 +9,10 @@ local function show_kind(trace, kind, is_current)
   for _, metric in ipairs(kind.metrics) do
     local section = SECTIONS[metric.name] or SECTIONS[metric.alias]
     if section then
-      require("report." .. section).show(trace:kind(kind.name))
+      require("profsh.scripts.report." .. section).show(trace:kind(kind.name))
       return
     elseif metric.name == "threads" and trace:metric("threads"):has("deadlock") then
-      require("report.locks").show_deadlocks(trace)
+      require("profsh.scripts.report.locks").show_deadlocks(trace)
       return
     end
   end
@@ -35,7 +35,7 @@ function kinds.show(trace)
     end
   end
   if #info.inputs == 1 and trace:has("heap_dump") and not info.difference then
-    require("report.suspects").show(trace)
+    require("profsh.scripts.report.suspects").show(trace)
   end
 end
 

@@ -1,5 +1,5 @@
 -- The report's sections on waits for locks and on deadlocks, which `locks` shares.
-local costs = require("report.costs")
+local costs = require("profsh.scripts.report.costs")
 
 local locks = {}
 

@@ -1,5 +1,5 @@
 -- The report's section on allocations, and what `allocs` and `leaks` share.
-local costs = require("report.costs")
+local costs = require("profsh.scripts.report.costs")
 
 local memory = {}
 

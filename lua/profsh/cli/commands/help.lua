@@ -1,5 +1,5 @@
 -- profsh help [NAME]: explains a script, a saved view, an option or a part of the Lua API.
-local api = require("profsh.api")
+local api = require("profsh.cli.api_reference")
 local escape = require("profsh.escape")
 local files = require("profsh.files")
 local help = require("profsh.cli.help")

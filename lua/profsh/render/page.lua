@@ -3,7 +3,7 @@
 local core = require("profsh.core")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local views = require("profsh.pictures.views")
+local function_key = require("profsh.trace.function_key")
 
 local page = {}
 
@@ -45,7 +45,7 @@ end
 ---@param module? string
 ---@return integer
 function FunctionList:number(name, signature, module)
-  local key = views.function_key(name, signature, module)
+  local key = function_key(name, signature, module)
   if not self.numbers[key] then
     self.numbers[key] = #self.names
     table.insert(self.names, escape.terminal(name))

@@ -1,14 +1,14 @@
 -- Turns tables, trees and traces into cells of plain text, for the formats that people read.
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local outline = require("profsh.render.outline")
+local outline = require("profsh.present.outline")
 
 local grid = {}
 
 ---@class profsh.GridColumn
 ---@field name string
 ---@field cells string[] without control characters
----@field values any[] what the cells spell
+---@field values any[] the values that the cells show
 ---@field is_text? boolean
 ---@field unit? string
 ---@field shares? table<integer, number> each cell's part of the whole
@@ -78,8 +78,10 @@ local function caption_of(wholes, facts)
     local is_main = facts and facts.metric and facts.total == whole.value and not metric
     metric = is_main and (facts.quantity or facts.metric) or metric or whole.name
     local part = format.amount(whole.value, { metric = metric, unit = whole.unit })
-    parts[#parts + 1] = not seen[part] and part or nil
-    seen[part] = true
+    if not seen[part] then
+      seen[part] = true
+      table.insert(parts, part)
+    end
   end
   return escape.terminal("100% = " .. table.concat(parts, ", "))
 end
@@ -90,10 +92,22 @@ local function why_empty(facts)
     or "(no rows)"
 end
 
+local function footer_of(block, more)
+  local left_out = #block.rows - block.count
+  if left_out > 0 then
+    local noun = left_out > 1 and "rows" or "row"
+    return ("… %s more %s (%s)"):format(format.count(left_out), noun, more)
+  elseif block.count == 0 then
+    return why_empty(block.rows.facts)
+  end
+end
+
 local function rows_of(block)
   local rows, stack_columns, frames = {}, {}, 0
   for _, column in ipairs(block.rows.columns) do
-    stack_columns[#stack_columns + 1] = column.unit == "stack" and column.name or nil
+    if column.unit == "stack" then
+      table.insert(stack_columns, column.name)
+    end
   end
   for index = 1, block.count do
     rows[index] = block.rows[index]
@@ -121,21 +135,18 @@ function grid.of_table(block, more)
     local column = is_wanted and column_of(rows, spec.name, spec.unit, whole)
     if column then
       table.insert(column.is_text and texts or numbers, column)
-      wholes[#wholes + 1] = column.shares and { name = spec.name, unit = spec.unit, value = whole }
+      if column.shares then
+        table.insert(wholes, { name = spec.name, unit = spec.unit, value = whole })
+      end
     elseif spec.detail and spec.name == "signature" and texts[1] then
       add_signatures(texts[#texts].cells, rows)
     end
   end
-  local left_out = #block.rows - block.count
   return {
     columns = table.move(texts, 1, #texts, #numbers + 1, numbers),
     count = block.count,
     caption = caption_of(wholes, facts),
-    footer = left_out > 0 and ("… %s more row%s (%s)"):format(
-      format.count(left_out),
-      left_out > 1 and "s" or "",
-      more
-    ) or block.count == 0 and why_empty(facts) or nil,
+    footer = footer_of(block, more),
   }
 end
 
@@ -184,7 +195,9 @@ local STACKS = {
 function grid.summary(trace)
   local info, lines = trace:info(), {}
   local function add(label, text)
-    lines[#lines + 1] = text and text ~= "" and { label, escape.terminal(text) } or nil
+    if text and text ~= "" then
+      table.insert(lines, { label, escape.terminal(text) })
+    end
   end
   local kinds = {}
   for index, kind in ipairs(info.kinds) do

@@ -3,11 +3,13 @@
 -- A trace with negative values, such as a difference, is drawn from two trees: of its positive
 -- events, and of its negative ones, which are the baseline. A box is as wide as both together, so
 -- that a frame which only one side has still shows.
-local views = require("profsh.pictures.views")
+local format = require("profsh.format")
+local function_key = require("profsh.trace.function_key")
+local trace_parts = require("profsh.present.trace_parts")
 
 local layout = {}
 
---- Each step into an inverted tree costs by its stacks, so fewer are taken there.
+--- Expanding a node of an inverted tree takes a pass over its stacks, so that limit is lower.
 local DEEPEST, DEEPEST_INVERTED = 2000, 250
 
 ---@class profsh.Box
@@ -19,8 +21,8 @@ local DEEPEST, DEEPEST_INVERTED = 2000, 250
 ---@field total integer
 ---@field self integer in a difference, the change
 ---@field before integer the baseline's total
----@field package offers? table[] its children's nodes, widest first
----@field package children profsh.Box[] those that were taken
+---@field package offers? table[] the nodes that may become its children, widest first
+---@field package children profsh.Box[] the boxes made of them so far
 
 ---@class profsh.Layout
 ---@field boxes profsh.Box[] depth first, from the root
@@ -44,12 +46,12 @@ local function pair_of(node, baseline)
   }, Pair)
 end
 
---- Gives `children`, widest first.
+--- Computes the field `children`, widest first.
 function Pair.__index(pair)
   local found, by_function = {}, {}
   for side, node in ipairs(pair.sides) do
     for _, child in ipairs(node.children) do
-      local key = views.function_key(child.name, child.frame.signature, child.frame.module)
+      local key = function_key(child.name, child.frame.signature, child.frame.module)
       if not by_function[key] then
         by_function[key] = { NO_NODE, NO_NODE }
         table.insert(found, by_function[key])
@@ -88,7 +90,7 @@ end
 local function grow(growth, least)
   local boxes = growth.open
   growth.open, growth.widest = {}, 0
-  for _, box in ipairs(boxes) do -- which grows meanwhile
+  for _, box in ipairs(boxes) do -- the loop appends to this list
     local children = box.children
     for index = #children + 1, #box.offers do
       local offer, last = box.offers[index], children[index - 1]
@@ -121,13 +123,14 @@ local function depth_first(root)
 end
 
 local function left_out(growth, whole, facts)
-  local format, parts = require("profsh.format"), {}
+  local parts = {}
   if growth.widest > 0 then
     local amount = format.amount(growth.widest, facts)
     parts[1] = ("of up to %s (%.2g%%)"):format(amount, growth.widest / whole * 100)
   end
-  parts[#parts + 1] = growth.is_too_deep and ("over %s deep"):format(format.count(growth.deepest))
-    or nil
+  if growth.is_too_deep then
+    table.insert(parts, ("over %s deep"):format(format.count(growth.deepest)))
+  end
   return parts[1] and ("Calls %s are left out."):format(table.concat(parts, " or "))
 end
 
@@ -159,21 +162,21 @@ function layout.of_trees(root, baseline, limit, least_share)
   }
 end
 
---- As `of_trees`.
+--- Like `of_trees`, for the tree of a trace, or the two trees of one with negative values.
 ---@param trace profsh.Trace
 ---@param limit integer
 ---@param least_share number
----@param is_signed? boolean found out if nil
+---@param is_signed? boolean computed from the trace if nil
 ---@return profsh.Layout
 function layout.of_trace(trace, limit, least_share, is_signed)
-  if is_signed == false or not (is_signed or views.is_signed(trace)) then
+  if is_signed == false or not (is_signed or trace_parts.is_signed(trace)) then
     return layout.of_trees(trace:tree(), nil, limit, least_share)
   end
-  local gains, losses = views.sides(trace)
+  local gains, losses = trace_parts.sides(trace)
   return layout.of_trees(gains:tree(), losses:tree(), limit, least_share)
 end
 
---- The name without as much of its leading scope as keeps it from fitting in `room` characters.
+--- Drops leading scopes from the name, such as `std::`, until it fits in `room` characters.
 ---@param name string
 ---@param room number
 ---@return string
@@ -186,7 +189,7 @@ end
 ---@param flame profsh.Layout
 ---@return string
 function layout.caption(flame)
-  local format, root = require("profsh.format"), flame.boxes[1]
+  local root = flame.boxes[1]
   if not flame.is_difference then
     return "100% = " .. format.amount(root.total, flame.facts)
   end

@@ -1,9 +1,9 @@
 -- Where `show` sends its values: sorts and limits them, and hands them to a renderer.
 --
 -- The renderer of format NAME is the module profsh.render.NAME. It is a function that takes the
--- output and gives a profsh.Renderer.
+-- output and returns a profsh.Renderer.
 local arguments = require("profsh.arguments")
-local markup = require("profsh.markup")
+local markup = require("profsh.script.markup")
 local messages = require("profsh.messages")
 local picture = require("profsh.trace.picture")
 local profsh = require("profsh")
@@ -47,7 +47,7 @@ end
 ---@field count integer
 ---@field is_limited? boolean by the user, rather than the script
 
---- A tree to draw, within `limit` lines (0 for all). profsh.render.outline does the pruning.
+--- A tree to draw, within `limit` lines (0 for all). profsh.present.outline does the pruning.
 ---@class profsh.TreeBlock
 ---@field title? string
 ---@field root profsh.Node
@@ -74,13 +74,14 @@ end
 ---@field columns? integer the terminal's width; nil in a pipe or a file
 ---@field colour boolean
 ---@field more string how to see the rows that were left out
+---@field title fun(): string the title of a page; the front end sets it
 ---@field private renderer? profsh.Renderer
 ---@field private unsorted? string[] the columns shown so far, while none had the --sort column
 ---@field private has_sorted? boolean
 local Output = {}
 Output.__index = Output
 
---- The format for these output options.
+--- The format that these output options choose.
 ---@param settings {format?: string, output?: string}
 ---@return string
 function output.format_of(settings)
@@ -125,7 +126,7 @@ function Output:write(...)
   self.draft:write(...)
 end
 
---- `print`. Only a page changes the text, which would otherwise be markup.
+--- Implements `print`. A page escapes the text; other formats write it unchanged.
 ---@param text string
 function Output:print(text)
   if self.format == "html" then
@@ -135,7 +136,7 @@ function Output:print(text)
   end
 end
 
---- Loaded at the first `show`: a script that writes its own bytes needs none.
+--- The renderer is loaded at the first `show`, since a script that only prints needs none.
 ---@private
 ---@return profsh.Renderer
 function Output:get_renderer()
@@ -177,7 +178,8 @@ function Output:sorted(rows)
   return rows:sort(table.unpack(keys))
 end
 
---- `show`. `options.limit` is the script's own choice of rows or lines, which --limit overrides.
+--- Implements `show`. `options.limit` is the script's own choice of rows or lines;
+--- --limit overrides it.
 ---@param value any
 ---@param title? string
 ---@param options? {limit?: integer}
@@ -198,7 +200,7 @@ function Output:show(value, title, options)
     renderer.tree({ title = title, root = value, limit = limit, is_limited = is_limited })
   elseif drawing then
     if not (renderer.picture and renderer.picture(drawing, title)) then
-      self:show(drawing.painter.plain(drawing), title, options)
+      self:show(require("profsh.present.pictures").plain(drawing), title, options)
     end
   elseif kind == "trace" then
     renderer.trace(value, title)

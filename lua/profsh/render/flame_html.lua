@@ -1,10 +1,10 @@
 -- The data of a page's flame graph, which assets/flame.js draws. Each choice of metric, thread and
 -- direction is a graph of its own, pruned from the whole trace, so that its numbers are exact.
-local colours = require("profsh.pictures.colours")
+local colours = require("profsh.present.flame_colours")
 local escape = require("profsh.escape")
-local layout = require("profsh.pictures.layout")
-local page = require("profsh.pictures.page")
-local views = require("profsh.pictures.views")
+local layout = require("profsh.present.flame_layout")
+local page = require("profsh.render.page")
+local trace_parts = require("profsh.present.trace_parts")
 
 local flame_html = {}
 
@@ -25,7 +25,8 @@ local function new_encoder()
     for index, box in ipairs(flame.boxes) do
       local colour, key = colours.of(box, flame.is_difference), box.frame or box.name
       if not shades[colour] then
-        shades[colour], palette[#palette + 1] = #palette, ("#%06x"):format(colour)
+        shades[colour] = #palette
+        table.insert(palette, ("#%06x"):format(colour))
       end
       numbers[key] = numbers[key] or number_of(box)
       rows[index] = ("%d,%d,%d,%d,%d,%d"):format(
@@ -55,13 +56,18 @@ end
 --- The metrics, each with the threads to offer, and the number of those in all.
 ---@return table[], integer
 local function choices_of(trace)
-  local metrics, count = views.metrics(trace, MOST_METRICS), 0
+  local metrics, count = trace_parts.metrics(trace, MOST_METRICS), 0
   for index, metric in ipairs(metrics) do
-    local is_large = metric.trace:info().events > MANY_EVENTS
-    local limit = not is_large and MOST_THREADS or index == 1 and MOST_THREADS_OF_MANY or 0
-    local threads, total = views.threads(metric.trace, limit)
-    metric.threads, metric.other_threads =
-      total > 1 and threads or {}, total > 1 and total - #threads or 0
+    local limit = MOST_THREADS
+    if metric.trace:info().events > MANY_EVENTS then
+      limit = index == 1 and MOST_THREADS_OF_MANY or 0
+    end
+    local threads, total = trace_parts.threads(metric.trace, limit)
+    if total > 1 then
+      metric.threads, metric.other_threads = threads, total - #threads
+    else
+      metric.threads, metric.other_threads = {}, 0
+    end
     table.insert(metric.threads, 1, { name = "All threads", trace = metric.trace })
     count = count + #metric.threads
   end
@@ -91,12 +97,12 @@ function flame_html.of_trace(trace, options)
     return encode(flame)
   end
   for index, metric in ipairs(metrics) do
-    local threads, is_signed = {}, views.is_signed(metric.trace)
+    local threads, is_signed = {}, trace_parts.is_signed(metric.trace)
     for position, thread in ipairs(metric.threads) do
       local graphs = { graph_of(thread.trace, 0, is_signed), graph_of(thread.trace, 1, is_signed) }
       threads[position] = { name = escape.terminal(thread.name), graphs = graphs }
       if thread.trace ~= trace then
-        thread.trace:close() -- and with it, its weights
+        thread.trace:close() -- frees its weights
       end
     end
     data.metrics[index] = {

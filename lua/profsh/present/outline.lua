@@ -11,7 +11,8 @@ local RUN_HEAD, RUN_TAIL = 1, 2
 local SHALLOW = 12
 --- Past this many branches a line gives its depth instead, or the output would grow quadratically.
 local DEEPEST_INDENT = 100
---- Each step into an inverted tree costs by its stacks, so only this many are taken to find runs.
+--- Expanding a node of an inverted tree takes a pass over its stacks, so the search for runs
+--- expands only this many.
 local INVERTED_STEPS = 1000
 
 ---@class profsh.OutlineLine
@@ -75,7 +76,7 @@ local function run_from(node, whole, steps)
   return run
 end
 
---- Adds the lines of a run under `line`, with its middle folded, and gives them.
+--- Adds the lines of a run under `line`, with its middle folded, and returns them.
 local function attach_run(line, run)
   local lines, depth, folded = {}, line.depth, #run - RUN_HEAD - RUN_TAIL
   for index, node in ipairs(run) do
@@ -89,7 +90,7 @@ local function attach_run(line, run)
   return lines
 end
 
---- Gives the line of the root, and whether anything was left out.
+--- Returns the line of the root, and whether anything was left out.
 local function prune(root, budget, fold)
   local heap, offers, whole = {}, 0, math.abs(root.total)
   local steps = root.facts.inverted and INVERTED_STEPS or math.huge

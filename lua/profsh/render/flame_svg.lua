@@ -1,10 +1,10 @@
 -- A flame graph as an SVG file. It is complete without its script, which adds zoom and search.
 -- A box is an inner <svg>, which clips its label, placed in percent so that it follows the window.
-local colours = require("profsh.pictures.colours")
+local colours = require("profsh.present.flame_colours")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local layout = require("profsh.pictures.layout")
-local page = require("profsh.pictures.page")
+local layout = require("profsh.present.flame_layout")
+local page = require("profsh.render.page")
 
 local ROW, TOP, BOTTOM = 18, 84, 12
 local LONGEST_NAME = 300

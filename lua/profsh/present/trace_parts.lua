@@ -1,16 +1,8 @@
--- The parts into which pictures divide a trace.
+-- Divides a trace into the parts that a front end offers: its threads, metrics and signs.
 local core = require("profsh.core")
 local error_kinds = require("profsh.error_kinds")
 
-local views = {}
-
----@param name string
----@param signature? string
----@param module? string
----@return string
-function views.function_key(name, signature, module)
-  return name .. "\0" .. (signature or "") .. "\0" .. (module or "")
-end
+local trace_parts = {}
 
 local function metric_of(trace)
   local _, metrics = core.measure(trace)
@@ -20,14 +12,14 @@ end
 --- Whether any event is negative, as those of a baseline are.
 ---@param trace profsh.Trace
 ---@return boolean
-function views.is_signed(trace)
+function trace_parts.is_signed(trace)
   return #trace:where(metric_of(trace) .. " < 0"):group() > 0
 end
 
 --- The positive events, and the negative ones.
 ---@param trace profsh.Trace
 ---@return profsh.Trace, profsh.Trace
-function views.sides(trace)
+function trace_parts.sides(trace)
   return trace:where(metric_of(trace) .. " > 0"), trace:where(metric_of(trace) .. " < 0")
 end
 
@@ -39,11 +31,11 @@ local function only_thread(trace, row)
 end
 
 --- The busiest threads, each with `name` and `trace`, and how many there are in all. A thread that
---- changed its name goes by the one under which it cost most.
+--- changed its name is shown with the name under which it cost most.
 ---@param trace profsh.Trace
 ---@param limit integer
 ---@return {name: string, trace: profsh.Trace}[], integer
-function views.threads(trace, limit)
+function trace_parts.threads(trace, limit)
   local has_name, key = trace:has("thread"), trace:has("tid") and "tid" or "thread"
   if not trace:has(key) then
     return {}, 0
@@ -53,7 +45,9 @@ function views.threads(trace, limit)
     names[row.tid or false] = names[row.tid or false] or row.thread
   end
   for _, row in ipairs(trace:group(key)) do
-    count = count + (row[key] and row.total ~= 0 and 1 or 0)
+    if row[key] and row.total ~= 0 then
+      count = count + 1
+    end
     if count > #threads and count <= limit then
       local name = row.thread
         or (names[row.tid] and "%d %s" or "thread %d"):format(row.tid, names[row.tid])
@@ -67,7 +61,7 @@ end
 ---@param trace profsh.Trace
 ---@param limit integer
 ---@return table[]
-function views.metrics(trace, limit)
+function trace_parts.metrics(trace, limit)
   local measured, current = core.measure(trace)
   local current_kind = measured.name
   local metrics = { { name = current[1], trace = trace } }
@@ -89,4 +83,4 @@ function views.metrics(trace, limit)
   return metrics
 end
 
-return views
+return trace_parts

@@ -1,8 +1,8 @@
 -- A flame graph in characters. Each box begins with a bar; without colour, dots fill it.
-local colours = require("profsh.pictures.colours")
+local colours = require("profsh.present.flame_colours")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
-local layout = require("profsh.pictures.layout")
+local layout = require("profsh.present.flame_layout")
 
 --- The nearest of the 216 colours that every colour terminal has.
 local function palette_index(colour)
@@ -20,9 +20,12 @@ local function label_of(box, flame, room)
     amount = (change > 0 and "+" or "") .. format.value(change, flame.facts.unit)
   end
   local full = name .. " " .. amount
-  return format.width(full) <= room and full
-    or room >= 3 and format.shorten(layout.label(name, room), room)
-    or ""
+  if format.width(full) <= room then
+    return full
+  elseif room >= 3 then
+    return format.shorten(layout.label(name, room), room)
+  end
+  return ""
 end
 
 local function draw_box(box, flame, width, has_colour)

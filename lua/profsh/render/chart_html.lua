@@ -1,0 +1,28 @@
+-- Lanes of values over time, which assets/chart.js draws.
+local escape = require("profsh.escape")
+local page = require("profsh.render.page")
+
+---@param chart profsh.Chart
+---@return string
+return function(chart)
+  local data = { step = chart.step, start = 0, lanes = {}, note = chart.note }
+  for index, lane in ipairs(chart.lanes) do
+    local rows, values = lane.trace:timeline(chart.step), {}
+    for position, row in ipairs(rows) do
+      values[position] = row.total
+    end
+    if rows[1] and rows[1].time then
+      data.start = rows[1].time
+    end
+    local metric = rows.facts.metric
+    data.lanes[index] = {
+      name = escape.terminal(lane.name),
+      values = values,
+      unit = rows.facts.unit,
+      peak = lane.peak,
+      isTall = lane.is_tall,
+      isLevel = metric == "live_bytes" or metric == "live_count",
+    }
+  end
+  return page.widget("chart", data)
+end

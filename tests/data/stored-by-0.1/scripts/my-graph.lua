@@ -1,0 +1,67 @@
+--- The call graph, as DOT; with -o x.svg, x.png, x.pdf or x.html, drawn by Graphviz.
+-- A box is larger the more its function costs itself, and darker the more it costs in all. --limit
+-- sets the most functions to draw, 80 by default. JSON, CSV and Markdown list the boxes and arrows.
+-- @option --min-node PERCENT = 0.5%   Leave out functions whose total is less
+-- @option --min-edge PERCENT = 0.1%   Leave out calls whose cost is less
+-- @option --as dot|svg|png|pdf   What to write; by default, as -o ends
+local dot = require("graph.dot")
+local key_of = require("common.function_key")
+
+local DRAWN = { svg = "svg", png = "png", pdf = "pdf" }
+local format = opts.as or DRAWN[(opts.output or ""):lower():match("%.(%w+)$")] or "dot"
+
+local functions, edges = trace:functions(), trace:edges()
+local graph = { facts = functions.facts, function_count = #functions, nodes = {}, edges = {} }
+
+--- Arcs have no totals, but the calls to a function add up to one, recursion aside.
+local inflow = {}
+for _, edge in ipairs(trace:info().stacks == "arcs" and edges or {}) do
+  local callee = key_of(edge.callee, edge.callee_signature, edge.callee_module)
+  if callee ~= key_of(edge.caller, edge.caller_signature, edge.caller_module) then
+    inflow[callee] = (inflow[callee] or 0) + edge.total
+  end
+end
+
+--- The parts of a difference may far outweigh its total.
+graph.whole = math.max(math.abs(graph.facts.total), 1)
+local rows = {}
+for index, row in ipairs(functions) do
+  row.key, row.order = key_of(row.name, row.signature, row.module), index
+  row.weight = math.max(math.abs(row.total or inflow[row.key] or 0), math.abs(row.self))
+  rows[index], graph.whole = row, math.max(graph.whole, row.total and row.weight or 0)
+end
+table.sort(rows, function(a, b)
+  return a.weight > b.weight or a.weight == b.weight and a.order < b.order
+end)
+
+local limit, by_key = opts.limit or 80, {}
+for index, row in ipairs(rows) do
+  if row.weight >= opts.min_node * graph.whole and (limit == 0 or index <= limit) then
+    row.id, by_key[row.key], graph.nodes[index] = index, row, row
+  end
+end
+for _, edge in ipairs(edges) do
+  if math.abs(edge.total) >= opts.min_edge * graph.whole then
+    edge.from = by_key[key_of(edge.caller, edge.caller_signature, edge.caller_module)]
+    edge.to = by_key[key_of(edge.callee, edge.callee_signature, edge.callee_module)]
+    graph.edges[#graph.edges + 1] = edge.from and edge.to and edge or nil
+  end
+end
+graph.min_edge, graph.has_shares = opts.min_edge, not trace:info().difference
+
+local function show_tables()
+  show(
+    profsh.table({ columns = functions.columns, rows = graph.nodes, facts = graph.facts }),
+    "Functions"
+  )
+  show(profsh.table({ columns = edges.columns, rows = graph.edges, facts = graph.facts }), "Calls")
+end
+
+if opts.format == "html" and not opts.as then
+  local svg = dot.draw(dot.source(graph), "svg"):match("<svg.*")
+  show(profsh.html('<div class="drawing">' .. svg .. "</div>"), "Call graph")
+elseif opts.format ~= "text" and format == "dot" and not opts.as then
+  show_tables()
+else
+  io.write(format == "dot" and dot.source(graph) or dot.draw(dot.source(graph), format))
+end

@@ -1,0 +1,14 @@
+--- An overview: what the trace is, its threads, its hottest functions and its hottest path.
+-- It adapts to what the trace holds. --limit sets the rows of each section. With -o report.html it
+-- is a page to send, with a flame graph, callers and callees, and charts over time.
+
+-- A section is a module with `show(trace)`, which shows nothing where it does not apply.
+local SECTIONS = { "threads", "functions", "path", "kinds" }
+if opts.format == "html" then
+  SECTIONS = { "pictures", "threads", "path", "kinds" }
+end
+
+show(trace)
+for _, name in ipairs(SECTIONS) do
+  require("report." .. name).show(trace)
+end
