@@ -16,7 +16,7 @@ local functions = places.costs(trace, function(frame)
   return wanted[frame] and places.function_key(frame) or nil
 end)
 if #functions == 0 then
-  show(trace:include(opts["function"]):functions()) -- says what is near the name
+  show(trace:include(opts["function"]):functions()) -- suggests a similar name
   return
 elseif #functions > opts.functions then
   profsh.note(("%d functions match; --functions %d shows all"):format(#functions, #functions))

@@ -40,7 +40,8 @@ local function cost_of(run, matcher)
   return #run:frames(matcher) > 0 and run:include(matcher):total() or 0
 end
 
---- The median over the runs of a matcher's cost (without one, of the total), or of its share.
+--- Returns the median, over one side's runs, of the matcher's cost or its share of the total.
+--- Without a matcher, returns the median of the total.
 local function median(side, matcher, as_share)
   local values = {}
   for index, run in ipairs(side) do

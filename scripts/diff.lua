@@ -13,6 +13,7 @@ local run_lists = require("profsh.scripts.common.runs")
 local significance = require("profsh.scripts.diff.significance")
 local statistics = require("profsh.scripts.diff.statistics")
 
+--- Returns the list of old runs and the list of new runs.
 local function sides()
   if #opts.before > 0 or #opts.after > 0 then
     return run_lists.sides(opts, traces)
@@ -50,13 +51,19 @@ for index, run in ipairs(runs) do
   for _, row in ipairs(run:functions()) do
     local key = profsh.function_key(row.name, row.signature, row.module)
     if not by_key[key] then
-      by_key[key], rows[#rows + 1], row.key, row.costs = row, row, key, {}
+      row.key, row.costs = key, {}
+      by_key[key] = row
+      table.insert(rows, row)
     end
-    by_key[key].costs[index] = (row[part] or error("this trace has no total cost", 0)) * scale
+    if not row[part] then
+      error("this trace has no total cost", 0)
+    end
+    by_key[key].costs[index] = row[part] * scale
   end
 end
 
---- The mean cost in these runs as an integer, and whether any of them has the function.
+--- Returns the mean cost in runs `first` to `last` as an integer, and whether any of them has the
+--- function.
 local function side(row, first, last)
   local costs, is_present = {}, false
   for index = first, last do
@@ -68,15 +75,24 @@ local function side(row, first, last)
   return math.tointeger(mean) or math.floor(mean + 0.5), is_present
 end
 
+--- Fills in the row's old and new cost. Returns whether it has a cost on either side.
 local function compare(row)
   local old, in_old = side(row, 1, #before)
   local new, in_new = side(row, #before + 1, #runs)
-  row.old, row.new, row.change, row.ratio = old, new, new - old, old ~= 0 and new / old or nil
-  row.only_in = not in_new and "old" or not in_old and "new" or nil
+  row.old, row.new = old, new
+  row.change = new - old
+  if old ~= 0 then
+    row.ratio = new / old
+  end
+  if not in_new then
+    row.only_in = "old"
+  elseif not in_old then
+    row.only_in = "new"
+  end
   return old ~= 0 or new ~= 0
 end
 
---- What one sample weighs in the run where it weighs most, or 1 if the runs do not count samples.
+--- Returns the largest cost per sample of any run, or 1 if the runs do not count samples.
 local function sample_cost()
   local most = 1
   for index, run in ipairs(runs) do
@@ -89,7 +105,8 @@ local function sample_cost()
   return most
 end
 
---- Tests every function, also those too cheap to be shown: they count among the chances to err.
+--- Tests every function, including those too cheap to be shown, because the correction for multiple
+--- tests must count them all.
 local function test_rows()
   local costs = {}
   for index, row in ipairs(rows) do

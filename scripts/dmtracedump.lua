@@ -24,7 +24,7 @@ if #options ~= 1 then
   profsh.usage("dmtracedump takes one trace; try --help")
 end
 
-collectgarbage("incremental", 400) -- nearly all that this makes stays in use
+collectgarbage("incremental", 400) -- collect rarely: this report makes little garbage
 if options.dump then
   local opened = profsh.open(options[1], { records = true })
   if not profsh.if_applicable(opened.kind, opened, "records") then

@@ -5,7 +5,7 @@ local info = trace:info()
 local limit = opts.limit or opts.for_people and 50 or 0
 local lists_calls = info.entries and not opts.intervals
 
--- Only the start of a large trace is tabulated, if no more is shown.
+-- If only the first rows will be shown, cut the trace after them, to avoid building a huge table.
 local start, seen, title = trace, 0, nil
 if limit > 0 and not opts.sort and trace:has("time") and (lists_calls or not info.entries) then
   for event in (lists_calls and trace:where("calls > 0") or trace):events() do

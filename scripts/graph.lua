@@ -13,7 +13,8 @@ local format = opts.as or DRAWN[(opts.output or ""):lower():match("%.(%w+)$")] o
 local functions, edges = trace:functions(), trace:edges()
 local graph = { facts = functions.facts, function_count = #functions, nodes = {}, edges = {} }
 
---- Arcs have no totals, but the calls to a function add up to one, recursion aside.
+--- A trace of caller-callee arcs has no totals. The sum of the calls into a function, without its
+--- calls to itself, is used instead.
 local inflow = {}
 for _, edge in ipairs(trace:info().stacks == "arcs" and edges or {}) do
   local callee = profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)
@@ -22,13 +23,17 @@ for _, edge in ipairs(trace:info().stacks == "arcs" and edges or {}) do
   end
 end
 
---- The parts of a difference may far outweigh its total.
+--- `graph.whole` is the scale for sizes and thresholds. In a difference, a single function may cost
+--- far more than the total, and then sets the scale.
 graph.whole = math.max(math.abs(graph.facts.total), 1)
 local rows = {}
 for index, row in ipairs(functions) do
   row.key, row.order = profsh.function_key(row.name, row.signature, row.module), index
   row.weight = math.max(math.abs(row.total or inflow[row.key] or 0), math.abs(row.self))
-  rows[index], graph.whole = row, math.max(graph.whole, row.total and row.weight or 0)
+  rows[index] = row
+  if row.total then
+    graph.whole = math.max(graph.whole, row.weight)
+  end
 end
 table.sort(rows, function(a, b)
   return a.weight > b.weight or a.weight == b.weight and a.order < b.order
@@ -37,14 +42,18 @@ end)
 local limit, by_key = opts.limit or 80, {}
 for index, row in ipairs(rows) do
   if row.weight >= opts.min_node * graph.whole and (limit == 0 or index <= limit) then
-    row.id, by_key[row.key], graph.nodes[index] = index, row, row
+    row.id = index
+    by_key[row.key] = row
+    graph.nodes[index] = row
   end
 end
 for _, edge in ipairs(edges) do
   if math.abs(edge.total) >= opts.min_edge * graph.whole then
     edge.from = by_key[profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module)]
     edge.to = by_key[profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)]
-    graph.edges[#graph.edges + 1] = edge.from and edge.to and edge or nil
+    if edge.from and edge.to then
+      table.insert(graph.edges, edge)
+    end
   end
 end
 graph.min_edge, graph.has_shares = opts.min_edge, not trace:info().difference

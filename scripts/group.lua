@@ -4,15 +4,19 @@
 -- @option --key EXPRESSION...   Such as threads, file, or 'size > 1MiB'
 -- @option --add COLUMN...   NAME=AGGREGATE, such as 'p99=quantile(size, 0.99)'
 
---- Those of the fields that the trace has; the first, to be named as missing, if it has none.
+--- Returns the given fields that the trace has. If it has none, returns the first field, so that
+--- the query fails with an error that names it.
 local function any_of(...)
   local present = {}
   for _, field in ipairs({ ... }) do
-    present[#present + 1] = trace:has(field) and field or nil
+    if trace:has(field) then
+      table.insert(present, field)
+    end
   end
   return #present > 0 and present or { (...) }
 end
 
+--- The ready-made keys. `in_order` is the column to sort by, for keys that have a natural order.
 local READY = {
   threads = any_of("tid", "thread"),
   processes = any_of("pid", "process"),
@@ -41,5 +45,9 @@ for _, addition in ipairs(opts.add) do
 end
 
 local rows = trace:group(columns)
-local order = #opts.key == 1 and READY[opts.key[1]] and READY[opts.key[1]].in_order
-show(order and rows:sort(order) or rows, nil, { limit = order and 200 or 40 })
+local ready = #opts.key == 1 and READY[opts.key[1]]
+if ready and ready.in_order then
+  show(rows:sort(ready.in_order), nil, { limit = 200 })
+else
+  show(rows, nil, { limit = 40 })
+end

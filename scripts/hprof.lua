@@ -11,7 +11,7 @@
 -- @raw
 local tables = require("profsh.scripts.hprof.tables")
 
--- The agent's NAME=VALUE,... is --NAME=VALUE for each.
+-- Turns each NAME=VALUE in the agent's comma-separated syntax into --NAME=VALUE.
 local words = {}
 for _, word in ipairs(arg) do
   if word:find("^%-*%a+=") and not profsh.is_file(word) then

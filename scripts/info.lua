@@ -1,11 +1,11 @@
 --- What a trace holds: its metrics, fields, modules, and the profiler's own facts.
 if opts.format == "json" then
-  return show(trace) -- that one object has all that follows
+  return show(trace) -- the JSON summary includes every section below
 end
 
 local info = trace:info({ events = false })
 if #info.kinds == 0 and #info.inputs == 1 and trace:has("heap_dump") then
-  -- Its events would be its dominator tree, which is slow to build.
+  -- Avoid the events of a heap dump: they are its dominator tree, which is slow to build.
   local heap = trace:heap()
   local rows = {
     { "input", info.inputs[1].path },

@@ -52,7 +52,7 @@ local function selected(trace)
   return options.depth and trace:depth(math.max(options.depth, 1)) or trace
 end
 
---- The threads that have samples, in order of their first.
+--- The threads that have samples, in order of their first sample.
 local function threads_of(trace)
   if not trace:has("tid") then
     error("this log's layout does not record threads", 0)

@@ -19,7 +19,9 @@ show(waits:by("stack"), "By stack", { limit = 10 })
 if waits.view:has("duration") then
   local columns = { "duration" }
   for _, field in ipairs({ "time", "tid", "lock" }) do
-    columns[#columns + 1] = waits.view:has(field) and field or nil
+    if waits.view:has(field) then
+      table.insert(columns, field)
+    end
   end
   show(waits.view:rows(columns, { caller = "leaf()" }):sort("-duration"), "Longest", { limit = 10 })
 end

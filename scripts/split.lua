@@ -3,6 +3,7 @@
 -- @option --part PART...   LABEL=MATCHER, such as 'layout=/Reflow/'; repeat it, the first wins
 -- @option --parts FILE   More parts, one per line: a label, a space, a matcher
 -- @option --top N = 0   Also show each part's N hottest functions
+--- In `module=libc` the word before the = is part of the matcher, not a label.
 local PREFIXES = { name = true, module = true, class = true, file = true }
 
 local parts = {}
@@ -13,7 +14,9 @@ for _, text in ipairs(opts.part) do
 end
 for line in (opts.parts and profsh.read_text(opts.parts) or ""):gmatch("[^\n]+") do
   local label, matcher = line:match("^%s*([^#%s]%S*)%s*(.-)%s*$")
-  parts[#parts + 1] = label and { label, matcher ~= "" and matcher or label }
+  if label then
+    table.insert(parts, { label, matcher ~= "" and matcher or label })
+  end
 end
 if #parts == 0 then
   profsh.usage("split needs --part LABEL=MATCHER, or --parts FILE")

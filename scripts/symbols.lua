@@ -50,7 +50,7 @@ local places = {}
 for _, module in ipairs(trace:info().modules) do
   local cost = costs[module.name or NO_MODULE]
   local lacks_names = cost and (cost.unnamed_total or cost.unnamed) ~= 0
-  -- Several files may share a name; the one that failed has more to say.
+  -- Several files may share a name; report the one that failed to resolve.
   if cost and (not cost.state or cost.state == "resolved") then
     cost.state, cost.file = module.state, module.debug_file or module.file
     cost.advice = lacks_names and module.name and advice_for(module) or nil

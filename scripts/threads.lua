@@ -4,7 +4,7 @@ local threads = require("profsh.scripts.report.threads")
 
 local NAMES_LISTED = 5
 
---- As a JVM prints it, innermost call first.
+--- Formats a stack as a JVM prints it, innermost call first.
 local function spell_stack(stack)
   local lines = {}
   for index = #stack, 1, -1 do

@@ -1,10 +1,10 @@
--- Checks what scripts pass to the API, and words the complaints.
+-- Checks what scripts pass to the API, and formats the error messages.
 local suggest = require("profsh.suggest")
 local units = require("profsh.units")
 
 local arguments = {}
 
---- Raises without a place: the shell adds the line of the script.
+--- Raises an error without a position: the shell adds the script's file and line.
 ---@param template string as for string.format
 function arguments.fail(template, ...)
   error(template:format(...), 0)
@@ -35,7 +35,7 @@ function arguments.describe_unknown(problem, word, candidates)
   return ("%s '%s'; %s are: %s"):format(problem, word, hint, table.concat(candidates, ", "))
 end
 
---- Raises what `describe_unknown` gives.
+--- Raises an error with the message from `describe_unknown`.
 ---@param problem string
 ---@param word any
 ---@param candidates string[]

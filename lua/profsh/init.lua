@@ -42,7 +42,8 @@ local profsh = {
   end,
 }
 
--- What most runs do without is loaded on first use: a module, or one of its functions.
+-- Members that most runs do not need are loaded on first use. Each is a module or a function of
+-- one.
 local ON_DEMAND = {
   align = { "profsh.trace.align" },
   builder = { "profsh.trace.builder", "new" },

@@ -8,7 +8,7 @@ local COLOURS = { error = "1;31", warning = "1;33", note = "1;36", ["check faile
 
 local already_said = {}
 
---- Whether colour is welcome on this file.
+--- Whether output to this file should use colour.
 ---@param file file*
 ---@return boolean
 function messages.has_colour(file)
@@ -40,7 +40,7 @@ function messages.note(text)
   messages.report("note", tostring(text))
 end
 
---- Lets every message be said again.
+--- Forgets which messages were printed, so that they can be printed again.
 function messages.forget()
   already_said = {}
 end

@@ -12,7 +12,7 @@ local function frame_of(call)
   return { name = name, module = base, file = file, line = line }
 end
 
---- The node of each id, with its `frame` and its `caller`.
+--- Returns the nodes by id, each with its `frame` and its `caller`.
 local function link(nodes)
   local by_id = {}
   for _, node in ipairs(nodes) do
@@ -27,7 +27,7 @@ local function link(nodes)
   return by_id
 end
 
---- Outermost first, without the root, which is no function.
+--- Returns a node's stack, outermost frame first. The root is left out, as it is not a function.
 local function stack_of(leaf, node_count)
   local depth, node = 0, leaf
   while node.caller do
@@ -42,7 +42,7 @@ local function stack_of(leaf, node_count)
   return stack
 end
 
---- In time order: V8 writes some samples late, with a negative delta.
+--- Returns the samples sorted by time, since V8 writes some samples late, with a negative delta.
 local function samples_of(profile, nodes)
   local samples, time = {}, 0
   for index, id in ipairs(profile.samples) do

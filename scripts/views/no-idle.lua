@@ -1,6 +1,6 @@
 --- Drops the events in which a thread only waits: in the idle loop, asleep, parked or polling.
 
--- Everything beneath these is idle.
+-- Everything that these functions call is idle.
 local IDLE_LOOPS = [[/^(do_idle|cpu_idle|cpu_startup_entry|\(idle\))$/]]
 
 -- These count only as the innermost frame, since an event loop also calls back into real work.

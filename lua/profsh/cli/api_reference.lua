@@ -177,7 +177,7 @@ function api.find_class(name)
   end
 end
 
---- How an entry is used, and what it gives: `trace:focus(...) -> Trace`.
+--- How an entry is used, and what it returns: `trace:focus(...) -> Trace`.
 ---@param entry profsh.ApiEntry
 ---@return string
 function api.signature(entry)
@@ -186,7 +186,10 @@ function api.signature(entry)
     types[index] = result.type
   end
   local results = table.concat(types, ", "):gsub("profsh%.(%u)", "%1")
-  local joint = results == "" and "" or entry.parameters and " -> " or ": "
+  local joint = ""
+  if results ~= "" then
+    joint = entry.parameters and " -> " or ": "
+  end
   return entry.name .. (entry.parameters or "") .. joint .. results
 end
 

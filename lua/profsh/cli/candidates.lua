@@ -18,7 +18,9 @@ function candidates.column(rows, key)
   for _, row in
     ipairs(rows --[[@as table]])
   do
-    values[#values + 1] = row[key] and tostring(row[key]) or nil
+    if row[key] then
+      table.insert(values, tostring(row[key]))
+    end
   end
   return values
 end
@@ -54,7 +56,7 @@ end
 
 local function_names = setmetatable({}, { __mode = "k" })
 
---- Values by an option's placeholder, that a loaded trace can supply.
+--- By an option's placeholder: a function that lists its possible values in a loaded trace.
 local FROM_TRACE = {
   MATCHER = function(trace)
     function_names[trace] = function_names[trace] or candidates.column(trace:functions(), "name")
@@ -84,7 +86,7 @@ local FIXED = {
   METRIC = "samples|cpu|wall|calls|period|alloc_bytes|alloc_count|live_bytes|live_count|wait",
 }
 
---- The values that suit a placeholder, and whether a file does.
+--- Returns the possible values for a placeholder, and whether a file name is also possible.
 ---@param placeholder string
 ---@param trace? profsh.Trace
 ---@return string[], boolean
@@ -109,7 +111,7 @@ function candidates.topics()
   return candidates.joined(path.names(), path.names("views"), members, names, { "api" })
 end
 
---- Gives the script or command among the words, how many other plain words follow it, and the
+--- Returns the script or command among the words, how many other plain words follow it, and the
 --- option that still waits for its value.
 ---@return string?, table?, integer, profsh.CommonOption?
 local function survey(words)
@@ -121,7 +123,9 @@ local function survey(words)
       if position == #words then
         return name, found, count, option
       end
-      position = position + (option.implied and 0 or option.second and 2 or 1)
+      if not option.implied then
+        position = position + options.value_count(option)
+      end
     elseif not spelling and not name then
       name = words[position]
       local source = script.locate(name)
@@ -135,7 +139,8 @@ local function survey(words)
   return name, found, count, nil
 end
 
---- Candidates for the word `current` after `words`, not yet narrowed to it, and whether files are.
+--- Returns the candidates for the word `current` after `words`, not yet filtered by its prefix, and
+--- whether file names are candidates too.
 ---@param words string[]
 ---@param current string
 ---@param trace? profsh.Trace
@@ -156,7 +161,7 @@ function candidates.after(words, current, trace)
   return {}, true
 end
 
---- Those that begin with the prefix, sorted and without repeats.
+--- Returns the words that begin with the prefix, sorted and without repeats.
 ---@param list string[]
 ---@param prefix string
 ---@return string[]

@@ -1,5 +1,5 @@
--- Runs Lua under guard, and words its errors for the user: at the line of their own script,
--- without the library's insides. PROFSH_TRACEBACK=1 shows those too.
+-- Runs Lua in protected mode, and reports errors at the line of the user's own script, without the
+-- library's internal frames. PROFSH_TRACEBACK=1 shows those frames too.
 local embedded = require("profsh.embedded")
 local error_kinds = require("profsh.error_kinds")
 local interrupts = require("profsh.interrupts")
@@ -100,7 +100,8 @@ local function status_of(outcome)
   return is_usage and 2 or outcome.status
 end
 
---- Calls `work`, reports what goes wrong, and gives the exit status: what `work` gives, or else 0.
+--- Calls `work`, reports what goes wrong, and returns the exit status: what `work` returns, or else
+--- 0.
 ---@param work fun(): integer?
 ---@param reword? fun(message: string): string
 ---@return integer

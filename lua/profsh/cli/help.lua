@@ -69,7 +69,10 @@ function help.usage(chosen)
   for _ = 1, math.min(traces.least, 3) do
     table.insert(words, "TRACE")
   end
-  local rest = traces.most <= traces.least and "" or traces.least > 0 and "..." or " [TRACE...]"
+  local rest = ""
+  if traces.most > traces.least then
+    rest = traces.least > 0 and "..." or " [TRACE...]"
+  end
   return table.concat(words, " ") .. rest
 end
 
@@ -78,7 +81,9 @@ end
 function help.of_script(chosen)
   local found, parts = chosen.header, {}
   local function add(text)
-    parts[#parts + 1] = text ~= "" and text or nil
+    if text ~= "" then
+      table.insert(parts, text)
+    end
   end
   add(found.raw and "" or "usage: " .. help.usage(chosen))
   add(found.summary)

@@ -1,4 +1,4 @@
--- The traces of a command line: opened on first use, and seen through its view options.
+-- The traces of a command line: opened on first use, with its view options applied.
 local common_options = require("profsh.cli.options").common
 local doubts = require("profsh.trace.doubts")
 local files = require("profsh.files")
@@ -29,7 +29,10 @@ local function on_behalf_of_user(prefix, work, ...)
   if not ok and type(result) == "string" then
     messages.fail_for(result, prefix .. require("profsh.cli.errors").without_own_place(result))
   end
-  return ok and result or error(result, 0)
+  if not ok or not result then
+    error(result, 0)
+  end
+  return result
 end
 
 --- Calls `open` or `list_traces` of the library, or of the sandbox's gate if the user did not
@@ -57,7 +60,10 @@ local function listed_in(list_file)
   end
   local paths = {}
   for line in files.read_text(list_file):gmatch("[^\n\0]+") do
-    paths[#paths + 1] = line:match("^%s*(.*%S)")
+    local trimmed = line:match("^%s*(.*%S)")
+    if trimmed then
+      table.insert(paths, trimmed)
+    end
   end
   if #paths == 0 then
     messages.fail(1, ("--inputs: %s lists no trace"):format(list_file))
@@ -174,7 +180,7 @@ function SPECIAL.label(trace, name, code)
   return trace:label(name, path.compile("local frame = ...; return " .. code, "--label", globals))
 end
 
---- A baseline goes through the steps before it too, or unlike things would be subtracted.
+--- A baseline goes through the steps before it too, so that both sides are filtered alike.
 ---@private
 function Inputs:subtract(trace, step, position)
   self.baselines[step] = self.baselines[step]
@@ -229,7 +235,7 @@ end
 
 ---@private
 function Inputs:open_plain(paths, chooser)
-  local _ <close> = memory_cap.suspend() -- the user's inputs are not on the sandbox's account
+  local _ <close> = memory_cap.suspend() -- inputs do not count towards the sandbox's cap
   return read_paths("open", chooser, paths, self:open_options())
 end
 
@@ -244,7 +250,7 @@ function Inputs:open(file, chooser)
   return other
 end
 
---- Why the traces that have been opened so far are no evidence for a check.
+--- Returns the reasons why a check should not trust the traces that have been opened so far.
 ---@return string[]
 function Inputs:doubts()
   local runs = table.move(self.others, 1, #self.others, 1, {})
@@ -307,9 +313,12 @@ function Inputs:traces()
   if not self.separate then
     local separate, paths = {}, self:each_path()
     for index, file in ipairs(paths) do
-      -- A single input is read once, as a pipe must be.
-      separate[index] = #paths == 1 and self:trace()
-        or self:narrow(self.parent and self.parent:traces()[index] or self:open_plain(file))
+      if #paths == 1 then
+        separate[index] = self:trace() -- a single input is read only once, since it may be a pipe
+      else
+        local inherited = self.parent and self.parent:traces()[index]
+        separate[index] = self:narrow(inherited or self:open_plain(file))
+      end
     end
     self.separate = separate
   end

@@ -1,4 +1,4 @@
--- The command line: decides what is to run, and gives the exit status.
+-- The command line: decides what is to run, and returns the exit status.
 local commands = require("profsh.cli.commands")
 local errors = require("profsh.cli.errors")
 local files = require("profsh.files")
@@ -126,7 +126,7 @@ local function run_without_script(words, state)
   return 0
 end
 
---- Puts a leading --sandbox-root in force before anything is read, and leaves --sandbox for it.
+--- Enforces a leading --sandbox-root before anything is read, and replaces it with --sandbox.
 local function take_sandbox_root(words)
   local spelling, folder = parse.split_option(words[1] or "")
   if spelling == "--sandbox-root" then

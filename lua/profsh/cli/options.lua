@@ -141,6 +141,16 @@ function options.index(own)
   return index
 end
 
+--- How many words follow the option as its values.
+---@param option profsh.CommonOption
+---@return integer
+function options.value_count(option)
+  if option.second then
+    return 2
+  end
+  return option.value and 1 or 0
+end
+
 --- Every long spelling, sorted.
 ---@param own? profsh.Option[]
 ---@return string[]

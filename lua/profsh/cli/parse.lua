@@ -30,7 +30,8 @@ local function quantity(wanted_unit, description)
   end
 end
 
---- Each gives the value, or else nil and what it takes.
+--- A parser for each type of option. It returns the value, or nil and a description of what it
+--- accepts.
 local TYPES = {
   N = function(text)
     return text:find("^%d+$") and math.tointeger(tonumber(text)) or nil, "a whole number"
@@ -76,7 +77,7 @@ local CHECKS = {
   end,
 }
 
---- A malformed value is bad usage, and is told before any trace is read.
+--- A malformed value is bad usage, and is reported before any trace is read.
 local function check_form(option, values)
   local text = values[#values]
   if option.form and text ~= option.or_word then
@@ -87,7 +88,7 @@ local function check_form(option, values)
   end
 end
 
---- Splits --name=value and -nVALUE. A word such as - or -5 is no option.
+--- Splits --name=value and -nVALUE. A word such as - or -5 is not an option.
 ---@param word string
 ---@return string? spelling, string? attached
 function parse.split_option(word)
@@ -98,7 +99,7 @@ function parse.split_option(word)
   return spelling or word:match("^%-[%a-].*"), attached
 end
 
---- Takes the values of an option from the words at `position`; gives them and the next position.
+--- Takes the values of an option from the words at `position`. Returns them and the next position.
 local function take_values(option, spelling, attached, words, position)
   local values = { attached }
   if attached and not option.value then
@@ -106,12 +107,13 @@ local function take_values(option, spelling, attached, words, position)
   elseif option.implied and not attached and not is_choice(option.value, words[position] or "") then
     values[1] = option.implied
   end
-  while #values < (option.second and 2 or option.value and 1 or 0) do
+  while #values < options.value_count(option) do
     if not words[position] then
       local placeholders = option.value .. (option.second and " " .. option.second or "")
       messages.usage("%s needs a value: %s %s", spelling, spelling, placeholders)
     end
-    values[#values + 1], position = words[position], position + 1
+    table.insert(values, words[position])
+    position = position + 1
   end
   return values, position
 end
@@ -197,7 +199,7 @@ function parse.line(words, own)
 end
 
 --- Finds the script before its options are known: an unknown option is taken to have a value,
---- unless a script follows it. Gives the position of the first other word, the value of --script,
+--- unless a script follows it. Returns the position of the first other word, the value of --script,
 --- and whether there is an -e.
 ---@param words string[]
 ---@param is_script fun(word: string): any

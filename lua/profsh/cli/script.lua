@@ -1,4 +1,4 @@
--- Finds a script, holds the command line against its header, and runs it.
+-- Finds a script, checks the command line against its header, and runs it.
 local files = require("profsh.files")
 local header = require("profsh.script.header")
 local inputs = require("profsh.cli.inputs")
@@ -76,9 +76,12 @@ local function check_trace_count(chosen, given)
   local wanted = chosen.header.traces
   local count = wanted and #given:each_path()
   if wanted and (count < wanted.least or count > wanted.most) then
-    local range = wanted.most == wanted.least and ""
-      or wanted.most == math.huge and " or more"
-      or " to " .. wanted.most
+    local range = ""
+    if wanted.most == math.huge then
+      range = " or more"
+    elseif wanted.most ~= wanted.least then
+      range = " to " .. wanted.most
+    end
     local noun = wanted.most == 1 and "trace" or "traces"
     messages.usage("%s takes %d%s %s, not %d", chosen.name, wanted.least, range, noun, count)
   end
@@ -112,7 +115,7 @@ local function is_sandboxed(chosen, line)
 end
 
 --- The value of an option of type TRACE or RUNS. A default in the header is the script's choice
---- and not the user's, so for a sandboxed script it passes the gate.
+--- and not the user's, so for a sandboxed script it is subject to the sandbox's limits on paths.
 local function open_option(option, value, chosen, given)
   local is_default = option.default and not given.line.typed[option.key]
   local chooser = is_default and is_sandboxed(chosen, given.line) and chosen or nil
@@ -148,8 +151,11 @@ end
 local function without_sandbox(words, settings)
   local kept = {}
   for _, word in ipairs(words) do
-    settings.sandbox = settings.sandbox or word == "--sandbox" or nil
-    kept[#kept + 1] = word ~= "--sandbox" and word or nil
+    if word == "--sandbox" then
+      settings.sandbox = true
+    else
+      table.insert(kept, word)
+    end
   end
   return kept
 end
@@ -178,7 +184,7 @@ function script.parse(chosen, before, after)
   return line
 end
 
---- Runs a script and completes its output. Gives the exit status.
+--- Runs a script and completes its output. Returns the exit status.
 ---@param chosen profsh.Script
 ---@param line profsh.CommandLine
 ---@param host? profsh.Host

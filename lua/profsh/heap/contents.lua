@@ -19,16 +19,27 @@ local function from_latin1(bytes)
   end))
 end
 
+local function is_high_surrogate(code)
+  return code >= 0xd800 and code < 0xdc00
+end
+
+local function is_low_surrogate(code)
+  return code >= 0xdc00 and code < 0xe000
+end
+
 --- `order` is > or <, as for string.unpack.
 local function from_utf16(bytes, order)
   local characters, position, unit_format = {}, 1, order .. "I2"
   while position < #bytes do
     local code = unit_format:unpack(bytes, position)
     local low = position + 2 < #bytes and unit_format:unpack(bytes, position + 2) or 0
-    if code >> 10 == 0x36 and low >> 10 == 0x37 then
-      code, position = 0x10000 + (code & 0x3ff) * 0x400 + (low & 0x3ff), position + 2
+    if is_high_surrogate(code) and is_low_surrogate(low) then
+      code = 0x10000 + (code - 0xd800) * 0x400 + (low - 0xdc00)
+      position = position + 2
+    elseif is_high_surrogate(code) or is_low_surrogate(code) then
+      code = REPLACEMENT -- half of a pair is not a character
     end
-    characters[#characters + 1] = utf8.char(code >> 11 == 0x1b and REPLACEMENT or code)
+    characters[#characters + 1] = utf8.char(code)
     position = position + 2
   end
   return table.concat(characters)
@@ -42,7 +53,8 @@ local function bytes_of(state, offset, limit)
   return core.heap_bytes(state.heap.handle, state.number, offset, limit)
 end
 
---- Since JDK 9, wide text lies in a byte[] in the order of the machine that ran the JVM.
+--- Since JDK 9, UTF-16 text is stored in a byte[], in the byte order of the machine that ran the
+--- JVM.
 local function byte_order(heap)
   if not rawget(heap, "byte_order") then
     local class = heap:class("java.lang.StringUTF16")

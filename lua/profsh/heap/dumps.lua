@@ -76,7 +76,7 @@ function dumps.chosen(trace)
   return open(trace, chosen or arguments.fail("the chosen sections hold no heap dump"))
 end
 
---- Makes a trace without events stand for the dominator trees of its dumps.
+--- Replaces the contents of a trace that has no events with the dominator trees of its dumps.
 ---@param trace profsh.Trace
 function dumps.become_dominators(trace)
   local handles = {}

@@ -35,7 +35,7 @@ function heaps.new(handle, dump, strict)
   return setmetatable(heap, Heap)
 end
 
---- The classes' names as the frames of a trace, which gives them the whole grammar of matchers.
+--- Returns a trace whose frames are the class names, so that any matcher can be applied to them.
 local function names_as_trace(heap)
   if not rawget(heap, "names") then
     local builder = require("profsh.trace.builder").new({ metrics = { classes = "count" } })
@@ -80,7 +80,8 @@ local function matching_names(heap, verb, ...)
   return matched
 end
 
---- One byte for each class, set for those that match and their subclasses, or else for all.
+--- One byte for each class, set for those that match and their subclasses, or for all classes if
+--- there is no matcher.
 local function class_set(heap, verb, ...)
   local classes = heap.class_list
   if ... == nil then
@@ -129,7 +130,9 @@ function methods:classes(options)
       row.retained_bytes, reachable = sum.retained, reachable + sum.bytes
       row.garbage_count, row.garbage_bytes = row.count - sum.count, row.shallow_bytes - sum.bytes
     end
-    rows[#rows + 1] = class.count > 0 and row or nil
+    if class.count > 0 then
+      table.insert(rows, row)
+    end
   end
   local columns = { { "shallow_bytes", "bytes", share = self.bytes }, { "count", "count" } }
   if sums then
@@ -174,7 +177,9 @@ function methods:roots()
   local rows = {}
   for _, root in ipairs(core.heap_roots(self.handle)) do
     root.object = objects.get(self, root.object)
-    rows[#rows + 1] = root.object and root or nil
+    if root.object then
+      table.insert(rows, root)
+    end
   end
   local columns = { { "kind", "text" }, { "tid", "number" }, { "object", "text" } }
   return tables.build({ columns = columns, rows = rows })

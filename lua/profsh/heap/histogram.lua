@@ -1,4 +1,5 @@
--- trace:classes(): the histogram of a heap dump, seen through a view's verbs on names.
+-- trace:classes(): the histogram of a heap dump, with the view's filters and renamings applied to
+-- the class names.
 local arguments = require("profsh.arguments")
 local matchers = require("profsh.trace.matchers")
 local tables = require("profsh.table")
@@ -41,7 +42,8 @@ local function groups_of(classes, verbs)
   return groups
 end
 
---- What the classes of a group retain overlaps, so it is taken from the dominator tree.
+--- The retained sizes of a group's classes overlap and cannot be added, so the group's size is
+--- taken from the dominator tree.
 local function retained_by_group(heap, groups)
   local grouped = heap:dominators():by(function(frame)
     local is_class_object = frame.name ~= frame.class

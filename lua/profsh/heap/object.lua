@@ -7,7 +7,7 @@ local objects, methods, properties = {}, {}, {}
 
 local CLASS_OBJECTS = 1 -- the class that every class object has
 local Object = { __name = "profsh.Object" }
---- What scripts do not see of an object: {heap, number, class, described}.
+--- Each object's private state: {heap, number, class, described}.
 local states = setmetatable({}, { __mode = "k" })
 
 ---@return table
@@ -18,7 +18,8 @@ local function state_of(object)
   return states[object]
 end
 
---- The one Lua value for an object, so that objects compare equal and serve as keys.
+--- Returns the Lua value for an object. It is always the same value, so that objects compare equal
+--- and serve as keys.
 ---@param heap table
 ---@param number? integer
 ---@return any # the object; nil without a number
@@ -43,7 +44,8 @@ function objects.number_in(heap, value)
   return state and state.heap == heap and state.number or nil
 end
 
---- What an object, or else the root, directly dominates.
+--- Returns the objects that an object directly dominates; without `number`, those that the root
+--- does.
 ---@param heap table
 ---@param number? integer
 ---@param count? integer
@@ -111,7 +113,7 @@ function methods:get(key)
     end
     names[position] = tostring(entry.key)
   end
-  if heap.layout.has_values and not length then -- text has only references that are set
+  if heap.layout.has_values and not length then -- a text dump omits null references
     arguments.unknown(tostring(self) .. " has no field", key, names)
   end
 end

@@ -10,7 +10,7 @@ end
 
 --- Wraps a statement so that, at its end, its locals are copied to the globals.
 local function keeping_locals(code, globals)
-  -- A constant is folded away, and so could not be found.
+  -- The compiler may optimize a <const> local away, and it could then not be copied.
   code = code:gsub("^(%s*local%s+[%w_]+)%s*<const>", "%1")
   local compiled =
     load(("local __keep = ...; %s\n;__keep()"):format(code), "=" .. chunk.NAME, "t", globals)
@@ -29,8 +29,8 @@ local function keeping_locals(code, globals)
   end
 end
 
---- Gives a function, and whether it is an expression; or else nil, the error, and whether more
---- lines could mend it.
+--- Returns a function, and whether the code is an expression. On failure returns nil, the error,
+--- and whether more lines could complete the code.
 ---@param code string
 ---@param globals table
 ---@return function?, boolean|string, boolean?

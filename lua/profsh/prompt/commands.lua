@@ -169,7 +169,7 @@ function ACTIONS.save(sitting, words)
   local file = words[1]:find("%.lua$") and words[1] or words[1] .. ".lua"
   local typed = sitting.first_inputs.line.trace_words
   local usage = escape.terminal(spelled(table.move(typed, 1, #typed, 3, { "profsh", file })))
-  -- The user asks for this write, whatever guests the sandbox holds.
+  -- The user asked for this write, so it is allowed even after sandboxed code has been loaded.
   files.write(file, transcript.script(usage), true)
   screen:write("Saved. Run it with: ", usage, "\n")
 end

@@ -1,4 +1,4 @@
--- Tab at the prompt. It looks names up but never calls what was typed: the type that a call gives
+-- Tab at the prompt. It looks names up but never calls what was typed: the type that a call returns
 -- comes from the API's annotations.
 local api = require("profsh.cli.api_reference")
 local candidates = require("profsh.cli.candidates")
@@ -16,7 +16,7 @@ local KEYWORDS = { "function", "local", "return", "while", "repeat", "until", "e
 local CLASS_OF_KIND =
   { trace = "profsh.Trace", table = "profsh.Table", tree = "profsh.Node", frame = "profsh.Frame" }
 
---- What a string stands for, as an option's placeholder, by the function that it is passed to.
+--- By function name: what its string argument means, written as an option's placeholder.
 local STRING_IN = {}
 for placeholder, functions in pairs({
   MATCHER = "include exclude sequence focus hide prune rename "
@@ -37,7 +37,8 @@ for placeholder, functions in pairs({
   end
 end
 
---- Gives the code with each finished string emptied, up to an open string; and that one's text.
+--- Returns the code up to an unclosed string, with every closed string emptied, and the text of the
+--- unclosed string.
 local function split_open_string(text)
   local code, position = "", 1
   while true do
@@ -66,7 +67,7 @@ local function value_at_end(code, globals)
   return is_found and value or nil
 end
 
---- The class that the call at the end of the code gives.
+--- The class that the call at the end of the code returns.
 local function class_of_call(code)
   local name = code:match("([%w_]+)%s*%b()$") or code:match('([%w_]+)%s*""$')
   for _, entry in ipairs(name and api.find(name) or {}) do
@@ -80,7 +81,9 @@ end
 local function keys_of(value)
   local names = {}
   for key in next, value do
-    names[#names + 1] = type(key) == "string" and key:match("^[%a_][%w_]*$") or nil
+    if type(key) == "string" and key:find("^[%a_][%w_]*$") then
+      table.insert(names, key)
+    end
   end
   return names
 end
@@ -89,15 +92,21 @@ local function members(receiver, separator, globals)
   local value = value_at_end(receiver, globals)
   local class_name = CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh"
   local class = api.classes[class_name] or class_of_call(receiver)
-  local names = not class and type(value) == "table" and keys_of(value)
-    or type(value) == "string" and keys_of(string)
-    or {}
+  local names = {}
+  if not class and type(value) == "table" then
+    names = keys_of(value)
+  elseif type(value) == "string" then
+    names = keys_of(string)
+  end
   for _, entry in ipairs(class and class.members or {}) do
     if entry.name == class.receiver .. separator .. entry.member then
-      table.insert(
-        names,
-        entry.member .. (entry.parameters == "()" and "()" or entry.parameters and "(" or "")
-      )
+      local name = entry.member
+      if entry.parameters == "()" then
+        name = name .. "()"
+      elseif entry.parameters then
+        name = name .. "("
+      end
+      table.insert(names, name)
     end
   end
   return names
@@ -173,26 +182,36 @@ local function listing(words)
     local line = (index - 1) // across + 1
     lines[line] = (lines[line] or "") .. format.pad(shown[index], width)
   end
-  lines[#lines + 1] = count < #words and ("… and %d more"):format(#words - count) or nil
+  if count < #words then
+    table.insert(lines, ("… and %d more"):format(#words - count))
+  end
   return table.concat(lines, "\n")
 end
 
---- Those that hold the text anywhere, in any case: nobody remembers a Java method's package.
+--- Returns the words that contain the text, ignoring case. A prefix would not do, as few people
+--- remember a Java method's package.
 local function containing(list, text)
   local kept, wanted = {}, text:lower()
   for _, word in ipairs(list) do
-    kept[#kept + 1] = word:lower():find(wanted, 1, true) and word or nil
+    if word:lower():find(wanted, 1, true) then
+      table.insert(kept, word)
+    end
   end
   return candidates.starting(kept, "")
 end
 
---- Gives the candidates and the text that they would complete. Inside a string or a command's word,
---- also the characters that need a backslash there, and what ends it.
+--- Returns the candidates and the text that they would complete. Inside a string or a command's
+--- word, also the characters that need a backslash there, and what ends it.
 local function candidates_at(text, globals, trace)
   local command = text:match("^%s*%.(.*)")
   if command then
     local list, prefix, quote = in_command(command, trace)
-    local special = quote == '"' and '["\\]' or not quote and "[%s'\"]" or nil
+    local special
+    if quote == '"' then
+      special = '["\\]'
+    elseif not quote then
+      special = "[%s'\"]"
+    end
     return list, prefix, special, (quote or "") .. " "
   end
   local code, open_string, quote = split_open_string(text)
@@ -203,7 +222,7 @@ local function candidates_at(text, globals, trace)
   return list, prefix, "[\\" .. quote .. "]", is_whole_string and quote or nil
 end
 
---- Gives the text to insert at the cursor, a list of choices to print if there is none, and the
+--- Returns the text to insert at the cursor, a list of choices to print if there is none, and the
 --- number of characters that the insertion replaces.
 ---@param text string the line up to the cursor
 ---@param globals table

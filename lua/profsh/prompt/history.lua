@@ -1,5 +1,5 @@
 -- The lines typed at the prompt, kept in the user's state folder. Each is appended at once, so
--- that prompts side by side lose nothing of one another's.
+-- that prompts running at the same time do not overwrite each other's lines.
 local files = require("profsh.files")
 local path = require("profsh.script.search_path")
 local system = require("profsh.system")
@@ -26,7 +26,7 @@ function history.load()
   return recent
 end
 
---- A home that cannot be written costs the history, and nothing else.
+--- Appends a line. A failure to write is ignored, since only the history is lost.
 ---@param line string
 function history.append(line)
   local output <close> = file and io.open(file, "a") or nil

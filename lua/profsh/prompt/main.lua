@@ -19,7 +19,7 @@ local transcript = require("profsh.prompt.transcript")
 local LABEL_WIDTH, FEWEST_ROWS, MOST_ROWS = 40, 5, 30
 local WITHOUT_DOT = { help = "help", quit = "quit", exit = "quit" }
 
---- Gives a function that reads a line: with the editor on a terminal, else plainly.
+--- Returns a function that reads a line: with the editor on a terminal, else plainly.
 local function line_reader(sitting)
   if not (system.terminal(io.stdin) and system.terminal(io.stdout)) then
     return function()
@@ -114,7 +114,7 @@ local function guarded(sitting, work)
   session.has_exited = false
 end
 
---- Runs the code, unless it is unfinished: then it is given back, to wait for more lines.
+--- Runs the code, unless it is unfinished: then it is returned, to wait for more lines.
 local function offer(sitting, code, is_last_chance)
   local compiled, detail, is_unfinished = chunk.compile(code, sitting.globals)
   if compiled then

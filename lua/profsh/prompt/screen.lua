@@ -13,7 +13,8 @@ local NOT_FOUND = 127
 function screen.commit() end
 function screen.close() end
 
---- Holds back what is written from now on. False if that is so already, or there is no terminal.
+--- Holds back what is written from now on. Returns false if it is already being held, or if there
+--- is no terminal.
 ---@return boolean
 function screen.hold()
   local can_hold = screen.file == io.stdout and system.terminal(io.stdout) ~= nil
@@ -49,7 +50,7 @@ function screen.release()
   held:seek("set")
   local is_short = fits(held, system.terminal(io.stdout))
   held:seek("set")
-  held:flush() -- gives the position to the descriptor, which the pager shares
+  held:flush() -- updates the file descriptor's position, which the pager shares
   local status = not is_short and system.spawn({ "sh", "-c", PAGER }, held, io.stdout, io.stderr)
   if not status or status == NOT_FOUND then
     io.stdout:write(held:read("a"))

@@ -1,4 +1,4 @@
--- What has succeeded in this sitting, as a script that does the same.
+-- Records the lines that succeeded at the prompt, so that .save can write them as a script.
 local inspect = require("profsh.present.inspect")
 
 local transcript = {}
@@ -23,7 +23,7 @@ function transcript.drop_last()
   table.remove(entries)
 end
 
---- Lua's spelling of a list of arguments.
+--- Formats a list of arguments as Lua source.
 ---@param values any[]
 ---@return string
 function transcript.arguments(values)
@@ -65,7 +65,8 @@ function transcript.view_calls(given, count)
   return calls
 end
 
---- The last argument of profsh.report, by which it treats a baseline as `.open` and `.use` say.
+--- The last argument of profsh.report, which makes it apply the options of `.open` and `.use` to a
+--- baseline.
 ---@param given profsh.Inputs
 ---@return string
 function transcript.recipe(given)

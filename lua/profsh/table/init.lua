@@ -1,5 +1,6 @@
--- Tables. A table is columns, a reader for each that gives the value in a stored row, and an order
--- of stored rows. So sort, head, filter and select copy no cells, and those of a query stay in C.
+-- Result tables. A table consists of columns, a reader function for each column that returns its
+-- value in a stored row, and a list of the stored rows in display order. So sort, head, filter and
+-- select copy no cells, and the cells of a query's result stay in C.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 
@@ -39,8 +40,8 @@ local function copy_of(map)
   return copy
 end
 
---- A table like `rows`, but for `changes` to its state. It has its own columns and facts, so that a
---- script can change those without changing `rows`.
+--- Returns a copy of `rows` with `changes` applied to its state. It has its own columns and facts,
+--- so that a script can change those without changing `rows`.
 local function derive(rows, changes, columns)
   for key, value in pairs(state_of(rows)) do
     if changes[key] == nil and key ~= "names" then
@@ -115,7 +116,8 @@ function Table:__tostring()
   return ("table of %d rows: %s"):format(#self, table.concat(names_of(self.columns), ", "))
 end
 
---- What a value is compared as: false before true, numbers before text, addresses unsigned.
+--- Returns the key that a value sorts by: false before true, numbers before text, addresses
+--- unsigned.
 local function comparable(value, unit)
   if type(value) == "boolean" then
     return value and 1 or 0
@@ -240,7 +242,7 @@ function methods:select(...)
   return derive(self, { readers = readers }, check_distinct(columns))
 end
 
---- Gives a column without a unit the one that suits its values, and gives its reader.
+--- Returns the column's reader. If the column has no unit, it is inferred from the values.
 local function reader_of(column, values)
   if not column.unit then
     local _, sample = next(values)
@@ -300,7 +302,7 @@ function methods:join(other, ...)
   return tables.build(require("profsh.table.join")(self, other, { ... }))
 end
 
---- The table for the cells that a query gave.
+--- Makes a table from the cells that a query returned.
 ---@param cells userdata
 ---@param without_shares? boolean
 ---@return profsh.Table

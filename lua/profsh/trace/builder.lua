@@ -11,7 +11,7 @@ local FIELD_UNITS =
 --- The file that a Lua reader is working on, which its builder takes as its input.
 local current = { path = "(built in Lua)", format = "lua" }
 
---- Names that file until the result is closed.
+--- Sets the current file, until the returned value is closed.
 ---@param path string
 ---@param format string
 ---@return table
@@ -65,7 +65,8 @@ local function begin(self, mode)
   native.clocks(self.core, clocks.main or clocks.cpu or "wall", clocks.main and clocks.cpu)
 end
 
---- A frame is looked at once, so a reader should pass the same table for the same frame.
+--- Returns a frame's number. Numbers are cached by the frame's identity, so a reader should pass
+--- the same table for the same frame.
 local function frame_number(self, frame)
   local number = self.frames[frame]
   if number then

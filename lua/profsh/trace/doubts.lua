@@ -1,4 +1,5 @@
--- Why a trace is no evidence for a gate: it is damaged or empty, or a filter matched nothing.
+-- Finds reasons why a check should not trust a trace: it is damaged or empty, or a filter matched
+-- nothing.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local trace_state = require("profsh.trace.state")
@@ -81,9 +82,15 @@ function doubts.of_runs(traces)
   local found = unmatched_in_all(runs)
   for _, run in ipairs(runs) do
     local sources = core.state(run).sources
-    local flaws = sources and doubts.of_runs(sources)
-      or { not core.is_closed(run) and flaw_of(run) or nil }
-    table.move(flaws, 1, #flaws, #found + 1, found)
+    if sources then
+      local flaws = doubts.of_runs(sources)
+      table.move(flaws, 1, #flaws, #found + 1, found)
+    elseif not core.is_closed(run) then
+      local flaw = flaw_of(run)
+      if flaw then
+        table.insert(found, flaw)
+      end
+    end
   end
   return found
 end

@@ -15,7 +15,7 @@ local PARTS = {
   require("profsh.trace.picture").methods,
 }
 
---- A trace of nothing but heap dumps stands for their dominators, once events are needed.
+--- Called when events are needed: a trace with only heap dumps then becomes their dominator trees.
 local function need_events(...)
   for _, value in ipairs({ ... }) do
     if core.type_name(value) == "profsh.Trace" and core.state(value).is_bare_dump then

@@ -28,7 +28,7 @@ local function hint_for(trace, pattern)
   return nearest and ("; did you mean '%s'? A /regex/ matches part of a name"):format(nearest) or ""
 end
 
---- Nil unless the pattern matches a call that the compiler inlined.
+--- Returns a hint about --inlines if the pattern matches a call that the compiler inlined.
 local function inlines_hint(trace, pattern)
   if type(pattern) ~= "string" or trace:info({ events = false }).stacks == "arcs" then
     return nil
@@ -41,7 +41,8 @@ end
 
 local is_excused = false
 
---- Until the result is closed, matchers may match nothing: a saved view serves many traces.
+--- Stops reporting unmatched matchers until the returned value is closed. A saved view needs this,
+--- as it is meant for many traces.
 ---@return table
 function matchers.excuse_unmatched()
   local before = is_excused

@@ -1,5 +1,6 @@
--- Renames the functions of traces that are to be compared, so that each pairs with its other self.
--- Functions pair by name, signature and module, and whatever not every trace has is left out.
+-- Renames the functions of traces that are to be compared, so that a function has the same identity
+-- in all of them. Functions are matched by name, signature and module. If one trace lacks modules
+-- or signatures, functions are matched without them.
 local core = require("profsh.core")
 local trace_state = require("profsh.trace.state")
 
@@ -36,7 +37,7 @@ local function rename(traces, new_name, keeps_module)
   return renamed
 end
 
---- A name that some trace lacks becomes its stable name, if another spelling of that occurs too.
+--- A name that some trace lacks becomes its stable name, if another name has the same stable name.
 local function pair_names(traces)
   local first_spellings, has_variants = {}, {}
   local counts = count_traits(traces, function(traits, frame)

@@ -1,4 +1,4 @@
--- The methods of a trace that give answers. They are documented in types/trace.lua.
+-- The methods of a trace that return results. They are documented in types/trace.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local trace_state = require("profsh.trace.state")
@@ -110,11 +110,20 @@ function results:time_step(most)
   most = arguments.whole(most, 1, "time_step")
   local whole = self:timeline(1 << 61)[1]
   local _, _, last, last_release = trace_state.extent(self)
-  local span, power = whole and last and math.max(last, last_release or last) - whole.time or 0, 1
+  local span = 0
+  if whole and last then
+    span = math.max(last, last_release or last) - whole.time
+  end
+  local power = 1
   while span / (5 * power) > most do
     power = power * 10
   end
-  return span / power <= most and power or span / (2 * power) <= most and 2 * power or 5 * power
+  if span / power <= most then
+    return power
+  elseif span / (2 * power) <= most then
+    return 2 * power
+  end
+  return 5 * power
 end
 
 function results:calls(...)

@@ -16,7 +16,7 @@ local trace_state = {}
 ---@field unmatched? string[] what in the view options matched nothing
 ---@field sources? profsh.Trace[] the two sides of a difference that --base made
 
---- Also checks that a method was called on a trace.
+--- Returns the trace's state. Raises an error if the value is not a trace.
 ---@param trace any
 ---@return profsh.TraceState
 function trace_state.of(trace)
@@ -77,7 +77,8 @@ function trace_state.plant(root, trace)
   return root
 end
 
---- Nil for an inner node, and once the trace has been closed.
+--- Returns the trace of a tree's root. Returns nil for an inner node, and once the trace has been
+--- closed.
 ---@param node profsh.Node
 ---@return profsh.Trace?
 function trace_state.trace_of_tree(node)
@@ -90,7 +91,8 @@ function trace_state.is_tree_of_difference(root)
   return planted[root] and core.state(planted[root]).is_difference
 end
 
---- A pass over the events, so it is remembered.
+--- Returns the number of events and their range of time. The result is cached, since it takes a
+--- pass over the events.
 ---@param trace profsh.Trace
 ---@return integer events, integer? first_time, integer? last_time, integer? last_release
 function trace_state.extent(trace)
@@ -99,8 +101,8 @@ function trace_state.extent(trace)
   return state.extent[1], state.extent[2], state.extent[3], state.extent[4]
 end
 
---- Raises at once if all of this tree is more than `invert` allows. An inverted one can grow with
---- the square of the depth, which walking it would find out only when memory has run out.
+--- Raises an error at once if the whole tree exceeds the limit of `invert`. An inverted tree can
+--- grow with the square of the depth, so walking it would run out of memory first.
 ---@param root profsh.Node
 function trace_state.check_whole_tree(root)
   local trace = root.facts.inverted and trace_state.trace_of_tree(root)
@@ -116,7 +118,7 @@ end
 
 local complaints
 
---- Until the result is closed, each complaint is also added to the list.
+--- Until the returned value is closed, each complaint is also added to the list.
 ---@param list string[]
 ---@return table
 function trace_state.collect_complaints(list)

@@ -1,4 +1,4 @@
--- The methods of a trace that give another. They are documented in types/trace.lua.
+-- The methods of a trace that return a new trace. They are documented in types/trace.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local hooks = require("profsh.trace.hooks")
@@ -145,7 +145,7 @@ function views:inlines(on)
   return derive(core.inlines(self, expand), self, "inlines", { expand and "on" or "off" })
 end
 
---- The text that a function gives for each frame, where it gives any.
+--- Calls `ask` for each frame, and returns the answers that are not nil, as text.
 local function answers_of(frames, ask)
   local answers = {}
   for _, frame in ipairs(frames) do

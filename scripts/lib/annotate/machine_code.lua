@@ -3,14 +3,17 @@ local machine_code = {}
 
 local function objdump(path, ...)
   local words = { os.getenv("OBJDUMP") or "objdump", "--demangle", ... }
-  local output, status, complaint = profsh.run(table.move({ "--", path }, 1, 2, #words + 1, words))
+  table.insert(words, "--")
+  table.insert(words, path)
+  local output, status, complaint = profsh.run(words)
   if status ~= 0 and output == "" then
     profsh.note(("%s failed: %s"):format(words[1], complaint:match("[^\n]*")))
   end
   return output
 end
 
---- The module's one binary; of several builds, the addresses cannot be told apart.
+--- Finds the module's binary. There must be only one, since the addresses of several builds cannot
+--- be told apart.
 ---@param name string?
 ---@param modules profsh.Table
 ---@return table?

@@ -1,4 +1,4 @@
--- What `lines` and `annotate` share: the cost of places in the code.
+-- Costs by source line or address, shared by `lines` and `annotate`.
 local places = {}
 
 ---@class places.Cost
@@ -6,7 +6,7 @@ local places = {}
 ---@field self integer
 ---@field total integer?
 
---- The cost of each key that `key_of` gives a frame, the largest `self` first.
+--- Groups frames by `key_of(frame)`, and returns the cost of each group, the largest `self` first.
 ---@param trace profsh.Trace
 ---@param key_of fun(frame: profsh.Frame): string?
 ---@return places.Cost[] costs, table layout for `places.table`
@@ -38,14 +38,14 @@ function places.table(rows, layout, ...)
   return profsh.table({ columns = columns, rows = rows, facts = layout.facts })
 end
 
---- Tells functions apart, in text that can serve as a name.
+--- Returns a key that identifies the frame's function, and can be used as a frame's name.
 ---@param frame profsh.Frame
 ---@return string
 function places.function_key(frame)
   return ("%s\n%s\n%s"):format(frame.name, frame.signature or "", frame.module or "")
 end
 
---- Tells the lines of functions apart.
+--- Returns a key that identifies the frame's function and line.
 ---@param frame profsh.Frame
 ---@return string
 function places.line_key(frame)
@@ -59,7 +59,7 @@ function places.spell(frame)
   return frame.line and ("%s:%d"):format(frame.file or "?", frame.line)
 end
 
---- The rows within `context` of one that has a cost.
+--- The rows within `context` of a row that has a cost.
 ---@param rows table[]
 ---@param context integer
 ---@return table[]

@@ -19,7 +19,9 @@ local function annotated_rows(path, costs, opts)
   for _, cost in ipairs(costs) do
     local row = rows[cost.frame.line] or { line = cost.frame.line }
     row.self, row.total = cost.self, cost.total
-    beyond[#beyond + 1] = not row.source and row or nil
+    if not row.source then -- the line is beyond the end of the file
+      table.insert(beyond, row)
+    end
   end
   if #rows == 0 then
     profsh.note(("%s cannot be read; pass --source-dir DIR"):format(path))
@@ -36,14 +38,16 @@ local function annotated_rows(path, costs, opts)
   return table.move(beyond, 1, #beyond, #rows + 1, rows), found
 end
 
---- Gives whether the function has any line.
+--- Shows the function's annotated source. Returns false if it has no line information.
 local function show_function(chosen, costs, layout, opts)
   local paths, by_path, key = {}, {}, places.function_key(chosen)
   for _, cost in ipairs(costs) do
     local path = cost.frame.line and cost.frame.file
     if path and places.function_key(cost.frame) == key then
-      paths[#paths + 1] = not by_path[path] and path or nil
-      by_path[path] = by_path[path] or {}
+      if not by_path[path] then
+        by_path[path] = {}
+        table.insert(paths, path)
+      end
       table.insert(by_path[path], cost)
     end
   end
@@ -62,12 +66,17 @@ end
 local function lack_of_lines(functions)
   local names, is_named = {}, {}
   for _, frame in ipairs(functions) do
-    names[#names + 1] = not is_named[frame.name] and frame.name or nil
-    is_named[frame.name] = true
+    if not is_named[frame.name] then
+      is_named[frame.name] = true
+      table.insert(names, frame.name)
+    end
   end
-  local cause = functions[1].unknown and "symbols are missing: see `profsh symbols`"
-    or functions[1].module and "native code needs -g, or try --asm"
-    or "the trace records none"
+  local cause = "the trace records none"
+  if functions[1].unknown then
+    cause = "symbols are missing: see `profsh symbols`"
+  elseif functions[1].module then
+    cause = "native code needs -g, or try --asm"
+  end
   local template = #names > 1 and "%s have no source lines; %s" or "%s has no source lines; %s"
   return template:format(table.concat(names, ", "), cause)
 end
@@ -85,8 +94,9 @@ return function(view, functions, opts)
   end)
   local without_lines = {}
   for _, frame in ipairs(functions) do
-    without_lines[#without_lines + 1] = not show_function(frame, costs, layout, opts) and frame
-      or nil
+    if not show_function(frame, costs, layout, opts) then
+      table.insert(without_lines, frame)
+    end
   end
   if #without_lines == #functions then
     error(lack_of_lines(without_lines), 0)

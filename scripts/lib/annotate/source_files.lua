@@ -3,7 +3,7 @@ local source_files = {}
 
 local LARGEST_SOURCE = 64 << 20
 
---- Under each folder, ever shorter endings of the path are tried; and last, the path itself.
+--- Searches each folder for ever shorter suffixes of the path, and finally tries the path itself.
 ---@param path string
 ---@param folders string[]
 ---@return string?

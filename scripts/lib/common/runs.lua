@@ -1,4 +1,5 @@
--- What `check` and `diff` share: which runs are on which side, and whether they belong there.
+-- Assigns runs to the old and new sides for `check` and `diff`, and detects misplaced runs. A
+-- "loose" run is a TRACE argument that follows neither --before nor --after.
 local runs = {}
 
 ---@param run profsh.Trace
@@ -30,7 +31,7 @@ local function folder_of(path)
   return (path:gsub("^%./", ""):gsub("[^/]*/*$", ""))
 end
 
---- The path without the last number in its name: old-1.data and old-2.data are of one series.
+--- The path without the last number in its name: old-1.data and old-2.data belong to one series.
 local function series_of(path)
   return (path:gsub("^%./", ""):gsub("/+$", ""):gsub("%d+([^%d/]*)$", "%1"))
 end
@@ -78,7 +79,8 @@ function runs.sides(opts, loose)
   return opts.before, opts.after
 end
 
---- The runs that share no function with any other in the list, and so are of something else.
+--- The runs that share no function with any other in the list, and so probably profile another
+--- program.
 ---@param list profsh.Trace[]
 ---@return profsh.Trace[]
 function runs.strangers(list)

@@ -1,4 +1,5 @@
---- The trace's heap, for a report that view options cannot change. It refuses those.
+--- Returns the trace's heap, for a report that always covers the whole dump. Refuses view options,
+--- since they would have no effect.
 ---@param trace profsh.Trace
 ---@return profsh.Heap
 return function(trace)

@@ -31,7 +31,7 @@ local function summarize(costs, old_count)
   return { old = old, new = new, mean = mean, variance = variance, dispersion = dispersion }
 end
 
---- The mean dispersion, with the largest tenth capped so that a wild function does not decide it.
+--- The mean dispersion, with the largest tenth capped so that one outlier does not dominate it.
 local function typical_dispersion(summaries)
   local values = {}
   for index, summary in ipairs(summaries) do
@@ -46,7 +46,7 @@ local function typical_dispersion(summaries)
 end
 
 --- Fits dispersion = counting + timing * mean. Counting noise shows in the cheap functions, and
---- noise in proportion to the cost shows in the dear ones.
+--- noise in proportion to the cost shows in the expensive ones.
 local function fit_trend(summaries)
   local sorted = table.move(summaries, 1, #summaries, 1, {})
   table.sort(sorted, function(a, b)
@@ -65,8 +65,8 @@ local function trigamma(x)
   return 1 / x ^ 2 + 1 / (x + 1) + 1 / (2 * (x + 1) ^ 2) + 1 / (6 * (x + 1) ^ 3)
 end
 
---- How many degrees of freedom the trend is worth: the fewer, the more the variances scatter around
---- it beyond what chance explains.
+--- Returns how many degrees of freedom the trend is worth. The more the variances scatter around
+--- it, beyond what chance explains, the fewer it gets.
 local function borrowed_freedom(summaries, freedom, sample_cost)
   local logarithms = {}
   for _, summary in ipairs(summaries) do
@@ -156,7 +156,8 @@ function significance.test(costs_by_function, design)
     q_values[index] = result.q
   end
   -- A busy machine slows all functions at once, and borrowing would count that one accident many
-  -- times. So the function's share, or else the total, must have changed too: two chances, hence 2.
+  -- times. So the function's share, or else the total, must have changed too. Either of those two
+  -- tests may pass, so the p-value is doubled.
   if #costs_by_function >= MANY_FUNCTIONS then
     for index, share in ipairs(test_each(levelled(costs_by_function, design.totals), design)) do
       q_values[index] = math.min(math.max(q_values[index], 2 * math.min(share.q, p_of_total)), 1)

@@ -88,7 +88,7 @@ function statistics.welch(before, after)
   return statistics.student(t_squared, freedom)
 end
 
---- Gives each row a `q`: the least false discovery rate at which its `p` counts as a discovery.
+--- Sets `q` in each row: the lowest false discovery rate at which its `p` counts as a discovery.
 ---@param rows {p: number, q?: number}[]
 function statistics.adjust(rows)
   local sorted, least = table.move(rows, 1, #rows, 1, {}), 1

@@ -12,9 +12,14 @@ local function changes(old, new, amount)
     local after = new.by_key[key_of(before)]
     if after then
       local from, to = before[amount], after[amount]
-      local change, ratio = from ~= 0 and to - from or 0, from ~= 0 and 100 * to / from or 0
-      rows[#rows + 1] = { before.name, from, to, change, ("%.2f"):format(ratio) }
-      table.move({ before.calls, after.calls }, 1, 2, 6, rows[#rows]).rank = before.rank
+      local change, percent = 0, 0
+      if from ~= 0 then
+        change, percent = to - from, 100 * to / from
+      end
+      local ratio = ("%.2f"):format(percent)
+      local row = { before.name, from, to, change, ratio, before.calls, after.calls }
+      row.rank = before.rank
+      table.insert(rows, row)
     end
   end
   table.sort(rows, function(a, b)

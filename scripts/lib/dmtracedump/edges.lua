@@ -1,19 +1,20 @@
 -- Each method's callers and callees. A large trace has hundreds of thousands, so they are kept in
--- flat lists by edge, and a method is its alphabetical place.
+-- flat lists indexed by edge number. A method is identified by its position in alphabetical order.
 
---- Chains of edges by method: of its outermost frames, and of the inner ones.
+--- One direction of the call graph: callers or callees, here called relatives. Each method has two
+--- linked lists of edges, one for its outermost frames and one for its recursive (inner) frames.
 ---@class profsh.DmSide
 ---@field first table<"outer"|"inner", integer[]> by method
----@field next integer[] by edge; 0 ends a chain
+---@field next integer[] by edge: the next edge in its list, or 0
 ---@field relatives integer[] by edge: the method at its other end
 
 ---@class profsh.DmEdges
 ---@field parents profsh.DmSide
 ---@field children profsh.DmSide
 ---@field outer_exclusive integer[] by method: the time in its outermost frames
----@field times integer[] by method, of the relatives that were last asked for
----@field calls integer[] likewise
----@field package lists integer how many have been asked for
+---@field times integer[] by method: its time in the latest result of `relatives`
+---@field calls integer[] by method: its calls in that result
+---@field package lists integer how many lists `relatives` has returned
 ---@field package seen integer[] by method: the latest list that has it
 ---@field package edge_times integer[] in ns
 ---@field package edge_calls integer[]
@@ -47,7 +48,8 @@ local function ends_of(rows, role, places, toplevel)
   return ends
 end
 
---- The list `is_inner` becomes the links, which saves growing another.
+--- Links the edges of each method in `owners`. The list `is_inner` is overwritten with the links,
+--- which saves allocating another large list.
 ---@return profsh.DmSide
 local function side_of(owners, is_inner, relatives, method_count)
   local outer, inner, following = zeros(method_count), zeros(method_count), is_inner
@@ -69,7 +71,8 @@ local function sum_outer_exclusive(rows, callees, method_count)
   return sums
 end
 
---- A method's relatives by falling time; `times` and `calls` then hold their numbers.
+--- Returns a method's relatives, the largest time first. Until the next call, `self.times` and
+--- `self.calls` hold each relative's numbers.
 ---@param side profsh.DmSide
 ---@param frames "outer"|"inner"
 ---@param method integer
@@ -95,7 +98,8 @@ function Edges:relatives(side, frames, method)
     end
     edge = following[edge]
   until edge == 0
-  -- Sorting plain integers is several times faster than calling a function to compare.
+  -- Sorting plain integers is several times faster than calling a function to compare, so each
+  -- method is packed with its negated time into one integer, and unpacked after the sort.
   local places = #times + 1
   for index = 1, count do
     found[index] = found[index] - times[found[index]] * places

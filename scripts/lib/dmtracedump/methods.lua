@@ -33,9 +33,11 @@ end
 function methods.sorted(list, amount)
   local by_place, sorted, places = {}, {}, 1
   for _, item in ipairs(list) do
-    by_place[item.alphabetical], places = item, math.max(places, item.alphabetical + 1)
+    by_place[item.alphabetical] = item
+    places = math.max(places, item.alphabetical + 1)
   end
-  -- Sorting plain integers is several times faster than calling a function to compare.
+  -- Sorting plain integers is several times faster than calling a function to compare, so each
+  -- method's alphabetical position is packed with its negated amount into one integer.
   for index, item in ipairs(list) do
     sorted[index] = item.alphabetical - item[amount] * places
   end
@@ -82,7 +84,7 @@ local function rank(all)
   return ranked
 end
 
---- True of an entry/exit trace, and of its export, which has lost only their order.
+--- Whether the table counts calls. It does for an entry/exit trace, and for an export of one.
 local function counts_entries(functions)
   return functions.columns[#functions.columns].name == "recursive_calls"
 end

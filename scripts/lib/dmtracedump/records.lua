@@ -1,7 +1,7 @@
 -- dmtracedump -o: one line for each record, unchecked, as the file has them.
 local ACTIONS = { enter = "ent", exit = "xit", unroll = "unr" }
 local FIRST_DEPTH = 2
---- dmtracedump follows no deeper stack. Past it, indenting would grow quadratically.
+--- The original's limit on stack depth. Beyond it, indenting would grow quadratically.
 local DEEPEST_INDENT = 10000
 
 local function write_header(facts)

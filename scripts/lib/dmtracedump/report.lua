@@ -12,8 +12,8 @@ local function percent(part, whole)
   return whole ~= 0 and 100 * part / whole or 0
 end
 
---- A table from integers, in units of 1 / `scale`, to their text. Formatting each afresh would take
---- most of a long report.
+--- Returns a cache of formatted numbers: `cache[n]` is `form` applied to n / `scale`. Formatting
+--- every number each time would take most of the time of a long report.
 local function formatted(form, scale)
   return setmetatable({}, {
     __index = function(known, number)
@@ -23,7 +23,8 @@ local function formatted(form, scale)
   })
 end
 
---- How the two forms differ, and each method's texts, by its alphabetical place.
+--- Precomputes what differs between text and HTML, and each method's strings, indexed by its
+--- alphabetical position.
 local function style_of(profile, is_html)
   local escape = is_html and profsh.escape.html or profsh.escape.terminal
   local links, wide_links, texts, out_of = {}, {}, {}, {}
@@ -73,8 +74,9 @@ local function write_exclusive(profile, style, by_exclusive)
   end
 end
 
---- A line's calls are out of all the callee's: `callee` for parents, else each child's own. Only
---- outermost frames have a `whole` for shares.
+--- Writes one line for each caller or callee. Calls are shown out of all calls of the callee, which
+--- is `callee` for callers, and otherwise the line's own method. `whole` is the base of the
+--- percentages; it is nil for recursive frames, which show none.
 local function write_lines(style, edges, relatives, whole, callee)
   local links, texts, out_of, shares = style.wide_links, style.texts, style.out_of, style.shares
   local call_texts, time_texts, calls, times = style.calls, style.times, edges.calls, edges.times
@@ -144,7 +146,8 @@ local function groups_of(by_exclusive, key)
       if not group then
         group =
           { name = name, exclusive = 0, calls = 0, recursive_calls = 0, alphabetical = math.huge }
-        groups[name], groups[#groups + 1] = group, group
+        groups[name] = group
+        table.insert(groups, group)
       end
       group.exclusive, group.calls = group.exclusive + method.exclusive, group.calls + method.calls
       group.recursive_calls = group.recursive_calls + method.recursive_calls

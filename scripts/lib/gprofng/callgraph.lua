@@ -5,26 +5,33 @@ local sheet = require("profsh.scripts.gprofng.sheet")
 local callgraph = {}
 
 local TOTAL = "<Total>"
---- The collector records no deeper stack. Past it, indenting would grow quadratically.
+--- The collector's limit on stack depth. Beyond it, indenting would grow quadratically.
 local DEEPEST_INDENT = 2048
 
 local function add_to(sums, own, other, value)
   local relatives = sums[own] or {}
-  sums[own], relatives[other] = relatives, (relatives[other] or 0) + value
+  sums[own] = relatives
+  relatives[other] = (relatives[other] or 0) + value
 end
 
---- gprofng attributes a stack to a function's innermost frame. So each node of the tree takes its
---- total away from the caller and the callee of the nearest frame of its function further out.
+--- Returns the cost that each function gets from each caller and passes to each callee. When a
+--- function recurs, gprofng attributes the stack only to its innermost frame. So a recursive node
+--- subtracts its total from the caller and callee of the function's previous frame.
 local function attributions(root)
   local callers, callees = {}, {}
-  local path, height, innermost, displaced = { [0] = TOTAL }, 0, {}, {}
+  local path, height = { [0] = TOTAL }, 0 -- the names from the root to the current node
+  local innermost = {} -- by name: the greatest depth at which the path has it
+  local displaced = {} -- by depth: the previous value of `innermost`, to restore on the way back
   for node, depth in root:walk() do
     for left = height, depth, -1 do
       innermost[path[left]] = displaced[left]
     end
     local name, total = node.name, node.total
     local outer = innermost[name]
-    height, path[depth], displaced[depth], innermost[name] = depth, name, outer, depth
+    height = depth
+    path[depth] = name
+    displaced[depth] = outer
+    innermost[name] = depth
     add_to(callers, name, path[depth - 1], total)
     add_to(callees, path[depth - 1], name, total)
     if outer then
@@ -78,7 +85,8 @@ function callgraph.callers_callees(state)
     local block = blocks[index == 0 and TOTAL or functions[index].name]
       or { callers = {}, callees = {} }
     local own, rows = index == 0 and costs:totals() or block.self[1], costs:sort(block.callers)
-    own.mark, rows[#rows + 1] = "*", own
+    own.mark = "*"
+    table.insert(rows, own)
     table.move(costs:sort(block.callees), 1, #block.callees, #rows + 1, rows)
     costs:write(rows, index > 0 and block.whole[1] or nil)
   end
@@ -89,10 +97,15 @@ local function children_of(costs, row)
   local children = {}
   for index, node in pairs(row.nodes) do
     for _, child in ipairs(node.children) do
-      local paired = children[child.name] or costs:row(child.name)
-      children[#children + 1] = not paired.nodes and paired or nil
-      children[child.name], paired.nodes = paired, paired.nodes or {}
-      paired[index], paired.nodes[index] = child.total, child
+      local paired = children[child.name]
+      if not paired then
+        paired = costs:row(child.name)
+        paired.nodes = {}
+        children[child.name] = paired
+        table.insert(children, paired)
+      end
+      paired[index] = child.total
+      paired.nodes[index] = child
     end
   end
   return costs:sort(children)
@@ -117,7 +130,9 @@ function callgraph.tree(state)
       children[index].is_last = index == #children
       table.insert(waiting, children[index])
     end
-    row.name, row.nodes, rows[#rows + 1] = row.indent .. "+-" .. row.name, nil, row
+    row.name = row.indent .. "+-" .. row.name
+    row.nodes = nil
+    table.insert(rows, row)
   end
   state:write("Functions Call Tree. Metric: Attributed ", state.sort.metric.title, "\n\n")
   costs:write(rows)

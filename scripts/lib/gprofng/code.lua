@@ -20,8 +20,8 @@ local function frames_of(state, name)
   return frames
 end
 
---- Writes `lines`, each of which has a `key` and a `text`, with the costs of the frames that
---- `key_of` gives that key. "##" marks those near the highest cost in any column.
+--- Writes `lines`, each of which has a `key` and a `text`, with the costs of the frames for which
+--- `key_of` returns that key. "##" marks the lines near the highest cost in any column.
 local function write_annotated(state, lines, key_of)
   local costs, rows, highest = sheet.new(state), {}, {}
   local by_key = costs:collect(function(view, add, flavour)

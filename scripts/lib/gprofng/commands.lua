@@ -33,7 +33,10 @@ local function split_arguments(text, count)
     elseif not word then
       word, rest = text:match("^(%S*)%s*(.*)$")
     end
-    arguments[position], text = word ~= "" and word or nil, rest
+    if word ~= "" then
+      arguments[position] = word
+    end
+    text = rest
   end
   return arguments
 end
@@ -68,6 +71,7 @@ local function quit(state)
   state.has_quit = true
 end
 
+--- Each entry is a command's name, its number of arguments, and its function.
 local ALL = {
   { "functions", 0, listing.functions },
   { "lines", 0, listing.lines },
@@ -102,7 +106,8 @@ for _, name in ipairs(objects.NAMES) do
   table.insert(ALL, { name:lower(), 0, show })
 end
 
---- The command with this name, or the only one that begins so. "heap" is another of the original's.
+--- Returns the command with this name, or the only one with this prefix. "heap" is not taken as a
+--- prefix, because the original has a different command of that name.
 ---@param name string
 ---@return {count: integer, run: function}
 function commands.find(name)
@@ -112,7 +117,9 @@ function commands.find(name)
     if entry[1] == name then
       return { count = entry[2], run = entry[3] }
     end
-    found[#found + 1] = name ~= "heap" and entry[1]:sub(1, #name) == name and entry or nil
+    if name ~= "heap" and entry[1]:sub(1, #name) == name then
+      table.insert(found, entry)
+    end
   end
   if #found ~= 1 then
     local template = "the gprofng command '%s' is not supported; these are: %s"

@@ -1,12 +1,13 @@
 -- Translates gprofng's filter language into profsh's expressions.
 --
--- There every value is an integer, and the operators of one level are equal and group from the
--- left. A term here is {number = text} or {test = text}, {functions = list of matchers}, {stack =
--- "has" or "leaf"}, or a list of terms.
+-- In that language every value is an integer. Operators of one level have equal precedence and
+-- group from the left. A term here is {number = text} or {test = text}, {functions = list of
+-- matchers}, {stack = "has" or "leaf"}, or a list of terms.
 local selection = require("profsh.scripts.gprofng.selection")
 
 local filter = {}
 
+--- The binary operators with their translations, from the lowest precedence to the highest.
 local LEVELS = {
   { ["&&"] = "and", ["||"] = "or", ["&"] = "&", ["|"] = "|", ["^"] = "~" },
   { ["=="] = "==", ["!="] = "~=", ["<"] = "<", ["<="] = "<=", [">"] = ">", [">="] = ">=" },
@@ -56,9 +57,12 @@ local function tokens_of(text)
 end
 
 local function as_number(term)
-  return term.number
-    or term.test and ("(%s and 1 or 0)"):format(term.test)
-    or fail("a number is expected")
+  if term.number then
+    return term.number
+  elseif term.test then
+    return ("(%s and 1 or 0)"):format(term.test)
+  end
+  return fail("a number is expected")
 end
 
 local function as_test(term)
@@ -89,7 +93,11 @@ end
 --- Dividing by 1 ns or 1 B drops the unit. A field that these events lack is 0, as in the original.
 local function field_value(view, field)
   local unit = view:info({ events = false }).units[field]
-  return unit and ("(%s // 1%s)"):format(field, ({ ns = "ns", bytes = "B" })[unit] or "") or "0"
+  if not unit then
+    return "0"
+  end
+  local suffixes = { ns = "ns", bytes = "B" }
+  return ("(%s // 1%s)"):format(field, suffixes[unit] or "")
 end
 
 local function property(parser, name)
@@ -107,13 +115,16 @@ Parser.__index = Parser
 
 function Parser:accept(word)
   local is_there = (self.tokens[self.at] or ""):upper() == word
-  self.at = self.at + (is_there and 1 or 0)
+  if is_there then
+    self.at = self.at + 1
+  end
   return is_there
 end
 
 function Parser:expect(word)
-  return self:accept(word)
-    or fail(("expected '%s' at '%s'"):format(word, self.tokens[self.at] or "the end"))
+  if not self:accept(word) then
+    fail(("expected '%s' at '%s'"):format(word, self.tokens[self.at] or "the end"))
+  end
 end
 
 function Parser:operand()
@@ -122,7 +133,8 @@ function Parser:operand()
   self.at = self.at + 1
   if token == "(" then
     local inner = self:membership()
-    return self:expect(")") and inner
+    self:expect(")")
+    return inner
   elseif token == "!" then
     return { test = ("(not %s)"):format(as_test(self:operand())) }
   elseif token == "-" or token == "~" then
@@ -130,10 +142,12 @@ function Parser:operand()
   elseif token:find("^%d") then
     local value = token:find("^0%d") and tonumber(token, 8) or math.tointeger(tonumber(token))
     return { number = ("0x%x"):format(value or fail(token .. " is no number")) }
-  elseif name == "FNAME" and self:expect("(") then
+  elseif name == "FNAME" then
+    self:expect("(")
     local pattern = (self.tokens[self.at] or ""):match('^"(.*)"$') or fail("FNAME takes a string")
     self.at = self.at + 1
-    return self:expect(")") and { functions = ("/^(?:%s)$/"):format(pattern) }
+    self:expect(")")
+    return { functions = ("/^(?:%s)$/"):format(pattern) }
   end
   return STACKS[name] and { stack = STACKS[name] } or { number = property(self, name) }
 end
@@ -174,7 +188,8 @@ function Parser:list()
   return #terms > 1 and terms or terms[1]
 end
 
---- The matchers of FNAME terms; for `each`, one for every function that they match.
+--- Returns the quoted matchers of FNAME terms. With `each`, returns a separate matcher for every
+--- function that they match.
 function Parser:matchers(terms, each)
   local matchers = {}
   for _, term in ipairs(terms[1] and terms or { terms }) do
@@ -182,7 +197,9 @@ function Parser:matchers(terms, each)
     local frames = each and self.view:frames(pattern) or {}
     for _, frame in ipairs(#frames > 0 and frames or { pattern }) do
       local matcher = ("%q"):format(frame == pattern and pattern or "name=" .. frame.name)
-      matchers[#matchers + 1] = not matchers[matcher] and matcher or nil
+      if not matchers[matcher] then
+        table.insert(matchers, matcher)
+      end
       matchers[matcher] = each
     end
   end
@@ -204,7 +221,9 @@ end
 function Parser:membership()
   local left = self:list()
   local mode = self:accept("SOME") and "some" or self:accept("ORDERED") and "ordered"
-  if not (mode and self:expect("IN") or self:accept("IN")) then
+  if mode then
+    self:expect("IN")
+  elseif not self:accept("IN") then
     return left
   end
   local right = self:list()
@@ -219,7 +238,8 @@ function Parser:membership()
   return { test = ("(has(%s))"):format(table.concat(self:matchers(names, true), ") and has(")) }
 end
 
---- The expression for a filter, or with "number" for the key of an index object.
+--- Returns a profsh expression. `wanted` is "test" for a filter, or "number" for the key of an
+--- index object.
 ---@param state gprofng.State
 ---@param view profsh.Trace
 ---@param text string
@@ -232,7 +252,10 @@ function filter.translate(state, view, text, wanted)
   if parser.tokens[parser.at] then
     fail(("unexpected '%s'"):format(parser.tokens[parser.at]))
   end
-  return (wanted == "test" and as_test or as_number)(term)
+  if wanted == "test" then
+    return as_test(term)
+  end
+  return as_number(term)
 end
 
 return filter

@@ -67,7 +67,7 @@ function metrics.view(trace, metric)
   end
 end
 
---- Those that the trace has; a hardware counter goes by its own name.
+--- Returns the metrics that the trace has. A hardware counter goes by its own name.
 ---@param trace profsh.Trace
 ---@return gprofng.Metric[]
 function metrics.available(trace)

@@ -76,10 +76,14 @@ local BUILT_IN = {
 function objects.show(state, name)
   local own = state.indexes[name:lower()]
   local group = BUILT_IN[name:lower()]
-    or own and by_number(own, function(key)
+  if not group then
+    if not own then
+      profsh.usage(("there is no index object %s; see indxobj_list"):format(name))
+    end
+    group = by_number(own, function(key)
       return ("%s 0x%016x (%d)"):format(name, key, key)
     end)
-    or profsh.usage(("there is no index object %s; see indxobj_list"):format(name))
+  end
   local costs = sheet.new(state, "Excl.")
   local rows = costs:collect(function(view, add)
     group(state, view, add)

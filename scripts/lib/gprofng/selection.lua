@@ -17,12 +17,14 @@ local PROCESS_FIELDS = { "input", "experiment", "pid" }
 function selection.process_fields(view)
   local fields = {}
   for _, field in ipairs(PROCESS_FIELDS) do
-    fields[#fields + 1] = (field == "input" or view:has(field)) and field or nil
+    if field == "input" or view:has(field) then
+      table.insert(fields, field)
+    end
   end
   return fields
 end
 
---- The process of a row that has those fields.
+--- Returns a key for the process of a row that has the `process_fields`.
 ---@param row table
 ---@return string
 function selection.key_of(row)
@@ -34,30 +36,44 @@ local function process_of(row, fields)
   for index, field in ipairs(fields) do
     tests[index] = ("%s == %q"):format(field, row[field])
   end
-  local process = { test = table.concat(tests, " and "), pid = row.pid, name = row.process }
-  process.key, process.threads, process.experiment = selection.key_of(row), {}, row.experiment or ""
-  process.input, process.first = row.input, {}
-  return process
+  return {
+    key = selection.key_of(row),
+    test = table.concat(tests, " and "),
+    input = row.input,
+    experiment = row.experiment or "",
+    pid = row.pid,
+    name = row.process,
+    threads = {},
+    first = {},
+  }
 end
 
 local function add_threads(processes, view)
   local fields = selection.process_fields(view)
   local columns = { fields, { first = view:has("time") and "min(time)" or "min(0)" } }
   for _, field in ipairs({ "process", "tid" }) do
-    columns[#columns + 1] = view:has(field) and { field } or nil
+    if view:has(field) then
+      table.insert(columns, { field })
+    end
   end
   for _, row in ipairs(view:group(columns)) do
-    local process = processes[selection.key_of(row)] or process_of(row, fields)
-    processes[#processes + 1] = not processes[process.key] and process or nil
-    processes[process.key] = process
+    local process = processes[selection.key_of(row)]
+    if not process then
+      process = process_of(row, fields)
+      processes[process.key] = process
+      table.insert(processes, process)
+    end
     if row.tid then
-      process.threads[#process.threads + 1] = not process.first[row.tid] and row.tid or nil
+      if not process.first[row.tid] then
+        table.insert(process.threads, row.tid)
+      end
       process.first[row.tid] = math.min(process.first[row.tid] or math.huge, row.first or 0)
     end
   end
 end
 
---- In gprofng's order, and also by key: each founder, then its descendants by name.
+--- Returns the processes as a list, which is also indexed by key. The order is gprofng's: each
+--- founder process, then its descendants by name.
 ---@param state gprofng.State
 ---@return gprofng.Process[]
 function selection.processes(state)
@@ -106,10 +122,14 @@ local function thread_test(state)
   for number, process in ipairs(selection.processes(state)) do
     local chosen = {}
     for thread, tid in ipairs(process.threads) do
-      chosen[#chosen + 1] = lists(state.selected[number] or "", thread) and "tid == " .. tid or nil
+      if lists(state.selected[number] or "", thread) then
+        table.insert(chosen, "tid == " .. tid)
+      end
     end
-    local threads = #chosen < #process.threads and table.concat(chosen, " or ") or "true"
-    tests[#tests + 1] = #chosen > 0 and ("%s and (%s)"):format(process.test, threads) or nil
+    if #chosen > 0 then
+      local threads = #chosen < #process.threads and table.concat(chosen, " or ") or "true"
+      table.insert(tests, ("%s and (%s)"):format(process.test, threads))
+    end
   end
   return #tests > 0 and table.concat(tests, " or ") or "false"
 end
@@ -144,8 +164,9 @@ function selection.thread_select(state, text)
   for part in text:gmatch("[^+]+") do
     local processes, threads = part:match("^(.*):(.*)$")
     for number in ipairs(selection.processes(state)) do
-      state.selected[number] = lists(processes or "all", number) and (threads or part)
-        or state.selected[number]
+      if lists(processes or "all", number) then
+        state.selected[number] = threads or part
+      end
     end
   end
   selection.thread_list(state)

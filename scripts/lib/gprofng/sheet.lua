@@ -63,17 +63,21 @@ function Sheet:totals()
   return row
 end
 
---- Calls query(view, add, flavour) for each series, where add(name, value) gives the row. The
---- result has the rows in a list and by name.
+--- Calls query(view, add, flavour) for each series, where add(name, value) adds to the row of that
+--- name and returns it. The result has the rows in a list and by name.
 ---@param query fun(view: profsh.Trace, add: function, flavour: string)
 ---@return table
 function Sheet:collect(query)
   local rows = {}
   for index, series in ipairs(self.series) do
     local function add(name, value)
-      local row = rows[name] or self:row(name)
-      rows[#rows + 1] = not rows[name] and row or nil
-      rows[name], row[index] = row, row[index] + value
+      local row = rows[name]
+      if not row then
+        row = self:row(name)
+        rows[name] = row
+        rows[#rows + 1] = row
+      end
+      row[index] = row[index] + value
       return row
     end
     if series.view then
@@ -141,8 +145,13 @@ function Sheet:headings()
     local column, shown = series.column, not series.is_hidden
     local flavour = (self.label or FLAVOURS[column.flavour])
       .. (self.state.compare and " " .. series.side or "")
-    local units = { column.has_value and (column.metric.unit == "ns" and "sec." or "") or nil }
-    units[#units + 1] = column.has_percent and "%" or nil
+    local units = {}
+    if column.has_value then
+      table.insert(units, column.metric.unit == "ns" and "sec." or "")
+    end
+    if column.has_percent then
+      table.insert(units, "%")
+    end
     for position, unit in ipairs(shown and units or {}) do
       table.insert(lines[1], position == 1 and flavour or "")
       table.insert(lines[2], position == 1 and column.metric.name or "")
@@ -190,7 +199,10 @@ function Sheet:write_list(title, rows)
   for side, path in ipairs(state.compare and state.paths or {}) do
     state:write(("Experiment %d is %s\n"):format(side, profsh.escape.terminal(path)))
   end
-  self:write(table.move(self:sort(rows), 1, state:limited(#rows + 1) - 1, 2, { self:totals() }))
+  local shown = { self:totals() }
+  local count = state:limited(#rows + 1) - 1 -- the row of totals counts towards the limit
+  table.move(self:sort(rows), 1, count, 2, shown)
+  self:write(shown)
 end
 
 return sheet

@@ -1,4 +1,4 @@
--- What the commands work on, and what they change.
+-- The state of a run of gprofng commands: its traces, settings, selection and output file.
 local metrics = require("profsh.scripts.gprofng.metrics")
 
 ---@class gprofng.State

@@ -15,9 +15,15 @@ end
 
 local function node_line(graph, node)
   local lines = { escape(format.shorten(node.name, LONGEST_NAME)) }
-  lines[#lines + 1] = node.module and escape(format.shorten(node.module, LONGEST_NAME))
-  lines[#lines + 1] = node.self ~= 0 and cost(graph, "self", node.self) or nil
-  lines[#lines + 1] = node.total and cost(graph, "total", node.total)
+  if node.module then
+    table.insert(lines, escape(format.shorten(node.module, LONGEST_NAME)))
+  end
+  if node.self ~= 0 then
+    table.insert(lines, cost(graph, "self", node.self))
+  end
+  if node.total then
+    table.insert(lines, cost(graph, "total", node.total))
+  end
   local fills = (node.total or node.self) < 0 and BLUES or ORANGES
   local shade = math.ceil(math.sqrt(math.min(node.weight / graph.whole, 1)) * #fills)
   return ('  n%d [label="%s", tooltip="%s", fontsize=%.1f, fillcolor="%s"];'):format(
@@ -74,7 +80,10 @@ function dot.draw(source, image_format)
   if not ran then
     error(("%s; install Graphviz, or write DOT with --as dot"):format(image), 0)
   end
-  return status == 0 and image or error("dot failed: " .. problem, 0)
+  if status ~= 0 then
+    error("dot failed: " .. problem, 0)
+  end
+  return image
 end
 
 return dot

@@ -1,7 +1,8 @@
 -- Works out the agent's tables. A row has `trace`, `cost` (what it is ranked by) and its counts.
 local tables = {}
 
---- In the order in which the agent writes them. `count` lists metrics that may serve, in turn.
+--- The agent's tables, in the order in which it writes them. `cost` is the metric that ranks the
+--- rows, or `fallback` if the trace lacks it. The count is the first metric in `count` that exists.
 local FORMS = {
   { name = "monitor", option = "monitor", value = "y", cost = "wait", count = { "wait_count" } },
   {
@@ -35,21 +36,37 @@ end
 local function columns_of(view, form, settings)
   local columns, units = { "stack" }, view:info({ events = false }).units
   for _, count in ipairs(form.count) do
-    columns.count = columns.count or units[count] and ("sum(%s)"):format(count) or nil
+    if units[count] then
+      columns.count = ("sum(%s)"):format(count)
+      break
+    end
   end
-  for _, metric in ipairs(form.name == "sites" and { "alloc_bytes", "alloc_count" } or {}) do
-    columns[metric] = units[metric] and ("sum(%s)"):format(metric) or nil
+  if form.name == "sites" then
+    for _, metric in ipairs({ "alloc_bytes", "alloc_count" }) do
+      if units[metric] then
+        columns[metric] = ("sum(%s)"):format(metric)
+      end
+    end
   end
-  columns.tid = settings.thread == "y" and view:has("tid") and "tid" or nil
+  if settings.thread == "y" and view:has("tid") then
+    columns.tid = "tid"
+  end
   -- The agent also tells traces apart by what it does not print, such as the place within a line.
-  columns.recorded = view:has("trace") and (settings.as_recorded and "trace" or "min(trace)") or nil
+  if view:has("trace") then
+    columns.recorded = settings.as_recorded and "trace" or "min(trace)"
+  end
   if form.name == "sites" or form.name == "monitor" then
-    columns.type = view:has("type") and "type" or view:has("lock") and "lock" or nil
+    if view:has("type") then
+      columns.type = "type"
+    elseif view:has("lock") then
+      columns.type = "lock"
+    end
   end
   return columns
 end
 
---- Gives each distinct stack and thread a number: the recorded one, where that is still free.
+--- Assigns a TRACE number to each distinct stack and thread: the recorded one, where that is still
+--- free.
 local function trace_of(traces, row, as_recorded)
   local key = ("%s %s %s"):format(as_recorded and row.recorded, row.tid, row.stack)
   if not traces.by_key[key] then
@@ -65,8 +82,11 @@ local function trace_of(traces, row, as_recorded)
 end
 
 local function metric_for(trace, form)
-  return trace:has(form.cost) and form.cost
-    or form.fallback and trace:has(form.fallback) and form.fallback
+  if trace:has(form.cost) then
+    return form.cost
+  elseif form.fallback and trace:has(form.fallback) then
+    return form.fallback
+  end
 end
 
 local function fill(trace, form, settings, traces)
@@ -80,8 +100,9 @@ local function fill(trace, form, settings, traces)
   local result = { name = form.name, total = rows.facts.total }
   for _, row in ipairs(view:has("trace") and rows:sort("-total", "recorded") or rows) do
     if row.total >= settings.cutoff * result.total then
-      row.trace, row.cost, row.count =
-        trace_of(traces, row, settings.as_recorded), row.total, row.count or row.events
+      row.trace = trace_of(traces, row, settings.as_recorded)
+      row.cost = row.total
+      row.count = row.count or row.events
       table.insert(result, row)
     end
   end
@@ -110,7 +131,10 @@ function tables.of(trace, settings)
       table.insert(all, fill(trace, form, settings, all.traces))
     end
   end
-  return #all > 0 and all or error("this trace has no samples, times, sites or monitors", 0)
+  if #all == 0 then
+    error("this trace has no samples, times, sites or monitors", 0)
+  end
+  return all
 end
 
 return tables

@@ -18,7 +18,8 @@ local function in_ms(ns)
   return (ns + 500000) // 1000000
 end
 
---- Each gives its title, what follows BEGIN, its headings, and a function for the end of a row.
+--- One function for each table. It returns the table's title, what follows BEGIN, its headings, and
+--- a function for the end of a row.
 local FORMS = {}
 
 function FORMS.samples(total)
@@ -69,7 +70,8 @@ end
 local function write_table(rows)
   local title, about, headings, rest_of = FORMS[rows.name](rows.total)
   io.write(("%s BEGIN %s %s\n%s\n"):format(title, about, DATE, headings))
-  local sum, whole, lead = 0, math.max(rows.total, 1), rows.name == "sites" and " " or ""
+  local sum, whole = 0, math.max(rows.total, 1)
+  local lead = rows.name == "sites" and " " or ""
   for rank, row in ipairs(rows) do
     sum = sum + row.cost
     io.write(lead, ("%4d %5.2f%% %5.2f%% "):format(rank, 100 * row.cost / whole, 100 * sum / whole))

@@ -68,14 +68,14 @@ local function write_flat(write, functions, total, tid)
   write("</pre>\n")
 end
 
---- Gives the first index that is free for the next report's anchors.
+--- Writes one report. Returns the first index that is free for the next report's anchors.
 local function write_report(write, trace, tid, first_index)
   local functions, total = functions_of(trace, first_index), trace:total()
   local title = tid and ("<hr><A NAME=thread_%d><b>Thread: %d</b></A><p>"):format(tid, tid) or ""
   tid = tid or 0
   write(("<center>%s<A href=#flat_%d>flat</A><b> | </b>"):format(title, tid))
   write(("<A href=#hier_%d>hierarchical</A></center>\n"):format(tid))
-  write_hierarchy(write, functions, math.max(total, 1), tid) -- it only divides by that
+  write_hierarchy(write, functions, math.max(total, 1), tid) -- avoids a division by zero
   write_flat(write, functions, total, tid)
   return first_index + #functions
 end

@@ -5,7 +5,7 @@
 ---@field takes? "text"|"texts"|"number"|"ratio"
 ---@field choices? string the only texts that it takes, as in y|n
 
---- Stores one option, and tells whether it used up `value`.
+--- Stores one option, and returns whether it consumed `value`.
 local function store(found, option, spelling, value)
   local key = option[1]
   if not option.takes then
@@ -32,7 +32,7 @@ local function store(found, option, spelling, value)
   return true
 end
 
---- Gives the options by key, with the other words as its list.
+--- Returns a table with the options by key, and the other words in its array part.
 ---@param words string[]
 ---@param known table<string, profsh.OldOption> by spelling, dashes included
 ---@return table

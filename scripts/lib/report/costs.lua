@@ -26,8 +26,8 @@ function Costs:tidy(rows, part, ...)
   if self.count then
     table.insert(columns, 2, { [self.count] = self.count .. "_" .. part })
   end
-  -- A row's stack is made whenever the row is read, so those are judged by their amount alone,
-  -- which puts the ones without cost last.
+  -- Reading a row builds its stack, which is slow. So rows with stacks are tested by their amount
+  -- alone, and the table is cut after the last row that has a cost.
   local tidied, count = rows:select(table.unpack(columns)), 0
   if ... ~= "stack" then
     return tidied:filter(function(row)
@@ -35,7 +35,9 @@ function Costs:tidy(rows, part, ...)
     end)
   end
   for index, row in ipairs(tidied:select(self.amount)) do
-    count = row[self.amount] ~= 0 and index or count
+    if row[self.amount] ~= 0 then
+      count = index
+    end
   end
   return tidied:head(count)
 end

@@ -1,5 +1,5 @@
--- The report's sections on each kind of event: one of its own for memory, locks, I/O and a heap
--- dump, and else the top functions.
+-- The report's sections on each kind of event: memory, locks, I/O and heap dumps have their own
+-- sections, and any other kind gets a table of its top functions.
 local kinds = {}
 
 --- The module of the section for a kind that has this metric.

@@ -10,7 +10,7 @@ function locks.of(trace)
   return costs.of(trace, "wait", "wait_count")
 end
 
---- Shows the threads of a monitor dump that wait for each other. Gives how many there are.
+--- Shows the threads of a monitor dump that wait for each other. Returns how many there are.
 ---@param trace profsh.Trace
 ---@return integer
 function locks.show_deadlocks(trace)

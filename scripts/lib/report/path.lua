@@ -2,7 +2,7 @@
 -- long as that outweighs the caller's own cost.
 local path = {}
 
---- Of a longer path, only the outermost call and the innermost ones are shown.
+--- If the path is longer than this, only the outermost call and the innermost ones are shown.
 local LONGEST = 16
 --- The path ends where less than this part of the cost that it began with is left.
 local LEAST_PART = 0.1

@@ -5,19 +5,23 @@ local suspects = {}
 
 --- Memory is followed down the dominator tree while one child holds this much of it.
 local MOST = 0.8
-local DEEPEST, SHORTEST_CHAIN = 1000, 6
+--- It is followed for at most this many steps.
+local DEEPEST = 1000
+--- A class that occurs this often on the way down is taken to be a chain, such as a linked list.
+local SHORTEST_CHAIN = 6
 
 ---@class profsh.Suspect
 ---@field retained integer
 ---@field name string of a class
----@field object? profsh.Object if it is one: where the memory piles up
+---@field object? profsh.Object for a single object: where the memory accumulates
 
+--- Whether the object is an array, or of an inner class of java.util such as HashMap$Node.
 local function is_plumbing(object)
   return object.length ~= nil or object.class:find("^java%.util%..*%$") ~= nil
 end
 
---- The last object that still holds most of what `object` does, short of a collection's insides and
---- of the links of a chain.
+--- Follows the dominator tree down from `object`, and returns the last object that still holds most
+--- of its memory. It never returns a collection's internals or a link of a chain.
 local function accumulation_point(object)
   local point, before_first, times_seen = object, {}, {}
   for _ = 1, DEEPEST do
@@ -26,18 +30,21 @@ local function accumulation_point(object)
       break
     end
     local class = child.describes or child.class
-    before_first[class], times_seen[class] =
-      before_first[class] or point, (times_seen[class] or 0) + 1
+    before_first[class] = before_first[class] or point
+    times_seen[class] = (times_seen[class] or 0) + 1
     if times_seen[class] == SHORTEST_CHAIN then
       return before_first[class]
     end
-    point, object = not is_plumbing(child) and child or point, child
+    if not is_plumbing(child) then
+      point = child
+    end
+    object = child
   end
   return point
 end
 
 --- Single objects that retain at least this share of the reachable heap, and then classes whose
---- other undominated instances do so together. Also gives the size of that heap.
+--- other undominated instances do so together. Also returns the size of that heap.
 ---@param heap profsh.Heap
 ---@param share number
 ---@return profsh.Suspect[], integer
@@ -54,11 +61,15 @@ function suspects.find(heap, share)
   end
   for _, node in ipairs(root.children) do
     local retained = node.total - (taken[node.name] or 0)
-    found[#found + 1] = retained >= least and { retained = retained, name = node.name } or nil
+    if retained >= least then
+      table.insert(found, { retained = retained, name = node.name })
+    end
   end
   table.sort(found, function(a, b)
-    return a.retained > b.retained
-      or a.retained == b.retained and tostring(a.object or a.name) < tostring(b.object or b.name)
+    if a.retained ~= b.retained then
+      return a.retained > b.retained
+    end
+    return tostring(a.object or a.name) < tostring(b.object or b.name)
   end)
   return found, root.total
 end

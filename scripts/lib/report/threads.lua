@@ -15,7 +15,9 @@ function threads.of(trace)
   known.input = #info.inputs > 1
   local keys = {}
   for _, field in ipairs({ "pid", "tid", "thread", "input" }) do
-    keys[#keys + 1] = known[field] and field or nil
+    if known[field] then
+      table.insert(keys, field)
+    end
   end
   return trace:group(table.unpack(keys))
 end

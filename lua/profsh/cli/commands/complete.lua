@@ -9,7 +9,9 @@ return function(words)
   local is_known, list, wants_files = pcall(candidates.after, words, current)
   for _, word in ipairs(is_known and candidates.starting(list, current) or {}) do
     -- A project chooses its scripts' names, and a shell would expand anything but plain words.
-    lines[#lines + 1] = word:find("^[%w_.:+-]+$") and word .. "\n" or nil
+    if word:find("^[%w_.:+-]+$") then
+      table.insert(lines, word .. "\n")
+    end
   end
   files.write("-", table.concat(lines) .. ((wants_files or not is_known) and ":files\n" or ""))
 end

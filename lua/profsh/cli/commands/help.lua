@@ -19,7 +19,9 @@ local function of_entry(entry)
     table.insert(lines, help.entry(term, param.text, 30))
   end
   for _, result in ipairs(entry.returns) do
-    lines[#lines + 1] = result.text ~= "" and help.entry("  gives", result.text, 30) or nil
+    if result.text ~= "" then
+      table.insert(lines, help.entry("  returns", result.text, 30))
+    end
   end
   return table.concat(lines, "\n")
 end
@@ -43,7 +45,7 @@ local function of_api()
     .. help.entry(table.remove(classes, 1), table.concat(classes, " "), 8)
 end
 
---- All that goes by this name: `callers` is both a script and a method.
+--- Explains everything that has this name: `callers` is both a script and a method.
 local function explain(name)
   local parts = {}
   local source = script.locate(name) or path.find(name, "views") or path.find(name, "readers")
@@ -60,9 +62,16 @@ local function explain(name)
     local title = class.name .. (class.type and ": " .. class.type or "") .. indented(class.text)
     table.insert(parts, overview(title .. (class.members[1] and "\n" or ""), class.members))
   end
-  parts[#parts + 1] = option and help.entry(help.spelling(option), option.help)
-  parts[#parts + 1] = name == "api" and of_api() or nil
-  parts[#parts + 1] = help.of_command(name)
+  if option then
+    table.insert(parts, help.entry(help.spelling(option), option.help))
+  end
+  if name == "api" then
+    table.insert(parts, of_api())
+  end
+  local command_help = help.of_command(name)
+  if command_help then
+    table.insert(parts, command_help)
+  end
   if #parts == 0 then
     local hint = messages.hint(name, require("profsh.cli.candidates").topics())
     messages.usage("there is no script or API name %s%s", name, hint)

@@ -1,5 +1,5 @@
--- The commands that are no scripts. Each is the module profsh.cli.commands.NAME, and comes before a
--- script of the same name.
+-- The commands that are not scripts. Each is the module profsh.cli.commands.NAME, and comes before
+-- a script of the same name.
 local files = require("profsh.files")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
@@ -36,7 +36,7 @@ commands.BY_NAME = {
   },
 }
 
---- Parses a command's words. For --help it answers, and ends the run.
+--- Parses a command's words. For --help it prints the help and ends the run.
 ---@param name string
 ---@param words string[]
 ---@return profsh.CommandLine

@@ -1,6 +1,7 @@
--- profsh test [FOLDER] [--update]: holds scripts against their saved outputs. In a file *.test, a
--- line "$ profsh ..." is a command, and what follows is its output, then its messages, then its
--- exit status in brackets unless that is 0. Text before the first command is comment.
+-- profsh test [FOLDER] [--update]: compares the output of scripts with their saved output. In a
+-- file *.test, a line "$ profsh ..." is a command, and what follows is its output, then its
+-- messages, then its exit status in brackets unless that is 0. Text before the first command is
+-- comment.
 local commands = require("profsh.cli.commands")
 local escape = require("profsh.escape")
 local files = require("profsh.files")
@@ -35,7 +36,7 @@ local function lines_of(text)
   return text:find("[^\n]") and lines or {}
 end
 
---- Gives the cases, each {number, command, expected}, and the lines before the first.
+--- Returns the cases, each {number, command, expected}, and the lines before the first.
 local function read_cases(file)
   local cases, comment = {}, {}
   for number, line in ipairs(lines_of(files.read_text(file))) do
@@ -49,7 +50,7 @@ local function read_cases(file)
   return cases, comment
 end
 
---- The lines that a command gives, or nil and why it was not run.
+--- Returns a command's lines of output, or nil and why it was not run.
 local function outcome_of(command, folder, root, is_trusted)
   local words, open_quote = parse.split_words(command)
   if open_quote then
@@ -80,8 +81,12 @@ local function differences(expected, actual)
   local lines = {}
   for index = 1, math.max(#expected, #actual) do
     if expected[index] ~= actual[index] and #lines < DIFFERENCES_SHOWN then
-      lines[#lines + 1] = expected[index] and "  - " .. expected[index]
-      lines[#lines + 1] = actual[index] and "  + " .. actual[index]
+      if expected[index] then
+        table.insert(lines, "  - " .. expected[index])
+      end
+      if actual[index] then
+        table.insert(lines, "  + " .. actual[index])
+      end
     end
   end
   return lines[1] and table.concat(lines, "\n")
@@ -112,10 +117,14 @@ local function test_file(file, line, tally)
     local expected = lines_of(table.concat(case.expected, "\n"))
     local actual, problem = outcome_of(case.command, folder, root, line.settings.trust)
     local difference = problem and "  " .. problem or differences(expected, actual)
-    local verdict = not difference and "passed"
-      or line.own.update and actual and "updated"
-      or "failed"
-    tally[verdict], has_changed = tally[verdict] + 1, has_changed or verdict == "updated"
+    local verdict = "failed"
+    if not difference then
+      verdict = "passed"
+    elseif line.own.update and actual then
+      verdict = "updated"
+      has_changed = true
+    end
+    tally[verdict] = tally[verdict] + 1
     if difference then
       local label = verdict == "failed" and "FAIL" or "UPDATED"
       local report = ("%s %s:%d: profsh %s\n%s\n"):format(
