@@ -13,7 +13,7 @@
 #define VALUE_NIL INT64_MIN
 #define BATCH_SIZE 4096
 
-/* Queries give meaning to these fields: time, duration, freed, tid, thread, pid, process, section.
+/* A field or a metric. vocabulary.h lists the ones that queries give a meaning to. The field
  * `input` is not stored: it is the path of the batch's source. */
 struct column_spec {
     const char *name;

@@ -48,7 +48,4 @@ size_t name_clone_suffix(struct text rest);
 /* The name without the hash that Rust's older mangling ends with. */
 struct text name_without_rust_hash(struct text name);
 
-/* "a.B[]" for a/B[], [La/B; and the like. */
-string_id profile_java_class(struct profile *profile, struct text name);
-
 #endif

@@ -23,6 +23,7 @@
 #include "profsh/frames.h"
 #include "profsh/input.h"
 #include "profsh/stacks.h"
+#include "profsh/vocabulary.h"
 
 #define NAME_LIMIT ((size_t)1 << 20)
 

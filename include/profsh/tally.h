@@ -2,7 +2,7 @@
 #ifndef PROFSH_TALLY_H
 #define PROFSH_TALLY_H
 
-#include <stdint.h>
+#include "profsh/profile.h"
 
 /* How often one kind of damage occurred, and its first offset or line. */
 struct tally {
@@ -17,5 +17,13 @@ static inline void tally_merge(struct tally *tally, struct tally other) {
 static inline void tally_add(struct tally *tally, uint64_t place) {
     tally_merge(tally, (struct tally){1, place});
 }
+
+/* Warns "PLACE FIRST: PROBLEM (COUNT in all)", unless the count is 0. `place` says what the tally
+ * was given: "offset" or "line", after a file's name if the trace has several files. */
+void tally_warn(struct profile *profile, struct tally tally, const char *place,
+                const char *problem);
+/* Like tally_warn, for lines or records that were left out: "...; COUNT such skipped". */
+void tally_warn_skipped(struct profile *profile, struct tally tally, const char *place,
+                        const char *problem);
 
 #endif

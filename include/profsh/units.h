@@ -11,4 +11,17 @@ const char *unit_name(enum unit unit);
 /* What a number written with this suffix ("ms", "KiB") is multiplied by; 0 if it is no unit. */
 int64_t unit_factor(struct text suffix, enum unit *unit);
 
+/* A value in some producer's unit, multiplied by `scale`, is a value in `unit`. */
+struct scaled_unit {
+    enum unit unit;
+    int64_t scale;
+};
+
+/* Looks up a unit as trace files spell it, such as "microseconds" or "KB". As in pprof, case and a
+ * plural's "s" do not matter, and a kilobyte is 1,024 bytes. An unknown name returns `otherwise`.
+ */
+struct scaled_unit unit_from_name(struct text name, enum unit otherwise);
+/* The name to write to such a file. NULL for a unit that files have no name for. */
+const char *unit_long_name(enum unit unit);
+
 #endif

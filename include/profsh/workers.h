@@ -31,6 +31,12 @@ void progress_begin(struct context *context, const char *activity);
 void progress_expect(struct context *context, uint64_t work);
 void progress_advance(struct context *context, uint64_t work);
 
+/* How many workers should share `work`, in bytes or any other unit, so that each gets at least
+ * `smallest_part` of it. The result is from 1 to `jobs`. */
+static inline size_t workers_for(unsigned jobs, uint64_t work, uint64_t smallest_part) {
+    return (size_t)MAX(MIN(jobs, work / smallest_part), 1);
+}
+
 typedef struct error *task_function(void *shared, size_t index);
 /* Runs task(shared, 0 .. count - 1) on up to `jobs` threads, this one included, and waits.
  * Of several errors the one with the lowest index is returned, whatever the timing. */

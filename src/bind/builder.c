@@ -178,18 +178,20 @@ static int finish(lua_State *L) {
     return 1;
 }
 
+/* field_unit(name): the unit of a standard field that holds a number, or nil */
+static int field_unit(lua_State *L) {
+    const struct standard_column *column = find_standard_column(bind_check_text(L, 1));
+    bool is_number = column && !column->spec.is_metric && column->spec.unit != UNIT_TEXT;
+    lua_pushstring(L, is_number ? unit_name(column->spec.unit) : NULL);
+    return 1;
+}
+
 void bind_builders(lua_State *L) {
-    static const luaL_Reg functions[] = {{"new", create},
-                                         {"column", add_column},
-                                         {"frame", add_frame},
-                                         {"push", push},
-                                         {"add", add_event},
-                                         {"clocks", begin_replay},
-                                         {"thread", name_thread},
-                                         {"record", record},
-                                         {"remark", remark},
-                                         {"finish", finish},
-                                         {0}};
+    static const luaL_Reg functions[] = {
+        {"new", create},          {"column", add_column},  {"field_unit", field_unit},
+        {"frame", add_frame},     {"push", push},          {"add", add_event},
+        {"clocks", begin_replay}, {"thread", name_thread}, {"record", record},
+        {"remark", remark},       {"finish", finish},      {0}};
     bind_define_type(L, BUILDER_TYPE, (luaL_Reg[]){{"__gc", builder_release}, {0}});
     luaL_newlib(L, functions);
     lua_setfield(L, -2, "builder");

@@ -68,9 +68,8 @@ static inline struct error *count_object(struct summary *summary, stack_id stack
 }
 
 static struct error *write_sums(const struct summary *summary, const char *name, uint32_t source) {
-    static const struct column_spec columns[] = {
-        FIELD("section", UNIT_NUMBER), FIELD("type", UNIT_TEXT), METRIC("live_bytes", UNIT_BYTES),
-        METRIC("live_count", UNIT_COUNT)};
+    static const struct column_spec columns[] = {COLUMN_SECTION, FIELD("type", UNIT_TEXT),
+                                                 COLUMN_LIVE_BYTES, COLUMN_LIVE_COUNT};
     struct profile *profile = summary->profile;
     struct kind *kind = profile_kind(profile, name, columns, COUNT_OF(columns));
     if (!kind || profile->failure)
@@ -239,8 +238,7 @@ static struct error *decode_stacks(struct heap *heap, id_list *stacks) {
 struct error *heap_add_threads(struct heap *heap, const char *const *names, struct profile *profile,
                                uint32_t source) {
     static const struct column_spec columns[] = {
-        FIELD("tid", UNIT_NUMBER), FIELD("thread", UNIT_TEXT), FIELD("object", UNIT_ADDRESS),
-        METRIC("threads", UNIT_COUNT)};
+        COLUMN_TID, COLUMN_THREAD, FIELD("object", UNIT_ADDRESS), METRIC("threads", UNIT_COUNT)};
     AUTO(vec_free) id_list stacks = {0};
     AUTO(vec_free) id_list frames = {0};
     AUTO(translation_free) struct translation translation = {0};

@@ -225,16 +225,11 @@ static void size_classes(struct heap *heap, const struct clues *clues) {
 
 static void report_damage(const struct dump_reader *reader) {
     struct profile *profile = reader->heap->file.profile;
-    if (reader->unknown_tags.count)
-        profile_warn(profile,
-                     "offset %" PRIu64 ": an unknown record in the heap dump; the rest of its "
-                     "segment was dropped (%" PRIu64 " in all)",
-                     reader->unknown_tags.first, reader->unknown_tags.count);
+    tally_warn(profile, reader->unknown_tags, "offset",
+               "an unknown record in the heap dump; the rest of its segment was dropped");
     if (reader->cut.count > reader->heap->dump->is_cut)
-        profile_warn(profile,
-                     "offset %" PRIu64 ": a record of the heap dump is damaged and was dropped "
-                     "(%" PRIu64 " in all)",
-                     reader->cut.first, reader->cut.count);
+        tally_warn(profile, reader->cut, "offset",
+                   "a record of the heap dump is damaged and was dropped");
 }
 
 struct error *heap_survey(struct heap *heap) {

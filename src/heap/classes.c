@@ -1,7 +1,7 @@
 /* The table of classes. A class is made when its id is first met, which may be before its record.
  */
 #include "dump.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 /* Indexes a binary HPROF file: big-endian records of a tag, a time, a length and a body. */
 #include "index.h"
 #include "profsh/bytes.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* The parts of the index that do not depend on the file's encoding. */
 #include "index.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #define VERSION_END 18 /* where binary has a NUL and text a comma */
 #define FIRST_PRIMITIVE 4
@@ -53,15 +53,8 @@ struct error *hprof_name_thread(struct hprof_file *file, uint32_t serial, struct
 
 frame_id hprof_make_frame(struct profile *profile, struct text class_name, struct text method,
                           struct text signature, struct text file_name, int64_t line) {
-    bool has_file = !text_starts(file_name, TEXT("<")) && !text_starts(file_name, TEXT("Unknown "));
-    struct function function = {.name = profile_string(profile, method),
-                                .signature = profile_string(profile, signature),
-                                .class_name = profile_java_class(profile, class_name),
-                                .file = has_file ? profile_string(profile, file_name) : 0};
-    if (function.class_name)
-        function.name =
-            profile_format(profile, "%s.%s", profile_chars(profile, function.class_name),
-                           profile_chars(profile, function.name));
+    struct function function =
+        profile_java_method(profile, class_name, method, signature, file_name);
     return profile_frame(profile, (struct frame){.function = profile_function(profile, function),
                                                  .file = function.file,
                                                  .line = line > 0 && line <= INT32_MAX ? line : 0});

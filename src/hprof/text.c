@@ -172,7 +172,7 @@ static struct error *take_marks(struct hprof_file *file, const struct scan *scan
 struct error *hprof_index_text(struct hprof_file *file) {
     AUTO(scan_free) struct scan scan = {.input = file->input, .start = skip_prose(file)};
     uint64_t size = file->input->size - scan.start;
-    scan.count = (size_t)MAX(MIN(file->context->jobs, size / SMALLEST_SHARE), 1);
+    scan.count = workers_for(file->context->jobs, size, SMALLEST_SHARE);
     scan.share = size / scan.count;
     file->is_from_agent = true;
     TRY(workers_run(file->context, scan.count, scan_share, &scan));

@@ -101,8 +101,8 @@ static struct error *read_run(const struct merger *merger, struct run run, struc
 
 static bool can_be_summed(const struct profile *part) {
     VEC_EACH (kind, &part->kinds)
-        if ((*kind)->snapshot || kind_find_column(*kind, "time") >= 0 ||
-            kind_find_column(*kind, "section") >= 0)
+        if ((*kind)->snapshot || KIND_COLUMN(*kind, COLUMN_TIME) >= 0 ||
+            KIND_COLUMN(*kind, COLUMN_SECTION) >= 0)
             return false;
     return true;
 }

@@ -1,5 +1,6 @@
 /* Takes function names apart as C++, Rust, Go, the JVM and Python spell them. */
 #include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #include <ctype.h>
 

@@ -18,10 +18,8 @@ static bool has_profiler_function(const struct profile *profile) {
 }
 
 static bool is_traced(const struct kind *kind) {
-    static const char *const metrics[] = {"alloc_bytes", "alloc_count", "live_bytes", "wait",
-                                          "io_time",     "read_bytes",  "write_bytes"};
-    for (size_t i = 0; i < COUNT_OF(metrics); i++)
-        if (kind_find_metric(kind, metrics[i]) >= 0)
+    VEC_EACH (column, &kind->columns)
+        if (column->is_metric && column_with_trait(column, TRAIT_TRACED))
             return kind->shape != STACKS_ARCS;
     return false;
 }

@@ -41,7 +41,7 @@ static bool find_metrics(const struct view *view, const struct kind *kind,
     for (size_t i = 0; i < measure->count; i++) {
         const char *asked = view->metric_count ? view->metrics[i] : "";
         int column = view->metric_count      ? kind_find_metric(kind, asked)
-                     : view->at != VALUE_NIL ? kind_find_metric(kind, "live_bytes")
+                     : view->at != VALUE_NIL ? KIND_COLUMN(kind, COLUMN_LIVE_BYTES)
                                              : (int)kind_default_metric(kind, &kind->nonzero);
         if (column < 0)
             return false;
@@ -103,31 +103,13 @@ struct error *view_leading_measure(const struct view *view, struct measure *meas
 
 /* ---- Choosing a kind for each input ---- */
 
-enum topic { TOPIC_RUNNING, TOPIC_MEMORY, TOPIC_WAITING, TOPIC_IO };
-
-/* The metrics that measure the same thing in every kind and format that has them. */
-static const struct absolute_metric {
-    const char *name;
-    enum topic topic;
-} absolute_metrics[] = {
-    {"cpu", TOPIC_RUNNING},        {"wall", TOPIC_RUNNING},       {"calls", TOPIC_RUNNING},
-    {"alloc_bytes", TOPIC_MEMORY}, {"alloc_count", TOPIC_MEMORY}, {"live_bytes", TOPIC_MEMORY},
-    {"live_count", TOPIC_MEMORY},  {"off_cpu", TOPIC_WAITING},    {"wait", TOPIC_WAITING},
-    {"read_bytes", TOPIC_IO},      {"write_bytes", TOPIC_IO},     {"io_time", TOPIC_IO},
-};
-
-static const struct absolute_metric *find_absolute(const struct column_spec *metric) {
-    for (size_t i = 0; i < COUNT_OF(absolute_metrics); i++) {
-        const char *name = absolute_metrics[i].name;
-        if (!strcmp(metric->name, name) || (metric->alias && !strcmp(metric->alias, name)))
-            return &absolute_metrics[i];
-    }
-    return NULL;
+static const struct standard_column *find_absolute(const struct column_spec *metric) {
+    return column_with_trait(metric, TRAIT_ABSOLUTE);
 }
 
 /* A metric of no known meaning, such as `samples`, is about the same as its kind's default. */
 static enum topic topic_of(const struct kind *kind, uint32_t column) {
-    const struct absolute_metric *known = find_absolute(&kind->columns.items[column]);
+    const struct standard_column *known = find_absolute(&kind->columns.items[column]);
     if (!known)
         known = find_absolute(&kind->columns.items[kind_default_metric(kind, &kind->nonzero)]);
     return known ? known->topic : TOPIC_RUNNING;

@@ -79,16 +79,16 @@ static struct error *bind_filter(struct scan *scan, struct bound_filter *bound) 
 
 static void find_columns(struct scan *scan) {
     const struct kind *kind = scan->kind;
-    scan->columns.time = kind_find_column(kind, "time");
-    scan->columns.duration = kind_find_column(kind, "duration");
-    scan->columns.tid = kind_find_column(kind, "tid");
-    scan->columns.section = kind_find_column(kind, "section");
-    scan->columns.freed = kind_find_column(kind, "freed");
-    scan->columns.calls = kind_find_metric(kind, "calls");
-    scan->columns.alloc_bytes = kind_find_metric(kind, "alloc_bytes");
-    scan->columns.alloc_count = kind_find_metric(kind, "alloc_count");
-    scan->columns.live_bytes = kind_find_metric(kind, "live_bytes");
-    scan->columns.live_count = kind_find_metric(kind, "live_count");
+    scan->columns.time = KIND_COLUMN(kind, COLUMN_TIME);
+    scan->columns.duration = KIND_COLUMN(kind, COLUMN_DURATION);
+    scan->columns.tid = KIND_COLUMN(kind, COLUMN_TID);
+    scan->columns.section = KIND_COLUMN(kind, COLUMN_SECTION);
+    scan->columns.freed = KIND_COLUMN(kind, COLUMN_FREED);
+    scan->columns.calls = KIND_COLUMN(kind, COLUMN_CALLS);
+    scan->columns.alloc_bytes = KIND_COLUMN(kind, COLUMN_ALLOC_BYTES);
+    scan->columns.alloc_count = KIND_COLUMN(kind, COLUMN_ALLOC_COUNT);
+    scan->columns.live_bytes = KIND_COLUMN(kind, COLUMN_LIVE_BYTES);
+    scan->columns.live_count = KIND_COLUMN(kind, COLUMN_LIVE_COUNT);
 }
 
 /* Whether a filter reads what adding up a fleet's events changes: a metric, or the input. */

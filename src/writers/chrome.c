@@ -86,7 +86,7 @@ struct error *write_chrome(struct view *view, FILE *file) {
     TRY(view_single_calls(view, NULL, &job.calls));
     TRY(view_measure(job.calls, &measure));
     TRY(event_cursor_open(job.calls, EVENTS_AS_STORED, &job.cursor));
-    job.field_count = kind_find_metric(measure.kind, "cpu") < 0 ? CPU : FIELD_COUNT;
+    job.field_count = KIND_COLUMN(measure.kind, COLUMN_CPU) < 0 ? CPU : FIELD_COUNT;
     for (size_t i = 0; i < job.field_count; i++)
         TRY(event_cursor_field(job.cursor, field_names[i], &job.fields[i]));
     buffer_add(&job.sink.buffer, TEXT("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n"));

@@ -6,25 +6,7 @@
 #include "samples.h"
 #include "sink.h"
 
-#include "profsh/pprof_comments.h"
-
-enum {
-    PROFILE_SAMPLE_TYPE = 1,
-    PROFILE_SAMPLE,
-    PROFILE_MAPPING,
-    PROFILE_LOCATION,
-    PROFILE_FUNCTION,
-    PROFILE_STRING,
-    PROFILE_DURATION = 10,
-    PROFILE_COMMENT = 13,
-    PROFILE_DEFAULT_TYPE,
-};
-enum { ID = 1, TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER, LABEL_UNIT };
-enum { MAPPING_FILE = 5, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_INLINES = 10 };
-enum { LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
+#include "profsh/pprof_format.h"
 
 /* A stack as pprof sees it: its innermost location, and the stack that called that. */
 struct link {
@@ -57,42 +39,6 @@ static void encoder_free(struct encoder *encoder) {
     vec_free(&encoder->label_keys);
 }
 
-/* ---- The wire format ---- */
-
-enum { LONGEST_VARINT = 10 };
-
-static inline char *store_varint(char *at, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (char)(value | 0x80);
-    *at++ = (char)value;
-    return at;
-}
-
-static void put_varint(struct buffer *out, uint64_t value) {
-    char bytes[LONGEST_VARINT];
-    buffer_add(out, text_between(bytes, store_varint(bytes, value)));
-}
-
-static void put_number(struct buffer *out, unsigned field, uint64_t value) {
-    if (!value)
-        return;
-    put_varint(out, field << 3);
-    put_varint(out, value);
-}
-
-static void put_bytes(struct buffer *out, unsigned field, struct text bytes) {
-    put_varint(out, field << 3 | 2);
-    put_varint(out, bytes.size);
-    buffer_add(out, bytes);
-}
-
-/* Empties `message` into a field of `out`. */
-static void put_message(struct buffer *out, unsigned field, struct buffer *message) {
-    put_bytes(out, field, buffer_text(message));
-    out->failed |= message->failed;
-    message->size = 0;
-}
-
 /* ---- Strings, mappings, functions and locations ---- */
 
 /* Numbers the keys of a map from 1. True if this one is new. */
@@ -108,7 +54,7 @@ static bool number_key(struct encoder *encoder, struct int_map *map, uint64_t ke
 static uint64_t string_number(struct encoder *encoder, string_id id) {
     uint64_t number = 0;
     if (id && number_key(encoder, &encoder->strings, id, &number))
-        put_bytes(&encoder->sink.buffer, PROFILE_STRING, profile_text(encoder->profile, id));
+        proto_put_bytes(&encoder->sink.buffer, PPROF_STRING, profile_text(encoder->profile, id));
     return number;
 }
 
@@ -118,18 +64,18 @@ static uint64_t word_number(struct encoder *encoder, const char *word) {
 
 static void write_comment(struct encoder *encoder, const char *prefix, const char *text) {
     string_id comment = profile_format(encoder->profile, "%s%s", prefix, text);
-    put_number(&encoder->sink.buffer, PROFILE_COMMENT, string_number(encoder, comment));
+    proto_put_number(&encoder->sink.buffer, PPROF_COMMENT, string_number(encoder, comment));
 }
 
 static uint64_t mapping_number(struct encoder *encoder, string_id module) {
     uint64_t number = 0;
     if (!module || !number_key(encoder, &encoder->mappings, module, &number))
         return number;
-    put_number(&encoder->part, ID, number);
-    put_number(&encoder->part, MAPPING_FILE, string_number(encoder, module));
+    proto_put_number(&encoder->part, PPROF_ID, number);
+    proto_put_number(&encoder->part, MAPPING_FILE, string_number(encoder, module));
     for (unsigned field = MAPPING_HAS_FUNCTIONS; field <= MAPPING_HAS_INLINES; field++)
-        put_number(&encoder->part, field, true);
-    put_message(&encoder->sink.buffer, PROFILE_MAPPING, &encoder->part);
+        proto_put_number(&encoder->part, field, true);
+    proto_put_message(&encoder->sink.buffer, PPROF_MAPPING, &encoder->part);
     return number;
 }
 
@@ -142,11 +88,11 @@ static uint64_t function_number(struct encoder *encoder, struct frame frame) {
     struct function function = profile->functions.items[frame.function];
     string_id system_name = profile_format(profile, "%s%s", profile_chars(profile, function.name),
                                            profile_chars(profile, function.signature));
-    put_number(&encoder->part, ID, number);
-    put_number(&encoder->part, FUNCTION_NAME, string_number(encoder, function.name));
-    put_number(&encoder->part, FUNCTION_SYSTEM_NAME, string_number(encoder, system_name));
-    put_number(&encoder->part, FUNCTION_FILE, string_number(encoder, frame.file));
-    put_message(&encoder->sink.buffer, PROFILE_FUNCTION, &encoder->part);
+    proto_put_number(&encoder->part, PPROF_ID, number);
+    proto_put_number(&encoder->part, FUNCTION_NAME, string_number(encoder, function.name));
+    proto_put_number(&encoder->part, FUNCTION_SYSTEM_NAME, string_number(encoder, system_name));
+    proto_put_number(&encoder->part, FUNCTION_FILE, string_number(encoder, frame.file));
+    proto_put_message(&encoder->sink.buffer, PPROF_FUNCTION, &encoder->part);
     if (function.unknown && !function.module)
         write_comment(encoder, PPROF_UNKNOWN_PREFIX, profile_chars(profile, function.name));
     return number;
@@ -155,16 +101,16 @@ static uint64_t function_number(struct encoder *encoder, struct frame frame) {
 static struct error *write_location(struct encoder *encoder, uint32_t location) {
     const struct stack_node *nodes = encoder->chains.nodes.items;
     string_id module = samples_function(&encoder->samples, nodes[location].frame)->module;
-    put_number(&encoder->message, ID, location);
-    put_number(&encoder->message, LOCATION_MAPPING, mapping_number(encoder, module));
+    proto_put_number(&encoder->message, PPROF_ID, location);
+    proto_put_number(&encoder->message, LOCATION_MAPPING, mapping_number(encoder, module));
     for (uint32_t chain = location; chain; chain = nodes[chain].parent) {
         struct frame frame = *samples_frame(&encoder->samples, nodes[chain].frame);
         uint64_t function = function_number(encoder, frame);
-        put_number(&encoder->part, LINE_FUNCTION, function);
-        put_number(&encoder->part, LINE_NUMBER, frame.line);
-        put_message(&encoder->message, LOCATION_LINE, &encoder->part);
+        proto_put_number(&encoder->part, LINE_FUNCTION, function);
+        proto_put_number(&encoder->part, LINE_NUMBER, frame.line);
+        proto_put_message(&encoder->message, LOCATION_LINE, &encoder->part);
     }
-    put_message(&encoder->sink.buffer, PROFILE_LOCATION, &encoder->message);
+    proto_put_message(&encoder->sink.buffer, PPROF_LOCATION, &encoder->message);
     return sink_step(&encoder->sink);
 }
 
@@ -247,35 +193,27 @@ static struct error *shorten_long_chains(struct encoder *encoder) {
 
 /* ---- Samples ---- */
 
-static const char *unit_word(enum unit unit) {
-    static const char *const words[UNIT_RATIO + 1] = {[UNIT_COUNT] = "count",
-                                                      [UNIT_NS] = "nanoseconds",
-                                                      [UNIT_BYTES] = "bytes",
-                                                      [UNIT_ADDRESS] = "pointer"};
-    return words[unit];
-}
-
 static void put_label(struct encoder *encoder, size_t field, int64_t value) {
     const int64_t *key = &encoder->label_keys.items[2 * field];
-    put_number(&encoder->part, LABEL_KEY, (uint64_t)key[0]);
+    proto_put_number(&encoder->part, LABEL_KEY, (uint64_t)key[0]);
     if (encoder->samples.fields.items[field].field.unit == UNIT_TEXT)
-        put_number(&encoder->part, LABEL_TEXT, string_number(encoder, (string_id)value));
+        proto_put_number(&encoder->part, LABEL_TEXT, string_number(encoder, (string_id)value));
     else
-        put_number(&encoder->part, LABEL_NUMBER, (uint64_t)value);
-    put_number(&encoder->part, LABEL_UNIT, (uint64_t)key[1]);
-    put_message(&encoder->message, SAMPLE_LABEL, &encoder->part);
+        proto_put_number(&encoder->part, LABEL_NUMBER, (uint64_t)value);
+    proto_put_number(&encoder->part, LABEL_UNIT, (uint64_t)key[1]);
+    proto_put_message(&encoder->message, SAMPLE_LABEL, &encoder->part);
 }
 
 /* Most of a file is these, so they are gathered before they go to the buffer. */
 static void put_locations(struct encoder *encoder, stack_id stack) {
     while (stack) {
         char bytes[1024], *at = bytes;
-        for (; stack && at < bytes + sizeof bytes - LONGEST_VARINT;
+        for (; stack && at < bytes + sizeof bytes - PROTO_LONGEST_VARINT;
              stack = encoder->links[stack].caller)
-            at = store_varint(at, encoder->links[stack].location);
+            at = proto_store_varint(at, encoder->links[stack].location);
         buffer_add(&encoder->part, text_between(bytes, at));
     }
-    put_message(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);
+    proto_put_message(&encoder->message, SAMPLE_LOCATION, &encoder->part);
 }
 
 static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
@@ -288,34 +226,25 @@ static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
         return NULL;
     put_locations(encoder, (stack_id)row[0]);
     for (size_t i = 0; i < samples->metrics.count; i++)
-        put_varint(&encoder->part, (uint64_t)values[i]);
-    put_message(&encoder->message, SAMPLE_VALUES, &encoder->part);
+        proto_put_varint(&encoder->part, (uint64_t)values[i]);
+    proto_put_message(&encoder->message, SAMPLE_VALUE, &encoder->part);
     for (size_t i = 0; i < samples->fields.count; i++)
         if (fields[i] != VALUE_NIL)
             put_label(encoder, i, fields[i]);
-    put_message(&encoder->sink.buffer, PROFILE_SAMPLE, &encoder->message);
+    proto_put_message(&encoder->sink.buffer, PPROF_SAMPLE, &encoder->message);
     return sink_step(&encoder->sink);
-}
-
-/* These differ from event to event, so with them nothing would add up. */
-static bool is_per_event(const char *name) {
-    static const char *const names[] = {"time", "duration", "freed", "address"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcmp(name, names[i]))
-            return true;
-    return false;
 }
 
 static struct error *choose_labels(struct encoder *encoder) {
     struct samples *samples = &encoder->samples;
     VEC_EACH (spec, &samples->measure.kind->columns)
-        if (!spec->is_metric && !is_per_event(spec->name))
+        if (!spec->is_metric && !column_with_trait(spec, TRAIT_PER_EVENT))
             TRY(samples_add_field(samples, spec->name));
     for (size_t i = 0; view_label_name(samples->view, i); i++)
         TRY(samples_add_field(samples, view_label_name(samples->view, i)));
     VEC_EACH (column, &samples->fields) {
         int64_t name = (int64_t)word_number(encoder, column->name);
-        int64_t unit = (int64_t)word_number(encoder, unit_word(column->field.unit));
+        int64_t unit = (int64_t)word_number(encoder, unit_long_name(column->field.unit));
         TRY_ALLOC(vec_push(&encoder->label_keys, name) && vec_push(&encoder->label_keys, unit));
     }
     return NULL;
@@ -344,18 +273,19 @@ static void write_comments(struct encoder *encoder) {
 static struct error *write_description(struct encoder *encoder) {
     struct buffer *out = &encoder->sink.buffer;
     VEC_EACH (metric, &encoder->samples.metrics) {
-        put_number(&encoder->part, TYPE_NAME, word_number(encoder, metric->name));
-        put_number(&encoder->part, TYPE_UNIT, word_number(encoder, unit_word(metric->field.unit)));
-        put_message(out, PROFILE_SAMPLE_TYPE, &encoder->part);
+        proto_put_number(&encoder->part, TYPE_NAME, word_number(encoder, metric->name));
+        proto_put_number(&encoder->part, TYPE_UNIT,
+                         word_number(encoder, unit_long_name(metric->field.unit)));
+        proto_put_message(out, PPROF_SAMPLE_TYPE, &encoder->part);
     }
     const char *main_metric = measure_spec(&encoder->samples.measure, 0)->name;
-    put_number(out, PROFILE_DEFAULT_TYPE, word_number(encoder, main_metric));
+    proto_put_number(out, PPROF_DEFAULT_TYPE, word_number(encoder, main_metric));
     struct extent extent;
     TRY(query_extent(encoder->samples.view, &extent));
     int64_t duration = MAX(extent.end, 0);
     VEC_EACH (source, &encoder->profile->sources)
         duration = MAX(duration, source->duration);
-    put_number(out, PROFILE_DURATION, (uint64_t)duration);
+    proto_put_number(out, PPROF_DURATION, (uint64_t)duration);
     write_comments(encoder);
     return NULL;
 }
@@ -366,7 +296,7 @@ struct error *write_pprof(struct view *view, FILE *file) {
                               .sink = {.context = view_context(view), .file = file}};
     TRY(samples_open(&encoder.samples, view, SAMPLES_LINES | SAMPLES_EVERY_METRIC));
     TRY(sink_compress(&encoder.sink));
-    put_bytes(&encoder.sink.buffer, PROFILE_STRING, TEXT(""));
+    proto_put_bytes(&encoder.sink.buffer, PPROF_STRING, TEXT(""));
     TRY(write_description(&encoder));
     TRY(choose_labels(&encoder));
     TRY(samples_sum(&encoder.samples));

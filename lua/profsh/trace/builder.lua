@@ -5,8 +5,6 @@ local native = require("profsh.core").builder
 local builders = {}
 
 local METRIC_UNITS = { "bytes", "count", "ns" }
-local FIELD_UNITS =
-  { time = "ns", duration = "ns", freed = "ns", size = "bytes", address = "address" }
 
 --- The file that a Lua reader is working on, which its builder takes as its input.
 local current = { path = "(built in Lua)", format = "lua" }
@@ -104,7 +102,7 @@ end
 local function add_new_fields(self, values)
   for _, name in ipairs(arguments.keys(values)) do
     if not self.units[name] then
-      local unit = type(values[name]) == "string" and "text" or FIELD_UNITS[name] or "number"
+      local unit = type(values[name]) == "string" and "text" or native.field_unit(name) or "number"
       add_column(self, name, unit, false)
     end
   end

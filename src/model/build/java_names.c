@@ -1,4 +1,5 @@
 /* Java class names as source code spells them, from any of the JVM's spellings. */
+#include "profsh/java_names.h"
 #include "profsh/names.h"
 
 static const char *primitive_name(char code) {
@@ -24,4 +25,20 @@ string_id profile_java_class(struct profile *profile, struct text name) {
     if (spelled.failed)
         profile_fail(profile, error_no_memory());
     return profile_string(profile, buffer_text(&spelled));
+}
+
+struct function profile_java_method(struct profile *profile, struct text class_name,
+                                    struct text method, struct text signature, struct text file) {
+    struct function function = {.signature = profile_string(profile, signature)};
+    if (!text_starts(file, TEXT("<")) && !text_starts(file, TEXT("Unknown ")))
+        function.file = profile_string(profile, file);
+    string_id spelled = profile_java_class(profile, class_name);
+    if (spelled && method.size) {
+        function.class_name = spelled;
+        function.name =
+            profile_format(profile, "%s.%.*s", profile_chars(profile, spelled), TEXT_ARGS(method));
+    } else {
+        function.name = spelled ? spelled : profile_string(profile, method);
+    }
+    return function;
 }

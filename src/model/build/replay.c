@@ -15,14 +15,13 @@ struct child_lists {
 };
 
 struct replay replay_begin(struct profile *profile, struct replay_clocks clocks) {
-    struct column_spec columns[COLUMN_CLOCKS + 3] = {
-        FIELD("time", UNIT_NS), FIELD("duration", UNIT_NS), FIELD("tid", UNIT_NUMBER),
-        FIELD("thread", UNIT_TEXT)};
-    size_t count = COLUMN_CLOCKS;
+    struct column_spec columns[INTERVAL_CLOCKS + 3] = {COLUMN_TIME, COLUMN_DURATION, COLUMN_TID,
+                                                       COLUMN_THREAD};
+    size_t count = INTERVAL_CLOCKS;
     if (clocks.has_cpu)
-        columns[count++] = (struct column_spec)METRIC("cpu", UNIT_NS);
+        columns[count++] = (struct column_spec)COLUMN_CPU;
     columns[count++] = (struct column_spec)METRIC(clocks.metric, UNIT_NS);
-    columns[count++] = (struct column_spec)METRIC("calls", UNIT_COUNT);
+    columns[count++] = (struct column_spec)COLUMN_CALLS;
     struct kind *kind = profile_kind(profile, KIND_NAME, columns, count);
     if (kind && kind->columns.count != count) {
         profile_fail(profile, error_new("a clock cannot be named '%s'", clocks.metric));
@@ -217,7 +216,7 @@ static void end_thread(struct replay_thread *thread, struct stack_copier *grafte
         replay_enter_early_frames(thread, grafter, later);
     for (size_t i = 0; i < thread->batches.count; i++) {
         struct batch batch = thread->batches.items[(later + i) % thread->batches.count];
-        batch.columns[COLUMN_THREAD] = (struct column){.base = thread->name};
+        batch.columns[INTERVAL_THREAD] = (struct column){.base = thread->name};
         require(thread, vec_push(&kind->batches, batch));
     }
 }
@@ -258,7 +257,7 @@ struct numbered_batch {
 
 static int compare_by_thread(const void *left, const void *right) {
     const struct numbered_batch *a = left, *b = right;
-    int order = COMPARE(a->batch.columns[COLUMN_TID].base, b->batch.columns[COLUMN_TID].base);
+    int order = COMPARE(a->batch.columns[INTERVAL_TID].base, b->batch.columns[INTERVAL_TID].base);
     return order ? order : COMPARE(a->position, b->position);
 }
 

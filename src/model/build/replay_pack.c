@@ -46,7 +46,7 @@ static bool pack_times(struct replay_thread *thread, struct column *times,
 /* A batch of the thread whose clocks and calls are still to be filled in, or NULL. */
 static struct batch *add_batch(struct replay_thread *thread, const stack_id *stacks, size_t count) {
     struct arena *arena = &thread->profile->arena;
-    size_t width = COLUMN_CLOCKS + 2 + thread->clocks.has_cpu;
+    size_t width = INTERVAL_CLOCKS + 2 + thread->clocks.has_cpu;
     struct batch batch = {.count = (uint32_t)count,
                           .stacks = arena_alloc(arena, count * sizeof *stacks),
                           .columns = arena_alloc(arena, width * sizeof *batch.columns),
@@ -55,7 +55,7 @@ static struct batch *add_batch(struct replay_thread *thread, const stack_id *sta
         return NULL;
     memcpy(batch.stacks, stacks, count * sizeof *stacks);
     memset(batch.columns, 0, width * sizeof *batch.columns);
-    batch.columns[COLUMN_TID].base = thread->tid;
+    batch.columns[INTERVAL_TID].base = thread->tid;
     thread->packed += count;
     return &vec_last(&thread->batches);
 }
@@ -69,11 +69,11 @@ static bool pack_waiting(struct replay_thread *thread) {
     if (!batch)
         return false;
     struct column *columns = batch->columns, *calls = &columns[batch->column_count - 1];
-    bool packed = pack_times(thread, &columns[COLUMN_TIME], &columns[COLUMN_DURATION]) &&
+    bool packed = pack_times(thread, &columns[INTERVAL_TIME], &columns[INTERVAL_DURATION]) &&
                   pack_narrowly(arena, waiting->calls, count, 1, calls) &&
                   (!thread->clocks.has_cpu ||
-                   pack_narrowly(arena, waiting->cpus, count, scale, &columns[COLUMN_CLOCKS]));
-    calls[-1] = columns[COLUMN_DURATION];
+                   pack_narrowly(arena, waiting->cpus, count, scale, &columns[INTERVAL_CLOCKS]));
+    calls[-1] = columns[INTERVAL_DURATION];
     return packed;
 }
 
@@ -105,9 +105,10 @@ static void add_long_interval(struct replay_thread *thread, struct replay_interv
     if (!batch)
         return;
     struct column *columns = batch->columns, *calls = &columns[batch->column_count - 1];
-    columns[COLUMN_TIME].base = scaled(thread, (uint64_t)thread->waiting.start);
-    columns[COLUMN_CLOCKS].base = scaled(thread, interval.cpu); /* overwritten without that clock */
-    columns[COLUMN_DURATION].base = calls[-1].base = scaled(thread, interval.duration);
+    columns[INTERVAL_TIME].base = scaled(thread, (uint64_t)thread->waiting.start);
+    columns[INTERVAL_CLOCKS].base =
+        scaled(thread, interval.cpu); /* overwritten without that clock */
+    columns[INTERVAL_DURATION].base = calls[-1].base = scaled(thread, interval.duration);
     calls->base = interval.is_call;
     thread->waiting.start = interval.end;
 }

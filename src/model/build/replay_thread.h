@@ -4,7 +4,7 @@
 
 #include "profsh/replay.h"
 
-enum { COLUMN_TIME, COLUMN_DURATION, COLUMN_TID, COLUMN_THREAD, COLUMN_CLOCKS };
+enum { INTERVAL_TIME, INTERVAL_DURATION, INTERVAL_TID, INTERVAL_THREAD, INTERVAL_CLOCKS };
 
 /* Intervals that wait to be packed, by column. Each begins where the one before it ended. */
 struct waiting {

@@ -1,39 +1,17 @@
 /* Events one at a time. They are cut into runs that are in order already, and a heap merges those,
  * so time order costs neither a sort nor a copy of the events. */
 #include "../view.h"
-
-struct run {
-    int64_t time; /* of `row`; 0 in file order */
-    uint32_t batch;
-    uint16_t row, end;
-};
+#include "profsh/sorted_runs.h"
 
 struct event_cursor {
     struct view *view;
     struct scan *scan;
     bool by_time;
     struct field time;
-    VEC(struct run) runs;
+    sorted_runs runs;          /* a position is the batch's index x BATCH_SIZE + the row */
     const struct batch *batch; /* with `row`, the current event */
     size_t row;
 };
-
-static bool is_earlier(const struct run *a, const struct run *b) {
-    if (a->time != b->time)
-        return a->time < b->time;
-    return a->batch != b->batch ? a->batch < b->batch : a->row < b->row;
-}
-
-static void sift_down(struct run *runs, size_t count, size_t at) {
-    struct run moved = runs[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && is_earlier(&runs[child + 1], &runs[child]);
-        if (!is_earlier(&runs[child], &moved))
-            break;
-        runs[at] = runs[child];
-    }
-    runs[at] = moved;
-}
 
 static struct error *add_runs(struct event_cursor *cursor) {
     struct scan *scan = cursor->scan;
@@ -42,11 +20,10 @@ static struct error *add_runs(struct event_cursor *cursor) {
     for (size_t row = 0; row < scan->batch->count; row++) {
         if (!scan->keep[row])
             continue;
+        uint64_t position = (uint64_t)(scan->next_batch - 1) * BATCH_SIZE + row;
         if (!row || !scan->keep[row - 1] || times[row] < times[row - 1])
-            TRY_ALLOC(
-                vec_push(&cursor->runs, (struct run){times[row], (uint32_t)scan->next_batch - 1,
-                                                     (uint16_t)row, 0}));
-        vec_last(&cursor->runs).end = (uint16_t)(row + 1);
+            TRY_ALLOC(vec_push(&cursor->runs, (struct sorted_run){times[row], position, 0}));
+        vec_last(&cursor->runs).end = position + 1;
     }
     return NULL;
 }
@@ -66,8 +43,7 @@ struct error *event_cursor_open(struct view *view, enum event_order order,
                                    : (struct field){.origin = FIELD_ZERO};
     while (scan_next(cursor->scan))
         TRY(add_runs(cursor));
-    for (size_t at = cursor->runs.count / 2; at--;)
-        sift_down(cursor->runs.items, cursor->runs.count, at);
+    sorted_runs_begin(&cursor->runs);
     return scan_finish(cursor->scan);
 }
 
@@ -79,14 +55,13 @@ struct error *event_cursor_field(const struct event_cursor *cursor, const char *
 bool event_cursor_next(struct event_cursor *cursor) {
     if (!cursor->runs.count)
         return false;
-    struct run *run = cursor->runs.items;
-    cursor->batch = &cursor->scan->kind->batches.items[run->batch];
-    cursor->row = run->row++;
-    if (run->row == run->end)
-        *run = cursor->runs.items[--cursor->runs.count];
-    else if (cursor->by_time)
-        run->time = scan_value(cursor->scan, cursor->batch, run->row, &cursor->time);
-    sift_down(cursor->runs.items, cursor->runs.count, 0);
+    const struct sorted_run *run = cursor->runs.items;
+    cursor->batch = &cursor->scan->kind->batches.items[run->next / BATCH_SIZE];
+    cursor->row = run->next % BATCH_SIZE;
+    int64_t next_time = 0;
+    if (cursor->by_time && run->next + 1 < run->end)
+        next_time = scan_value(cursor->scan, cursor->batch, cursor->row + 1, &cursor->time);
+    sorted_runs_advance(&cursor->runs, next_time);
     return true;
 }
 

@@ -43,9 +43,8 @@ static void recovery_free(struct recovery *recovery) {
 }
 
 static struct error *create_kind(struct recovery *recovery, const struct kind *from) {
-    static const struct column_spec fields[] = {
-        FIELD("time", UNIT_NS), FIELD("duration", UNIT_NS), FIELD("tid", UNIT_NUMBER),
-        FIELD("thread", UNIT_TEXT), FIELD("depth", UNIT_NUMBER)};
+    static const struct column_spec fields[] = {COLUMN_TIME, COLUMN_DURATION, COLUMN_TID,
+                                                COLUMN_THREAD, FIELD("depth", UNIT_NUMBER)};
     struct profile *profile = recovery->copier.translation.to;
     struct kind *kind = profile_kind(profile, "calls", fields, COUNT_OF(fields));
     if (!kind)
@@ -55,9 +54,9 @@ static struct error *create_kind(struct recovery *recovery, const struct kind *f
             recovery->clock_columns[recovery->clock_count++] = (int)(spec - from->columns.items);
             profile_column(profile, kind, *spec);
         }
-    profile_column(profile, kind, (struct column_spec)METRIC("calls", UNIT_COUNT));
+    profile_column(profile, kind, (struct column_spec)COLUMN_CALLS);
     kind->default_metric = "calls"; /* the costs of nested calls overlap */
-    recovery->thread_column = kind_find_column(from, "thread");
+    recovery->thread_column = KIND_COLUMN(from, COLUMN_THREAD);
     recovery->writer = event_writer_begin(profile, kind);
     return profile_check(profile);
 }

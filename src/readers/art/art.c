@@ -98,8 +98,9 @@ static struct error *read_header(struct art_trace *trace, uint64_t offset) {
 static void describe(struct art_trace *trace) {
     struct profile *profile = trace->profile;
     struct art_key *key = &trace->key;
-    VEC_EACH (thread, &key->threads)
-        profile_fact(profile, "thread", "%" PRIu32 " %.*s", thread->tid, TEXT_ARGS(thread->name));
+    VEC_EACH (thread, &key->threads.history.tracks)
+        profile_fact(profile, "thread", "%" PRId64 " %s", thread->id,
+                     thread_name_at(&key->threads, thread->id, THREAD_ANY_TIME).data);
     if (key->elapsed < INT64_MAX / 1000)
         profile->sources.items[0].duration = (int64_t)key->elapsed * (key->in_ns ? 1 : 1000);
     if (key->overflowed)

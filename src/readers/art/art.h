@@ -7,6 +7,7 @@
 
 #include "profsh/readers.h"
 #include "profsh/replay.h"
+#include "profsh/thread_names.h"
 
 #define ART_MAGIC "SLOW"
 #define ART_KEY_MAGIC "*version"
@@ -26,16 +27,11 @@ enum art_layout {
     ART_TIME_FIRST,   /* packets in which only entries do */
 };
 
-struct art_thread {
-    uint32_t tid;
-    struct text name;
-};
-
 struct art_key {
     struct arena arena;
     VEC(struct text) methods; /* class TAB name TAB signature TAB file */
-    VEC(struct art_thread) threads;
-    struct int_map method_numbers, thread_numbers; /* 1 + the index, by id */
+    struct thread_names threads;
+    struct int_map method_numbers; /* 1 + the index, by id */
     enum art_clock clock;
     bool complete, overflowed, in_ns, time_first;
     uint64_t elapsed; /* in the file's unit */
@@ -85,7 +81,6 @@ static inline bool art_decoder_owns(const struct art_decoder *decoder, uint32_t 
 /* key.c. Facts go to the trace's profile as they are met. */
 MUST_USE struct error *art_add_method(struct art_key *key, uint64_t id, struct text fields);
 MUST_USE struct error *art_add_method_line(struct art_key *key, struct text line);
-MUST_USE struct error *art_add_thread(struct art_key *key, uint32_t tid, struct text name);
 /* Reads up to `*end`, or up to `limit` if that is missing. */
 MUST_USE struct error *art_read_key(struct art_trace *trace, const struct input *input,
                                     uint64_t start, uint64_t limit, uint64_t *end);

@@ -177,12 +177,6 @@ static struct error *share_threads(struct replay_job *job, size_t *workers) {
     return NULL;
 }
 
-static void warn(struct profile *profile, struct tally tally, const char *what) {
-    if (tally.count)
-        profile_warn(profile, "offset %" PRIu64 ": %s (%" PRIu64 " in all)", tally.first, what,
-                     tally.count);
-}
-
 static void report(const struct replay_job *job, size_t workers, struct profile *profile) {
     struct faults all = {0};
     for (const struct faults *part = job->faults; part < job->faults + workers; part++) {
@@ -192,11 +186,14 @@ static void report(const struct replay_job *job, size_t workers, struct profile 
         all.records += part->records;
         all.repeated_times += part->repeated_times;
     }
-    warn(profile, all.stepped_back, "a thread's clock steps back; it was held still");
-    warn(profile, all.mismatched,
-         "an exit is not from the innermost method; the calls above that were ended, or the exit "
-         "ignored if it was not running");
-    warn(profile, all.reserved, "a record is neither an entry nor an exit, and was skipped");
+    tally_warn(profile, all.stepped_back, "offset",
+               "a thread's clock steps back; it was held still");
+    tally_warn(
+        profile, all.mismatched, "offset",
+        "an exit is not from the innermost method; the calls above that were ended, or the exit "
+        "ignored if it was not running");
+    tally_warn(profile, all.reserved, "offset",
+               "a record is neither an entry nor an exit, and was skipped");
     /* A sampler writes all that changed since its last look under one time. */
     if (all.records >= 100 && all.repeated_times > all.records / 10 * 8)
         profile_fact(profile, "sampled",
@@ -208,7 +205,7 @@ struct error *art_replay(struct reading *reading, const struct art_trace *trace)
     TRY_ALLOC(job);
     job->trace = trace;
     uint64_t size = trace->end - trace->start;
-    size_t workers = (size_t)MIN(reading->context->jobs, size / SMALLEST_PART);
+    size_t workers = workers_for(reading->context->jobs, size, SMALLEST_PART);
     TRY(share_threads(job, &workers));
     progress_expect(reading->context, size * (workers - 1));
     TRY(read_in_parts(reading->context, reading->profile, workers, replay_part, job));
@@ -218,9 +215,12 @@ struct error *art_replay(struct reading *reading, const struct art_trace *trace)
 
 struct error *art_keep_records(const struct art_trace *trace) {
     /* `cpu_time` is the thread's CPU clock, which only a dual-clock trace has beside `time`. */
-    static const struct column_spec columns[] = {
-        FIELD("time", UNIT_NS), FIELD("tid", UNIT_NUMBER),     FIELD("thread", UNIT_TEXT),
-        FIELD("op", UNIT_TEXT), METRIC("records", UNIT_COUNT), FIELD("cpu_time", UNIT_NS)};
+    static const struct column_spec columns[] = {COLUMN_TIME,
+                                                 COLUMN_TID,
+                                                 COLUMN_THREAD,
+                                                 FIELD("op", UNIT_TEXT),
+                                                 METRIC("records", UNIT_COUNT),
+                                                 FIELD("cpu_time", UNIT_NS)};
     static const char *const actions[] = {"enter", "exit", "unroll", "reserved"};
     struct profile *profile = trace->profile;
     AUTO(pass_free) struct pass pass = {0};

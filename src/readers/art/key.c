@@ -1,6 +1,6 @@
 /* The key of a method trace: its settings, threads and methods. */
 #include "art.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #include <inttypes.h>
 
@@ -26,23 +26,13 @@ struct error *art_add_method_line(struct art_key *key, struct text line) {
     return NULL;
 }
 
-struct error *art_add_thread(struct art_key *key, uint32_t tid, struct text name) {
-    TRY_ALLOC(keep_text(&key->arena, &name));
-    uint64_t number = int_map_get(&key->thread_numbers, tid);
-    if (number)
-        key->threads.items[number - 1].name = name;
-    else
-        TRY_ALLOC(vec_push(&key->threads, (struct art_thread){tid, name}) &&
-                  int_map_put(&key->thread_numbers, tid, key->threads.count));
-    return NULL;
-}
-
 /* Some runtimes list a thread's whole id, though a record of one size holds only 16 bits of it. */
 static struct error *add_thread_line(struct art_trace *trace, struct text line) {
     struct art_key *key = &trace->key;
     uint64_t tid, mask = trace->version < ART_FIRST_PACKET_VERSION ? UINT16_MAX : UINT32_MAX;
     if (text_to_u64(text_word(&line), 10, &tid) && tid <= UINT32_MAX)
-        return art_add_thread(key, (uint32_t)(tid & mask), text_after(line, line.size > 0));
+        return thread_names_set(&key->threads, (uint32_t)(tid & mask), THREAD_ANY_TIME,
+                                text_after(line, line.size > 0));
     key->bad_lines++;
     return NULL;
 }
@@ -102,15 +92,8 @@ struct error *art_read_key(struct art_trace *trace, const struct input *input, u
 
 static struct function describe_method(struct text fields, struct profile *profile) {
     struct text class_name = text_split(&fields, '\t'), name = text_split(&fields, '\t');
-    struct function function = {.name = profile_java_class(profile, class_name)};
-    if (name.size) {
-        function.class_name = function.name;
-        function.name = profile_format(
-            profile, "%s.%.*s", profile_chars(profile, function.class_name), TEXT_ARGS(name));
-    }
-    function.signature = profile_string(profile, text_split(&fields, '\t'));
-    function.file = profile_string(profile, text_split(&fields, '\t'));
-    return function;
+    struct text signature = text_split(&fields, '\t'), file = text_split(&fields, '\t');
+    return profile_java_method(profile, class_name, name, signature, file);
 }
 
 frame_id art_method_frame(const struct art_key *key, uint64_t id, struct profile *profile) {
@@ -124,14 +107,12 @@ frame_id art_method_frame(const struct art_key *key, uint64_t id, struct profile
 }
 
 string_id art_thread_name(const struct art_key *key, uint32_t tid, struct profile *profile) {
-    uint64_t number = int_map_get(&key->thread_numbers, tid);
-    return number ? profile_string(profile, key->threads.items[number - 1].name) : 0;
+    return profile_string(profile, thread_name_at(&key->threads, tid, THREAD_ANY_TIME));
 }
 
 void art_key_free(struct art_key *key) {
     arena_free(&key->arena);
     vec_free(&key->methods);
-    vec_free(&key->threads);
+    thread_names_free(&key->threads);
     int_map_free(&key->method_numbers);
-    int_map_free(&key->thread_numbers);
 }

@@ -41,8 +41,9 @@ static struct error *survey_packet(struct art_trace *trace, struct window *windo
     if (!window_need(window, packet.end - packet.body))
         return NULL;
     struct text text = {(const char *)window->at, packet.end - packet.body};
-    return packet.type == PACKET_METHOD ? art_add_method(&trace->key, packet.id, text)
-                                        : art_add_thread(&trace->key, (uint32_t)packet.id, text);
+    return packet.type == PACKET_METHOD
+               ? art_add_method(&trace->key, packet.id, text)
+               : thread_names_set(&trace->key.threads, (uint32_t)packet.id, THREAD_ANY_TIME, text);
 }
 
 struct error *art_survey_packets(struct art_trace *trace) {

@@ -53,8 +53,9 @@ static struct error *survey_item(struct art_trace *trace, struct window *window,
     struct text text = {(const char *)window->at + item.header_size, item.size};
     window->at += item.header_size + item.size;
     *last = false;
-    return item.code == ITEM_METHOD ? art_add_method_line(&trace->key, text)
-                                    : art_add_thread(&trace->key, item.tid, text);
+    return item.code == ITEM_METHOD
+               ? art_add_method_line(&trace->key, text)
+               : thread_names_set(&trace->key.threads, item.tid, THREAD_ANY_TIME, text);
 }
 
 static struct error *survey_stream(struct art_trace *trace) {

@@ -254,17 +254,10 @@ static struct error *use_metrics_for_fractions(struct folded_job *job, struct pr
 
 static void report(const struct folded_job *job, struct profile *profile, struct tally skipped,
                    struct tally chatter) {
-    if (skipped.count)
-        profile_warn(profile,
-                     "line %" PRIu64
-                     ": no count ends the line, or it is ambiguous, as 1,234 is; %" PRIu64
-                     " such skipped",
-                     skipped.first, skipped.count);
-    if (chatter.count)
-        profile_warn(profile,
-                     "line %" PRIu64 ": it ends in a number, but reads as a message and not as a "
-                     "stack; %" PRIu64 " such skipped",
-                     chatter.first, chatter.count);
+    tally_warn_skipped(profile, skipped, "line",
+                       "no count ends the line, or it is ambiguous, as 1,234 is");
+    tally_warn_skipped(profile, chatter, "line",
+                       "it ends in a number, but reads as a message and not as a stack");
     if (job->differential)
         profile_note(profile,
                      "every line ends in two counts: '%s' is the second, "

@@ -1,7 +1,6 @@
 /* Tells stacks from other text that ends in a number. */
 #include "folded.h"
-
-#include <math.h>
+#include "profsh/decimal.h"
 
 static bool is_space(char c) {
     return c == ' ' || c == '\t';
@@ -25,43 +24,38 @@ bool folded_is_data(struct text line) {
     return without_trailing_space(line).size && line.data[0] != '#';
 }
 
-/* Small fractions are often printed as 1.5e-05. Takes that ending off, and gives its factor. */
-static double take_exponent(struct text *text) {
+/* Small fractions are often printed as 1.5e-05. Returns the size of such an ending, or 0. */
+static size_t exponent_size(struct text text) {
     enum { SIZE = sizeof "e-05" - 1 };
-    struct text ending = text_after(*text, text->size - MIN(text->size, SIZE));
+    struct text ending = text_after(text, text.size - MIN(text.size, SIZE));
     uint64_t exponent;
-    if (ending.size < SIZE || ending.data[1] != '-' || (ending.data[0] | ' ') != 'e' ||
-        !text_to_u64(text_after(ending, 2), 10, &exponent) || !exponent)
-        return 1;
-    text->size -= SIZE;
-    return pow(10, -(double)exponent);
+    if (ending.size < SIZE || ending.data[1] != '-' || (ending.data[0] | ' ') != 'e')
+        return 0;
+    return text_to_u64(text_after(ending, 2), 10, &exponent) && exponent ? SIZE : 0;
+}
+
+/* A comma may be a decimal mark, but 1,234 may also be more than a thousand. */
+static bool has_doubtful_comma(struct text digits) {
+    const char *comma = memchr(digits.data, ',', digits.size);
+    if (!comma)
+        return false;
+    size_t decimals = (size_t)(digits.data + digits.size - comma) - 1;
+    return decimals == 0 || decimals == 3;
 }
 
 bool folded_take_count(struct text *line, struct count *count) {
     struct text trimmed = without_trailing_space(*line);
-    double factor = take_exponent(&trimmed);
-    const char *end = trimmed.data + trimmed.size, *start = end;
+    const char *end = trimmed.data + trimmed.size;
+    const char *digits_end = end - exponent_size(trimmed), *start = digits_end;
     while (start > trimmed.data && (is_digit(start[-1]) || start[-1] == '.' || start[-1] == ','))
         start--;
-    if (start == end || start == trimmed.data || !is_space(start[-1]) || !is_digit(*start))
+    struct decimal number;
+    if (start == trimmed.data || !is_space(start[-1]) ||
+        has_doubtful_comma(text_between(start, digits_end)) ||
+        !decimal_parse(text_between(start, end), DECIMAL_COMMA | DECIMAL_EXPONENT, 0, &number))
         return false;
-    struct text fraction = text_between(start, end);
-    bool has_comma = memchr(fraction.data, ',', fraction.size);
-    struct text whole = text_split(&fraction, has_comma ? ',' : '.');
-    if (has_comma && (!fraction.size || fraction.size == 3 || memchr(whole.data, '.', whole.size)))
-        return false; /* 1,234 may be a thousand */
-    *count = (struct count){0};
-    for (size_t i = fraction.size; i--;) {
-        if (!is_digit(fraction.data[i]))
-            return false;
-        count->fraction = (count->fraction + fraction.data[i] - '0') / 10;
-    }
-    if (!text_to_u64(whole, 10, &count->whole) || count->whole > INT64_MAX) {
-        count->whole = (uint64_t)INT64_MAX + 1;
-    } else if (factor < 1) {
-        double value = ((double)count->whole + count->fraction) * factor;
-        *count = (struct count){(uint64_t)value, value - floor(value)};
-    }
+    *count = (struct count){MIN(number.whole, (uint64_t)INT64_MAX + 1),
+                            (double)number.fraction / (double)DECIMAL_FRACTION_UNIT};
     *line = without_trailing_space(text_between(trimmed.data, start));
     return true;
 }

@@ -119,9 +119,9 @@ static void write_ticks(struct gp_writer *writer, const struct gp_packet *packet
 
 struct error *gp_read_clock(struct gp_experiment *experiment) {
     /* Only Solaris samples threads that are off the processor, and so has the last two. */
-    static const struct column_spec columns[] = {
-        METRIC("cpu", UNIT_NS), METRIC("samples", UNIT_COUNT), METRIC("booked_cpu", UNIT_NS),
-        METRIC("wall", UNIT_NS), FIELD("state", UNIT_TEXT)};
+    static const struct column_spec columns[] = {COLUMN_CPU, COLUMN_SAMPLES,
+                                                 METRIC("booked_cpu", UNIT_NS), COLUMN_WALL,
+                                                 FIELD("state", UNIT_TEXT)};
     const struct gp_log *log = &experiment->log;
     uint64_t system_cpu;
     struct by_thread ticks = {0};

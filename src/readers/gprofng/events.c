@@ -2,9 +2,8 @@
 #include "gprofng.h"
 
 static const struct column_spec common_columns[] = {
-    FIELD("time", UNIT_NS),        FIELD("tid", UNIT_NUMBER),      FIELD("thread", UNIT_TEXT),
-    FIELD("pid", UNIT_NUMBER),     FIELD("process", UNIT_TEXT),    FIELD("core", UNIT_NUMBER),
-    FIELD("section", UNIT_NUMBER), FIELD("experiment", UNIT_TEXT),
+    COLUMN_TIME,    COLUMN_TID,  COLUMN_THREAD,  COLUMN_PID,
+    COLUMN_PROCESS, COLUMN_CORE, COLUMN_SECTION, FIELD("experiment", UNIT_TEXT),
 };
 
 struct gp_writer gp_writer_begin(struct gp_experiment *experiment, const char *name,
@@ -96,9 +95,8 @@ int64_t gp_duration_since(const struct gp_packet *packet, enum gp_field field) {
 }
 
 struct error *gp_read_locks(struct gp_experiment *experiment) {
-    static const struct column_spec columns[] = {
-        FIELD("duration", UNIT_NS), FIELD("lock", UNIT_ADDRESS), METRIC("wait", UNIT_NS),
-        METRIC("wait_count", UNIT_COUNT)};
+    static const struct column_spec columns[] = {COLUMN_DURATION, FIELD("lock", UNIT_ADDRESS),
+                                                 COLUMN_WAIT, COLUMN_WAIT_COUNT};
     AUTO(gp_packets_free) struct gp_packets packets = {0};
     AUTO(gp_writer_end)
     struct gp_writer writer = gp_writer_begin(experiment, "locks", columns, COUNT_OF(columns));
@@ -112,8 +110,7 @@ struct error *gp_read_locks(struct gp_experiment *experiment) {
 }
 
 static struct error *read_counter(struct gp_experiment *experiment, struct gp_counter counter) {
-    static const struct column_spec columns[] = {METRIC("period", UNIT_COUNT),
-                                                 METRIC("samples", UNIT_COUNT)};
+    static const struct column_spec columns[] = {METRIC("period", UNIT_COUNT), COLUMN_SAMPLES};
     struct profile *profile = experiment->profile;
     const char *name = profile_chars(profile, profile_string(profile, counter.name));
     AUTO(gp_packets_free) struct gp_packets packets = {0};

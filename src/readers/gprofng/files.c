@@ -89,17 +89,21 @@ bool gp_packets_next(struct gp_packets *packets, struct gp_packet *packet) {
     return false;
 }
 
+static void warn_of_damage(const struct gp_packets *packets) {
+    struct profile *profile = packets->experiment->profile;
+    string_id place = profile_format(profile, "%s%.*s: offset", packets->experiment->prefix,
+                                     TEXT_ARGS(packets->stream->file));
+    tally_warn(profile, packets->damaged, profile_chars(profile, place),
+               "an event is cut short or damaged and was dropped");
+}
+
 struct error *gp_packets_end(struct gp_packets *packets) {
     const struct gp_experiment *experiment = packets->experiment;
     if (!packets->input && packets->stream->file.size)
         profile_warn(experiment->profile, "%s%.*s is missing, and with it the events that it held",
                      experiment->prefix, TEXT_ARGS(packets->stream->file));
     else if (packets->damaged.count)
-        profile_warn(experiment->profile,
-                     "%s%.*s: offset %" PRIu64 ": an event is cut short or damaged and was dropped "
-                     "(%" PRIu64 " in all)",
-                     experiment->prefix, TEXT_ARGS(packets->stream->file), packets->damaged.first,
-                     packets->damaged.count);
+        warn_of_damage(packets);
     else if (packets->input && packets->input->size % SMALLEST_BLOCK)
         profile_warn(experiment->profile,
                      "%s%.*s: offset %" PRIu64 ": the file ends inside a block, so it was cut and "

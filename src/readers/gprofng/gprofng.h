@@ -7,6 +7,7 @@
 #define PROFSH_READERS_GPROFNG_H
 
 #include "profsh/event_writer.h"
+#include "profsh/id_history.h"
 #include "profsh/readers.h"
 #include "profsh/stack_repeats.h"
 
@@ -62,9 +63,7 @@ struct gp_counter {
 };
 
 struct gp_java_thread {
-    int64_t start, end;
     struct text name;
-    uint32_t earlier; /* 1 + the index of the thread that had this id before */
     bool is_system;
 };
 
@@ -81,7 +80,7 @@ struct gp_log {
     struct gp_stream streams[GP_DATA_COUNT];
     VEC(struct gp_counter) counters;
     VEC(struct gp_java_thread) java_threads;
-    struct int_map java_thread_numbers; /* 1 + the index of the latest, by id */
+    struct id_history java_thread_numbers; /* 1 + the index, by id */
 };
 
 /* From `time` until the next, events have this label. */
@@ -242,7 +241,7 @@ const struct gp_stack *gp_find_stack(struct gp_experiment *experiment, uint64_t 
 void gp_report_stacks(const struct gp_experiment *experiment);
 void gp_stacks_free(struct gp_stacks *stacks);
 
-/* ---- clock.c, events.c, heap.c, io.c and order.c ---- */
+/* ---- clock.c, events.c, heap.c and io.c ---- */
 
 /* What every packet says. */
 struct gp_event {
@@ -288,22 +287,5 @@ MUST_USE struct error *gp_read_heap(struct gp_experiment *experiment);
 MUST_USE struct error *gp_read_locks(struct gp_experiment *experiment);
 MUST_USE struct error *gp_read_io(struct gp_experiment *experiment);
 MUST_USE struct error *gp_read_counters(struct gp_experiment *experiment);
-
-struct gp_ascent {
-    int64_t time;
-    size_t next, end;
-};
-
-/* Visits items that begin with an int64_t time in order of that, and equal ones in their own. */
-struct gp_order {
-    const char *items;
-    size_t item_size;
-    VEC(struct gp_ascent) ascents; /* a binary heap */
-};
-
-MUST_USE struct error *gp_order_begin(struct gp_order *order, const void *items, size_t count,
-                                      size_t item_size);
-bool gp_order_next(struct gp_order *order, size_t *index);
-void gp_order_free(struct gp_order *order);
 
 #endif

@@ -5,6 +5,8 @@
  * more than its size; the field `maybe_moved` says so. A mapping that is released in parts becomes
  * one event for each part, of which only the last counts as an allocation. */
 #include "gprofng.h"
+#include "profsh/allocations.h"
+#include "profsh/sorted_runs.h"
 
 enum { HEAP_MALLOC, HEAP_FREE, HEAP_REALLOC, HEAP_MMAP, HEAP_MUNMAP };
 #define SIZE_BITS 48
@@ -167,12 +169,12 @@ static bool is_maybe_moved(const struct heap_replay *replay, const struct heap_c
 }
 
 static struct error *replay_calls(struct heap_replay *replay) {
-    AUTO(gp_order_free) struct gp_order order = {0};
-    AUTO(int_map_free) struct int_map blocks = {0}; /* 1 + the index of the call, by address */
+    AUTO(time_order_free) struct time_order order = {0};
+    AUTO(live_blocks_free) struct live_blocks blocks = {0}; /* numbered as 1 + the call's index */
     struct heap_call *calls = replay->calls.items;
     size_t count = replay->calls.count;
-    TRY(gp_order_begin(&order, calls, count, sizeof *calls));
-    for (size_t index; gp_order_next(&order, &index);) {
+    TRY(time_order_begin(&order, calls, count, sizeof *calls));
+    for (size_t index; time_order_next(&order, &index);) {
         if (index % POLL_INTERVAL == 0)
             TRY(context_poll(replay->experiment->run->reading->context));
         if (calls[index].type >= HEAP_MMAP) {
@@ -180,14 +182,16 @@ static struct error *replay_calls(struct heap_replay *replay) {
             continue;
         }
         if (index + LOOKAHEAD < count)
-            int_map_prefetch(&blocks, calls[index + LOOKAHEAD].address);
+            live_blocks_prefetch(&blocks, calls[index + LOOKAHEAD].address);
         if (calls[index].type == HEAP_REALLOC)
             TRY(note_realloc(replay, &calls[index]));
-        uint64_t earlier = int_map_take(&blocks, calls[index].address);
-        if (earlier)
-            calls[earlier - 1].freed_by = (uint32_t)index + 1;
-        if (calls[index].type != HEAP_FREE)
-            TRY_ALLOC(int_map_put(&blocks, calls[index].address, index + 1));
+        uint64_t ended;
+        if (calls[index].type == HEAP_FREE)
+            ended = live_blocks_release(&blocks, calls[index].address);
+        else
+            TRY_ALLOC(live_blocks_allocate(&blocks, calls[index].address, index + 1, &ended));
+        if (ended)
+            calls[ended - 1].freed_by = (uint32_t)index + 1;
     }
     return NULL;
 }
@@ -249,20 +253,18 @@ static struct error *replay_or_write(void *shared, size_t task) {
 
 /* Puts what the replay found into the blocks' events. */
 static struct error *fill_in_frees(struct heap_replay *replay) {
-    static const int filled[] = {OWN_FREED, OWN_LIVE_BYTES, OWN_LIVE_COUNT, OWN_MAYBE_MOVED};
+    struct profile *profile = replay->experiment->profile;
     const struct heap_call *call = replay->calls.items;
-    int64_t values[COUNT_OF(filled)][BATCH_SIZE];
+    int64_t freed[BATCH_SIZE], maybe_moved[BATCH_SIZE];
     VEC_EACH (batch, &replay->writer.events.batches) {
         for (size_t row = 0; row < batch->count; call++) {
-            values[0][row] = freed_time(replay, call->freed_by);
-            values[1][row] = call->freed_by ? 0 : call->size;
-            values[2][row] = values[1][row] > 0;
-            values[3][row] = is_block(call) && is_maybe_moved(replay, call);
-            row += is_block(call);
+            freed[row] = freed_time(replay, call->freed_by);
+            maybe_moved[row] = is_block(call) && is_maybe_moved(replay, call);
+            row += is_block(call); /* the next call overwrites the row of one that has no event */
         }
-        for (size_t i = 0; i < COUNT_OF(filled); i++)
-            TRY_ALLOC(column_pack(&replay->experiment->profile->arena, values[i], 1, batch->count,
-                                  1, &batch->columns[replay->writer.own_columns[filled[i]]]));
+        TRY(batch_set_releases(profile, replay->writer.events.kind, batch, freed));
+        TRY_ALLOC(column_pack(&profile->arena, maybe_moved, 1, batch->count, 1,
+                              &batch->columns[replay->writer.own_columns[OWN_MAYBE_MOVED]]));
     }
     return NULL;
 }
@@ -280,16 +282,16 @@ static void write_mappings(struct heap_replay *replay) {
 }
 
 struct error *gp_read_heap(struct gp_experiment *experiment) {
-    static const struct column_spec columns[] = {
-        [OWN_OP] = FIELD("op", UNIT_TEXT),
-        [OWN_SIZE] = FIELD("size", UNIT_BYTES),
-        [OWN_ADDRESS] = FIELD("address", UNIT_ADDRESS),
-        [OWN_FREED] = FIELD("freed", UNIT_NS),
-        [OWN_ALLOC_BYTES] = METRIC("alloc_bytes", UNIT_BYTES),
-        [OWN_ALLOC_COUNT] = METRIC("alloc_count", UNIT_COUNT),
-        [OWN_LIVE_BYTES] = METRIC("live_bytes", UNIT_BYTES),
-        [OWN_LIVE_COUNT] = METRIC("live_count", UNIT_COUNT),
-        [OWN_MAYBE_MOVED] = FIELD("maybe_moved", UNIT_NUMBER)};
+    static const struct column_spec columns[] = {[OWN_OP] = FIELD("op", UNIT_TEXT),
+                                                 [OWN_SIZE] = COLUMN_SIZE,
+                                                 [OWN_ADDRESS] = COLUMN_ADDRESS,
+                                                 [OWN_FREED] = COLUMN_FREED,
+                                                 [OWN_ALLOC_BYTES] = COLUMN_ALLOC_BYTES,
+                                                 [OWN_ALLOC_COUNT] = COLUMN_ALLOC_COUNT,
+                                                 [OWN_LIVE_BYTES] = COLUMN_LIVE_BYTES,
+                                                 [OWN_LIVE_COUNT] = COLUMN_LIVE_COUNT,
+                                                 [OWN_MAYBE_MOVED] =
+                                                     FIELD("maybe_moved", UNIT_NUMBER)};
     struct profile *profile = experiment->profile;
     struct context *context = experiment->run->reading->context;
     AUTO(heap_replay_free)

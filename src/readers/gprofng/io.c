@@ -1,5 +1,6 @@
 /* The I/O trace. Only an open names its file, so descriptors are replayed in time order. */
 #include "gprofng.h"
+#include "profsh/sorted_runs.h"
 
 #include <inttypes.h>
 
@@ -72,22 +73,21 @@ static void write_call(struct gp_writer *writer, const struct io_call *call) {
 
 struct error *gp_read_io(struct gp_experiment *experiment) {
     static const struct column_spec columns[] = {
-        FIELD("duration", UNIT_NS),       FIELD("op", UNIT_TEXT),
-        FIELD("failed", UNIT_NUMBER),     FIELD("fd", UNIT_NUMBER),
-        FIELD("file", UNIT_TEXT),         FIELD("size", UNIT_BYTES),
-        METRIC("io_time", UNIT_NS),       METRIC("io_count", UNIT_COUNT),
-        METRIC("read_bytes", UNIT_BYTES), METRIC("write_bytes", UNIT_BYTES)};
+        COLUMN_DURATION,          FIELD("op", UNIT_TEXT),         FIELD("failed", UNIT_NUMBER),
+        FIELD("fd", UNIT_NUMBER), FIELD("file", UNIT_TEXT),       COLUMN_SIZE,
+        COLUMN_IO_TIME,           METRIC("io_count", UNIT_COUNT), COLUMN_READ_BYTES,
+        COLUMN_WRITE_BYTES};
     AUTO(gp_packets_free) struct gp_packets packets = {0};
     AUTO(vec_free) io_call_list calls = {0};
     AUTO(int_map_free) struct int_map files = {0};
-    AUTO(gp_order_free) struct gp_order order = {0};
+    AUTO(time_order_free) struct time_order order = {0};
     AUTO(gp_writer_end)
     struct gp_writer writer = gp_writer_begin(experiment, "io", columns, COUNT_OF(columns));
     TRY(gp_packets_open(experiment, GP_IO, &packets));
     for (struct gp_packet packet; gp_packets_next(&packets, &packet);)
         TRY_ALLOC(vec_push(&calls, decode_call(experiment->profile, &packet)));
-    TRY(gp_order_begin(&order, calls.items, calls.count, sizeof *calls.items));
-    for (size_t index; gp_order_next(&order, &index);) {
+    TRY(time_order_begin(&order, calls.items, calls.count, sizeof *calls.items));
+    for (size_t index; time_order_next(&order, &index);) {
         TRY(replay_call(experiment->profile, &files, &calls.items[index]));
         write_call(&writer, &calls.items[index]);
     }

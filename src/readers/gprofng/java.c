@@ -1,6 +1,6 @@
 /* jclasses: the names of Java methods. Each method's packet follows its class's. */
 #include "gprofng.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 
 #include <inttypes.h>
 
@@ -50,13 +50,7 @@ struct function gp_java_function(struct gp_experiment *experiment, uint64_t meth
     struct text of_class[2], of_method[2];
     read_names(&experiment->java, (uint32_t)(offsets >> 32), of_class);
     read_names(&experiment->java, (uint32_t)offsets, of_method);
-    string_id class_name = profile_java_class(profile, of_class[0]);
-    return (struct function){
-        .name = profile_format(profile, "%s.%.*s", profile_chars(profile, class_name),
-                               TEXT_ARGS(of_method[0])),
-        .signature = profile_string(profile, of_method[1]),
-        .class_name = class_name,
-        .file = text_starts(of_class[1], TEXT("<")) ? 0 : profile_string(profile, of_class[1])};
+    return profile_java_method(profile, of_class[0], of_method[0], of_method[1], of_class[1]);
 }
 
 frame_id gp_java_frame(struct gp_experiment *experiment, uint64_t method) {

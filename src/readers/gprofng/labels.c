@@ -1,5 +1,6 @@
 /* labels.xml: the named ranges of time that Studio's er_label adds to a run. */
 #include "gprofng.h"
+#include "profsh/sorted_runs.h"
 #include "xml.h"
 
 #define MARK_LIMIT 10000
@@ -46,7 +47,7 @@ struct error *gp_read_labels(struct gp_experiment *experiment) {
     AUTO_FREE char *text = NULL;
     AUTO(vec_free) mark_list marks = {0};
     AUTO(vec_free) mark_list open = {0};
-    AUTO(gp_order_free) struct gp_order order = {0};
+    AUTO(time_order_free) struct time_order order = {0};
     uint64_t size;
     TRY(gp_read_file(experiment, "labels.xml", &text, &size));
     struct text rest = {text, size};
@@ -55,8 +56,8 @@ struct error *gp_read_labels(struct gp_experiment *experiment) {
             TRY_ALLOC(vec_push(&marks, mark_of(experiment, &element)));
     if (marks.count > MARK_LIMIT)
         return error_new("labels.xml: it is past the limit of %d entries", MARK_LIMIT);
-    TRY(gp_order_begin(&order, marks.items, marks.count, sizeof *marks.items));
-    for (size_t index; gp_order_next(&order, &index);)
+    TRY(time_order_begin(&order, marks.items, marks.count, sizeof *marks.items));
+    for (size_t index; time_order_next(&order, &index);)
         TRY(apply_mark(experiment->run, &open, marks.items[index]));
     VEC_EACH (mark, &open)
         add_fact(experiment->run, *mark, MAX(mark->time, experiment->log.end));

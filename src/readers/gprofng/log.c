@@ -37,7 +37,11 @@ struct log_parser {
 static void add_field(struct gp_layout *layout, const struct xml_element *element) {
     struct text type = xml_value(element, "type");
     uint64_t offset = xml_number(element, "offset");
-    uint8_t size = text_ends(type, TEXT("INT64")) ? 8 : text_ends(type, TEXT("INT32")) ? 4 : 0;
+    uint8_t size = 0;
+    if (text_ends(type, TEXT("INT64")))
+        size = 8;
+    else if (text_ends(type, TEXT("INT32")))
+        size = 4;
     for (size_t field = 0; field < GP_FIELD_COUNT && offset && offset <= UINT16_MAX; field++)
         if (xml_has(element, "name", field_names[field])) {
             layout->fields[field] = (struct gp_place){(uint16_t)offset, size};
@@ -90,23 +94,17 @@ static struct error *begin_profile(struct log_parser *parser, const struct xml_e
     return NULL;
 }
 
-static struct error *add_java_thread(struct gp_log *log, const struct xml_element *element) {
-    uint64_t tid = (uint32_t)xml_number(element, "tid");
-    struct gp_java_thread thread = {.start = xml_time(element, "tstamp"),
-                                    .end = INT64_MAX,
-                                    .name = xml_value(element, "name"),
-                                    .earlier =
-                                        (uint32_t)int_map_get(&log->java_thread_numbers, tid),
-                                    .is_system = xml_has(element, "grpname", "system")};
-    TRY_ALLOC(vec_push(&log->java_threads, thread) &&
-              int_map_put(&log->java_thread_numbers, tid, log->java_threads.count));
-    return NULL;
+static struct error *set_java_thread(struct gp_log *log, const struct xml_element *element,
+                                     size_t number) {
+    return id_history_set(&log->java_thread_numbers, (uint32_t)xml_number(element, "tid"),
+                          xml_time(element, "tstamp"), (uint32_t)number);
 }
 
-static void end_java_thread(struct gp_log *log, const struct xml_element *element) {
-    uint64_t number = int_map_get(&log->java_thread_numbers, (uint32_t)xml_number(element, "tid"));
-    if (number)
-        log->java_threads.items[number - 1].end = xml_time(element, "tstamp");
+static struct error *add_java_thread(struct gp_log *log, const struct xml_element *element) {
+    struct gp_java_thread thread = {xml_value(element, "name"),
+                                    xml_has(element, "grpname", "system")};
+    TRY_ALLOC(vec_push(&log->java_threads, thread));
+    return set_java_thread(log, element, log->java_threads.count);
 }
 
 static struct error *add_event(struct log_parser *parser, const struct xml_element *element) {
@@ -126,7 +124,7 @@ static struct error *add_event(struct log_parser *parser, const struct xml_eleme
     } else if (xml_has(element, "kind", "jthread_start")) {
         return add_java_thread(log, element);
     } else if (xml_has(element, "kind", "jthread_end")) {
-        end_java_thread(log, element);
+        return set_java_thread(log, element, 0);
     } else if (xml_has(element, "kind", "cwarn") && xml_number(element, "id") == TIMER_CHANGED) {
         log->lost_timer |= text_ends(element->content, TEXT("-> 0"));
     } else if (xml_has(element, "kind", "cerror")) {
@@ -224,13 +222,8 @@ struct error *gp_read_log(struct gp_experiment *experiment) {
 }
 
 const struct gp_java_thread *gp_java_thread(const struct gp_log *log, uint64_t tid, int64_t time) {
-    for (uint64_t number = int_map_get(&log->java_thread_numbers, tid); number;) {
-        const struct gp_java_thread *thread = &log->java_threads.items[number - 1];
-        if (thread->start <= time)
-            return time < thread->end ? thread : NULL;
-        number = thread->earlier;
-    }
-    return NULL;
+    uint32_t number = id_history_at(&log->java_thread_numbers, (int64_t)tid, time);
+    return number ? &log->java_threads.items[number - 1] : NULL;
 }
 
 void gp_log_free(struct gp_log *log) {
@@ -240,5 +233,5 @@ void gp_log_free(struct gp_log *log) {
         vec_free(&log->streams[data].layouts);
     vec_free(&log->counters);
     vec_free(&log->java_threads);
-    int_map_free(&log->java_thread_numbers);
+    id_history_free(&log->java_thread_numbers);
 }

@@ -1,7 +1,8 @@
 #include "xml.h"
+#include "profsh/decimal.h"
 
 #define NS_DIGITS 9
-#define SECONDS_LIMIT ((uint64_t)1 << 31) /* so that sums of a few times cannot overflow */
+#define TIME_LIMIT ((int64_t)1 << 61) /* so that sums of a few times cannot overflow */
 
 static struct text take_name(struct text *rest) {
     size_t size = 0;
@@ -84,14 +85,7 @@ uint64_t xml_number(const struct xml_element *element, const char *name) {
 }
 
 int64_t xml_time(const struct xml_element *element, const char *name) {
-    struct text fraction = xml_value(element, name), whole = text_split(&fraction, '.');
-    bool is_negative = text_starts(whole, TEXT("-"));
-    uint64_t seconds = 0, ns = 0;
-    text_to_u64(text_after(whole, is_negative), 10, &seconds);
-    fraction.size = MIN(fraction.size, NS_DIGITS);
-    text_to_u64(fraction, 10, &ns);
-    for (size_t digits = fraction.size; digits < NS_DIGITS; digits++)
-        ns *= 10;
-    int64_t time = (int64_t)(MIN(seconds, SECONDS_LIMIT) * 1000000000 + ns);
-    return is_negative ? -time : time;
+    int64_t time = 0;
+    decimal_to_scaled(xml_value(element, name), DECIMAL_SIGN, NS_DIGITS, &time);
+    return MAX(MIN(time, TIME_LIMIT), -TIME_LIMIT);
 }

@@ -13,24 +13,19 @@ static const struct table_kind {
     bool is_snapshot;
     struct column_spec columns[ROW_VALUES];
 } table_kinds[] = {
-    {HPROF_SAMPLES, "clock", "the samples", false, {METRIC("samples", UNIT_COUNT)}},
-    {HPROF_TIMES,
-     "clock",
-     "the time",
-     false,
-     {METRIC("cpu", UNIT_NS), METRIC("calls", UNIT_COUNT)}},
+    {HPROF_SAMPLES, "clock", "the samples", false, {COLUMN_SAMPLES}},
+    {HPROF_TIMES, "clock", "the time", false, {COLUMN_CPU, COLUMN_CALLS}},
     {HPROF_SITES,
      "heap",
      "the live bytes, and every site whose objects all died",
      true,
-     {METRIC("live_bytes", UNIT_BYTES), METRIC("live_count", UNIT_COUNT),
-      METRIC("alloc_bytes", UNIT_BYTES), METRIC("alloc_count", UNIT_COUNT),
+     {COLUMN_LIVE_BYTES, COLUMN_LIVE_COUNT, COLUMN_ALLOC_BYTES, COLUMN_ALLOC_COUNT,
       FIELD("type", UNIT_TEXT)}},
     {HPROF_MONITOR_TIME,
      "locks",
      "the waiting",
      false,
-     {METRIC("wait", UNIT_NS), METRIC("wait_count", UNIT_COUNT), FIELD("lock", UNIT_TEXT)}},
+     {COLUMN_WAIT, COLUMN_WAIT_COUNT, FIELD("lock", UNIT_TEXT)}},
     {HPROF_MONITOR_DUMP,
      "threads",
      NULL,
@@ -121,9 +116,8 @@ static struct error *find_cut(const struct stacks *stacks, bool *is_cut) {
 
 static struct kind *write_table(const struct tables *tables, const struct stacks *stacks,
                                 const struct table_kind *spec) {
-    static const struct column_spec common[] = {
-        FIELD("section", UNIT_NUMBER), FIELD("trace", UNIT_NUMBER), FIELD("tid", UNIT_NUMBER),
-        FIELD("thread", UNIT_TEXT)};
+    static const struct column_spec common[] = {COLUMN_SECTION, FIELD("trace", UNIT_NUMBER),
+                                                COLUMN_TID, COLUMN_THREAD};
     const struct hprof_file *file = &tables->file;
     size_t own = 0, shared = stacks->has_threads || spec->type == HPROF_MONITOR_DUMP ? 4 : 2;
     while (own < ROW_VALUES && spec->columns[own].name)

@@ -37,7 +37,7 @@ static void describe(const struct tables *tables) {
         profile_note(profile, "this agent prints a millionth of the true waiting time: the shares "
                               "of 'wait' are right, but 1 ms stands for 1000 s");
     if (!file->parts.count) {
-        profile_kind(profile, "clock", &(struct column_spec)METRIC("samples", UNIT_COUNT), 1);
+        profile_kind(profile, "clock", &(struct column_spec)COLUMN_SAMPLES, 1);
         profile_note(profile, "it holds no table and no heap dump: the JVM was killed first, or "
                               "ran with doe=n and got no SIGQUIT");
     }

@@ -1,7 +1,7 @@
 /* cpu=old: rows of "COUNT CALLEE CALLER MS", where the time is the callee's inclusive one. There
  * are no stacks. A method's own time is what flows into it less what flows out. */
 #include "profsh/event_writer.h"
-#include "profsh/names.h"
+#include "profsh/java_names.h"
 #include "tables.h"
 
 #define LARGEST_NUMBER ((uint64_t)1 << 40)
@@ -127,8 +127,7 @@ static struct error *end_section(struct old_profile *old) {
 }
 
 struct error *read_old_profile(struct reading *reading) {
-    static const struct column_spec columns[] = {
-        FIELD("section", UNIT_NUMBER), METRIC("cpu", UNIT_NS), METRIC("calls", UNIT_COUNT)};
+    static const struct column_spec columns[] = {COLUMN_SECTION, COLUMN_CPU, COLUMN_CALLS};
     struct profile *profile = reading->profile;
     struct kind *kind = profile_kind(profile, "clock", columns, COUNT_OF(columns));
     if (!kind)

@@ -1,5 +1,6 @@
 /* Decodes the rows of the ranked tables, from text and from binary. */
-#include "profsh/names.h"
+#include "profsh/decimal.h"
+#include "profsh/java_names.h"
 #include "tables.h"
 
 #include <inttypes.h>
@@ -11,9 +12,7 @@
 #define OBJECT_TYPE 2
 
 void warn_of_damaged_rows(struct profile *profile, struct tally damaged) {
-    if (damaged.count)
-        profile_warn(profile, "offset %" PRIu64 ": a damaged row was dropped (%" PRIu64 " in all)",
-                     damaged.first, damaged.count);
+    tally_warn(profile, damaged, "offset", "a damaged row was dropped");
 }
 
 /* ---- Text ---- */
@@ -48,10 +47,10 @@ static bool take_share(struct text *line, uint64_t *share) {
     struct text word = text_word(line);
     if (!text_ends(word, TEXT("%")) || word.size > 12)
         return false;
-    *share = 0;
-    for (size_t i = 0; i < word.size; i++)
-        if (word.data[i] >= '0' && word.data[i] <= '9')
-            *share = *share * 10 + (uint64_t)(word.data[i] - '0');
+    int64_t hundredths = 0;
+    decimal_to_scaled((struct text){word.data, word.size - 1}, DECIMAL_SIGN | DECIMAL_COMMA, 2,
+                      &hundredths);
+    *share = (uint64_t)hundredths;
     return *share <= (uint64_t)2 * WHOLE;
 }
 

@@ -19,8 +19,8 @@
 #define IS_SIGNAL_RETURN ((uint64_t)1 << 32)
 
 static const struct column_spec columns[] = {
-    METRIC("samples", UNIT_COUNT), FIELD("time", UNIT_NS), FIELD("section", UNIT_NUMBER),
-    FIELD("tid", UNIT_NUMBER), /* last: the first generation has none */
+    COLUMN_SAMPLES, COLUMN_TIME, COLUMN_SECTION,
+    COLUMN_TID, /* last: the first generation has none */
 };
 enum { SECTION_COLUMN = 2 };
 
@@ -203,7 +203,7 @@ static struct error *guess_bound(const struct log *log, uint64_t offset, uint64_
 
 static struct error *split_log(struct log *log, size_t *count) {
     uint64_t size = log->reading->input->size;
-    size_t wanted = (size_t)MIN(log->reading->context->jobs, size / SMALLEST_PART);
+    size_t wanted = workers_for(log->reading->context->jobs, size, SMALLEST_PART);
     *count = 1;
     for (size_t i = 1; i < wanted; i++) {
         uint64_t bound;

@@ -4,24 +4,13 @@
 #define PROFSH_READERS_PERF_HISTORY_H
 
 #include "perf.h"
-
-struct period {
-    int64_t start;
-    uint32_t value;
-};
-typedef VEC(struct period) period_list;
-
-/* For each id, the values that it has had, in time order. Values count from 1. */
-struct timelines {
-    VEC(period_list) lists;
-    struct int_map by_id; /* gives the index plus one */
-};
+#include "profsh/thread_names.h"
 
 struct history {
     struct symbolizer *symbolizer;
-    VEC(struct text) names;
     VEC(struct address_space *) spaces;
-    struct timelines thread_names, process_spaces;
+    struct id_history process_spaces; /* 1 + the index into `spaces`, by pid */
+    struct thread_names threads;
     struct address_space kernel;
     struct int_map unverified; /* the indexes of images that have no build id */
 };
@@ -29,8 +18,6 @@ struct history {
 /* history.c */
 MUST_USE struct error *perf_replay(struct recording *recording, struct history *history);
 void perf_history_free(struct history *history);
-/* Before the first value, that one; 0 if the id never had any. */
-uint32_t timelines_get(const struct timelines *timelines, int32_t id, int64_t time);
 /* The space that the process has at the end of the replay so far, made if need be. */
 MUST_USE struct error *perf_current_space(struct history *history, int32_t pid,
                                           struct address_space **space);

@@ -18,16 +18,12 @@
 static inline struct kind *perf_kind(struct profile *profile, const char *event,
                                      const char *time_metric) {
     const struct column_spec metrics[] = {
-        {PERIOD, time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric},
-        METRIC("samples", UNIT_COUNT)};
+        {PERIOD, time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric}, COLUMN_SAMPLES};
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }
 
 /* These two say nothing of a count of 0. */
 void perf_report_lost(struct profile *profile, uint64_t lost);
 void perf_report_cut(struct profile *profile, uint64_t cut, uint64_t samples, const char *reason);
-
-/* Makes `time` count from the earliest sample, and not from the machine's boot. */
-MUST_USE struct error *perf_count_time_from(struct profile *profile, int64_t origin);
 
 #endif

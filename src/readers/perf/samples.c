@@ -1,6 +1,7 @@
 /* The second pass: the workers each turn a run of chunks into events. */
 #include "kinds.h"
 #include "profsh/event_writer.h"
+#include "profsh/finishing.h"
 #include "profsh/parts.h"
 #include "stacks.h"
 
@@ -48,13 +49,9 @@ static struct kind *make_kind(struct profile *profile, const struct event *event
         enum sample_field needs;
         struct column_spec spec;
     } fields[] = {
-        {SAMPLE_TIME, FIELD("time", UNIT_NS)},
-        {SAMPLE_TID, FIELD("tid", UNIT_NUMBER)},
-        {SAMPLE_TID, FIELD("thread", UNIT_TEXT)},
-        {SAMPLE_TID, FIELD("pid", UNIT_NUMBER)},
-        {SAMPLE_TID, FIELD("process", UNIT_TEXT)},
-        {SAMPLE_CPU, FIELD("core", UNIT_NUMBER)},
-        {SAMPLE_ADDRESS, FIELD("address", UNIT_ADDRESS)},
+        {SAMPLE_TIME, COLUMN_TIME},       {SAMPLE_TID, COLUMN_TID},     {SAMPLE_TID, COLUMN_THREAD},
+        {SAMPLE_TID, COLUMN_PID},         {SAMPLE_TID, COLUMN_PROCESS}, {SAMPLE_CPU, COLUMN_CORE},
+        {SAMPLE_ADDRESS, COLUMN_ADDRESS},
     };
     const char *time_metric = event->is_off_cpu ? "off_cpu" : perf_is_clock(event) ? "cpu" : NULL;
     struct kind *kind = perf_kind(profile, event->name.data, time_metric);
@@ -69,10 +66,10 @@ static struct kind *make_kind(struct profile *profile, const struct event *event
 }
 
 static string_id thread_name(struct parser *parser, int32_t tid, int64_t moment) {
-    uint32_t number = timelines_get(&parser->history->thread_names, tid, moment);
+    uint32_t number = thread_name_number(&parser->history->threads, tid, moment);
     if (number && !parser->names[number])
         parser->names[number] =
-            profile_string(parser->profile, parser->history->names.items[number - 1]);
+            profile_string(parser->profile, parser->history->threads.names.items[number - 1]);
     return parser->names[number];
 }
 
@@ -180,13 +177,13 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     struct job *job = shared;
     const struct recording *recording = job->recording;
     AUTO(parser_free)
-    struct parser parser = {.recording = recording,
-                            .history = job->history,
-                            .profile = part,
-                            .summary.first_time = INT64_MAX,
-                            .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
-                            .names =
-                                mem_zeroed(job->history->names.count + 1, sizeof *parser.names)};
+    struct parser parser = {
+        .recording = recording,
+        .history = job->history,
+        .profile = part,
+        .summary.first_time = INT64_MAX,
+        .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
+        .names = mem_zeroed(job->history->threads.names.count + 1, sizeof *parser.names)};
     TRY_ALLOC(parser.writers && parser.names);
     TRY(stack_builder_init(&parser.builder, recording, job->history, part));
     size_t count = recording->chunks.count;
@@ -234,11 +231,8 @@ static void report(const struct recording *recording, const struct summary *summ
         [CUT_DEFERRED_LOST] = "were deferred to records that the file lacks",
     };
     struct profile *profile = recording->reading->profile;
-    if (summary->unreadable.count)
-        profile_warn(profile,
-                     "offset %" PRIu64 ": a sample is damaged or of no known event; %" PRIu64
-                     " such skipped",
-                     summary->unreadable.first, summary->unreadable.count);
+    tally_warn_skipped(profile, summary->unreadable, "offset",
+                       "a sample is damaged or of no known event");
     for (size_t reason = CUT_NONE + 1; reason < CUT_REASONS; reason++)
         perf_report_cut(profile, summary->cuts[reason], summary->samples, reasons[reason]);
     for (size_t i = 0; i < recording->events.count; i++) {
@@ -252,7 +246,7 @@ static void report(const struct recording *recording, const struct summary *summ
 
 struct error *perf_read_samples(const struct recording *recording, const struct history *history) {
     struct reading *reading = recording->reading;
-    size_t part_count = MAX(MIN(reading->context->jobs, recording->chunks.count / 2), 1);
+    size_t part_count = workers_for(reading->context->jobs, recording->chunks.count, 2);
     VEC_EACH (event, &recording->events) {
         if (!perf_is_dummy(event))
             make_kind(reading->profile, event);
@@ -266,6 +260,6 @@ struct error *perf_read_samples(const struct recording *recording, const struct 
     for (size_t i = 1; i < part_count; i++)
         TRY(add_summary(all, &job.summaries[i]));
     report(recording, all);
-    TRY(perf_count_time_from(reading->profile, all->first_time));
+    TRY(profile_count_time_from(reading->profile, all->first_time));
     return perf_reject_other_builds(history, &all->sampled_images);
 }

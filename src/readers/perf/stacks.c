@@ -7,7 +7,7 @@
 
 static void enter_process(struct stack_builder *builder, const struct sample *sample) {
     const struct history *history = builder->history;
-    uint32_t number = timelines_get(&history->process_spaces, sample->pid, sample->moment);
+    uint32_t number = id_history_nearest(&history->process_spaces, sample->pid, sample->moment);
     const struct address_space *space = number ? history->spaces.items[number - 1] : NULL;
     size_t epoch = space ? address_space_epoch(space, sample->moment) : 0;
     size_t kernel_epoch = address_space_epoch(&history->kernel, sample->moment);

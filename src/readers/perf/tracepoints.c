@@ -24,13 +24,8 @@ static uint64_t number_after(struct text text, struct text label) {
 
 /* Fields that every event has, or that queries give a meaning to. */
 static bool is_reserved(struct text name) {
-    static const char *const names[] = {"period",  "samples", "time",     "tid",   "thread",
-                                        "pid",     "process", "core",     "input", "stack",
-                                        "address", "section", "duration", "freed"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_equal(name, text_of(names[i])))
-            return true;
-    return false;
+    return is_reserved_field(name) || text_equal(name, TEXT(PERIOD)) ||
+           text_equal(name, TEXT("samples"));
 }
 
 /* The kernel declares most addresses as unsigned long, so only their names tell them apart. */

@@ -2,6 +2,7 @@
 #include "lines.h"
 
 #include "../perf/kinds.h"
+#include "profsh/decimal.h"
 
 /* perf pads these numbers on the left; ids get less than either. */
 #define PERIOD_WIDTH 10
@@ -48,19 +49,11 @@ static bool parse_number(struct text word, int64_t *number) {
     return true;
 }
 
+/* A time that is too large becomes INT64_MAX, which is AFTER_THE_END. */
 static bool parse_time(struct text word, int64_t *time) {
-    if (!text_ends(word, TEXT(":")))
-        return false;
-    struct text fraction = {word.data, word.size - 1};
-    struct text whole = text_split(&fraction, memchr(word.data, ',', word.size) ? ',' : '.');
-    uint64_t seconds, ns;
-    if (fraction.size > NS_DIGITS || !text_to_u64(fraction, 10, &ns) ||
-        !text_to_u64(whole, 10, &seconds))
-        return false;
-    for (size_t digits = fraction.size; digits < NS_DIGITS; digits++)
-        ns *= 10;
-    *time = seconds < INT64_MAX / 1000000000 ? (int64_t)(seconds * 1000000000 + ns) : AFTER_THE_END;
-    return true;
+    return text_ends(word, TEXT(":")) &&
+           decimal_to_scaled((struct text){word.data, word.size - 1},
+                             DECIMAL_COMMA | DECIMAL_NEEDS_FRACTION, NS_DIGITS, time);
 }
 
 static bool parse_core(struct text word, int64_t *core) {

@@ -1,6 +1,7 @@
 /* The reader of `perf script` text: detection, the comments of --header, and joining the parts. */
 #include "../perf/kinds.h"
 #include "lines.h"
+#include "profsh/finishing.h"
 #include "profsh/parts.h"
 #include "samples.h"
 
@@ -24,7 +25,10 @@ static void count_line(struct text line, struct text next, struct line_counts *c
     if (line.data[0] == '\t') {
         bool is_frame = counts->headings ? parse_frame_line(line, &(struct frame_line){0})
                                          : is_unmistakable_frame(line, line);
-        ++*(is_frame ? &counts->frames : &counts->others);
+        if (is_frame)
+            counts->frames++;
+        else
+            counts->others++;
         return;
     }
     bool is_heading = parse_heading(line, &heading), is_timed = heading.time != VALUE_NIL;
@@ -88,28 +92,6 @@ static void add_facts(struct profile *profile, struct text head) {
     }
 }
 
-static bool is_absent(const struct kind *kind, size_t index) {
-    int64_t nothing = batch_column(kind, &(struct batch){0}, index).base;
-    VEC_EACH (batch, &kind->batches)
-        if (batch->columns[index].width || batch->columns[index].base != nothing)
-            return false;
-    return !kind->columns.items[index].is_metric;
-}
-
-static void drop_absent_fields(struct kind *kind) {
-    size_t kept = 0;
-    for (size_t index = 0; index < kind->columns.count; index++) {
-        if (is_absent(kind, index))
-            continue;
-        VEC_EACH (batch, &kind->batches)
-            batch->columns[kept] = batch->columns[index];
-        kind->columns.items[kept++] = kind->columns.items[index];
-    }
-    kind->columns.count = kept;
-    VEC_EACH (batch, &kind->batches)
-        batch->column_count = kept;
-}
-
 static struct error *read_part(void *shared, size_t index, struct profile *part) {
     struct job *job = shared;
     return script_read_samples(job->input, job->parts.bounds[index], job->parts.bounds[index + 1],
@@ -143,16 +125,11 @@ static struct error *read_perf_script(struct reading *reading) {
         return error_new("line 1: no line is a sample of `perf script`");
     if (!all.samples)
         perf_kind(profile, "unnamed", NULL);
-    if (all.skipped.count)
-        profile_warn(profile,
-                     "line %" PRIu64 ": neither a sample nor a whole frame; %" PRIu64
-                     " such skipped",
-                     all.skipped.first, all.skipped.count);
+    tally_warn_skipped(profile, all.skipped, "line", "neither a sample nor a whole frame");
     perf_report_lost(profile, all.lost);
     perf_report_cut(profile, all.deepest_stacks, all.samples, CHAIN_LIMIT_ADVICE);
-    VEC_EACH (kind, &profile->kinds)
-        drop_absent_fields(*kind);
-    return perf_count_time_from(profile, all.first_time);
+    profile_drop_unused_fields(profile);
+    return profile_count_time_from(profile, all.first_time);
 }
 
 const struct reader perf_script_reader = {

@@ -8,9 +8,8 @@
 #include "lines.h"
 #include "profsh/event_writer.h"
 
-static const struct column_spec fields[] = {FIELD("time", UNIT_NS), FIELD("tid", UNIT_NUMBER),
-                                            FIELD("thread", UNIT_TEXT), FIELD("pid", UNIT_NUMBER),
-                                            FIELD("core", UNIT_NUMBER)};
+static const struct column_spec fields[] = {COLUMN_TIME, COLUMN_TID, COLUMN_THREAD, COLUMN_PID,
+                                            COLUMN_CORE};
 
 enum state {
     BETWEEN_SAMPLES,

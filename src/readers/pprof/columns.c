@@ -1,67 +1,6 @@
 /* Sample types become metrics, and labels become fields. */
 #include "pprof.h"
 
-#include <ctype.h>
-
-#define SECOND INT64_C(1000000000)
-
-/* As in pprof, case and a plural's "s" do not matter, and a kilobyte is 1,024 bytes. */
-struct scaled_unit pprof_find_unit(struct text name, enum unit otherwise) {
-    static const struct {
-        const char *spellings;
-        struct scaled_unit scaled;
-    } units[] = {
-        {"count", {UNIT_COUNT, 1}},
-        {"pointer", {UNIT_ADDRESS, 1}},
-        {"nanosecond ns", {UNIT_NS, 1}},
-        {"microsecond us µs μs", {UNIT_NS, 1000}},
-        {"millisecond ms", {UNIT_NS, 1000000}},
-        {"second sec s", {UNIT_NS, SECOND}},
-        {"minute min", {UNIT_NS, 60 * SECOND}},
-        {"hour hr", {UNIT_NS, 3600 * SECOND}},
-        {"day", {UNIT_NS, 86400 * SECOND}},
-        {"byte b", {UNIT_BYTES, 1}},
-        {"kilobyte kbyte kb kib", {UNIT_BYTES, INT64_C(1) << 10}},
-        {"megabyte mbyte mb mib", {UNIT_BYTES, INT64_C(1) << 20}},
-        {"gigabyte gbyte gb gib", {UNIT_BYTES, INT64_C(1) << 30}},
-        {"terabyte tbyte tb tib", {UNIT_BYTES, INT64_C(1) << 40}},
-        {"petabyte pbyte pb pib", {UNIT_BYTES, INT64_C(1) << 50}},
-    };
-    char letters[sizeof "microseconds"];
-    struct text lower = {letters, MIN(name.size, sizeof letters)};
-    for (size_t i = 0; i < lower.size; i++)
-        letters[i] = isascii(name.data[i]) ? (char)tolower(name.data[i]) : name.data[i];
-    struct text singular = {letters, lower.size - (lower.size > 2 && text_ends(lower, TEXT("s")))};
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        for (struct text rest = text_of(units[i].spellings), word; (word = text_word(&rest)).size;)
-            if (text_equal(word, lower) || text_equal(word, singular))
-                return units[i].scaled;
-    return (struct scaled_unit){otherwise, 1};
-}
-
-/* Go's names, what they answer to here, and the kind that they are events of. */
-static const struct known_type {
-    const char *name, *alias, *kind;
-} known_types[] = {
-    {"alloc_space", "alloc_bytes", "heap"},
-    {"alloc_objects", "alloc_count", "heap"},
-    {"inuse_space", "live_bytes", "heap"},
-    {"inuse_objects", "live_count", "heap"},
-    {"alloc_bytes", NULL, "heap"},
-    {"live_bytes", NULL, "heap"},
-    {"delay", "wait", "sync"},
-    {"cpu", NULL, "clock"},
-    {"wall", NULL, "clock"},
-    {"samples", NULL, "clock"},
-};
-
-static const struct known_type *find_known_type(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(known_types); i++)
-        if (!strcmp(known_types[i].name, name))
-            return &known_types[i];
-    return NULL;
-}
-
 struct sample_type {
     const char *name;
     struct scaled_unit unit;
@@ -70,31 +9,34 @@ struct sample_type {
 static struct error *read_type(struct pprof *pprof, const struct pprof_message *message,
                                struct sample_type *type) {
     struct profile *profile = pprof->reading->profile;
-    uint64_t fields[3];
+    uint64_t fields[TYPE_FIELDS];
     struct text name, unit;
     pprof->offset = message->offset;
     if (!proto_integers(message->bytes, fields, COUNT_OF(fields)))
         return pprof_error(pprof, "a sample type is malformed");
-    TRY(pprof_string(pprof, fields[1], &name));
-    TRY(pprof_string(pprof, fields[2], &unit));
+    TRY(pprof_string(pprof, fields[TYPE_NAME], &name));
+    TRY(pprof_string(pprof, fields[TYPE_UNIT], &unit));
     type->name = profile_chars(profile, profile_string(profile, name.size ? name : TEXT("value")));
-    type->unit = pprof_find_unit(unit, UNIT_COUNT);
+    type->unit = unit_from_name(unit, UNIT_COUNT);
     if (type->unit.unit == UNIT_ADDRESS) /* only a label can be one */
         type->unit.unit = UNIT_COUNT;
     return NULL;
 }
 
-/* That of the best-known sample type, so that a heap profile pools with other formats' heaps. */
+/* The kind is named after the most telling sample type, so that a heap profile can be merged with
+ * the heaps of other formats. */
 static struct error *choose_kind(struct pprof *pprof) {
-    const struct known_type *best = NULL;
+    const struct metric_name *best = NULL;
     VEC_EACH (message, &pprof->messages[PPROF_SAMPLE_TYPE]) {
         struct sample_type type;
         TRY(read_type(pprof, message, &type));
-        const struct known_type *known = find_known_type(type.name);
+        const struct metric_name *known = find_metric_name(type.name);
         if (known && (!best || known < best))
             best = known;
     }
-    const char *name = pprof->kind_name ? pprof->kind_name : best ? best->kind : "profile";
+    const char *name = pprof->kind_name;
+    if (!name)
+        name = best ? best->kind : "profile";
     pprof->kind = profile_kind(pprof->reading->profile, name, NULL, 0);
     return profile_check(pprof->reading->profile);
 }
@@ -108,7 +50,7 @@ static struct error *add_metrics(struct pprof *pprof) {
     VEC_EACH (message, &pprof->messages[PPROF_SAMPLE_TYPE]) {
         struct sample_type type;
         TRY(read_type(pprof, message, &type));
-        const struct known_type *known = find_known_type(type.name);
+        const struct metric_name *known = find_metric_name(type.name);
         struct column_spec spec = {type.name, type.unit.unit, true, known ? known->alias : NULL};
         for (int taken; (taken = kind_find_column(kind, spec.name)) >= 0 &&
                         kind->columns.items[taken].name == spec.name && !profile->failure;)
@@ -131,12 +73,16 @@ static bool is_one_of(const char *name, const char *const *names) {
     return false;
 }
 
-/* Whether queries would misread a label that has this name. */
+/* Whether queries would misread a label that has this name. A label may supply a standard field
+ * such as `tid`, but not a time, whose origin is not known. */
 static bool needs_prefix(const struct pprof *pprof, const char *name, enum unit unit) {
-    static const char *const numbers[] = {"tid", "pid", "core", "section", NULL};
-    static const char *const others[] = {"time", "duration", "freed", "input", "stack", "", NULL};
-    return is_one_of(name, others) || (is_one_of(name, numbers) && unit == UNIT_TEXT) ||
-           kind_find_metric(pprof->kind, name) >= 0;
+    if (!name[0] || kind_find_metric(pprof->kind, name) >= 0)
+        return true;
+    if (!is_reserved_field(text_of(name)))
+        return false;
+    const struct standard_column *standard = find_standard_column(text_of(name));
+    return !standard || standard->spec.unit == UNIT_NS ||
+           (standard->spec.unit == UNIT_NUMBER && unit == UNIT_TEXT);
 }
 
 static struct error *add_field(struct pprof *pprof, struct pprof_label *label) {
@@ -146,12 +92,12 @@ static struct error *add_field(struct pprof *pprof, struct pprof_label *label) {
     TRY(pprof_string(pprof, label->unit, &unit_name));
     struct column_spec spec = {.name = profile_chars(profile, profile_string(profile, key))};
     bool is_size = !strcmp(spec.name, "bytes"); /* Go gives it no unit */
-    bool is_text =
-        label->has_text || is_one_of(spec.name, (const char *[]){"thread", "process", 0});
+    const struct standard_column *standard = find_standard_column(key);
+    bool is_text = label->has_text || (standard && standard->spec.unit == UNIT_TEXT);
     bool implies_bytes =
         is_size ||
         (!label->unit && is_one_of(spec.name, (const char *[]){"request", "alignment", 0}));
-    struct scaled_unit unit = pprof_find_unit(unit_name, implies_bytes ? UNIT_BYTES : UNIT_NUMBER);
+    struct scaled_unit unit = unit_from_name(unit_name, implies_bytes ? UNIT_BYTES : UNIT_NUMBER);
     spec.unit = is_text ? UNIT_TEXT : unit.unit;
     spec.alias = is_size ? "size" : NULL;
     bool is_no_section =

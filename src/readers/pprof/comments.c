@@ -1,8 +1,6 @@
 /* Comments become facts, but for those in which our own exports describe their kind. */
 #include "pprof.h"
 
-#include "profsh/pprof_comments.h"
-
 static bool take_prefix(struct text *text, struct text prefix) {
     bool has_prefix = text_starts(*text, prefix);
     *text = text_after(*text, has_prefix ? prefix.size : 0);
@@ -48,7 +46,7 @@ struct error *pprof_read_comments(struct pprof *pprof) {
         else if (text_equal(text, TEXT(PPROF_CUT_STACKS)))
             kind->shape = STACKS_CUT;
         else if (text_equal(text, TEXT(PPROF_COUNTED_CALLS)))
-            kind->counts_calls = kind_find_metric(kind, "calls") >= 0;
+            kind->counts_calls = KIND_COLUMN(kind, COLUMN_CALLS) >= 0;
         else if (!text_starts(text, TEXT(PPROF_KIND_PREFIX)))
             profile_fact(profile, "comment", "%.*s", TEXT_ARGS(text));
     }

@@ -6,11 +6,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { MAPPING_START = 2, MAPPING_OFFSET = 4, MAPPING_FILE, MAPPING_BUILD_ID, MAPPING_IS_NAMED };
-enum { FUNCTION_NAME = 2, FUNCTION_SYSTEM_NAME, FUNCTION_FILE };
-enum { LOCATION_MAPPING = 2, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { ID = 1, MOST_FIELDS = 8 };
+enum { MOST_FIELDS = 8 };
 
 struct named_mapping {
     uint64_t start, offset;
@@ -86,7 +82,7 @@ static struct error *read_mapping(struct tables *tables, const struct pprof_mess
     struct named_mapping mapping = {.start = fields[MAPPING_START],
                                     .offset = fields[MAPPING_OFFSET],
                                     .spec.is_program = !tables->mappings.count,
-                                    .is_named = fields[MAPPING_IS_NAMED]};
+                                    .is_named = fields[MAPPING_HAS_FUNCTIONS]};
     TRY(pprof_string(tables->pprof, fields[MAPPING_FILE], &mapping.spec.path));
     TRY(pprof_string(tables->pprof, fields[MAPPING_BUILD_ID], &mapping.spec.build_id));
     mapping.module = profile_string(tables->profile, text_base_name(mapping.spec.path));
@@ -96,8 +92,8 @@ static struct error *read_mapping(struct tables *tables, const struct pprof_mess
             (struct module){.path = profile_string(tables->profile, mapping.spec.path),
                             .build_id = profile_string(tables->profile, mapping.spec.build_id)});
     TRY_ALLOC(vec_push(&tables->mappings, mapping));
-    return by_id_put(tables->pprof, &tables->mapping_by_id, fields[ID],
-                     fields[ID] ? tables->mappings.count : 0);
+    return by_id_put(tables->pprof, &tables->mapping_by_id, fields[PPROF_ID],
+                     fields[PPROF_ID] ? tables->mappings.count : 0);
 }
 
 static struct error *read_function(struct tables *tables, const struct pprof_message *message) {
@@ -116,7 +112,8 @@ static struct error *read_function(struct tables *tables, const struct pprof_mes
     if (name.size && text_starts(system_name, name))
         function.signature = profile_string(tables->profile, text_after(system_name, name.size));
     TRY_ALLOC(vec_push(&tables->functions, (struct named_function){function, 0}));
-    return by_id_put(tables->pprof, &tables->function_by_id, fields[ID], tables->functions.count);
+    return by_id_put(tables->pprof, &tables->function_by_id, fields[PPROF_ID],
+                     tables->functions.count);
 }
 
 /* Our own exports spell code without a name as we show it. */
@@ -203,7 +200,7 @@ static struct error *read_location(struct tables *tables, const struct pprof_mes
                      (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = i + 1 < lines},
                      mapping ? mapping->module : 0));
     TRY_ALLOC(pprof->frames.count <= ID_LIMIT);
-    return by_id_put(pprof, &pprof->locations, fields[ID],
+    return by_id_put(pprof, &pprof->locations, fields[PPROF_ID],
                      (uint64_t)first << 32 | (pprof->frames.count - first));
 }
 

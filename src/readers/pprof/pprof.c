@@ -116,8 +116,9 @@ static void extend_parts(struct pprof *pprof, uint64_t part_size, uint64_t end) 
 
 static struct error *first_pass(struct pprof *pprof) {
     const struct reading *reading = pprof->reading;
-    uint64_t workers = reading->pooled_stacks ? 1 : reading->context->jobs;
-    uint64_t part_size = MAX(reading->input->size / workers + 1, SMALLEST_PART);
+    unsigned jobs = reading->pooled_stacks ? 1 : reading->context->jobs;
+    uint64_t size = reading->input->size;
+    uint64_t part_size = size / workers_for(jobs, size, SMALLEST_PART) + 1;
     AUTO(window_free) struct window window = window_over(reading->input, 0, UINT64_MAX);
     for (;;) {
         struct proto_field field;
@@ -143,9 +144,9 @@ static struct error *add_facts(struct pprof *pprof) {
         profile_fact(profile, "started", "%s", spelled);
     profile->sources.items[0].duration = MAX((int64_t)pprof->numbers[PPROF_DURATION], 0);
     if (pprof->messages[PPROF_PERIOD_TYPE].count && pprof->numbers[PPROF_PERIOD]) {
-        uint64_t type[3];
+        uint64_t type[TYPE_FIELDS];
         proto_integers(vec_last(&pprof->messages[PPROF_PERIOD_TYPE]).bytes, type, COUNT_OF(type));
-        TRY(pprof_string(pprof, type[2], &unit));
+        TRY(pprof_string(pprof, type[TYPE_UNIT], &unit));
         profile_fact(profile, "period", "%" PRId64 " %.*s", (int64_t)pprof->numbers[PPROF_PERIOD],
                      TEXT_ARGS(unit));
     }

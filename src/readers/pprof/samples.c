@@ -80,7 +80,7 @@ static struct error *scale_label(const struct parser *parser, const struct pprof
         return scale(parser, fields[LABEL_NUMBER], label->scale, value);
     struct text name;
     TRY(pprof_string(parser->pprof, fields[LABEL_UNIT], &name));
-    struct scaled_unit own = pprof_find_unit(name, UNIT_NUMBER);
+    struct scaled_unit own = unit_from_name(name, UNIT_NUMBER);
     const struct column_spec *column = &parser->pprof->kind->columns.items[label->column];
     if (own.unit != column->unit)
         return error_new("offset %" PRIu64 ": the label '%s' has values in %.*s and in another "
@@ -222,7 +222,7 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         return NULL;
     index -= job->idle_parts;
     struct pprof pprof = *job->pprof; /* for an offset of its own */
-    int section = kind_find_column(pprof.kind, "section");
+    int section = KIND_COLUMN(pprof.kind, COLUMN_SECTION);
     AUTO(parser_free)
     struct parser parser = {.pprof = &pprof,
                             .profile = part,
