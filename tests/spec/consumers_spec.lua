@@ -3,7 +3,7 @@ local pictured = require("pictured")
 local support = require("support")
 local equal, contains, saved = support.equal, support.contains, pictured.saved
 
-local example = support.root .. "/examples/mill.perf.txt.gz"
+local example = support.data("perf/mill.perf.txt.gz")
 
 --- Self and total milliseconds in the shop.
 local SHOP =

@@ -2,7 +2,7 @@ local pictured = require("pictured")
 local support = require("support")
 local equal, contains, saved, top = support.equal, support.contains, pictured.saved, pictured.top
 
-local example = support.root .. "/examples/mill.perf.txt.gz"
+local example = support.data("perf/mill.perf.txt.gz")
 
 describe("a pprof export", function()
   local shop = pictured.shop()
@@ -118,9 +118,11 @@ describe("export", function()
       lines[index] = ("main;f%d;g%d;a_longer_name_%d 1\n"):format(random(30), random(30), random(9))
     end
     local input = support.temp_file("big.folded", table.concat(lines))
-    for _, format in ipairs({ "pprof", "folded", "speedscope", "callgrind" }) do
-      local alone = support.output({ "export", "--as", format, "--jobs", "1", input })
-      assert(alone == support.output({ "export", "--as", format, "--jobs", "4", input }), format)
+    for _, export in ipairs(require("profsh.core").exports) do
+      local format = export.name
+      local path = format == "chrome" and support.data("art/gen-v5.trace.gz") or input
+      local alone = support.output({ "export", "--as", format, "--jobs", "1", path })
+      assert(alone == support.output({ "export", "--as", format, "--jobs", "4", path }), format)
     end
   end)
 

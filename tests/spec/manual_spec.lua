@@ -40,7 +40,7 @@ local cwd = support.temp_folder({
   ["sched.data"] = sched_switch(),
   ["traces.txt"] = "profiles/one\n",
   ["profiles/three"] = support.read(support.data("pprof/go-cpu.pb.gz")),
-  ["examples/mill.perf.txt.gz"] = support.read("examples/mill.perf.txt.gz"),
+  ["examples/sqlite.perf.txt.gz"] = support.read("examples/sqlite.perf.txt.gz"),
 })
 for source, names in pairs(TRACES) do
   for name in names:gmatch("%S+") do

@@ -2,7 +2,7 @@ local pictured = require("pictured")
 local support = require("support")
 local equal, contains, lacks = support.equal, support.contains, support.lacks
 
-local example = support.root .. "/examples/mill.perf.txt.gz"
+local example = support.data("perf/mill.perf.txt.gz")
 
 local function written(script, trace, name, ...)
   local path = support.temp_folder() .. "/" .. name

@@ -4,7 +4,7 @@ local api = require("profsh.cli.api_reference")
 local support = require("support")
 local equal, contains = support.equal, support.contains
 
-local example = support.root .. "/examples/mill.perf.txt.gz"
+local example = support.root .. "/examples/sqlite.perf.txt.gz"
 
 local function sorted(list)
   table.sort(list)
@@ -104,14 +104,20 @@ describe("the manual", function()
   local function blocks(page, language)
     local found = {}
     for tag, text in support.read(page):gmatch("```(%w*)\n(.-)```") do
-      found[#found + 1] = tag == language and text or nil
+      if tag == language then
+        table.insert(found, text)
+      end
     end
     return found
   end
 
   it("shows what the README's script prints", function()
     local script = support.temp_file("modules.lua", blocks("README.md", "lua")[1])
-    equal(support.output({ script, example }), blocks("README.md", "")[1])
+    equal(support.output({ script, example }), blocks("README.md", "")[2])
+  end)
+
+  it("shows a part of what the README's first command prints", function()
+    support.contains(support.output({ "report", example }), blocks("README.md", "")[1])
   end)
 
   it("has a script, a view and a reader that work", function()
