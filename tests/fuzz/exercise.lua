@@ -3,7 +3,7 @@ local profsh = require("profsh")
 
 local ROWS = 20
 
-local function spelt(rows)
+local function cells_as_text(rows)
   local cells = {}
   for _, row in ipairs(rows:head(ROWS)) do
     for _, column in ipairs(rows.columns) do
@@ -28,7 +28,7 @@ local function name_length(frame)
   return #frame.name % 3 == 0 and frame.method or nil
 end
 
---- Each is Lua about `trace`, and gives a table or something that `tostring` spells fully.
+--- Lua expressions on `trace`. Each returns a table, or a value that `tostring` shows whole.
 local QUESTIONS = {
   "trace:functions()",
   "trace:edges({ recursion = true, roots = true })",
@@ -45,17 +45,16 @@ local QUESTIONS = {
   "profsh.merge({ trace, trace }):info().events",
   "walk(trace:tree())",
   "events(trace)",
-  "exported(trace, 'pprof')",
-  "exported(trace, 'folded')",
-  "exported(trace, 'speedscope')",
-  "exported(trace, 'callgrind')",
-  "exported(trace, 'chrome')",
   "trace:heap():classes({ retained = true })",
   "trace:heap():dominators():functions()",
   "trace:heap():duplicate_strings(5)",
   "trace:heap():threads()",
   "objects(trace:heap())",
 }
+
+for _, export in ipairs(require("profsh.core").exports) do
+  table.insert(QUESTIONS, ("exported(trace, %q)"):format(export.name))
+end
 
 local helpers = { profsh = profsh, name_length = name_length }
 
@@ -72,7 +71,7 @@ function helpers.events(trace)
   end)
 end
 
---- Of shallow stacks, since most formats spell each stack in full.
+--- The stacks are cut short first, since most formats write each stack in full.
 function helpers.exported(trace, format)
   local file <close> = assert(require("profsh.system").scratch())
   require("profsh.core").write(trace:depth(8), format, file)
@@ -94,13 +93,13 @@ end
 
 local function ask(question, trace)
   local answer = question(trace)
-  return profsh.kind_of(answer) == "table" and spelt(answer) or tostring(answer)
+  return profsh.kind_of(answer) == "table" and cells_as_text(answer) or tostring(answer)
 end
 
 require("profsh.messages").report = function() end
 
---- Calls `take` with each question's success, and its answer or error. Gives the opened trace.
---- With `pick`, a number, only the one question that it stands for is asked.
+--- Calls `take` with each question's success, and its answer or error. Returns the opened trace.
+--- With `pick`, a number, only one question is asked, chosen by that number.
 return function(path, options, take, pick)
   local is_open, trace = pcall(profsh.open, path, options)
   take(is_open, is_open and "open" or trace)

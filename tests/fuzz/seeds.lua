@@ -1,5 +1,5 @@
 --- Fills a folder of seeds for each fuzz target: recordings, unpacked and cut short, and the small
--- traces that the readers' specs make, which have what no recording at hand has.
+-- traces that the readers' specs make, which cover features that no recording has.
 -- Arguments: the folder to fill, then folders of recordings.
 -- @raw
 package.path = "tests/spec/?.lua"
@@ -8,18 +8,11 @@ local support = require("support")
 
 -- An input's cost grows with its size, and the fuzzer makes none longer than its longest seed.
 local LONGEST = 6 << 10
-local SPECS = {
-  "art",
-  "folded",
-  "gprofng",
-  "heap",
-  "hprof",
-  "jprof",
-  "mapping",
-  "perf",
-  "perf_script",
-  "pprof",
-}
+--- The specs whose inputs become seeds: these, and each format's own.
+local SPECS = { "heap", "mapping" }
+for _, format in ipairs(profsh.formats) do
+  table.insert(SPECS, (format:gsub("-", "_")))
+end
 local open, out, count = profsh.open, arg[1], 0
 
 local function add(target, bytes)

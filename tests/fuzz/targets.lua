@@ -7,7 +7,7 @@ local profsh = require("profsh")
 local folder, validate = ...
 local targets = {}
 
---- Bad input gets a message in words. One of Lua's own means that some case was not thought of.
+--- Bad input must get one of profsh's messages. An error of Lua's own shows an unhandled case.
 local function take(ok, answer)
   local message = not ok and tostring(answer) or ""
   if message:find("^%[profsh%]/[%w/_]+%.lua:%d+: ") then
@@ -19,7 +19,9 @@ local function write_files(bytes, first_name)
   local paths = {}
   local function write(name, content)
     local file <close> = io.open(folder .. "/" .. name, "wb")
-    paths[#paths + 1] = file and file:write(content) and folder .. "/" .. name
+    if file and file:write(content) then
+      table.insert(paths, folder .. "/" .. name)
+    end
   end
   local name, start = first_name, 1
   for mark, next_name, after in bytes:gmatch("()\n%-%-8<%-%- (%w[%w._-]*)\n()") do
@@ -48,12 +50,10 @@ local function opening(format, ...)
   return { input_format = format, symbols = { folder, ... }, sysroot = folder, jobs = 1 }
 end
 
-for _, format in ipairs(profsh.formats) do
-  targets[format] = reader("trace", nil, opening(format))
+for _, format in ipairs(dofile("tests/formats.lua")) do
+  local path = format.is_folder and folder or nil
+  targets[format.name] = reader(format.file or "trace", path, opening(format.name, format.symbols))
 end
-targets.gprofng = reader("log.xml", folder, opening("gprofng"))
-targets.jprof = reader("jprof-log", nil, opening("jprof"))
-targets.perf = reader("trace", nil, opening("perf", "tests/data/perf/bin"))
 targets.detection = reader("trace", nil, opening(nil))
 
 -- The bytes are a program that a fixed recording sampled, or a mapping for a fixed Java trace.

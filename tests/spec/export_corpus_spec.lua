@@ -3,7 +3,14 @@ local support = require("support")
 
 local script = support.root .. "/tests/spec/round_trip.lua"
 
-for _, format in ipairs({ "art", "folded", "gprofng", "hprof", "jprof", "perf", "pprof" }) do
+local corpora = {}
+for _, format in ipairs(dofile("tests/formats.lua")) do
+  if format.corpus then
+    table.insert(corpora, format.corpus)
+  end
+end
+
+for _, format in ipairs(corpora) do
   describe("the corpus of " .. format, function()
     local folder, copy = support.corpus(format), support.temp_folder() .. "/copy.pb.gz"
     for _, case in ipairs(profsh.json.decode(support.read(folder .. "/cases.json"))) do

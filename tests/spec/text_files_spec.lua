@@ -61,6 +61,7 @@ local COMPANIONS = {
 local INPUTS = {
   {
     name = "stacks.folded",
+    format = "folded",
     text = "main;größe 3\nmain;b 4\n",
     command = "top stacks.folded",
     shows = "größe,,,",
@@ -68,6 +69,7 @@ local INPUTS = {
   },
   {
     name = "perf.txt",
+    format = "perf-script",
     text = "app 7 1.5: 10 cycles:\n\t1010 leaf (/app)\n\t1020 main (/app)\n\n"
       .. "app 7 1.6: 30 cycles:\n\t1020 main (/app)\n\n",
     command = "top perf.txt",
@@ -76,6 +78,7 @@ local INPUTS = {
   },
   {
     name = "java.hprof.txt",
+    format = "hprof",
     text = "JAVA PROFILE 1.0.1, created Mon Jan  1 00:00:00 2024\n\n--------\n\n"
       .. "TRACE 300001:\n\tdemo.Work.spin(Work.java:7)\n"
       .. "CPU SAMPLES BEGIN (total = 9) Mon Jan  1 00:00:00 2024\n"
@@ -138,6 +141,22 @@ local function run(input, text, env)
   end
   return support.profsh(words, { cwd = support.temp_folder(files) .. "/données é", env = env })
 end
+
+describe("the inputs of this spec", function()
+  it("include every format that has a sample in text", function()
+    local is_covered = {}
+    for _, input in ipairs(INPUTS) do
+      is_covered[input.format or ""] = true
+    end
+    for _, format in ipairs(dofile("tests/formats.lua")) do
+      for _, sample in ipairs(format.is_folder and {} or format.samples) do
+        local bytes = support.run({ "gzip", "-dcf", sample[1] or sample }).stdout
+        local is_text = utf8.len(bytes) and not bytes:find("\0")
+        assert(is_covered[format.name] or not is_text, "INPUTS needs a row for " .. format.name)
+      end
+    end
+  end)
+end)
 
 for _, input in ipairs(INPUTS) do
   describe(input.name, function()
