@@ -31,13 +31,6 @@ MUST_USE struct error *input_open_named(struct context *context, const char *pat
 struct input *input_create(struct context *context);
 /* `packed_size` is how many bytes have been unpacked so far, which bounds the input's size. */
 MUST_USE struct error *input_append(struct input *input, struct text bytes, uint64_t packed_size);
-bool input_has_byte_order_mark(const struct input *input);
-/* Expands; then drops a byte-order mark and turns UTF-16 into UTF-8. */
-MUST_USE struct error *input_decode_text(struct input *input);
-/* Refuses text whose lines end in CR alone, which would be taken for one line. */
-MUST_USE struct error *input_check_line_ends(const struct input *input);
-/* Decodes and checks a text file that goes with a trace; then as input_read_all. */
-MUST_USE struct error *input_read_text(struct input *input, char **text);
 /* Exactly `size` bytes, or an error. */
 MUST_USE struct error *input_read(const struct input *input, uint64_t offset, void *out,
                                   size_t size);

@@ -81,15 +81,16 @@ function files.read(path)
   return read_all(file or messages.fail(1, "cannot read " .. reason))
 end
 
---- Text as an editor may have saved it, without a byte-order mark, and with LF to end its lines.
+--- Reads a text file however an editor saved it. Returns UTF-8 without a byte-order mark, with
+--- lines that end in LF. The rule is the same as for traces: see include/profsh/text_input.h.
 ---@param path string
 ---@return string
 function files.read_text(path)
-  local text = files.read(path)
-  if text:find("^\255\254") or text:find("^\254\255") or text:find("^\0?[^\0]\0[^\0]\0[^\0]") then
-    messages.fail(1, path .. ": this is UTF-16; save it as UTF-8")
+  local text, reason = core.decode_text(files.read(path))
+  if not text then
+    messages.fail(1, ("%s: %s"):format(path, reason))
   end
-  return (text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"))
+  return text
 end
 
 --- profsh.read_text

@@ -6,14 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define TRANSCODE_BLOCK ((size_t)16 << 10)
-
-static struct error *refresh_head(struct input *input) {
+struct error *input_refresh_head(struct input *input) {
     const struct spool *spool = &input->state->spool;
     size_t size = (size_t)MIN(spool->size, INPUT_HEAD_SIZE);
     char *head = mem_resize((char *)input->head.data, size + 1, 1);
@@ -48,14 +44,14 @@ static struct error *attach(struct input *input, int fd) {
         if (got > 0 && !is_compressed((struct text){magic, (size_t)got})) {
             state->spool = (struct spool){.fd = fd, .start = (uint64_t)start, .size = size};
             state->stream_fd = -1;
-            return refresh_head(input);
+            return input_refresh_head(input);
         }
         progress_expect(state->context, size);
     }
     TRY(stream_open(state->context, fd, &state->stream));
     TRY(stream_pour(state->stream, &state->spool, INPUT_HEAD_SIZE));
     TRY(note_damage(input));
-    return refresh_head(input);
+    return input_refresh_head(input);
 }
 
 struct input *input_create(struct context *context) {
@@ -127,73 +123,6 @@ struct error *input_expand(struct input *input) {
     close_stream(state);
     input->size = state->spool.size;
     return NULL;
-}
-
-static bool is_utf16(const struct input *input) {
-    return text_starts(input->head, TEXT("\xff\xfe")) || text_starts(input->head, TEXT("\xfe\xff"));
-}
-
-bool input_has_byte_order_mark(const struct input *input) {
-    return is_utf16(input) || text_starts(input->head, TEXT("\xef\xbb\xbf"));
-}
-
-static struct error *transcode(const struct input *input, iconv_t converter, struct spool *out) {
-    for (uint64_t offset = 0; offset < input->size;) {
-        char from[TRANSCODE_BLOCK], to[2 * TRANSCODE_BLOCK], *from_at = from, *to_at = to;
-        size_t from_left = (size_t)MIN(sizeof from, input->size - offset), to_left = sizeof to;
-        TRY(context_poll(input->state->context));
-        TRY(input_read(input, offset, from, from_left));
-        iconv(converter, &from_at, &from_left, &to_at, &to_left);
-        if (from_at == from)
-            return error_new("offset %" PRIu64 ": it begins as UTF-16 text but is not", offset);
-        TRY(spool_append(out, text_between(to, to_at)));
-        offset += (uint64_t)(from_at - from);
-    }
-    return NULL;
-}
-
-static struct error *convert_utf16(struct input *input) {
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    if ((intptr_t)converter == -1)
-        return error_errno("cannot convert UTF-16");
-    struct spool converted = {.fd = -1};
-    struct error *error = transcode(input, converter, &converted);
-    iconv_close(converter);
-    spool_free(&input->state->spool);
-    input->state->spool = converted;
-    return error;
-}
-
-struct error *input_decode_text(struct input *input) {
-    TRY(input_expand(input));
-    if (!input_has_byte_order_mark(input))
-        return NULL;
-    if (is_utf16(input)) {
-        TRY(convert_utf16(input));
-    } else {
-        input->state->spool.start += 3;
-        input->state->spool.size -= 3;
-    }
-    return refresh_head(input);
-}
-
-struct error *input_check_line_ends(const struct input *input) {
-    struct text head = text_trim(input->head);
-    if (!head.size || !memchr(head.data, '\r', head.size) || memchr(head.data, '\n', head.size) ||
-        memchr(head.data, '\0', head.size))
-        return NULL;
-    return error_new("line 1: its lines end in CR alone; convert them with tr '\\r' '\\n'");
-}
-
-struct error *input_read_text(struct input *input, char **text) {
-    if (input_has_byte_order_mark(input))
-        TRY(input_decode_text(input));
-    TRY(input_check_line_ends(input));
-    if (memchr(input->head.data, '\0', input->head.size))
-        return error_new(
-            "it is not text, or is UTF-16 without a byte-order mark; save it as UTF-8");
-    TRY(input_expand(input));
-    return input->damage ? error_new("%s", input->damage) : input_read_all(input, text);
 }
 
 struct error *input_read(const struct input *input, uint64_t offset, void *out, size_t size) {

@@ -30,6 +30,10 @@ MUST_USE struct error *stream_pour(struct stream *stream, struct spool *spool, u
 const char *stream_damage(const struct stream *stream);
 void stream_free(struct stream *stream);
 
+struct input;
+/* Reads `head` and `size` again, after the spool has changed. */
+MUST_USE struct error *input_refresh_head(struct input *input);
+
 struct input_state {
     atomic_size_t references;
     struct context *context;

@@ -2,6 +2,7 @@
 #include "binding.h"
 #include "profsh/path.h"
 #include "profsh/spelling.h"
+#include "profsh/text_input.h"
 
 #define CONTEXT_KEY "profsh.context"
 #define SHARED_TYPE "profsh.Shared"
@@ -58,6 +59,37 @@ static int unit(lua_State *L) {
     return 2;
 }
 
+#define TEXT_TYPE "profsh.DecodedText"
+
+static int decoded_release(lua_State *L) {
+    char **text = lua_touserdata(L, 1);
+    free(*text);
+    *text = NULL;
+    return 0;
+}
+
+/* decode_text(bytes): the text; or nil and why it is not text */
+static int decode(lua_State *L) {
+    struct text bytes = bind_check_text(L, 1);
+    struct context *context = bind_context(L);
+    char **text = bind_new(L, TEXT_TYPE, sizeof *text); /* owns the text if pushing it raises */
+    size_t size = 0;
+    struct error *error = decode_text(context, bytes, text, &size);
+    if (error && error->kind == ERROR_FAILED) {
+        char reason[256];
+        snprintf(reason, sizeof reason, "%s", error->message);
+        error_free(error);
+        lua_pushnil(L);
+        lua_pushstring(L, reason);
+        return 2;
+    }
+    bind_check(L, error);
+    lua_pushlstring(L, *text, size);
+    free(*text);
+    *text = NULL;
+    return 1;
+}
+
 /* nearest(word, candidates) */
 static int nearest(lua_State *L) {
     struct choices choices = {.wanted = bind_check_text(L, 1)};
@@ -72,16 +104,15 @@ static int nearest(lua_State *L) {
 }
 
 int luaopen_profsh_core(lua_State *L) {
-    static const luaL_Reg functions[] = {{"type_name", type_name},
-                                         {"unit", unit},
-                                         {"nearest", nearest},
-                                         {"was_read", was_read},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"type_name", type_name}, {"unit", unit},
+                                         {"decode_text", decode},  {"nearest", nearest},
+                                         {"was_read", was_read},   {NULL, NULL}};
     static bind_part *const parts[] = {bind_traces, bind_views,    bind_results, bind_info,
                                        bind_frames, bind_matchers, bind_tables,  bind_trees,
                                        bind_events, bind_builders, bind_heaps,   bind_json,
                                        bind_writers};
     bind_context(L);
+    bind_define_type(L, TEXT_TYPE, (luaL_Reg[]){{"__gc", decoded_release}, {0}});
     luaL_newlib(L, functions);
     bind_push_last_error(L);
     lua_setfield(L, -2, "last_error");

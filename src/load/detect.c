@@ -3,6 +3,7 @@
 #include "foreign.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
+#include "profsh/text_input.h"
 
 const struct reader *find_folder_reader(const char *path) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
@@ -60,15 +61,13 @@ static struct error *error_unknown_format(const struct input *input) {
 
 static struct error *detect_file_reader(struct input *input, const struct reader **reader) {
     struct candidate best = find_surest_reader(input);
-    if (reads_text(best.reader) && input_has_byte_order_mark(input)) {
+    if (reads_text(best.reader) && input_needs_decoding(input)) {
         TRY(input_decode_text(input));
         best = find_surest_reader(input);
     }
     const char *foreign = describe_foreign_format(input->head, best.match);
     if (foreign)
         return error_new("profsh does not read this format: it is %s", foreign);
-    if (reads_text(best.reader))
-        TRY(input_check_line_ends(input));
     *reader = best.reader;
     return best.reader ? NULL : error_unknown_format(input);
 }
@@ -76,11 +75,7 @@ static struct error *detect_file_reader(struct input *input, const struct reader
 static struct error *prepare_for_named_reader(struct input *input, const struct reader *reader) {
     if (!reader->detect)
         return error_new("a %s trace is a folder", reader->name);
-    if (reader->binary)
-        return NULL;
-    if (input_has_byte_order_mark(input))
-        TRY(input_decode_text(input));
-    return input_check_line_ends(input);
+    return reads_text(reader) && input_needs_decoding(input) ? input_decode_text(input) : NULL;
 }
 
 static struct error *open_for_reading(struct reading *reading, const struct reader **reader) {

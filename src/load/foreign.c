@@ -1,5 +1,6 @@
 /* One row for each format that is refused by name. When a format gains a reader, delete its row. */
 #include "foreign.h"
+#include "profsh/text_input.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
@@ -32,15 +33,6 @@ static bool is_perfetto(struct text head) {
         packets += cursor_take(&cursor, cursor_uleb(&cursor)) != NULL;
     }
     return packets > 0 && !utf8_is_valid(head);
-}
-
-/* In mostly ASCII text every other byte is 0. */
-static bool is_unmarked_utf16(struct text head) {
-    enum { SAMPLE = 16 };
-    for (size_t i = 0; i + 1 < MIN(head.size, SAMPLE); i++)
-        if (!head.data[i] == !head.data[i + 1])
-            return false;
-    return head.size >= SAMPLE;
 }
 
 static bool is_tar(struct text head) {

@@ -10,6 +10,7 @@
  * Such a file is mostly about methods that no trace has. So only classes are indexed, and the
  * members of one are read when it is asked about. */
 #include "java_mapping.h"
+#include "profsh/text_input.h"
 
 #define ARROW " -> "
 

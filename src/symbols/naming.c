@@ -1,5 +1,6 @@
 /* Gives frames their functions: one task for each module, then one pass that interns the names. */
 #include "hits.h"
+#include "profsh/text_input.h"
 
 #define MODULES_IN_NOTE 3
 

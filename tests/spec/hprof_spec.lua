@@ -29,7 +29,7 @@ local SUMMARY = {
   first = 8,
   thread = 16,
   allocated = { 600, 360 },
-  waits = { { 8 * MS, 5, "demo.A" } },
+  waits = { { 8 * 1000000 * MS, 5, "demo.A" } }, -- the agent prints a millionth
   retained = 8 + 32 + 24 + 120,
 }
 

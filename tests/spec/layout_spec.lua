@@ -72,9 +72,9 @@ describe("the C files", function()
     frames = "model",
     ids = "model",
     merge = "model",
-    pprof_comments = "model",
+    pprof_format = "model",
+    protobuf = "base",
     stack_repeats = "model",
-    tally = "model",
   }
   for file in files_in("src", "*.c") do
     local folder, stem = file:match("^src/([^/]+)/.-([^/]+)%.c$")

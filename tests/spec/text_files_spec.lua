@@ -31,13 +31,13 @@ local WAYS = {
     return (text:gsub("\n", " \n"))
   end,
   ["CR alone"] = function(text)
-    return text:gsub("\n", "\r"), "CR alone"
+    return (text:gsub("\n", "\r"))
   end,
   ["UTF-16 from Windows"] = function(text)
-    return utf16("\u{feff}" .. text:gsub("\n", "\r\n"), "<"), "UTF-16"
+    return utf16("\u{feff}" .. text:gsub("\n", "\r\n"), "<")
   end,
   ["big-endian UTF-16"] = function(text)
-    return utf16("\u{feff}" .. text, ">"), "UTF-16"
+    return utf16("\u{feff}" .. text, ">")
   end,
   ["UTF-16 without a mark"] = function(text)
     return utf16(text, "<"), "UTF-16"

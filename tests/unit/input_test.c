@@ -1,5 +1,6 @@
 #include "check.h"
 #include "profsh/input.h"
+#include "profsh/text_input.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

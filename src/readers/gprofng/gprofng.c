@@ -1,6 +1,7 @@
 /* Tells experiments and group files, which list experiments or further groups. */
 #include "gprofng.h"
 #include "profsh/path.h"
+#include "profsh/text_input.h"
 
 #define GROUP_MARK "#analyzer experiment group"
 #define GROUP_DEPTH_LIMIT 8

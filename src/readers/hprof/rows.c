@@ -7,6 +7,8 @@
 
 #define WHOLE 10000                 /* shares are printed in hundredths of a percent */
 #define LARGEST_TOTAL 1000000000000 /* in ms; it keeps a row's ns within 64 bits */
+/* The JVMTI agent takes its ms of waiting for ns, and so divides them by this before printing. */
+#define JVMTI_WAIT_DIVISOR 1000000
 #define SITE_ROW_SIZE 25
 #define SITES_HEADER_SIZE 34
 #define OBJECT_TYPE 2
@@ -69,6 +71,12 @@ string_id monitor_name(struct profile *profile, struct text text) {
                      : class_name;
 }
 
+/* What the table's total must be multiplied by to be true. */
+static int64_t wait_factor(const struct text_table *text) {
+    return text->type == HPROF_MONITOR_TIME && !text->tables->file.is_jvmpi ? JVMTI_WAIT_DIVISOR
+                                                                            : 1;
+}
+
 static bool parse_row(struct text_table *text, struct text line, uint64_t *share, struct row *row) {
     struct profile *profile = text->tables->file.profile;
     int64_t rank, trace, numbers[4], *values = row->values;
@@ -90,7 +98,9 @@ static bool parse_row(struct text_table *text, struct text line, uint64_t *share
         values[0] = part_of_total(text, *share) * NS_PER_MS;
         values[1] = numbers[0];
     } else {
-        values[0] = (int64_t)(*share * text->total * (NS_PER_MS / WHOLE));
+        int64_t printed = (int64_t)(*share * text->total * (NS_PER_MS / WHOLE));
+        values[0] = printed * wait_factor(text);
+        values[3] = printed;
         values[1] = numbers[0];
         values[2] = monitor_name(profile, text_trim(line));
     }
@@ -153,7 +163,8 @@ struct error *read_text_table(struct tables *tables, const struct hprof_part *pa
     window_line(&window, &line);
     struct text total = hprof_attribute(line, "total = ");
     if (part->type != HPROF_SITES &&
-        (!text_to_u64(text_word(&total), 10, &text.total) || text.total > LARGEST_TOTAL)) {
+        (!text_to_u64(text_word(&total), 10, &text.total) ||
+         text.total > (uint64_t)(LARGEST_TOTAL / wait_factor(&text)))) {
         tally_add(&tables->damaged, part->start);
         return window_end(&window);
     }
