@@ -4,7 +4,8 @@
 
 #include "profsh/text.h"
 
-/* An unaligned integer of 1 to 8 bytes; one instruction when size and order are constants. */
+/* Loads an unaligned integer of 1 to 8 bytes. This is one instruction if the size and the order are
+ * constants. */
 static inline uint64_t load_uint(const void *bytes, size_t size, bool big_endian) {
     uint64_t value = 0;
     memcpy(&value, bytes, size);
@@ -19,8 +20,8 @@ static inline uint64_t load_be(const void *bytes, size_t size) {
     return load_uint(bytes, size, true);
 }
 
-/* Reads values from memory. Past the end it gives zeros and sets `overrun`, so a decoder reads a
- * whole record and checks once. */
+/* Reads values from memory. A read past the end returns zero and sets `overrun`, so a decoder can
+ * read a whole record and check once. */
 struct cursor {
     const uint8_t *at, *end;
     bool big_endian, overrun;

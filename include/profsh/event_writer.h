@@ -17,10 +17,11 @@ struct event_writer {
     batch_list batches;  /* packed, and not yet given to the kind */
 };
 
-/* Accepts the NULL of a failed profile_kind, and then ignores rows. */
+/* `kind` may be the NULL that a failed profile_kind returns. The writer then ignores all rows. */
 struct event_writer event_writer_begin(struct profile *profile, struct kind *kind);
 bool event_writer_make_room(struct event_writer *writer);
-/* Adds an event and gives its row for the caller to fill, whole; NULL after a failure. */
+/* Adds an event and returns its row, in which the caller must set every value. Returns NULL after a
+ * failure. */
 static inline int64_t *event_writer_row(struct event_writer *writer, stack_id stack) {
     if (UNLIKELY(writer->count == writer->capacity) && !event_writer_make_room(writer))
         return NULL;
@@ -35,7 +36,8 @@ static inline void event_writer_add(struct event_writer *writer, stack_id stack,
 }
 /* Packs the waiting rows into `batches`. */
 void event_writer_flush(struct event_writer *writer);
-/* Appends the events to the kind and frees the writer. Safe to repeat, so it suits AUTO. */
+/* Appends the events to the kind and frees the writer. It can be called twice, so it works with
+ * AUTO. */
 void event_writer_end(struct event_writer *writer);
 
 #endif

@@ -19,7 +19,7 @@ struct column_spec {
     const char *name;
     enum unit unit;
     bool is_metric;
-    const char *alias; /* a second name that it answers to, or NULL */
+    const char *alias; /* a second name for the column, or NULL */
 };
 #define FIELD(name, unit)                                                                          \
     { name, unit, false, NULL }
@@ -95,8 +95,8 @@ static inline void column_set_add(struct column_set *set, size_t column) {
     set->words[column / 64] |= (uint64_t)1 << column % 64;
 }
 
-/* What one input recorded of a kind. It tells a metric that an input lacks from one that is 0.
- * profile_seal makes these, so readers need not; they stay the same when events are filtered. */
+/* What one input recorded of a kind. It distinguishes a metric that an input lacks from one that is
+ * 0. profile_seal makes these, so readers need not. Filtering events does not change them. */
 struct contribution {
     uint32_t source;
     uint32_t rank;           /* the kind's position among the input's own */
@@ -132,12 +132,13 @@ typedef VEC(struct kind *) kind_list;
 void kind_free(struct kind *kind);
 /* The index of the column with this name or alias, or -1. */
 int kind_find_column(const struct kind *kind, const char *name);
-/* As kind_find_column, but only among the metrics. */
+/* Like kind_find_column, but searches only the metrics. */
 int kind_find_metric(const struct kind *kind, const char *name);
 /* The column that means the same as `wanted` and has its unit, or -1. */
 int kind_find_column_like(const struct kind *kind, const struct column_spec *wanted);
 uint64_t kind_event_count(const struct kind *kind);
-/* A column of the batch; one that it lacks reads as nil, or as 0 for a metric or a string. */
+/* Returns a column of the batch. A column that the batch lacks reads as nil, or as 0 if it is a
+ * metric or a string. */
 struct column batch_column(const struct kind *kind, const struct batch *batch, size_t index);
 /* Rearranges a batch for `target`: column i moves to positions[i], or is dropped for NO_COLUMN. */
 MUST_USE bool batch_move_columns(struct arena *arena, struct batch *batch,
@@ -153,7 +154,8 @@ MUST_USE bool kind_add_contribution(struct kind *kind, struct contribution added
 /* Gives a kind that has no contributions one from each source, with all of its columns. */
 MUST_USE struct error *kind_record_contributions(struct kind *kind, uint32_t rank,
                                                  size_t source_count);
-/* The stated default, unless that is 0 throughout and another metric is not; or NO_COLUMN. */
+/* Returns the kind's default metric, or NO_COLUMN. If the stated default is 0 in every event and
+ * another metric is not, returns the other metric. */
 uint32_t kind_default_metric(const struct kind *kind, const struct column_set *nonzero);
 /* Whether the source recorded, in `kind`, what `metric` of the kind `owner` measures. */
 bool source_has_metric(const struct kind *kind, uint32_t source, const struct kind *owner,

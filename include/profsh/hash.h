@@ -70,7 +70,7 @@ static inline void int_map_prefetch(const struct int_map *map, uint64_t key) {
         __builtin_prefetch(&map->slots[hash_int(key) & (map->capacity - 1)]);
 }
 MUST_USE bool int_map_put(struct int_map *map, uint64_t key, uint64_t value);
-/* Removes the key and gives its value, 0 if absent. */
+/* Removes the key and returns its value, or 0 if it was absent. */
 uint64_t int_map_take(struct int_map *map, uint64_t key);
 void int_map_free(struct int_map *map);
 

@@ -11,7 +11,8 @@
 /* The JVMTI agent numbers its traces from here, and the older JVMPI one from 1. */
 #define HPROF_FIRST_JVMTI_TRACE 300000
 
-/* In the order in which one dump writes them. One that is not later opens a new section. */
+/* These are in the order in which one dump writes them. A part that does not come later in this
+ * order than the previous part begins a new section. */
 enum hprof_part_type {
     HPROF_MONITOR_DUMP,
     HPROF_MONITOR_TIME,

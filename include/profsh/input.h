@@ -22,21 +22,23 @@ struct input {
 
 /* Opens a file, a pipe or "-" and reads its head, through gzip or zstd if it begins like one. */
 MUST_USE struct error *input_open(struct context *context, const char *path, struct input **input);
-/* Makes the rest readable. Separate, so that an unknown format is refused before the work. */
+/* Makes the rest of the input readable. This is a separate step so that an unknown format is
+ * refused before it is decompressed. */
 MUST_USE struct error *input_expand(struct input *input);
 /* Opens and expands a path that a trace names: anything but a regular file is refused. */
 MUST_USE struct error *input_open_named(struct context *context, const char *path,
                                         struct input **input);
-/* An empty input, without a path or a head, for what a reader unpacks itself; or NULL. */
+/* Creates an empty input, without a path or a head, for data that a reader unpacks itself. Returns
+ * NULL when memory runs out. */
 struct input *input_create(struct context *context);
 /* `packed_size` is how many bytes have been unpacked so far, which bounds the input's size. */
 MUST_USE struct error *input_append(struct input *input, struct text bytes, uint64_t packed_size);
-/* Exactly `size` bytes, or an error. */
+/* Reads exactly `size` bytes, or fails. */
 MUST_USE struct error *input_read(const struct input *input, uint64_t offset, void *out,
                                   size_t size);
-/* All `input->size` bytes and a NUL, for the caller to free. */
+/* Reads the whole input and appends a NUL. The caller frees `data`. */
 MUST_USE struct error *input_read_all(const struct input *input, char **data);
-/* An input is counted: it stays open until each holder has released it. */
+/* Inputs are reference-counted: an input stays open until every holder has released it. */
 struct input *input_retain(struct input *input);
 void input_release(struct input **holder);
 
@@ -57,7 +59,8 @@ bool window_slide(struct window *window, size_t wanted);
 static inline size_t window_ready(const struct window *window) {
     return (size_t)(window->end - window->at);
 }
-/* Makes `size` bytes available at `at`. False if the range ends first; what is left is there. */
+/* Makes `size` bytes available at `at`. Returns false if the range ends first; the remaining bytes
+ * are then available. */
 static inline bool window_need(struct window *window, size_t size) {
     return LIKELY(window_ready(window) >= size) || window_slide(window, size);
 }
@@ -65,8 +68,8 @@ static inline uint64_t window_offset(const struct window *window) {
     return window->end_offset - window_ready(window);
 }
 void window_seek(struct window *window, uint64_t offset);
-/* The next line without its LF or CR LF. The last one may lack it, but not where a compressed
- * stream was cut short: that is only part of a line, and is left out. */
+/* Reads the next line, without its LF or CR LF. The last line may lack a newline. If a compressed
+ * stream was cut short, though, such a line is incomplete and is left out. */
 bool window_line(struct window *window, struct text *line);
 MUST_USE struct error *window_end(struct window *window);
 /* Frees without reporting, for AUTO(window_free). */

@@ -5,7 +5,8 @@
 #include "profsh/path.h"
 #include "profsh/readers.h"
 
-/* Of more inputs than this, equal events without a time are added up as they are merged. */
+/* With more inputs than this, equal events that have no time are added up while the inputs are
+ * merged. */
 #define FLEET_SIZE 100
 
 struct trace_list {
@@ -15,7 +16,8 @@ struct trace_list {
 };
 void trace_list_free(struct trace_list *list);
 
-/* A path is a file, "-", or a folder: one trace if a reader knows it, else its children. */
+/* Lists the traces that the paths stand for. A path is a file, "-" or a folder. A folder is one
+ * trace if a reader recognises it; otherwise it stands for its children. */
 MUST_USE struct error *list_traces(const char *const *paths, size_t count, struct trace_list *list);
 /* Reads the traces that the paths stand for, and merges them. */
 MUST_USE struct error *load_profile(struct context *context, const char *const *paths, size_t count,

@@ -16,8 +16,8 @@
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 #define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define MUST_USE __attribute__((warn_unused_result))
-/* Compiles a function also for wide vectors, chosen when the program starts. That choice runs
- * before ThreadSanitizer is ready. */
+/* Compiles a second version of a function for AVX2, and picks one when the program starts. This is
+ * off under ThreadSanitizer, which is not yet initialised at that point. */
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__SANITIZE_THREAD__) &&                  \
     !defined(__clang__)
 #define VECTORIZED __attribute__((target_clones("avx2", "default")))

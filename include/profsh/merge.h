@@ -49,7 +49,7 @@ MUST_USE struct error *profile_join_kinds(struct profile *profile);
 MUST_USE struct error *profile_combine_kinds(struct profile *profile,
                                              const struct kind *const *chosen,
                                              const struct kind **result);
-/* Whether source_has_metric holds for each of those. */
+/* Whether source_has_metric is true for every source that has a kind in `chosen`. */
 bool all_have_metric(const struct profile *profile, const struct kind *const *chosen,
                      const struct kind *owner, const struct column_spec *metric);
 
@@ -57,7 +57,8 @@ bool all_have_metric(const struct profile *profile, const struct kind *const *ch
  * valid, but no scan may be in progress. Does nothing if no kind is `summed`. */
 MUST_USE struct error *profile_load_single_events(struct context *context, struct profile *profile);
 
-/* Sums of the events that have one kind, stack and set of fields, in order of their first. */
+/* The sums of events that have the same kind, stack and fields, in the order in which each first
+ * appeared. */
 struct event_sums {
     VEC(struct kind_sums) kinds;
 };
@@ -67,8 +68,8 @@ MUST_USE struct error *event_sums_add(struct event_sums *all, struct translation
 /* Gives the sums to their kinds, as events. */
 MUST_USE struct error *event_sums_write(struct event_sums *all, struct profile *profile);
 void event_sums_free(struct event_sums *all);
-/* As profile_absorb with ABSORB_SHARE, but the events go to `sums` and the part's memory is freed.
- */
+/* Like profile_absorb with ABSORB_SHARE, but adds the events to `sums` and frees the part's
+ * memory. */
 MUST_USE struct error *profile_absorb_summed(struct profile *profile, struct profile **part,
                                              struct event_sums *sums);
 

@@ -38,7 +38,8 @@ void name_add_stable(struct buffer *out, const struct profile *profile,
 
 /* Appends a JVM class or package with dots for slashes. */
 void name_add_dotted(struct buffer *out, struct text name);
-/* Whether what follows a slash or dot is the number or address of a JVM's hidden class. */
+/* Whether `rest`, the text after a slash or a dot, is the number or address of a JVM's hidden
+ * class. */
 static inline bool name_is_hidden_class_id(struct text rest) {
     return rest.size && rest.data[0] >= '0' && rest.data[0] <= '9';
 }

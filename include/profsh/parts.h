@@ -10,7 +10,8 @@ struct text_parts {
     uint64_t bounds[JOBS_LIMIT + 1]; /* part i is bounds[i] to bounds[i + 1] */
 };
 
-/* Cuts [start, limit) before lines that `can_begin` accepts (any line, if it is NULL). */
+/* Divides the range from `start` to `limit` into parts. Each part begins at a line that `can_begin`
+ * accepts, or at any line if that is NULL. */
 MUST_USE struct error *split_text(const struct input *input, unsigned jobs, uint64_t start,
                                   uint64_t limit, bool (*can_begin)(struct text line),
                                   struct text_parts *parts);

@@ -6,14 +6,16 @@
  *     string, no function, no frame, no module, the empty stack.
  *  2. Stacks form a forest: a stack is (parent stack, innermost frame), and parent < child. So one
  *     forward pass carries a fact down every stack, and one backward pass sums subtrees.
- *  3. Sharing is an economy, not a promise: two stack ids, or two frame ids, may mean the same.
- *     That lets workers fill private profiles which are then simply concatenated. Strings and
- *     functions are unique. No result may depend on the value of an id, which varies with --jobs.
+ *  3. Equal stacks usually share an id, but not always, and the same goes for frames: never compare
+ *     them by id. This lets workers fill private profiles that are then simply concatenated.
+ *     Strings and functions are unique. No result may depend on the value of an id, which varies
+ *     with --jobs.
  *  4. Events keep their order, in batches of packed columns.
  *  5. The absolute values of each metric sum to less than 2^63, so no query's sum overflows.
  *
- * Adding to a profile does not return errors. When memory or a limit runs out, the call gives id 0
- * and the profile remembers; profile_check reports it, and the loader calls that for readers.
+ * Adding to a profile does not return errors. When memory or a limit runs out, the call returns
+ * id 0 and the profile records the failure. profile_check reports it; the loader calls that after
+ * each reader.
  * A profile belongs to one thread at a time.
  */
 #ifndef PROFSH_PROFILE_H
@@ -79,20 +81,21 @@ struct profile {
     struct error *failure;
 };
 
-/* An empty profile with one reference and no source, or NULL. */
+/* Creates an empty profile with one reference and no source. Returns NULL when memory runs out. */
 struct profile *profile_create(void);
 struct profile *profile_retain(struct profile *profile);
 void profile_release(struct profile **holder);
 /* Remembers the first failure of an addition, and consumes `error`. */
 void profile_fail(struct profile *profile, struct error *error);
-/* Returns and forgets that failure. */
+/* Returns the failure that profile_fail recorded, if any, and clears it. */
 MUST_USE struct error *profile_check(struct profile *profile);
 /* Ends building: checks invariant 5, records contributions and frees what only building needs. */
 MUST_USE struct error *profile_seal(struct profile *profile);
 /* Checks the structural invariants, for tests and fuzzers. */
 MUST_USE struct error *profile_validate(const struct profile *profile);
 
-/* Bytes that are not UTF-8 are repaired here, once. */
+/* Returns the id of a string, which is added if it is new. Bytes that are not UTF-8 are repaired
+ * here, so no later code has to. */
 string_id profile_string(struct profile *profile, struct text text);
 string_id profile_format(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 /* A copy that lives as long as the profile. Equal names get the same copy, and NULL stays NULL. */
@@ -128,7 +131,8 @@ int profile_column(struct profile *profile, struct kind *kind, struct column_spe
 
 void profile_fact(struct profile *profile, const char *name, const char *format, ...)
     PRINTF_LIKE(3);
-/* The loader puts the file's name first. Give the offset or line, and what to do. */
+/* Add a message for the user. The loader puts the file's name before it. Say at which offset or
+ * line the problem is, and what to do about it. */
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 void profile_note(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 

@@ -45,8 +45,8 @@ MUST_USE static inline struct error *reading_symbolizer(const struct reading *re
     return symbolizer_create(reading->context, search, symbolizer);
 }
 
-/* How sure it is that a file has some format. The surest format wins, be it a reader's or one of
- * those in src/load/foreign.c. */
+/* How strong the evidence is that a file has some format. The format with the strongest evidence
+ * wins, whether it has a reader or is one of the unsupported formats in src/load/foreign.c. */
 enum match {
     MATCH_NONE,
     MATCH_WEAK,   /* it parses, but has little that only this format has */
@@ -64,8 +64,9 @@ struct reader {
     bool (*detect_folder)(const char *path); /* optional */
     /* Optional: true for a file that goes with a trace and is none itself, such as a map. */
     bool (*is_companion)(const char *path);
-    /* Damage is a profile_warn, and an error only when nothing can be used. The loader puts the
-     * path before either, so start with the place: "offset 12: ..." or "line 3: ...". */
+    /* Report damage with profile_warn, and return an error only if nothing can be used. The loader
+     * puts the path before the message, so begin with the place: "offset 12: ..." or "line 3:
+     * ...". */
     struct error *(*read)(struct reading *reading);
 };
 

@@ -51,13 +51,14 @@ struct moment replay_now(const struct replay_thread *thread);
 unsigned replay_enter(struct replay_thread *thread, struct moment when, frame_id frame);
 /* Frame 0 stands for whichever is on top. */
 unsigned replay_exit(struct replay_thread *thread, struct moment when, frame_id frame);
-/* The same for many records, which is faster. Gives the union of their faults. */
+/* Like replay_enter and replay_exit for many records at once, which is faster. Returns the union of
+ * their faults. */
 unsigned replay_records(struct replay_thread *thread, struct replay_record *records, size_t count);
 /* Gives the events to the kind, threads in order of id, and frees the replay. */
 void replay_end(struct replay *replay);
 /* Frees without touching the profile, for AUTO. */
 void replay_free(struct replay *replay);
-/* Restores that order after absorbing parts that replayed different threads. */
+/* Puts the threads back in order of id, after parts that replayed different threads were merged. */
 MUST_USE struct error *replay_order_threads(struct profile *profile);
 
 #endif

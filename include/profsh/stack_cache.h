@@ -23,21 +23,21 @@ struct stack_cache {
     struct cached_stack *slots;
     size_t capacity, stored;
     struct stack_keys expected, at_hand;
-    size_t known_keys, known_words; /* of the stack at hand */
+    size_t known_keys, known_words; /* of the current stack */
     stack_id known;
 };
 
-/* Says which stack comes next, in words of 4 or 8 bytes. Its slots are fetched meanwhile, so a
- * reader gains by calling this before it has finished the stack at hand. */
+/* Announces the next stack, as words of 4 or 8 bytes. This starts to prefetch its slots, so it is
+ * faster to call it before the current stack is finished. */
 void stack_cache_expect(struct stack_cache *cache, const void *words, size_t count,
                         size_t word_size);
-/* Takes the expected stack in hand, and gives the number of inner words that are new. */
+/* Makes the announced stack the current one. Returns how many of its inner words are new. */
 size_t stack_cache_find(struct stack_cache *cache);
-/* Finishes that stack, given a frame for each of those words, innermost first. */
+/* Returns the current stack, given a frame for each of its new words, innermost first. */
 stack_id stack_cache_finish(struct stack_cache *cache, const frame_id *frames);
 void stack_cache_free(struct stack_cache *cache);
 
-/* All three steps, for a reader that has all the frames anyway. */
+/* Does all three steps, for a reader that has all the frames anyway. */
 static inline stack_id stack_cache_get(struct stack_cache *cache, const frame_id *frames,
                                        size_t count) {
     stack_cache_expect(cache, frames, count, sizeof *frames);

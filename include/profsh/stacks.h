@@ -38,7 +38,8 @@ static inline bool stack_is(const struct stack_table *table, stack_id stack, sta
            table->nodes.items[stack].frame == frame;
 }
 
-/* The stack that is `parent` with `frame` called from it; 0, and `failed`, without memory. */
+/* Returns the stack in which `parent` calls `frame`. When memory runs out, returns 0 and sets
+ * `failed`. */
 static inline stack_id stack_push(struct stack_table *table, stack_id parent, frame_id frame) {
     if (parent + 1 == table->nodes.count)
         return stack_append(table, parent, frame);

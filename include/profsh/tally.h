@@ -1,4 +1,5 @@
-/* Counts damage, so that one warning tells of it all, the same for any number of workers. */
+/* Counts occurrences of damage, so that one warning reports them all. The warning is the same for
+ * any number of workers. */
 #ifndef PROFSH_TALLY_H
 #define PROFSH_TALLY_H
 

@@ -37,7 +37,8 @@ static inline bool text_ends(struct text text, struct text suffix) {
            text_equal(text_after(text, text.size - suffix.size), suffix);
 }
 struct text text_trim(struct text text);
-/* Takes from `rest` what precedes the next separator (all of it, if there is none). */
+/* Removes and returns the text before the next separator, and skips the separator. If there is
+ * none, takes all of `rest`. */
 struct text text_split(struct text *rest, char separator);
 /* Takes the next run of characters between spaces or tabs. */
 struct text text_word(struct text *rest);

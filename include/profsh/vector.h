@@ -14,7 +14,7 @@ typedef VEC(int64_t) int_list;
 
 bool vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 
-/* These two give false when memory runs out, and evaluate `vec` more than once. */
+/* These two macros return false when memory runs out. They evaluate `vec` more than once. */
 #define vec_reserve(vec, wanted)                                                                   \
     (LIKELY((wanted) <= (vec)->capacity) ||                                                        \
      vec_grow(&(vec)->items, &(vec)->capacity, (wanted), sizeof(__typeof__(*(vec)->items))))

@@ -19,9 +19,11 @@ struct context {
     struct file_set *files_read; /* optional: gains each file that is opened as an input */
 };
 
-/* One job for each core that the process may use, up to the point where more stop paying. */
+/* Sets `jobs` to the number of cores that the process may use, up to a limit beyond which more
+ * threads gain little. */
 void context_init(struct context *context);
-/* Long loops call this every few thousand turns. */
+/* Returns an error if the work was cancelled. Long loops call this every few thousand
+ * iterations. */
 MUST_USE static inline struct error *context_poll(struct context *context) {
     return atomic_load_explicit(&context->cancelled, memory_order_relaxed) ? error_cancelled()
                                                                            : NULL;

@@ -1,4 +1,5 @@
-/* Errors as values. The two that need no text of their own are static, so they cannot fail. */
+/* Errors as values. The errors for lack of memory and for cancellation are static, so creating them
+ * cannot fail. */
 #include "profsh/memory.h"
 #include "profsh/path.h"
 

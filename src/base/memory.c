@@ -12,8 +12,9 @@
 #define FIRST_CHUNK ((size_t)16 << 10)
 #define LARGEST_CHUNK ((size_t)16 << 20)
 
-/* Page faults and TLB misses cost more than the work on big tables. The advice covers the block's
- * whole mapping, because realloc cannot move a mapping that advice has split. */
+/* On large tables, page faults and TLB misses cost more than the work itself. The madvise call
+ * covers the block's whole mapping, because realloc cannot move a mapping that madvise has
+ * split. */
 static void *prefer_huge_pages(void *block, size_t size) {
     if (block && size >= HUGE_BLOCK) {
         size_t lead = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);

@@ -61,7 +61,8 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Starts workers 1 and up, as many as the system allows, and gives the size of the crew. */
+/* Starts threads for workers 1 and up, as many as the system allows. Returns the number of workers,
+ * including this thread. */
 static size_t start_workers(struct worker *workers, size_t wanted) {
     sigset_t all, before;
     sigfillset(&all);

@@ -4,7 +4,7 @@
 
 #include "profsh/hprof.h"
 
-/* Gives the part its section. */
+/* Adds a part, and works out which section it belongs to. */
 MUST_USE struct error *hprof_add_part(struct hprof_file *file, struct hprof_part part);
 MUST_USE struct error *hprof_add_trace(struct hprof_file *file, struct hprof_trace trace);
 MUST_USE struct error *hprof_name_thread(struct hprof_file *file, uint32_t serial,

@@ -104,7 +104,7 @@ static bool mark_line(struct text line, uint64_t next, struct mark *mark) {
            mark_title(line, mark);
 }
 
-/* A share has the lines that begin in it. */
+/* Scans one worker's share of the file. A line belongs to the share in which it begins. */
 static struct error *scan_share(void *shared, size_t index) {
     struct scan *scan = shared;
     uint64_t start = scan->start + index * scan->share;
@@ -121,7 +121,8 @@ static struct error *scan_share(void *shared, size_t index) {
     return window_end(&window);
 }
 
-/* Nothing is escaped, so the name runs up to the last thing that looks like its end. */
+/* The agent escapes nothing, so the name extends to the last text on the line that looks like its
+ * end. */
 static struct error *add_thread(struct hprof_file *file, uint64_t offset) {
     static const char name_start[] = "name=\"", name_end[] = "\", group=\"";
     struct text line = TEXT("");

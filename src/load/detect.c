@@ -119,7 +119,7 @@ static struct error *run_reader(struct reading *reading, const struct reader *re
     return profile_seal(profile);
 }
 
-/* With a pool, the trace is left there. */
+/* If `pool` is not NULL, the trace is added to it and not left in `reading`. */
 static struct error *read_into(struct reading *reading, const char *label, struct pool *pool) {
     const struct reader *reader = NULL;
     TRY(open_for_reading(reading, &reader));

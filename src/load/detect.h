@@ -6,8 +6,9 @@
 
 #include "profsh/load.h"
 
-/* Several traces in one profile. The files of a fleet have much the same names and stacks, so a
- * reader that `pools` finds them here, instead of making them anew for merging to translate. */
+/* Several traces in one profile. The files of a fleet have mostly the same names and stacks. A
+ * reader that `pools` looks them up here, which saves building them for each file and translating
+ * them when merging. */
 struct pool {
     struct profile *profile;
     struct stack_cache stacks;
@@ -16,10 +17,10 @@ void pool_free(struct pool *pool);
 
 /* The reader that takes this folder as one trace, or NULL. */
 const struct reader *find_folder_reader(const char *path);
-/* Tells the format of one file or folder and reads it. Errors and messages name the path. */
+/* Detects the format of one file or folder, and reads it. Errors and messages name the path. */
 MUST_USE struct error *read_trace(struct context *context, const char *path,
                                   const struct open_options *options, struct profile **profile);
-/* The same, into a pool. After an error that is fit only to be freed. */
+/* Like read_trace, but adds to `pool`. After an error the pool can only be freed. */
 MUST_USE struct error *pool_trace(struct context *context, const char *path,
                                   const struct open_options *options, struct pool *pool);
 /* Reads each trace into `merged`. Only a stray file of a folder is skipped by default. */

@@ -1,4 +1,5 @@
-/* What lets a fleet, whose equal events were added up, be read again in full. */
+/* Lets a fleet of inputs, whose equal events were added up, be read again with its single
+ * events. */
 #ifndef PROFSH_LOAD_FLEET_H
 #define PROFSH_LOAD_FLEET_H
 

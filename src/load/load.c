@@ -29,8 +29,8 @@ static void listing_free(struct listing *listing) {
     int_map_free(&listing->named);
 }
 
-/* A file that is reached twice, through a link or a folder, counts once. Only a path that is
- * written out twice is taken to be meant. */
+/* A file that is reached twice, through a link or a folder, counts once. It counts twice only if
+ * the user wrote the same path twice. */
 static struct error *add_path(struct listing *listing, const char *path, bool is_named) {
     path_list *traces = &listing->list->paths;
     struct stat file;

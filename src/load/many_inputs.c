@@ -1,5 +1,5 @@
-/* Merges many inputs, in the order given. Each worker reads a run of small files, and absorbs it
- * when its turn comes; a large file has the workers to itself. */
+/* Merges many inputs, in the order given. Each worker reads a run of small files, and merges that
+ * run once all earlier runs are merged. A large file is read by all workers together. */
 #include "detect.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
@@ -52,7 +52,7 @@ static struct error *with_advice(const struct merger *merger, struct error *erro
     return advised;
 }
 
-/* A file that is skipped gives a profile with only the warning. */
+/* For a file that is skipped, returns a profile that holds only the warning. */
 static struct error *read_or_skip(const struct merger *merger, size_t index,
                                   struct profile **part) {
     const char *path = merger->traces->items[index];
@@ -132,7 +132,8 @@ static void merge_run(struct merger *merger, struct run run) {
     pthread_mutex_unlock(&merger->lock);
 }
 
-/* Takes no files at the end, after a failure, and where a large one is next. */
+/* Takes the next run of small files. The run is empty at the end, after a failure, and when a large
+ * file is next. */
 static struct run take_small_files(struct merger *merger) {
     pthread_mutex_lock(&merger->lock);
     struct run run = {merger->taken, 0};

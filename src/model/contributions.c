@@ -1,4 +1,4 @@
-/* What each input brought to a kind of event. */
+/* Records which events and columns each input supplied to a kind. */
 #include "profsh/event_names.h"
 #include "profsh/profile.h"
 

@@ -2,7 +2,8 @@
 #include "profsh/names.h"
 #include "profsh/own_frames.h"
 
-/* Indexes the last of `count` items, which `pushed` says was added; undoes that on failure. */
+/* Adds the last of `count` items to the index. `pushed` says whether appending that item succeeded.
+ * If indexing fails, the item is removed again. */
 static uint32_t index_last(struct profile *profile, bool pushed, size_t *count,
                            struct id_index *index, uint64_t hash) {
     if (pushed && *count <= ID_LIMIT && id_index_add(index, hash, (uint32_t)*count - 1))

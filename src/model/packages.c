@@ -29,7 +29,7 @@ static struct text java_package(struct text class_name) {
     return TEXT("");
 }
 
-/* Of Rust's `<Type as Trait>`, the type; or the trait, if the type has no path. */
+/* For Rust's `<Type as Trait>`, returns the type, or the trait if the type has no path. */
 static struct text rust_implementer(struct text scope) {
     while (scope.size && strchr("<&*[", scope.data[0]))
         scope = text_after(scope, 1);

@@ -1,7 +1,7 @@
-/* A profile's life, and what it says about itself: facts, messages and failures. */
+/* Creates and frees profiles, and records their facts, messages and failures. */
 #include "profsh/profile.h"
 
-/* More than this many messages say nothing new, and each is compared with all before it. */
+/* Further messages would say nothing new, and each message is compared with all earlier ones. */
 #define MESSAGE_LIMIT 10000
 
 struct profile *profile_create(void) {

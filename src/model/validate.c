@@ -5,7 +5,8 @@ static uint64_t magnitude(int64_t value) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
-/* At least the sum of what a column narrower than 8 bytes stores. */
+/* Returns an upper bound on the sum of the values stored in a column that is narrower than 8
+ * bytes. */
 static uint64_t stored_bound(const struct column *column, size_t count) {
     if (column->has_steps)
         return column_stored(column, count);
@@ -17,7 +18,8 @@ static uint64_t stored_bound(const struct column *column, size_t count) {
     return sum;
 }
 
-/* The sum of a metric's absolute values; unless `exact`, a bound that mostly reads no rows. */
+/* Returns the sum of a metric's absolute values. If `exact` is false, returns an upper bound, which
+ * can usually be found without reading the rows. */
 static __uint128_t metric_mass(const struct kind *kind, size_t index, bool exact) {
     __uint128_t mass = 0;
     VEC_EACH (batch, &kind->batches) {

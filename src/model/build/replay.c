@@ -5,8 +5,9 @@
 #define KIND_NAME "intervals"
 #define LISTED_CHILDREN 8
 
-/* The first few children of each stack form a list. They were mostly made at about the same time
- * and so lie close together, while each probe of the table's own index misses the cache. */
+/* The first few children of each stack form a linked list. They were usually created at about the
+ * same time, so they lie close together in memory. Walking the list is faster than probing the
+ * table's hash index, which misses the cache. */
 struct child_link {
     stack_id first_child, next_sibling;
 };

@@ -1,5 +1,6 @@
-/* An exit from an empty stack reveals a frame beneath all the thread's intervals so far. Stacks are
- * first built without such early frames, and grafted onto them here at the end. */
+/* An exit from an empty stack shows that a frame was entered before the trace began, and so lies
+ * beneath all of the thread's intervals so far. Stacks are first built without these early frames.
+ * This file puts them on top of the early frames at the end. */
 #include "replay_thread.h"
 
 /* `base` is the stack of all the early frames; each is dropped once its exit is passed. */

@@ -1,6 +1,6 @@
-/* Each key has one slot and takes it from any other: a stack that is forgotten is only stored
- * again. The keys of a stack are, in order: one for each whole stride of its callers, one for all
- * its callers, and one for itself. */
+/* Each key maps to one slot, and overwrites whatever was there. This is safe, because a forgotten
+ * stack is merely stored again. A stack has these keys, in order: one for each whole stride of its
+ * callers, one for all its callers, and one for itself. */
 #include "profsh/stack_cache.h"
 #include "profsh/memory.h"
 

@@ -96,7 +96,8 @@ static struct error *add_row(struct kind_sums *sums, const struct rows *rows, si
     return NULL;
 }
 
-/* A row's slot in the index is fetched well ahead, and then the sum that the slot leads to. */
+/* Prefetches in two steps: a row's slot in the index well ahead, and later the sum that the slot
+ * points to. */
 static struct error *add_rows(struct kind_sums *sums, struct rows *rows, size_t count) {
     for (size_t row = 0; row < count; row++)
         rows->hashes[row] = hash_key(&rows->keys, rows->cells.items + row * sums->width);

@@ -47,7 +47,8 @@ static void pool_traits(struct kind *pooled, const struct kind *kind) {
     pooled->summed |= kind->summed;
 }
 
-/* A metric pools with one that answers to its name or alias, as alloc_space with alloc_bytes. */
+/* A metric is merged with another whose name or alias matches its own, as alloc_space is with
+ * alloc_bytes. */
 static struct error *pool_columns(struct profile *profile, struct kind *pooled,
                                   const struct kind *kind, id_list *positions) {
     size_t earlier_columns = pooled->columns.count;
@@ -79,7 +80,7 @@ static struct contribution with_columns_moved(struct contribution contribution,
     return contribution;
 }
 
-/* The parts of one input always pool, so that nothing depends on how it was split. */
+/* The parts of one input are always merged, so that no result depends on how it was split. */
 static struct kind *find_or_add_pool(struct profile *profile, const struct kind *kind) {
     if (!kind->contributions.count)
         return profile_kind(profile, kind->name, NULL, 0);
@@ -245,7 +246,8 @@ bool all_have_metric(const struct profile *profile, const struct kind *const *ch
     return true;
 }
 
-/* A time means the start of an interval in one kind and a moment in another, so it must go. */
+/* A time is the start of an interval in one kind and a single moment in another, so it cannot be
+ * kept when they are combined. */
 static bool suits_all(const kind_list *members, const struct column_spec *field) {
     VEC_EACH (member, members) {
         bool differs_in_time = (*member)->intervals != members->items[0]->intervals;

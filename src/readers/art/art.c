@@ -17,7 +17,8 @@ static void art_trace_free(struct art_trace *trace) {
     free(trace->load);
 }
 
-/* The other half of a split trace, or NULL if `path` is not named like this half. */
+/* A trace may be split into a key file and a data file. Returns the path of the other file, or NULL
+ * if `path` is not named like this half. */
 static char *other_half(const char *path, const char *suffix, const char *other_suffix) {
     struct text name = text_of(path);
     if (!text_ends(name, text_of(suffix)))
@@ -45,7 +46,7 @@ static struct error *read_key_beside(struct reading *reading, struct art_trace *
     return error_wrap(read_whole_key(trace, input, &end), "%s", path);
 }
 
-/* Reads a leading key, and gives the offset of the header in trace->data. */
+/* Reads the key if it comes first, and finds the offset of the header in trace->data. */
 static struct error *find_data(struct reading *reading, struct art_trace *trace, uint64_t *offset) {
     *offset = 0;
     if (text_starts(reading->input->head, TEXT(ART_KEY_MAGIC)))

@@ -14,7 +14,7 @@
 /* Threads are shared out among the workers by the low 16 bits of their id. */
 #define ART_LANES 65536
 #define ART_FIRST_PACKET_VERSION 4
-/* As the frequency of a packet file: its one clock is the thread's CPU time, in ns. */
+/* A packet file states this frequency if its only clock is the thread's CPU time, in ns. */
 #define ART_CPU_TICKS 1
 
 enum art_action { ART_ENTER, ART_EXIT, ART_UNROLL, ART_RESERVED };
@@ -52,7 +52,8 @@ struct art_trace {
     uint64_t *load; /* by lane, in any one unit */
 };
 
-/* The method of an exit that names none. Real ids have their two low bits clear. */
+/* Stands for the method in an exit record that does not name one. Real ids have their two low bits
+ * clear. */
 #define ART_TOP_METHOD UINT64_MAX
 
 struct art_record {
@@ -88,8 +89,8 @@ frame_id art_method_frame(const struct art_key *key, uint64_t id, struct profile
 string_id art_thread_name(const struct art_key *key, uint32_t tid, struct profile *profile);
 void art_key_free(struct art_key *key);
 
-/* records.c and packets.c. A survey is the first pass. A decoder gives 0 records at the end; its
- * window holds any failure. */
+/* records.c and packets.c. The survey functions are the first pass. A decoder returns 0 records at
+ * the end or after a failure, which is then in its window. */
 MUST_USE struct error *art_survey_records(struct art_trace *trace, bool wants_load);
 MUST_USE struct error *art_survey_packets(struct art_trace *trace);
 size_t art_decode_records(struct art_decoder *decoder, struct art_record *records, size_t room);

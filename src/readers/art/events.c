@@ -100,7 +100,7 @@ static void tally_faults(const struct replay_record *replayed, const struct art_
     }
 }
 
-/* Replays the records at the start that belong to one thread, and gives their number. */
+/* Replays the leading records that belong to one thread, and returns how many there were. */
 static size_t replay_run(struct pass *pass, struct replay_thread *thread,
                          const struct art_record *records, size_t count, struct faults *faults) {
     if (records->action == ART_RESERVED) {
@@ -157,7 +157,7 @@ static int compare_by_load(const void *left, const void *right, void *loads) {
     return order ? order : COMPARE(a, b);
 }
 
-/* Gives each lane, busiest first, to the worker with the least so far. */
+/* Assigns each lane of threads, busiest first, to the worker that has the least work so far. */
 static struct error *share_threads(struct replay_job *job, size_t *workers) {
     uint64_t *load = job->trace->load, taken[JOBS_LIMIT] = {0};
     AUTO(vec_free) id_list busy = {0};
@@ -194,7 +194,7 @@ static void report(const struct replay_job *job, size_t workers, struct profile 
         "ignored if it was not running");
     tally_warn(profile, all.reserved, "offset",
                "a record is neither an entry nor an exit, and was skipped");
-    /* A sampler writes all that changed since its last look under one time. */
+    /* A sampling tracer writes all changes since its previous sample with the same timestamp. */
     if (all.records >= 100 && all.repeated_times > all.records / 10 * 8)
         profile_fact(profile, "sampled",
                      "probably: times are estimates, and calls counts changes of stack");

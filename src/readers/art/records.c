@@ -18,7 +18,7 @@ static bool is_item(const struct art_trace *trace, const uint8_t *at) {
     return trace->layout == ART_STREAMING && !load_le(at, 2);
 }
 
-/* A window's padding stands in for what a cut file lacks. */
+/* In a file that was cut short, the missing bytes are read from the window's padding. */
 static struct item peek_item(struct window *window) {
     window_need(window, LONGEST_ITEM_HEADER);
     const uint8_t *at = window->at;

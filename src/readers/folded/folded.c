@@ -25,7 +25,8 @@ struct rounding {
     double total, error, error_in_millionths;
 };
 
-/* A line that may be chatter. That is decided when all the stacks are known. */
+/* A line that may be a program's message and not a stack. This is decided once all stacks are
+ * known. */
 struct doubtful_line {
     uint64_t number; /* within the part */
     struct text name;
@@ -171,8 +172,8 @@ static struct part_summary add_summaries(const struct folded_job *job) {
     return all;
 }
 
-/* Such a line is a stack if a surer line has the same frame. Mere words are also one if they stand
- * among the stacks, or if the file has nothing else. */
+/* A doubtful line is a stack if an undoubted line has the same frame. A line of plain words is also
+ * a stack if it stands among the stacks, or if the file has nothing else. */
 static bool is_stack_after_all(const struct profile *profile, const struct doubtful_line *line,
                                uint64_t number, const struct part_summary *all) {
     bool is_inside = !all->first_stack || (number > all->first_stack && number < all->last_stack);
@@ -203,8 +204,9 @@ static struct error *read_lines(struct reading *reading, struct folded_job *job,
     return settle_doubtful_lines(job, reading->profile, all, chatter);
 }
 
-/* A name may end in a number, so one stack with a single number decides against. After many with
- * two, a last line without its newline does not: it was cut between them. */
+/* A differential file has two counts on every line. A name may also end in a number, so a single
+ * stack with only one number shows that the file is not differential. The exception is a last line
+ * without a newline after many lines with two counts: it was cut between its counts. */
 static struct error *check_differential(const struct input *input, bool *differential) {
     enum { MANY_STACKS = 5 };
     struct window window = window_over(input, 0, input->size);

@@ -1,4 +1,4 @@
-/* Tells stacks from other text that ends in a number. */
+/* Distinguishes stacks from other text that ends in a number. */
 #include "folded.h"
 #include "profsh/decimal.h"
 
@@ -117,7 +117,8 @@ static bool has_usual_name(const char *path) {
     return contains(name, TEXT("folded")) || contains(name, TEXT("collapsed"));
 }
 
-/* Only stacks of several frames are evidence: any table of names and numbers has the others. */
+/* Only stacks of several frames count as evidence, since any table of names and numbers looks like
+ * stacks of one frame. */
 enum match folded_detect(const struct input *input) {
     enum { ENOUGH_STACKS = 100, OTHERS_FOR_A_STACK = 4, LONGEST_BANNER = 50 };
     struct text rest = input->head;

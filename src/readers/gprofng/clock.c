@@ -67,8 +67,9 @@ static struct error *count_ticks(const struct gp_experiment *experiment, struct 
     return window_end(&packets.window);
 }
 
-/* The collector warns of its timer only at a normal exit. Without the warning, the main thread
- * counts as slow if the system's count has room for most of the time that this adds. */
+/* The collector warns that it lost its timer only at a normal exit. Without that warning, the main
+ * thread is taken to be on the slow timer if the system's CPU time is large enough to cover most of
+ * the time that this correction adds. */
 static bool has_slow_main_thread(const struct gp_log *log, struct by_thread ticks,
                                  uint64_t system_cpu) {
     if (log->tick >= HOUSEKEEPING_INTERVAL)

@@ -1,4 +1,4 @@
-/* Tells experiments and group files, which list experiments or further groups. */
+/* Detects and reads experiments, and group files, which list experiments or further groups. */
 #include "gprofng.h"
 #include "profsh/path.h"
 #include "profsh/text_input.h"

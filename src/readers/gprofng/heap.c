@@ -116,7 +116,7 @@ static size_t first_below(const range_list *mapped, uint64_t address) {
     return low;
 }
 
-/* An mmap or munmap: either releases what it overlaps. */
+/* Replays an mmap or a munmap. Both release any mapped bytes that they overlap. */
 static struct error *replay_mapping(struct heap_replay *replay, uint32_t index) {
     const struct heap_call *call = &replay->calls.items[index];
     uint64_t start = call->address, end = start + call->size;

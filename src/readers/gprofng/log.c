@@ -14,7 +14,8 @@ static const char *const field_names[GP_FIELD_COUNT] = {
     "IOOFD",  "IOFNAME", "HWCTAG", "HWCINT", "UCPU",   "SCPU",  "TRAP",    "TFLT",
     "DFLT",   "KFLT",    "ULCK",   "TSLP",   "WCPU",   "TSTP"};
 
-/* A packet is told by a field that only its sort has, since type numbers have changed. */
+/* The sort of a packet is recognised by a field that only that sort has, because the type numbers
+ * have changed between versions. */
 static const struct {
     enum gp_field telltale;
     enum gp_data data;

@@ -121,7 +121,8 @@ struct error *gp_read_maps(struct gp_experiment *experiment) {
     return address_space_seal(&experiment->space);
 }
 
-/* No build id is recorded, but another build mostly has its code on other pages of the file. */
+/* The collector records no build id. But the code of a different build usually lies on different
+ * pages of the file than those that were mapped. */
 static bool is_other_build(const struct gp_log *log, const struct gp_image *facts,
                            struct image *image) {
     uint64_t low = UINT64_MAX, high = 0, page = log->page_size;

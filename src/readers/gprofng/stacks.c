@@ -39,8 +39,8 @@ static struct error *define_frame(struct gp_stacks *stacks, struct gp_packet pac
         uint32_t kind = (uint32_t)load_uint(info + 4, 4, packet.big_endian) & ~COMPRESSED;
         if (kind != INFO_NATIVE && kind != INFO_JAVA)
             continue;
-        *(kind == INFO_JAVA ? &stack.java : &stack.native) =
-            load_uint(info + 8, 8, packet.big_endian);
+        uint64_t *chain = kind == INFO_JAVA ? &stack.java : &stack.native;
+        *chain = load_uint(info + 8, 8, packet.big_endian);
         TRY_ALLOC(define_chain(stacks, info, size, packet.big_endian));
     }
     TRY_ALLOC(vec_push(&stacks->known, stack) &&
@@ -69,7 +69,7 @@ struct error *gp_read_stacks(struct gp_experiment *experiment) {
     return NULL;
 }
 
-/* Gives the number of words that it put in `words`. */
+/* Returns the number of words that it put in `words`. */
 static size_t collect_words(const struct gp_experiment *experiment, uint64_t uid, uint64_t *words) {
     const struct gp_stacks *stacks = &experiment->stacks;
     const size_t word_size = experiment->log.word_size;
@@ -87,7 +87,7 @@ static size_t collect_words(const struct gp_experiment *experiment, uint64_t uid
     return count;
 }
 
-/* One stack in the making, innermost frame first. */
+/* The stack that is being built, innermost frame first. */
 struct builder {
     struct gp_experiment *experiment;
     struct gp_stack *stack;
@@ -131,7 +131,7 @@ static void add_native(struct builder *builder, bool only_jni) {
         builder->count = 0;
 }
 
-/* It is the first four bytes of its word, and the rest is garbage. */
+/* The bytecode index is the first four bytes of its word. The other bytes are garbage. */
 static int32_t bytecode_index(const struct gp_log *log, uint64_t word) {
     return (int32_t)(log->big_endian && log->word_size == 8 ? word >> 32 : word);
 }

@@ -24,7 +24,7 @@ static bool ends_tag(struct text rest) {
     return text_starts(rest, TEXT("/>")) || text_starts(rest, TEXT(">"));
 }
 
-/* A quote may be part of a value, so the closing one is told by what follows it. */
+/* A value may contain a quote, so the closing quote is recognised by what follows it. */
 static bool follows_value(struct text rest) {
     skip_spaces(&rest);
     return !rest.size || ends_tag(rest) ||

@@ -9,7 +9,7 @@
 
 static const struct table_kind {
     enum hprof_part_type type;
-    const char *name, *cut_off; /* the latter says what `cutoff` takes a share of */
+    const char *name, *cut_off; /* what `cutoff` is a share of */
     bool is_snapshot;
     struct column_spec columns[ROW_VALUES];
 } table_kinds[] = {
@@ -99,8 +99,9 @@ static bool starts_threads(const struct profile *profile, function_id function) 
     return text_ends(name, TEXT(".main")) || text_ends(name, TEXT(".run"));
 }
 
-/* No trace says that it was cut, and text does not state the depth. So one of the deepest is taken
- * to be cut if its outermost method is not one with which threads or shorter traces begin. */
+/* The file does not say whether a trace was cut at the depth limit, and a text file does not state
+ * that limit. So a trace of the greatest depth is taken to be cut unless its outermost method is
+ * one that threads start in, or that a shorter trace starts in. */
 static struct error *find_cut(const struct stacks *stacks, bool *is_cut) {
     const struct hprof_file *file = stacks->file;
     const struct decoded_trace *trace, *end = stacks->traces + file->traces.count;

@@ -62,7 +62,8 @@ static bool parse_arc(struct text line, struct arc *arc) {
            MAX(arc->calls, arc->ms) <= LARGEST_NUMBER;
 }
 
-/* Without its heading such a file would pass for folded stacks, with wrong numbers. */
+/* Detects such a file even without its heading, since it would otherwise be read as folded stacks,
+ * with wrong numbers. */
 bool is_old_profile(struct text head) {
     size_t arcs = 0, lines = 0;
     for (struct text rest = head; rest.size; lines++) {

@@ -133,7 +133,8 @@ static void account_for_cutoff(struct text_table *text, bool is_cut) {
         table->listed = (double)text->accumulated;
         return;
     }
-    /* Counts that exceed the total have run on from an earlier dump, but the shares have not. */
+    /* Counts that exceed the total were not reset after an earlier dump. The shares are always
+     * right. */
     bool has_run_on = text->type == HPROF_SAMPLES && listed > (double)text->total;
     for (size_t i = 0; has_run_on && i < count; i++)
         rows[i].values[0] = part_of_total(text, (uint64_t)text->shares.items[i]);

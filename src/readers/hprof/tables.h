@@ -19,7 +19,7 @@ struct row {
 struct table_rows {
     VEC(struct row) rows;
     bool is_present;
-    double stated, listed; /* the totals of the headers and of the rows; `cutoff` parts them */
+    double stated, listed; /* totals of the headers and of the rows; `cutoff` makes them differ */
     struct int_map counts; /* the JVMPI agent's running counts, as last seen, plus one */
 };
 

@@ -16,7 +16,8 @@ bool x86_is_signal_return(struct image *image, uint64_t address) {
             text_starts(code, TEXT("\x58\xb8\x77\0\0\0\xcd\x80")));
 }
 
-/* Of an instruction that begins ff, if its register field makes it a call; else 0. */
+/* Returns the size of an instruction that begins with 0xff, if its register field makes it a call.
+ * Otherwise returns 0. */
 static size_t indirect_call_size(const uint8_t *code) {
     unsigned mode = code[1] >> 6, base = code[1] & 7;
     if ((code[1] >> 3 & 7) != 2)
@@ -44,7 +45,7 @@ bool x86_follows_call(struct image *image, uint64_t address) {
            ends_call(code + LONGEST_CALL, UINT64_MAX);
 }
 
-/* Each address votes for every bias that would put it after a call. */
+/* Each return address votes for every load bias that would put it just after a call instruction. */
 static struct error *vote(struct context *context, struct image *program,
                           const struct segment *segment, const address_list *returns,
                           struct int_map *votes) {
@@ -72,7 +73,8 @@ static bool is_convincing(struct image *program, const address_list *returns,
         const struct segment *segment = image_segment(program, *address - 1 - tally.key);
         inside += segment != NULL;
     }
-    return tally.value * 5 >= inside * 4;
+    enum { LEAST_PERCENT = 80 };
+    return tally.value * 100 >= inside * LEAST_PERCENT;
 }
 
 static int compare_addresses(const void *a, const void *b) {

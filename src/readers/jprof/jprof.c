@@ -63,8 +63,9 @@ struct witnesses {
     unsigned asked, agreed;
 };
 
-/* The map has no build ids, but in another build most return addresses follow no call. Frames come
- * in order of first appearance, so the same ones are asked with any number of workers. */
+/* The map has no build ids. But if a file is of a different build, most return addresses do not
+ * follow a call in it. Frames are in order of first appearance, so the same ones are checked with
+ * any number of workers. */
 static struct error *reject_other_builds(const struct profile *profile,
                                          const struct jprof_process *process) {
     AUTO(vec_free) VEC(struct witnesses) images = {0};

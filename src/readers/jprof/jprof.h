@@ -54,7 +54,7 @@ struct jprof_survey {
 };
 
 struct jprof_survey jprof_survey(const struct jprof_layout *layout, struct text bytes, size_t most);
-/* The survey under the layout that fits best. */
+/* Surveys the bytes under every layout, and returns the survey that fits best. */
 struct jprof_survey jprof_best_survey(struct text head);
 
 /* ---- map.c ---- */
@@ -76,8 +76,8 @@ void jprof_process_free(struct jprof_process *process);
 
 /* ---- log.c ---- */
 
-/* Until they are placed, frames have this in place of a line if their address is a return address
- * less one. */
+/* Until frames are placed in modules, this value in `line` marks a frame whose address is a return
+ * address minus one. */
 #define JPROF_RETURN 1
 
 MUST_USE struct error *jprof_read_log(struct reading *reading, struct jprof_survey survey,

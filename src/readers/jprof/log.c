@@ -13,9 +13,9 @@
 #define SMALLEST_PART ((uint64_t)64 << 10)
 #define RECORDS_FOR_A_GUESS 12
 #define GUESS_SPAN ((size_t)64 << 10)
-/* Where backtrace() stops, and outer frames are lost. */
+/* The depth at which backtrace() stops. Frames further out are lost. */
 #define CUT_DEPTH 497
-/* Set beside a frame's id in `known_frames`. */
+/* A flag that is stored together with a frame's id in `known_frames`. */
 #define IS_SIGNAL_RETURN ((uint64_t)1 << 32)
 
 static const struct column_spec columns[] = {
@@ -70,7 +70,8 @@ static uint64_t learn_frame(struct parser *parser, uint64_t address, bool is_ret
     return known;
 }
 
-/* Gives the number of frames, which is less than `count` if some were those of a signal. */
+/* Returns the number of frames. This is less than `count` if some addresses belonged to the
+ * delivery of a signal. */
 static inline size_t find_frames(struct parser *parser, const uint8_t *addresses, size_t count,
                                  frame_id *frames) {
     size_t word_size = parser->log->layout->word_size, depth = 0;
@@ -91,7 +92,7 @@ static inline size_t find_frames(struct parser *parser, const uint8_t *addresses
     return depth;
 }
 
-/* `missing` is what the cache has said of these addresses. */
+/* `missing` is what stack_cache_find returned for these addresses. */
 static stack_id build_stack(struct parser *parser, const uint8_t *addresses, size_t count,
                             size_t missing) {
     frame_id frames[JPROF_DEEPEST];

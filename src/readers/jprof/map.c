@@ -14,7 +14,8 @@ struct library {
 };
 typedef VEC(struct library) library_list;
 
-/* The log's own map if it is that of a child process, else the one beside it, else one here. */
+/* Looks first for the map named after the log, which a child process writes, then for jprof-map
+ * beside the log, and then for jprof-map in the working directory. */
 static struct error *find_map(const char *log_path, char **found) {
     const char *suffix = strrchr(text_base_name(text_of(log_path)).data, '-');
     uint64_t pid;

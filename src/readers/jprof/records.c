@@ -1,4 +1,5 @@
-/* Tells the six layouts apart. Nothing in a log names its own, so each is tried on the start. */
+/* Works out which of the six record layouts a log has. A log does not say, so each layout is tried
+ * on its first bytes. */
 #include "jprof.h"
 
 #define FIRST_PAGE_END 4096

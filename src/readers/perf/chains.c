@@ -21,7 +21,7 @@ static enum cpu_mode sampled_mode(const struct sample *sample) {
     return sample->mode == MODE_UNKNOWN ? MODE_USER : MIN(sample->mode, MODE_HYPERVISOR);
 }
 
-/* Stops at a marker of deferred frames, and gives what follows it. */
+/* Stops at a marker of deferred frames, and returns the entry that follows the marker. */
 static struct cursor read_entries(call_chain *calls, struct cursor chain, enum cpu_mode mode) {
     struct call_site *call = calls->items + calls->count;
     bool is_return = false;
@@ -113,8 +113,9 @@ static struct error *unwind_stack(struct stack_builder *builder, const struct sa
     return NULL;
 }
 
-/* On AArch64 a function that has made no call yet may have no frame record, and then the chain
- * skips its caller. perf records the link register for that; the unwind tables say if it holds. */
+/* On AArch64, a function that has not yet made a call may have no frame record, and the chain then
+ * skips its caller. perf records the link register for this case. The unwind tables say whether
+ * that register still holds the caller. */
 static struct error *add_leaf_caller(struct stack_builder *builder, const struct sample *sample) {
     call_chain *calls = &builder->chain;
     struct thread_state state;

@@ -61,7 +61,7 @@ static size_t size_of_fields(const struct event *event, uint64_t fields) {
     return 8 * (size_t)__builtin_popcountll(event->sample_type & fields);
 }
 
-/* perf sees to it that the id has the same place in the samples of every event. */
+/* perf guarantees that the id is at the same position in the samples of every event. */
 const struct event *perf_sample_event(const struct recording *recording, struct cursor body) {
     const struct event *first = recording->events.items;
     if (recording->events.count == 1)

@@ -23,7 +23,8 @@ static bool lies_within(const struct input *input, struct span span) {
     return span.offset <= input->size && span.size <= input->size - span.offset;
 }
 
-/* `bytes` is valid until the window is freed. It has overrun if the file lacks the span. */
+/* `bytes` is valid until the window is freed. Its `overrun` is set if the span lies outside the
+ * file. */
 static struct error *view(const struct recording *recording, const struct input *input,
                           struct span span, struct window *window, struct cursor *bytes) {
     bool is_sound = lies_within(input, span) && span.size <= SECTION_LIMIT;

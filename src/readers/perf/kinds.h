@@ -22,7 +22,7 @@ static inline struct kind *perf_kind(struct profile *profile, const char *event,
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }
 
-/* These two say nothing of a count of 0. */
+/* These two functions add no message if the count is 0. */
 void perf_report_lost(struct profile *profile, uint64_t lost);
 void perf_report_cut(struct profile *profile, uint64_t cut, uint64_t samples, const char *reason);
 

@@ -59,7 +59,7 @@ struct record {
     struct cursor body;
 };
 
-/* False, with the window where it was, unless a whole record is next. */
+/* Takes the next record. If no whole record is next, returns false and does not move the window. */
 static inline bool perf_next_record(struct window *window, bool big_endian, struct record *record) {
     if (!window_need(window, RECORD_HEADER_SIZE))
         return false;
@@ -148,7 +148,7 @@ struct recording {
     uint64_t most_branches; /* that the processor records; 0 if the file does not say */
     struct cursor tracing_data;
     VEC(struct event) events;
-    struct int_map event_by_id; /* gives the index plus one */
+    struct int_map event_by_id; /* holds 1 + the index */
     VEC(struct recorded_build) builds;
     struct id_index build_index;
 
@@ -157,7 +157,7 @@ struct recording {
     uint64_t size; /* of all chunks */
     VEC(struct change) changes;
     VEC(struct cursor) deferred_chains; /* in the arena */
-    struct int_map deferred_by_key;     /* gives the index plus one */
+    struct int_map deferred_by_key;     /* holds 1 + the index */
     uint64_t lost_records, lost_samples;
     bool has_hardware_trace;
     bool is_timed; /* if not, positions stand in for times */
@@ -173,7 +173,8 @@ MUST_USE struct error *perf_read_feature(struct recording *recording, uint64_t n
 MUST_USE struct error *perf_add_build(struct recording *recording, struct record record);
 /* Empty if the recording has none for the path. */
 struct text perf_find_build_id(const struct recording *recording, struct text path);
-/* These two give NUL-terminated text in the arena, with NULL data if memory runs out. */
+/* These two functions return NUL-terminated text in the arena. Its data is NULL if memory runs
+ * out. */
 struct text perf_keep(struct recording *recording, struct text text);
 struct text perf_keep_as_hex(struct recording *recording, struct text bytes);
 
@@ -225,7 +226,7 @@ struct sample {
 
 /* decode.c. False if the record is shorter than its fields. */
 bool perf_decode_sample(const struct event *event, struct record record, struct sample *sample);
-/* Takes the next from a sample's `counters`. */
+/* Takes the next counter from a sample's `counters`. */
 void perf_next_counter(const struct event *event, struct cursor *counters, uint64_t *value,
                        uint64_t *id);
 

@@ -25,8 +25,10 @@ static uint16_t sampled_machine(const struct recording *recording, const struct 
 static int dwarf_register(uint16_t machine, unsigned index) {
     static const int x86_64[] = {0, 3, 2, 1, 4, 5, 6, 7, IS_PC};
     static const int x86_32[] = {0, 3, 1, 2, 6, 7, 5, 4, IS_PC};
+    if (machine == EM_AARCH64 && index == 32)
+        return IS_PC;
     if (machine == EM_AARCH64)
-        return index < 32 ? (int)index : index == 32 ? IS_PC : UNUSED;
+        return index < 32 ? (int)index : UNUSED;
     if (index < COUNT_OF(x86_64))
         return machine == EM_386 ? x86_32[index] : x86_64[index];
     return machine == EM_X86_64 && index >= 16 && index < 24 ? (int)index - 8 : UNUSED;

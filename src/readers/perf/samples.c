@@ -53,7 +53,11 @@ static struct kind *make_kind(struct profile *profile, const struct event *event
         {SAMPLE_TID, COLUMN_PID},         {SAMPLE_TID, COLUMN_PROCESS}, {SAMPLE_CPU, COLUMN_CORE},
         {SAMPLE_ADDRESS, COLUMN_ADDRESS},
     };
-    const char *time_metric = event->is_off_cpu ? "off_cpu" : perf_is_clock(event) ? "cpu" : NULL;
+    const char *time_metric = NULL;
+    if (event->is_off_cpu)
+        time_metric = "off_cpu";
+    else if (perf_is_clock(event))
+        time_metric = "cpu";
     struct kind *kind = perf_kind(profile, event->name.data, time_metric);
     if (!kind)
         return NULL;
@@ -113,7 +117,8 @@ static struct error *add_event(struct parser *parser, const struct event *event,
     return NULL;
 }
 
-/* Each counter that a sample has read weighs as much as it has grown since its last reading. */
+/* A sample may carry readings of several counters. The weight of each is its increase since its
+ * previous reading. */
 static struct error *add_counters(struct parser *parser, struct sample *sample, stack_id stack,
                                   enum cut cut) {
     while (cursor_left(&sample->counters)) {

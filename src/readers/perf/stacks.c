@@ -2,7 +2,8 @@
  * processes that run one program share their stacks, wherever they loaded it. */
 #include "stacks.h"
 
-/* Its multiples lie far apart, so offsets in two images never make the same word. */
+/* The multiples of this constant lie far apart, so offsets in two images never make the same
+ * word. */
 #define IMAGE_SPACING UINT64_C(0x9e3779b97f4a7c15)
 
 static void enter_process(struct stack_builder *builder, const struct sample *sample) {
@@ -45,7 +46,8 @@ static struct error *learn_frame(struct profile *profile, struct place *place, u
     return NULL;
 }
 
-/* Turns the addresses of the calls into file offsets, and sums each up in one word. */
+/* Turns the address of each call into a file offset, and encodes that and its image as one word for
+ * the stack cache. */
 static void place_calls(struct stack_builder *builder) {
     uint64_t *word = builder->words.items;
     VEC_EACH (call, &builder->chain) {

@@ -6,7 +6,7 @@
 #include "history.h"
 #include "profsh/stack_cache.h"
 
-/* A return address is stored less one, so that it lies in the call. */
+/* A return address is stored minus one, so that it lies within the call instruction. */
 struct call_site {
     uint64_t address;
     enum cpu_mode mode;

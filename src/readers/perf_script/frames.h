@@ -14,7 +14,8 @@ struct frame_list {
     struct buffer name;
 };
 
-/* These two give false for a line of another sort. Failures are left with the profile. */
+/* These two functions return false for a line of another sort. They record failures in the
+ * profile. */
 bool frame_list_add(struct frame_list *list, struct text line);
 bool frame_list_add_source(struct frame_list *list, struct text line);
 /* Empties the list. `calls` is the number of frames that were not inlined. */

@@ -4,7 +4,7 @@
 #include "../perf/kinds.h"
 #include "profsh/decimal.h"
 
-/* perf pads these numbers on the left; ids get less than either. */
+/* perf pads periods and addresses on the left to these widths. It pads ids less. */
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 16
 #define SHORTEST_ADDRESS 3
@@ -147,7 +147,8 @@ struct text without_late_fields(struct text line) {
     return is_address(line, word) ? rest : line; /* the physical one */
 }
 
-/* From the last address of full width on, since -F +addr puts another one first; or nothing. */
+/* Returns the text from the last address of full width onwards, or empty text. It takes the last
+ * because -F +addr puts another address before the frame's. */
 static struct text from_last_address(struct text text) {
     struct text found = {end_of(text), 0};
     for (struct text rest = text, word; (word = text_word(&rest)).size;)
@@ -211,7 +212,7 @@ static struct text skip_time_in_name(struct text line, struct text time) {
     return time;
 }
 
-/* Gives the word that is the time, or an empty one. */
+/* Returns the word that is the time, or empty text. */
 static struct text parse_timed(struct text line, struct heading *heading) {
     for (struct text rest = line, word; (word = text_word(&rest)).size;)
         if (parse_time(word, &heading->time)) {
@@ -225,7 +226,8 @@ static struct text parse_timed(struct text line, struct heading *heading) {
     return TEXT("");
 }
 
-/* A message may have a time in it too, so it takes two more of a heading's marks. */
+/* A program's message may contain a time too. So a heading must also have a frame, or two of these:
+ * a number before the event, an event, and a time as precise as perf's. */
 static bool is_timed_heading(const struct heading *heading, struct text time) {
     bool has_number =
         heading->tid != VALUE_NIL || heading->core != VALUE_NIL || heading->period != VALUE_NIL;

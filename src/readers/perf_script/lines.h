@@ -26,10 +26,11 @@ struct frame_line {
     bool is_inlined;
 };
 
-/* False if nothing marks the line as a heading; it is filled in as one all the same. */
+/* Returns false if nothing marks the line as a heading. `heading` is filled in either way. */
 bool parse_heading(struct text line, struct heading *heading);
 bool parse_frame_line(struct text line, struct frame_line *frame);
-/* Whether `text`, the end of `line`, is a frame down to perf's way of spelling and spacing one. */
+/* Whether `text`, which is the end of `line`, is a frame that is spelled and spaced exactly as perf
+ * prints one. */
 bool is_unmistakable_frame(struct text line, struct text text);
 /* Drops what -F can add after the frame: registers, branches, the instruction, page sizes. */
 struct text without_late_fields(struct text line);

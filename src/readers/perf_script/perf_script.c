@@ -62,7 +62,9 @@ static bool has_header(const struct input *input) {
 }
 
 static enum match detect(const struct input *input) {
-    enum { ENOUGH_HEADINGS = 50 };
+    /* A program's own output may be mixed in, so some other lines are allowed for each good one.
+     * Frames without headings are weaker evidence, and are allowed fewer. */
+    enum { ENOUGH_HEADINGS = 50, OTHERS_FOR_A_LINE = 4, OTHERS_FOR_A_LONE_FRAME = 2 };
     struct line_counts counts = {0};
     struct text rest = input->head;
     if (rest.size && memchr(rest.data, '\0', rest.size))
@@ -73,9 +75,10 @@ static enum match detect(const struct input *input) {
             return MATCH_SHAPE;
     }
     if (counts.headings)
-        return 4 * (counts.headings + counts.frames) >= counts.others ? MATCH_SHAPE : MATCH_NONE;
+        return OTHERS_FOR_A_LINE * (counts.headings + counts.frames) >= counts.others ? MATCH_SHAPE
+                                                                                      : MATCH_NONE;
     if (counts.frames) /* -F may have left no heading, or one that is only a name */
-        return 2 * counts.frames >= counts.others ? MATCH_WEAK : MATCH_NONE;
+        return OTHERS_FOR_A_LONE_FRAME * counts.frames >= counts.others ? MATCH_WEAK : MATCH_NONE;
     /* `perf report --header` starts in the same way. */
     return !counts.others && has_header(input) ? MATCH_SHAPE : MATCH_NONE;
 }

@@ -24,7 +24,7 @@ struct parser {
     struct script_summary summary;
     struct frame_list frames;
     VEC(struct event_writer) writers;
-    struct int_map writer_by_event; /* gives the index plus one */
+    struct int_map writer_by_event; /* holds 1 + the index */
 
     enum state state;
     bool follows_blank;

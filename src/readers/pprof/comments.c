@@ -1,4 +1,4 @@
-/* Comments become facts, but for those in which our own exports describe their kind. */
+/* Comments become facts, except those in which profsh's own exports describe their kind. */
 #include "pprof.h"
 
 static bool take_prefix(struct text *text, struct text prefix) {

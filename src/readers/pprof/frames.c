@@ -30,9 +30,9 @@ struct tables {
     struct symbolizer *symbolizer; /* made on demand */
     VEC(struct named_mapping) mappings;
     VEC(struct named_function) functions;
-    struct by_id mapping_by_id, function_by_id; /* give the index plus one */
-    VEC(struct line) lines;                     /* of the location at hand */
-    struct buffer name;                         /* of the function at hand */
+    struct by_id mapping_by_id, function_by_id; /* hold 1 + the index */
+    VEC(struct line) lines;                     /* of the current location */
+    struct buffer name;                         /* of the current function */
 };
 
 static bool by_id_init(struct by_id *map, size_t count) {
@@ -40,7 +40,7 @@ static bool by_id_init(struct by_id *map, size_t count) {
     return (map->low = mem_zeroed(map->low_count, sizeof *map->low));
 }
 
-/* Id 0 is no one's, so it may repeat. */
+/* Id 0 means "none", so it may occur more than once. */
 static struct error *by_id_put(struct pprof *pprof, struct by_id *map, uint64_t id,
                                uint64_t value) {
     if (id && by_id_get(map, id))
@@ -169,7 +169,7 @@ static struct error *add_bare_address(struct tables *tables, const struct named_
     return NULL;
 }
 
-/* Leaves its lines in the tables. */
+/* Stores the location's lines in `tables->lines`. */
 static struct error *parse_location(struct tables *tables, struct cursor bytes, uint64_t *fields) {
     tables->lines.count = 0;
     for (struct proto_field field; proto_next(&bytes, &field);) {

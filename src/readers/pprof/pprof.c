@@ -107,7 +107,7 @@ static struct error *keep_field(struct pprof *pprof, struct proto_field field) {
     return NULL;
 }
 
-/* Takes in the sample at hand, which ends at `end`. */
+/* Adds the current sample, which ends at `end`, to the last part, or begins a new part with it. */
 static void extend_parts(struct pprof *pprof, uint64_t part_size, uint64_t end) {
     if (!pprof->part_count || pprof->offset - pprof->bounds[pprof->part_count - 1] >= part_size)
         pprof->bounds[pprof->part_count++] = pprof->offset;

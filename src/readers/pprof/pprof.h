@@ -40,10 +40,10 @@ struct pprof {
     uint64_t numbers[PPROF_FIELDS];
     VEC(uint64_t) comments;
     VEC(struct pprof_label) labels;
-    struct int_map label_by_key; /* gives the index plus one */
+    struct int_map label_by_key; /* holds 1 + the index */
     size_t part_count;
     uint64_t bounds[JOBS_LIMIT + 1]; /* of the parts of the samples, one for each worker */
-    uint64_t offset;                 /* of the message at hand, for errors */
+    uint64_t offset;                 /* of the current message, for errors */
 
     const char *kind_name; /* if a comment gives it */
     struct kind *kind;
@@ -77,7 +77,7 @@ MUST_USE struct error *pprof_make_columns(struct pprof *pprof);
 MUST_USE struct error *pprof_make_frames(struct pprof *pprof);
 MUST_USE struct error *pprof_read_samples(struct pprof *pprof);
 
-/* Before the columns are made, and after. */
+/* Call the first of these before pprof_make_columns, and the second after it. */
 MUST_USE struct error *pprof_find_kind_name(struct pprof *pprof);
 MUST_USE struct error *pprof_read_comments(struct pprof *pprof);
 

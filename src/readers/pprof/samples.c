@@ -20,11 +20,12 @@ struct parser {
     uint32_t section_count;
     struct event_writer writer;
     int section_column;
-    id_list frames; /* of the sample at hand, innermost first */
+    id_list frames; /* of the current sample, innermost first */
     struct stack_cache *stacks, own_stacks;
     size_t value_count;
     int64_t *row;
-    /* The sample before waits while this one is read, and its stack is fetched meanwhile. */
+    /* The previous sample waits while the current one is read, so that its stack can be
+     * prefetched. */
     bool is_waiting;
     id_list waiting_frames;
     size_t waiting_dropped;
@@ -126,7 +127,8 @@ static struct error *add_field(struct parser *parser, struct proto_field *field)
     return packed.overrun ? pprof_error(parser->pprof, "a sample is malformed") : NULL;
 }
 
-/* How many inner frames go: from the outermost dropped one that has a kept one outside it. */
+/* Counts the inner frames to drop. As in pprof, these reach from the innermost frame to the
+ * outermost frame that matches drop_frames and has a kept frame outside it. */
 static size_t count_dropped(const struct parser *parser) {
     bool any_kept = false;
     for (size_t i = parser->frames.count; parser->pprof->dropped && i--;) {
