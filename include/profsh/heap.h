@@ -42,7 +42,8 @@ struct heap_field {
     uint8_t type;
 };
 
-/* The room that some fields take, whatever the size of a reference turns out to be. */
+/* The size of a set of fields. References are counted separately, since their size is known only
+ * after the first pass. */
 struct field_sizes {
     uint32_t references, other_bytes;
 };
@@ -135,7 +136,7 @@ MUST_USE struct error *heap_need_positions(struct heap *heap);
 MUST_USE struct error *heap_need_holders(struct heap *heap);
 MUST_USE struct error *heap_need_referrers(struct heap *heap);
 
-/* ---- With the graph ---- */
+/* ---- Functions that need the graph ---- */
 
 object_id heap_find(const struct heap *heap, uint64_t id);
 uint64_t heap_id(const struct heap *heap, object_id object);
@@ -143,7 +144,7 @@ uint64_t heap_size(const struct heap *heap, object_id object);
 /* The class that a class object stands for; 0 for any other object. */
 uint32_t heap_described_class(const struct heap *heap, object_id object);
 
-/* ---- With the tree ---- */
+/* ---- Functions that need the dominator tree ---- */
 
 static inline uint64_t heap_retained(const struct heap_tree *tree, uint32_t place) {
     return tree->bytes_before[tree->ends[place]] - tree->bytes_before[place];
@@ -157,7 +158,7 @@ struct class_sums {
 
 /* Adds up what a place retains, itself included, into one zeroed item for each class. */
 void heap_sum_classes(const struct heap *heap, uint32_t top, struct class_sums *sums);
-/* The places directly beneath one that retain most, largest first. */
+/* Lists the `limit` children of place `top` that retain most, largest first. */
 MUST_USE struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_t limit,
                                              id_list *places);
 
@@ -180,7 +181,8 @@ struct value_query {
     object_id target;      /* if not 0, only references to this */
 };
 
-/* Replaces the contents of `values`. `length` gets that of an array, else -1. */
+/* Replaces the contents of `values`. Sets `length` to the length of an array, or to -1 for any
+ * other object. */
 MUST_USE struct error *heap_read_values(struct heap *heap, object_id object,
                                         struct value_query query, heap_value_list *values,
                                         int64_t *length);
@@ -208,7 +210,8 @@ MUST_USE struct error *heap_add_dominators(struct heap *heap, struct profile *pr
  * of the classes whose byte in `classes` is set. Frames are references. */
 MUST_USE struct error *heap_add_paths(struct heap *heap, const char *classes, object_id object,
                                       struct profile *profile, uint32_t source);
-/* The kind "threads". `names` has one for each root, used where the file itself has none. */
+/* The kind "threads". `names` has a thread name for each root, used where the file itself has
+ * none. */
 MUST_USE struct error *heap_add_threads(struct heap *heap, const char *const *names,
                                         struct profile *profile, uint32_t source);
 

@@ -1,10 +1,12 @@
-/* Views of a profile, and the results that they give.
+/* Views of a profile, and the results that are computed from them.
  *
- * A view never changes; each verb gives a new one that keeps its parent alive and borrows from it.
- *  1. Verbs that choose events (thread, from, where ...) are only noted. They run when a result is
- *     asked for, on the kind that is current by then, so `metric` may come anywhere in a chain.
- *  2. Verbs on stacks run at once, and cost by stacks, not events. They leave a new forest and a
- *     map from each recorded stack to its place there.
+ * A view is immutable. A verb is an operation on a view, such as `thread` or `hide`: it returns a
+ * new view that keeps its parent alive and borrows from it. A forest is a table of stacks in which
+ * each stack is a frame plus the id of its parent stack.
+ *  1. Verbs that choose events (thread, from, where ...) are only recorded. They run when a result
+ *     is asked for, on the kind that is current then, so `metric` may come anywhere in a chain.
+ *  2. Verbs on stacks run at once, in time proportional to the stacks, not the events. They
+ *     produce a new forest, and a map from each recorded stack to its id in that forest.
  *  3. Events are summed into one weight for each recorded stack, once for each choice of events.
  *     Every table and tree is made from those weights.
  *  4. root, base, merge and single_calls change the events themselves, and so make a new profile.
@@ -40,11 +42,12 @@ struct measure {
     const char *quantity;            /* what the main metric sums, for a heading: "cpu-clock" */
 };
 
-/* Fails unless every input counts, or was left out by choosing a kind. */
+/* Finds what the view sums. Fails if an input cannot supply it, unless the user left that input out
+ * by choosing a kind. */
 MUST_USE struct error *view_measure(const struct view *view, struct measure *measure);
 /* The kind and metrics that the view's choices lead to, whether or not all inputs have them. */
 MUST_USE struct error *view_leading_measure(const struct view *view, struct measure *measure);
-/* Whether the measure leaves out a kind with events that the user has not chosen against. */
+/* Whether the measure leaves out a kind with events that the user did not exclude. */
 bool view_passes_over(const struct view *view, const struct measure *measure,
                       const struct kind *kind);
 /* How many inputs have events, but none of the measure's kind. */
@@ -82,7 +85,7 @@ bool match_function(const struct view *view, struct text name, struct text signa
 
 struct regex;
 bool is_regex(struct text pattern);
-/* `pattern` has its slashes. */
+/* `pattern` includes the enclosing slashes. */
 MUST_USE struct error *regex_compile(struct text pattern, struct regex **regex);
 MUST_USE struct error *regex_test(struct regex *regex, struct text subject, bool *matches);
 /* Appends `subject` with every match replaced; $1 stands for a group. */
@@ -111,7 +114,7 @@ struct span {
 };
 MUST_USE struct error *view_during(struct view *view, const struct span *spans, size_t count,
                                    struct view **result);
-/* Matchers within the expression that match nothing are added to `unmatched`, one a line. */
+/* Matchers within the expression that match nothing are added to `unmatched`, one per line. */
 MUST_USE struct error *view_where(struct view *view, struct text expression,
                                   struct buffer *unmatched, struct view **result);
 
@@ -126,11 +129,11 @@ MUST_USE struct error *view_depth(struct view *view, uint32_t depth, struct view
 MUST_USE struct error *view_invert(struct view *view, struct view **result);
 MUST_USE struct error *view_fold_recursion(struct view *view, struct view **result);
 MUST_USE struct error *view_inlines(struct view *view, bool expand, struct view **result);
-/* Gives frame f the function called names[f], where that is not 0. It keeps its place in the code.
- */
+/* Renames the function of frame f to names[f], unless that is 0. The frame keeps its location in
+ * the code. */
 MUST_USE struct error *view_rename(struct view *view, const string_id *names, bool keeps_module,
                                    struct view **result);
-/* Adds a text field: the innermost answers[frame] that is not 0. */
+/* Adds a text field. Its value is answers[frame] for the innermost frame where that is not 0. */
 MUST_USE struct error *view_label(struct view *view, const char *name, const string_id *answers,
                                   struct view **result);
 
@@ -191,8 +194,7 @@ void table_free(struct table *table);
 struct sort_key {
     size_t column;
     bool descending;
-    bool by_size; /* ignores the sign of an integer, so that a difference shows its largest changes
-                   */
+    bool by_size; /* ignores the sign, so that a difference shows its largest changes first */
 };
 /* Sorts stored row numbers, stably. Nil comes last in either direction. */
 MUST_USE struct error *table_sort(const struct table *table, const struct sort_key *keys,
@@ -237,8 +239,9 @@ MUST_USE struct error *query_rows(struct view *view, const struct named_expressi
                                   size_t count, struct buffer *unmatched, struct table *table);
 
 /* ---- Trees ----
- * A node stands for all stacks that spell the same functions. Children are found only when asked
- * for, so a report pays for what it shows. Node 0 is the root; its self is the empty stack's. */
+ * A node stands for all stacks that have the same list of functions. Children are found only when
+ * asked for, so a report pays for what it shows. Node 0 is the root; its self is the empty
+ * stack's. */
 
 struct tree_node {
     frame_id frame; /* has an address or a line only if all of the node's stacks agree on it */
@@ -284,7 +287,7 @@ enum event_order {
 
 MUST_USE struct error *event_cursor_open(struct view *view, enum event_order order,
                                          struct event_cursor **cursor);
-/* The error lists the fields that there are. */
+/* Looks up a field by name. If there is none, the error lists the available fields. */
 MUST_USE struct error *event_cursor_field(const struct event_cursor *cursor, const char *name,
                                           struct field *field);
 bool event_cursor_next(struct event_cursor *cursor);

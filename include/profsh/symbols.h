@@ -4,7 +4,7 @@
  * code. A reader
  *  1. registers images with a symbolizer, and says where they were loaded in an address space;
  *  2. turns each distinct run-time address into a link-time one, and that into a frame without a
- *     function (image_frame). A return address is passed less one, so that it lies in the call;
+ *     function (image_frame). Subtract 1 from a return address, so that it lies in the call;
  *  3. calls symbolizer_name_frames once, on the whole profile.
  * No file is opened before an address in it is asked about, and only names that were hit are
  * demangled. A file that is missing or damaged is never an error: its frames are unknown ones.
@@ -34,7 +34,7 @@ MUST_USE struct error *symbolizer_create(struct context *context, struct symbol_
                                          struct symbolizer **symbolizer);
 void symbolizer_free(struct symbolizer **holder);
 
-/* The module of all generated code. Without a process id in it, it pairs up between runs. */
+/* The module of all generated code. Its name has no process id, so that it matches between runs. */
 #define JIT_MODULE "[jit]"
 
 enum image_kind {
@@ -61,13 +61,15 @@ struct image_spec {
 MUST_USE struct error *symbolizer_image(struct symbolizer *symbolizer, struct image_spec spec,
                                         struct image **image);
 size_t symbolizer_image_count(const struct symbolizer *symbolizer);
-/* Gives an IMAGE_SUPPLIED a function, mangled or not. Where two overlap the later one wins. */
+/* Adds a function, mangled or not, to an IMAGE_SUPPLIED image. Where two overlap the later one
+ * wins. */
 MUST_USE struct error *image_add_symbol(struct image *image, uint64_t address, uint64_t size,
                                         struct text name);
-/* Says where one of the kernel's symbols lay during the recording, which undoes KASLR. */
+/* Records the address of one kernel symbol during the recording, which undoes KASLR. */
 MUST_USE struct error *symbolizer_anchor_kernel(struct symbolizer *symbolizer, struct text symbol,
                                                 uint64_t address);
-/* Gives what `uname` said during the recording, which stands in for a missing build id. */
+/* Records what `uname` reported during the recording. It identifies the kernel when there is no
+ * build id. */
 void symbolizer_describe_kernel(struct symbolizer *symbolizer, struct text host,
                                 struct text release);
 
@@ -90,7 +92,7 @@ struct image_layout {
 };
 
 const struct image_layout *image_layout(struct image *image);
-/* From 0, in order of registration. */
+/* Images are numbered from 0, in order of registration. */
 uint32_t image_index(const struct image *image);
 /* The link-time address of a file offset; the offset itself if the image has no file. */
 uint64_t image_address(struct image *image, uint64_t offset);
@@ -100,12 +102,12 @@ bool image_in_plt(struct image *image, uint64_t address);
 /* Copies bytes of the file from a link-time address. False unless all of them are there. */
 bool image_read(struct image *image, uint64_t address, void *out, size_t size);
 /* The frame, still without a function, for a link-time address. `image` may be NULL, for an address
- * that nothing was mapped at. This hashes the image's path, so remember the result. */
+ * that nothing was mapped at. This hashes the image's path, so cache the result. */
 frame_id image_frame(struct image *image, struct profile *profile, uint64_t address);
 module_id image_module(struct image *image, struct profile *profile);
 
-/* Gives every frame that lacks one its function, in place; records in each module that was hit
- * where its symbols were sought, and adds notes about those that were not found. */
+/* Sets the function of every frame that lacks one, in place. For each module that has frames, it
+ * records where its symbols were searched for, and adds a note if they were not found. */
 MUST_USE struct error *symbolizer_name_frames(struct symbolizer *symbolizer,
                                               struct profile *profile);
 
@@ -150,9 +152,11 @@ struct address_space {
     struct mapping_index *index;
 };
 
-/* In any order; of two with one time the later wins. */
+/* Adds a mapping. Mappings may be added in any order of time. If two have the same time, the one
+ * added later wins. */
 MUST_USE struct error *address_space_map(struct address_space *space, struct mapping mapping);
-/* Ends mapping, and sorts `mappings` by time. From here on any thread may look up. */
+/* Call after the last mapping is added. Sorts `mappings` by time; afterwards any thread may look up
+ * addresses. */
 MUST_USE struct error *address_space_seal(struct address_space *space);
 void address_space_free(struct address_space *space);
 
@@ -167,7 +171,7 @@ struct placement address_space_find(const struct address_space *space, uint64_t 
 /* The first mapping of the address after `time`, or NULL: for producers that log them late. */
 const struct mapping *address_space_find_later(const struct address_space *space, uint64_t address,
                                                int64_t time);
-/* A number that changes whenever the space does, so lookups can be remembered under it. */
+/* A number that changes whenever the space does, so it can be a key for caching lookups. */
 size_t address_space_epoch(const struct address_space *space, int64_t time);
 
 static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t address) {
@@ -178,7 +182,7 @@ static inline uint64_t mapping_offset(const struct mapping *mapping, uint64_t ad
 
 #define REGISTER_LIMIT 32
 
-/* A thread as it stands in one of its frames. */
+/* A thread's registers and stack memory at one of its frames. */
 struct thread_state {
     uint16_t machine; /* EM_X86_64, EM_386 or EM_AARCH64 */
     uint64_t pc;

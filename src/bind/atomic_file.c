@@ -1,4 +1,4 @@
-/* Writes a file whole or not at all. */
+/* Writes a file atomically: it appears complete, or not at all. */
 #include "profsh/path.h"
 #include "profsh/text.h"
 #include "system.h"
@@ -39,7 +39,8 @@ static int open_draft(struct draft *draft, struct text folder) {
     return draft->is_named ? mkostemp(draft->temporary, O_CLOEXEC) : descriptor;
 }
 
-/* 0 or the reason. A link cannot replace a file, so it goes by way of the temporary name. */
+/* Links an unnamed draft to its temporary name, since a link cannot replace an existing file.
+ * Returns 0 or an errno value. */
 static int name_draft(struct draft *draft) {
     char own[sizeof OWN_FILES + 16];
     snprintf(own, sizeof own, OWN_FILES "/%d", fileno(draft->stream.f));
@@ -52,7 +53,8 @@ static int name_draft(struct draft *draft) {
     return draft->is_named ? 0 : errno;
 }
 
-/* Closes the draft, and puts it in its place unless there is a failure. Gives the failure. */
+/* Closes the draft, and puts it in its place unless there is a failure. Returns the failure, or
+ * 0. */
 static int publish_draft(struct draft *draft, int failure) {
     sigset_t all, before;
     sigfillset(&all);
@@ -105,7 +107,7 @@ int system_draft(lua_State *L) {
     return 1;
 }
 
-/* 0, or why some write to the file failed, however long ago. */
+/* Flushes the file. Returns 0, or an errno value if this or any earlier write failed. */
 static int flush_failure(FILE *file) {
     if (fflush(file))
         return errno;

@@ -1,8 +1,8 @@
 /* What the files of the binding share.
  *
- * Lua errors jump past C, so nothing here is held on the C stack. A userdata is made first, zeroed,
- * and the resource is acquired into it; its finalizer zeroes it again, and accessors refuse that.
- */
+ * A Lua error longjmps past C cleanup code, so no resource may be owned by the C stack. A zeroed
+ * userdata is created first, and the resource is then acquired into it. Its finalizer zeroes it
+ * again, and accessors refuse a zeroed userdata. */
 #ifndef PROFSH_BIND_BINDING_H
 #define PROFSH_BIND_BINDING_H
 
@@ -27,12 +27,13 @@ struct text bind_check_text(lua_State *L, int index);
 const char **bind_check_strings(lua_State *L, int index, size_t *count);
 /* A string field of the table at `index`, which keeps it alive; NULL if it is nil. */
 const char *bind_string_field(lua_State *L, int index, const char *name);
-/* In an __index: which of the names, ended by NULL, the key is. Any other is an error. */
+/* For an __index function: returns the position of the key in a NULL-terminated list of names. Any
+ * other key raises an error. */
 size_t bind_check_property(lua_State *L, const char *const *names, const char *owner);
 void bind_push_text(lua_State *L, struct text text);
-/* Id 0 is nil. */
+/* Pushes the string with this id, or nil for id 0. */
 void bind_push_string(lua_State *L, const struct profile *profile, string_id id);
-/* Any type but VALUE_STACK. */
+/* Pushes a value of any type but VALUE_STACK. */
 void bind_push_value(lua_State *L, const struct profile *profile, enum value_type type,
                      int64_t value);
 /* These set a field of the table on top. */
@@ -45,14 +46,17 @@ void bind_set_interned(lua_State *L, const char *name, const struct profile *pro
 
 #define TRACE_TYPE "profsh.Trace"
 struct view *bind_check_view(lua_State *L, int index);
-/* The same for a call that runs Lua: replaces the argument by a trace that no script can close. */
+/* Checks a trace argument, for a function that will call back into Lua. It replaces the argument by
+ * a trace that no script can close. */
 struct view *bind_hold_view(lua_State *L, int index);
 /* Makes an open trace stand for another view. */
 void bind_replace_view(lua_State *L, int index, struct view *view);
-/* Pushes a trace, and gives the slot for its view. Call bind_view_made once that is filled. */
+/* Pushes a trace, and returns the slot for its view. Call bind_view_made once the slot is
+ * filled. */
 struct view **bind_new_view(lua_State *L);
 void bind_view_made(lua_State *L, struct error *error, struct view *const *slot);
-/* Pushes a trace and gives the slot for a profile, which bind_open_profile turns into its view. */
+/* Pushes a trace and returns the slot for a profile, which bind_open_profile turns into its
+ * view. */
 struct profile **bind_new_profile(lua_State *L);
 void bind_open_profile(lua_State *L, int index);
 
@@ -61,9 +65,9 @@ void bind_open_profile(lua_State *L, int index);
 #define FRAME_TYPE "profsh.Frame"
 /* Pushes the object that keeps a profile alive and holds its frames, one userdata for each. */
 void bind_push_frames(lua_State *L, struct profile *profile);
-/* `frames` is the index of that object. */
+/* Pushes a frame. `frames` is the stack index of the object from bind_push_frames. */
 void bind_push_frame(lua_State *L, int frames, frame_id frame);
-/* 0 if the value is no frame of this profile. */
+/* Returns the frame's id, or 0 if the value is not a frame of this profile. */
 frame_id bind_frame_id(lua_State *L, int index, const struct profile *profile);
 /* The name, signature and module of a frame's function; false if the value is no frame. */
 bool bind_frame_identity(lua_State *L, int index, struct text identity[3]);

@@ -17,7 +17,7 @@ static int event_release(lua_State *L) {
     return 0;
 }
 
-/* Gives NULL for "stack". */
+/* Returns the field that the key names, or NULL for "stack". */
 static const struct field *look_up_field(lua_State *L, const struct event *event) {
     const char *name = luaL_checkstring(L, 2);
     if (!strcmp(name, "stack"))

@@ -1,4 +1,4 @@
-/* Opens heap dumps, and answers about a heap as a whole. */
+/* Opens heap dumps, and answers queries about a heap as a whole. */
 #include "heap.h"
 #include "profsh/merge.h"
 

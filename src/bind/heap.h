@@ -1,5 +1,5 @@
 /* The heap userdata, which lua/profsh/heap wraps. In Lua an object is its number, and a class its
- * position in the list that heap_classes gives. */
+ * position in the list that heap_classes returns. */
 #ifndef PROFSH_BIND_HEAP_H
 #define PROFSH_BIND_HEAP_H
 
@@ -18,7 +18,7 @@ struct heap_handle {
 };
 
 struct heap_handle *bind_check_heap(lua_State *L, int index);
-/* Builds a part of the heap, if it lacks that, with a progress bar. */
+/* Builds a part of the heap, unless it is already built, with a progress bar. */
 void bind_heap_need(lua_State *L, struct heap *heap, struct error *(*need)(struct heap *heap));
 /* The object at `index`, or 0 for nil. It builds the graph. */
 object_id bind_opt_object(lua_State *L, struct heap *heap, int index);

@@ -1,4 +1,4 @@
-/* Answers about single objects of a heap. Each function takes the heap's handle first. */
+/* Queries about single objects of a heap. Each function takes the heap's handle first. */
 #include "heap.h"
 
 static void need_graph(lua_State *L, struct heap *heap) {

@@ -1,4 +1,5 @@
-/* profsh.json, through jansson. A document hangs from a userdata while it is converted. */
+/* profsh.json, through jansson. A userdata owns the document during conversion, so that it is freed
+ * if Lua raises an error. */
 #include "binding.h"
 
 #include <jansson.h>
@@ -42,7 +43,7 @@ static bool is_list(lua_State *L) {
     return count == length;
 }
 
-/* The value on top; of a table, only the empty container. */
+/* Converts the value on top of the stack. For a table, returns only an empty array or object. */
 static json_t *shell_of(lua_State *L) {
     switch (lua_type(L, -1)) {
     case LUA_TBOOLEAN:
@@ -128,7 +129,7 @@ static int encode(lua_State *L) {
     return 1;
 }
 
-/* jansson has limited the nesting. */
+/* Recursion is safe here, because jansson has limited the nesting. */
 static void push_json(lua_State *L, json_t *value) {
     luaL_checkstack(L, 3, NULL);
     if (json_is_object(value)) {

@@ -1,4 +1,4 @@
-/* The queries that give numbers and tables. */
+/* The queries that return numbers and tables. */
 #include "binding.h"
 
 /* `call` fills `table`. */

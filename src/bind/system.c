@@ -1,5 +1,5 @@
 /* "profsh.system": what Lua's own library lacks. lua/profsh/types/internal describes it. A call
- * that the system refuses gives nil and the reason, as io.open does. */
+ * that the system refuses returns nil and the reason, as io.open does. */
 #include "system.h"
 #include "profsh/path.h"
 #include "profsh/text.h"
@@ -62,9 +62,12 @@ static int system_stat(lua_State *L) {
     struct stat status;
     if (stat(check_name(L, 1), &status))
         return refuse(L, errno);
-    lua_pushstring(L, S_ISREG(status.st_mode)   ? "file"
-                      : S_ISDIR(status.st_mode) ? "folder"
-                                                : "other");
+    if (S_ISREG(status.st_mode))
+        lua_pushliteral(L, "file");
+    else if (S_ISDIR(status.st_mode))
+        lua_pushliteral(L, "folder");
+    else
+        lua_pushliteral(L, "other");
     lua_pushfstring(L, "%I:%I", (lua_Integer)status.st_dev, (lua_Integer)status.st_ino);
     return 2;
 }

@@ -20,7 +20,7 @@ static inline int refuse(lua_State *L, int number) {
     return 2;
 }
 
-/* In drafts.c. */
+/* In atomic_file.c. */
 int system_draft(lua_State *L);
 int system_commit(lua_State *L);
 

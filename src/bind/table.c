@@ -54,10 +54,12 @@ static void push_column(lua_State *L, const struct table *table, size_t index) {
     const struct table_column *column = &table->columns.items[index];
     lua_newtable(L);
     bind_set_string(L, "name", column->name);
-    bind_set_string(L, "unit",
-                    column->type == VALUE_STACK     ? "stack"
-                    : column->type == VALUE_BOOLEAN ? "boolean"
-                                                    : unit_name(column->unit));
+    if (column->type == VALUE_STACK)
+        bind_set_string(L, "unit", "stack");
+    else if (column->type == VALUE_BOOLEAN)
+        bind_set_string(L, "unit", "boolean");
+    else
+        bind_set_string(L, "unit", unit_name(column->unit));
     bind_set_integer(L, "share", column->is_share ? column->whole : VALUE_NIL);
     if (column->is_detail)
         bind_set_boolean(L, "detail", true);
@@ -110,7 +112,7 @@ static int make_row(lua_State *L) {
     return 1;
 }
 
-/* Pushes and gives the rows that arguments 2 and 3 name: an order or nil, and a count. */
+/* Pushes and returns the rows that arguments 2 and 3 name: an order or nil, and a count. */
 static uint32_t *check_rows(lua_State *L, const struct table *table, size_t *count) {
     size_t order_size;
     const char *order = luaL_optlstring(L, 2, NULL, &order_size);

@@ -48,7 +48,8 @@ static uint32_t next_in_walk(lua_State *L, struct tree *tree, uint32_t top, uint
     return 0;
 }
 
-/* The iterator of a `for`: its state is the top node, and its control the last one given. */
+/* The iterator of a `for`: its state is the top node, and its control the node that was last
+ * returned. */
 static int walk_step(lua_State *L) {
     struct node_handle top = check_node(L, 1), at = check_node(L, 2);
     luaL_argcheck(L, top.tree == at.tree, 2, "a node of another tree");
@@ -128,10 +129,14 @@ static int node_index(lua_State *L) {
     case WALK:
         lua_pushcfunction(L, walk);
         break;
+    case TOTAL:
+        lua_pushinteger(L, node.total);
+        break;
+    case SELF:
+        lua_pushinteger(L, node.self);
+        break;
     default:
-        lua_pushinteger(L, property == TOTAL  ? node.total
-                           : property == SELF ? node.self
-                                              : node.depth);
+        lua_pushinteger(L, node.depth);
     }
     return 1;
 }

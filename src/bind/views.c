@@ -1,5 +1,5 @@
-/* The verbs. Each takes a trace first and gives a new one; trace/views.lua reads what people
- * write, and reports the matchers that end up in `unmatched`. */
+/* The verbs. Each takes a trace first and returns a new trace. trace/views.lua parses the user's
+ * arguments, and reports the matchers that end up in `unmatched`. */
 #include "binding.h"
 
 /* `call` puts its view in `slot`. */
@@ -134,7 +134,7 @@ static string_id *read_answers(lua_State *L, struct profile *profile, int index)
     return answers;
 }
 
-/* Gives the answer of a frame to all frames of its function. */
+/* Copies each frame's answer to all frames of the same function. */
 static void spread_by_function(lua_State *L, const struct profile *profile, string_id *answers,
                                size_t count) {
     string_id *by_function = bind_scratch(L, profile->functions.count, sizeof *by_function);

@@ -1,8 +1,9 @@
 /* The dominator tree, by the Semi-NCA algorithm.
  *
  * Objects are renumbered in depth-first order, from 1 for the root; 0 is unreachable. A dump has
- * tens of millions, so four arrays serve every phase under changing names, and only the edges that
- * lead to a lower number are ever reversed: the others are folded into `semis` on sight.
+ * tens of millions of objects, so four arrays are reused by every phase under different names. Only
+ * the edges that lead to a lower number are ever reversed: the others are applied to `semis` as
+ * soon as they are seen.
  *
  * An object that a strong path reaches is kept alive by strong paths alone. So a first search marks
  * those objects, and after it no weak reference counts towards one of them, nor does any reference
@@ -36,7 +37,7 @@ static void solver_free(struct solver *solver) {
     free(solver->spare[1]);
 }
 
-/* Asks early for what a visit to the target of this word will read. */
+/* Prefetches what a visit to the target of this word will read. */
 static inline void prefetch_target(const struct solver *solver, size_t word) {
     const struct heap_graph *graph = &solver->heap->graph;
     object_id target = graph->edges.items[word] & HEAP_OBJECT_LIMIT;
@@ -60,7 +61,7 @@ static inline void set_bit(uint8_t *bits, object_id object) {
     bits[object / 8] |= (uint8_t)(1 << object % 8);
 }
 
-/* A breadth-first search, whose queue tells what to fetch early. */
+/* A breadth-first search, which prefetches the objects that are next in its queue. */
 static struct error *mark_strong(struct solver *solver) {
     const struct heap *heap = solver->heap;
     object_id *queue = solver->spare[0];
@@ -94,7 +95,7 @@ static inline object_id next_kept(const struct solver *solver, object_id object,
 
 static struct error *number_depth_first(struct solver *solver) {
     uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
-    /* This says no more than `numbers`, but it fits the cache. */
+    /* `numbers` has the same information, but this is small enough to stay in the cache. */
     AUTO_FREE uint8_t *seen = mem_zeroed(solver->heap->graph.count / 8 + 1, 1);
     TRY_ALLOC(seen);
     solver->numbers[0] = seen[0] = 1;
@@ -360,7 +361,8 @@ struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_
     for (uint32_t place = top + 1; limit && place < tree->ends[top]; place = tree->ends[place]) {
         if (heap_retained(tree, place) >= least)
             TRY_ALLOC(vec_push(places, place));
-        /* Millions of children are cut down as they come, since only a few are wanted. */
+        /* There may be millions of children and only a few are wanted, so the list is trimmed as it
+         * grows. */
         if (tree->ends[place] == tree->ends[top] || places->count / 2 >= limit) {
             qsort_r(places->items, places->count, sizeof place, compare_by_retained, (void *)tree);
             places->count = MIN(places->count, limit);

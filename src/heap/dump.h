@@ -26,19 +26,20 @@ struct dump_reader {
     size_t block_size;
     bool is_on_worker;  /* it then changes nothing in the heap, and gives class members no names */
     uint64_t body_left; /* unread bytes of the current record */
-    /* Where its values have got to. */
+    /* The position within the current record's values. */
     enum record_type type;
     uint32_t class_number, next;
-    /* Those of a binary class record, which is decoded whole. */
+    /* The values of a binary class record, which is decoded whole. */
     heap_value_list class_values;
     VEC(struct heap_field) class_fields;
     struct tally unknown_tags, cut;
 };
 
 struct dump_reader dump_begin(struct heap *heap);
-/* For the one record at a position. */
+/* Returns a reader for the single record at a position. */
 struct dump_reader dump_begin_at(struct heap *heap, uint64_t position);
-/* Any failure reads as the end. */
+/* Ends the reading and returns its error, if any. Until then, a failure looks like the end of the
+ * dump. */
 MUST_USE struct error *dump_end(struct dump_reader *reader);
 void dump_free(struct dump_reader *reader);
 
@@ -47,7 +48,7 @@ bool binary_dump_next(struct dump_reader *reader, struct dump_record *record);
 bool binary_dump_value(struct dump_reader *reader, struct heap_value *value);
 /* The next bytes of a primitive array, in pieces that depend on its length alone. */
 struct text binary_dump_bytes(struct dump_reader *reader);
-/* Passes over bytes of the current record. */
+/* Skips bytes of the current record. */
 void binary_dump_skip(struct dump_reader *reader, uint64_t size);
 bool text_dump_next(struct dump_reader *reader, struct dump_record *record);
 bool text_dump_value(struct dump_reader *reader, struct heap_value *value);
@@ -62,13 +63,15 @@ static inline bool dump_value(struct dump_reader *reader, struct heap_value *val
                                         : text_dump_value(reader, value);
 }
 
-/* The bytes that a value takes in the dump; 0 for a code that is no type. */
+/* The bytes that a value takes in the dump; 0 for a code that is not a type. */
 static inline size_t dumped_size(const struct heap *heap, unsigned type) {
     static const uint8_t sizes[] = {0, 0, 0, 0, 1, 2, 4, 8, 1, 2, 4, 8};
-    return type == JAVA_OBJECT ? heap->file.id_size : type <= JAVA_LONG ? sizes[type] : 0;
+    if (type == JAVA_OBJECT)
+        return heap->file.id_size;
+    return type <= JAVA_LONG ? sizes[type] : 0;
 }
 
-/* ---- shares.c ---- */
+/* ---- parallel_pass.c ---- */
 
 struct share_object {
     object_id object;
@@ -93,9 +96,10 @@ MUST_USE struct error *heap_read_shares(struct heap *heap, share_step *gather, s
 
 /* ---- classes.c ---- */
 
-/* These give class 0 after a failure, which the heap's profile remembers. */
+/* These return class 0 after a failure, which the heap's profile remembers. */
 uint32_t heap_add_class(struct heap *heap, uint64_t id, struct text name);
-/* `name` serves if the class is new and the file has no other for it. */
+/* Returns the class with this id. `name` is used if the class is new and the file has no other for
+ * it. */
 static inline uint32_t heap_class_of(struct heap *heap, uint64_t id, struct text name) {
     uint32_t number = (uint32_t)int_map_get(&heap->class_numbers, id);
     return LIKELY(number) ? number : heap_add_class(heap, id, name);
@@ -109,7 +113,7 @@ static inline bool heap_name_is(const struct heap *heap, string_id name, const c
     return !strcmp(profile_chars(heap->file.profile, name), wanted);
 }
 
-/* ---- survey.c ---- */
+/* ---- class_histogram.c ---- */
 
 MUST_USE struct error *heap_survey(struct heap *heap);
 uint64_t heap_array_size(const struct heap *heap, const struct heap_class *class, uint64_t length);
@@ -124,7 +128,7 @@ uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class
 
 #define PENDING_EDGES 128
 
-/* Words of a list of edges that have yet to get the object with an id. */
+/* Edges whose target is known by its id, but has not yet been resolved to an object number. */
 struct pending_edges {
     size_t count, words[PENDING_EDGES];
     uint64_t ids[PENDING_EDGES];
@@ -139,7 +143,7 @@ void id_pages_free(struct id_pages *pages);
 void heap_graph_free(struct heap_graph *graph);
 void heap_tree_free(struct heap_tree *tree);
 
-/* Steps through the references of an object, its class first. Some steps give object 0. */
+/* Steps through the references of an object, its class first. Some steps return object 0. */
 #define EDGES_FRESH 0
 #define EDGES_DONE UINT32_MAX
 static inline uint32_t next_edge(const struct heap *heap, object_id object, uint32_t *cursor) {
@@ -153,7 +157,7 @@ static inline uint32_t next_edge(const struct heap *heap, object_id object, uint
     return edge & ~EDGE_LAST;
 }
 
-/* Loops over objects call this on every turn. */
+/* Checks for cancellation. Loops over objects call this in every iteration. */
 MUST_USE static inline struct error *heap_poll(const struct heap *heap, size_t turn) {
     return turn % 65536 ? NULL : context_poll(heap->file.context);
 }

@@ -257,7 +257,8 @@ static inline enum outcome decode(struct dump_reader *reader, struct dump_record
                       *at == TAG_PRIMITIVE_ARRAY ? record->length * dumped_size(heap, type) : 0);
 }
 
-/* Nothing says how long a damaged record is, but the next segment mostly begins with a new one. */
+/* Skips to the next segment after damage. A damaged record's length is unknown, but a segment
+ * usually begins with a new record. */
 static void recover(struct dump_reader *reader, uint64_t position, enum outcome outcome) {
     const struct hprof_segment *segment = segment_at(reader->heap, position);
     tally_add(outcome == CUT ? &reader->cut : &reader->unknown_tags,

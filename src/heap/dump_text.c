@@ -82,7 +82,7 @@ bool text_dump_next(struct dump_reader *reader, struct dump_record *record) {
     return true;
 }
 
-/* Text does not say which class declares a field. */
+/* A text dump does not say which class declares a field. */
 static string_id inherited_field_name(struct heap *heap, uint32_t class_number, struct text name) {
     string_id dumped = profile_string(heap->file.profile, name), found = dumped;
     for (; heap->mapping && class_number && found == dumped;

@@ -3,8 +3,9 @@
 
 #define EDGE_LIMIT (UINT32_MAX - 2)
 
-/* Whether the word before an object's edges gives its size: as a length (of an array or a stack),
- * as the class that it stands for, or in a text dump outright. */
+/* Whether objects of this class have a word before their edges that determines their size. The word
+ * is the length of an array or a stack, the class that a class object represents, or in a text dump
+ * the size itself. */
 static bool has_size_word(const struct heap *heap, uint32_t class_number) {
     return class_number && (!heap->file.is_binary || class_number == HEAP_CLASS_OBJECTS ||
                             heap->classes.items[class_number].element_type ||
@@ -127,7 +128,8 @@ void heap_graph_free(struct heap_graph *graph) {
     *graph = (struct heap_graph){0};
 }
 
-/* The queue tells what will be read soon, and each step of that reading is asked for in turn. */
+/* Prefetches data for the objects that are next in the queue, one level of indirection at a
+ * time. */
 static inline void prefetch_queue(const struct heap_graph *graph, const object_id *holders,
                                   const object_id *coming, size_t count) {
     enum { FAR = 24, MIDDLE = 16, NEAR = 8 };

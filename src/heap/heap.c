@@ -1,4 +1,4 @@
-/* A heap's life, and that of a reader of its dump. */
+/* Opens and frees a heap, and the readers of its dump. */
 #include "dump.h"
 
 #include <inttypes.h>

@@ -91,7 +91,8 @@ object_id heap_find(const struct heap *heap, uint64_t id) {
     return find_in_page(page_of(heap->graph.ids, id), id >> heap->graph.ids->shift);
 }
 
-/* Each step is taken for all before the next, so that their cache misses overlap. */
+/* Resolves ids to objects. Each step is done for the whole batch before the next step, so that the
+ * cache misses overlap. */
 void heap_resolve_edges(const struct heap *heap, struct pending_edges *pending, uint32_t *edges) {
     const struct id_pages *ids = heap->graph.ids;
     const struct id_page *pages[PENDING_EDGES];

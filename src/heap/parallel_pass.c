@@ -1,5 +1,6 @@
-/* Passes over a dump on several workers. The survey has cut it into shares of a few megabytes;
- * workers take one each at a time, so that what they gather stays small. */
+/* Reads a dump with several workers. The first pass has divided it into stretches of a few
+ * megabytes, called shares. Each worker takes one share at a time, so that what they gather stays
+ * small. */
 #include "dump.h"
 
 struct round {

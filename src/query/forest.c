@@ -1,5 +1,5 @@
-/* Facts about a forest that depend on no weights. They are found by passes in order of id, in which
- * no load waits for another, and kept by the view that owns the forest. */
+/* Properties of a forest that do not depend on weights. They are computed by passes in order of id,
+ * in which no memory load depends on another, and are cached in the view that owns the forest. */
 #include "view.h"
 
 #define SMALLEST_PART 100000
@@ -33,13 +33,18 @@ const struct forest_parts *forest_parts(const struct view *view) {
 static void order_part(const struct stack_node *nodes, stack_id first, stack_id limit,
                        stack_id *order, uint32_t *ends) {
     /* Each entry of `ends` is first the number of descendants, then the next child's position.
-     * The empty stack's is private, since every part has one. */
+     * The entry of the empty stack is a local variable, since all parts would otherwise write to
+     * it. */
     uint32_t root = 0;
-    for (stack_id stack = limit; stack-- > first;)
-        *(nodes[stack].parent ? &ends[nodes[stack].parent] : &root) += ends[stack] + 1;
+    for (stack_id stack = limit; stack-- > first;) {
+        stack_id parent = nodes[stack].parent;
+        uint32_t *descendants = parent ? &ends[parent] : &root;
+        *descendants += ends[stack] + 1;
+    }
     root = 0;
     for (stack_id stack = first; stack < limit; stack++) {
-        uint32_t *next = nodes[stack].parent ? &ends[nodes[stack].parent] : &root, position = *next;
+        uint32_t *next = nodes[stack].parent ? &ends[nodes[stack].parent] : &root;
+        uint32_t position = *next;
         *next = position + ends[stack] + 1;
         ends[stack] = position + 1;
         order[position] = stack;

@@ -1,4 +1,5 @@
-/* Matchers. A pattern is tried once on each distinct string, and the answer spreads to frames. */
+/* Matchers. A pattern is tried once on each distinct string, and the result is applied to every
+ * frame that has that string. */
 #include "view.h"
 
 #include "profsh/names.h"

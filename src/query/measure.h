@@ -8,7 +8,8 @@
  * nothing to add. Returns false if an input that must count cannot. */
 bool choose_kinds(const struct view *view, const struct measure *measure,
                   const struct kind **chosen);
-/* The error for that case. It lists each input's events, and the options that would work. */
+/* The error for when choose_kinds returns false. It lists each input's events, and the options that
+ * would work. */
 MUST_USE NEVER_NULL struct error *explain_unlike_inputs(const struct view *view);
 /* The kind of this name, or else the only one of this event: "cycles" finds "cycles:u". */
 const struct kind *find_kind_named(const struct profile *profile, const char *name);

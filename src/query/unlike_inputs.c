@@ -1,4 +1,4 @@
-/* Words the refusal of inputs that do not measure the same thing. */
+/* Builds the error message for inputs that do not measure the same thing. */
 #include "measure.h"
 
 #define GROUPS_LISTED 8

@@ -1,4 +1,4 @@
-/* A view's life, and what it measures. */
+/* Creates, derives and frees views. */
 #include "view.h"
 #include "profsh/spelling.h"
 

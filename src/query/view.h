@@ -1,4 +1,5 @@
-/* What the files of the query layer share: the insides of a view, and the scan over its events. */
+/* What the files of the query layer share: the internals of a view, and the scan over its
+ * events. */
 #ifndef PROFSH_QUERY_VIEW_H
 #define PROFSH_QUERY_VIEW_H
 
@@ -6,7 +7,8 @@
 
 /* Entries of a stack map. */
 #define STACK_DROPPED UINT32_MAX
-/* Added when the recorded innermost frame is gone: an entry there is no call of the new one. */
+/* A flag that is set when the recorded innermost frame was removed. An entry into that frame must
+ * not count as a call of the new innermost frame. */
 #define LEAF_CHANGED 0x80000000U
 
 enum filter_type { FILTER_MEMBERS, FILTER_SECTIONS, FILTER_SPANS, FILTER_EXPRESSION };
@@ -46,16 +48,18 @@ struct cached_weights {
     int64_t *weights; /* by recorded stack */
 };
 
-/* Ranges of a forest that no parent link leaves, but to the empty stack. A file that was read by
- * several workers has at least one for each, and so have the forests rewritten from it. */
+/* A part is a range of a forest's stacks whose parents are all in the same range, or are the empty
+ * stack, so that parts can be processed in parallel. A file has at least one part for each worker
+ * that read it, and so have the forests rewritten from it. */
 #define PART_LIMIT 8
 struct forest_parts {
     size_t count;
     stack_id bounds[PART_LIMIT + 1]; /* part i is bounds[i] to bounds[i + 1], from stack 1 */
 };
 
-/* invert and depth make many new stacks, so they wait: `stacks` and `map` are still as before the
- * verb. A result either allows for that, or calls view_settle. */
+/* `invert` and `depth` create many new stacks, so they are postponed until a result needs those.
+ * Until then `stacks` and `map` are as they were before the verb. A result must either handle the
+ * pending verb itself, or call view_settle. */
 struct pending {
     struct view *origin; /* the view that the verb gave; NULL if nothing waits */
     bool inversion;
@@ -97,26 +101,27 @@ struct view {
     } own;
 };
 
-/* A child that is like its parent. Build it under AUTO(view_release), then view_give it. */
+/* Creates a child view that is the same as its parent. Build it under AUTO(view_release), then
+ * view_give it. */
 MUST_USE struct error *view_derive(struct view *parent, struct view **child);
 static inline struct error *view_give(struct view **child, struct view **result) {
     *result = *child;
     *child = NULL;
     return NULL;
 }
-/* A copy that lives as long as the view, or NULL. */
+/* Returns a copy of the text that lives as long as the view, or NULL if memory runs out. */
 const char *view_keep_text(struct view *view, struct text text);
-/* A child whose verb waits. `view` is settled. */
+/* Creates a child view with a pending verb. The caller must have called view_settle on `view`. */
 MUST_USE struct error *view_postpone(struct view *view, const char *verb, struct view **result);
-/* Carries out a verb that waits, which changes nothing that a caller can see. */
+/* Carries out the pending verb, if any. This does not change the view's results. */
 MUST_USE struct error *view_settle(struct view *view);
 /* Marks each of the view's stacks that an event of any kind has; the caller frees it. */
 uint8_t *view_live_stacks(const struct view *view);
 /* Whether the view's stack has a frame of the set anywhere, or innermost; by recorded stack. */
 MUST_USE struct error *view_test_stacks(const struct view *view, const uint8_t *frames,
                                         bool only_leaf, uint8_t *answers);
-/* The same for frames that directly follow each other: bit i of steps[frame] says that the frame
- * can be the ith of `count`. */
+/* Like view_test_stacks, for a chain of frames that directly follow each other. Bit i of
+ * steps[frame] says that the frame can be the ith of `count`. */
 MUST_USE struct error *view_test_chain(const struct view *view, const uint64_t *steps, size_t count,
                                        uint8_t *answers);
 MUST_USE struct error *view_find_field(const struct view *view, const struct kind *kind,
@@ -145,21 +150,22 @@ static inline stack_id forest_walk_at(const struct forest_walk *walk, size_t pos
     return walk->order[position];
 }
 
-/* Gives each part to `visit`, on the workers. `ends` has a zero for each stack; it gets the
+/* Calls `visit` for each part, on the worker threads. `ends` has a zero for each stack; it gets the
  * position at which the stack's descendants end, and `visit` may overwrite that. */
 typedef struct error *part_visitor(void *shared, const struct forest_walk *walk);
 MUST_USE struct error *forest_walk_parts(const struct view *view, uint32_t *ends,
                                          part_visitor *visit, void *shared);
-/* The function of each frame, close together, for the caller to free. */
+/* Returns a compact array of each frame's function. The caller frees it. */
 function_id *frame_functions(const struct profile *profile);
 /* Fills forest->own.keys: for each stack, twice its innermost function, plus 1 if that function is
  * also further out. */
 MUST_USE struct error *view_find_keys(const struct view *view);
-/* Turns any other id for each stack into such a key. */
+/* Computes keys like those of view_find_keys, from any id that each stack has. */
 MUST_USE struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count);
 
-/* For a view whose depth waits, two keys for each stack: of the function that comes into the window
- * there, and of the one that leaves it. A key is odd if another frame of the function is within. */
+/* For a view with a pending `depth`, two keys for each stack: of the function that comes into the
+ * window there, and of the one that leaves it. A key is odd if another frame of the function is
+ * within. */
 struct window_keys {
     uint32_t *entering, *leaving;
 };
@@ -176,13 +182,14 @@ struct rewrite {
     struct stack_table *stacks; /* the new forest; left empty by a verb that only filters */
 };
 
-/* `verb` is NULL for one that suits arcs too. */
+/* Begins a rewrite. `verb` names it in the error for a trace of arcs; pass NULL if it works on
+ * arcs. */
 MUST_USE struct error *rewrite_begin(struct view *view, const char *verb, struct rewrite *rewrite);
-/* Gives the result its map, and the new forest unless `only_filters`. */
+/* Installs the result's map, and the new forest unless `only_filters`. */
 MUST_USE struct error *rewrite_end(struct rewrite *rewrite, bool only_filters,
                                    struct view **result);
 void rewrite_free(struct rewrite *rewrite);
-/* The work of the verbs that wait. */
+/* These build the stacks for a pending verb. */
 MUST_USE struct error *rewrite_inverted(const struct view *view, struct rewrite *rewrite);
 MUST_USE struct error *rewrite_to_depth(const struct view *view, struct rewrite *rewrite);
 
@@ -231,7 +238,7 @@ MUST_USE struct error *scan_finish(struct scan *scan);
 void scan_free(struct scan **holder);
 /* A field for every row of the batch, kept or not, clipped in time and as of `at`. */
 void scan_values(const struct scan *scan, const struct field *field, int64_t *values);
-/* Whether those are known to be all the same. */
+/* Whether the field is known to have the same value in every row of the batch. */
 bool scan_is_uniform(const struct scan *scan, const struct field *field);
 /* A field for one row of any batch. */
 int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t row,
@@ -243,7 +250,7 @@ static inline struct field column_field(const struct kind *kind, int column) {
 
 /* Applies from, to and during to the current batch. */
 void scan_keep_in_time(struct scan *scan);
-/* A column of an interval, reduced to the part that is in time. */
+/* A column of an interval, reduced to the part that the time filters keep. */
 int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column);
 
 /* The share of `value` that falls in the first `part` of `whole`, rounded toward zero. Differences
@@ -254,7 +261,7 @@ static inline int64_t share_of(int64_t value, int64_t part, int64_t whole) {
 
 /* ---- Weights by stack ---- */
 
-/* The view's stacks that carry weight, linked as a tree unless an inversion waits. */
+/* The view's stacks that carry weight, linked as a tree unless an inversion is pending. */
 struct sums {
     struct measure measure;
     const int64_t *self[METRIC_LIMIT];
@@ -269,12 +276,12 @@ struct weights {
     const int64_t *columns[METRIC_LIMIT + 1];
 };
 
-/* SUMS_KEYS does view_find_keys meanwhile. */
+/* With SUMS_KEYS, view_find_keys also runs while the weights are summed. */
 enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4, SUMS_KEYS = 8 };
 MUST_USE struct error *weights_find(struct view *view, unsigned flags, struct weights *weights);
 /* The sum of one of those columns, over the stacks that the view keeps. */
 int64_t weights_total(const struct view *view, const int64_t *weights);
-/* Takes SUMS_MAIN_METRIC, or 0. */
+/* The flags are SUMS_MAIN_METRIC or 0. */
 MUST_USE struct error *sums_init(struct view *view, unsigned flags, struct sums *sums);
 void sums_free(struct sums *sums);
 
@@ -288,7 +295,7 @@ MUST_USE struct error *table_add_metric(struct table *table, size_t metric, cons
 /* The columns that name a function come first, and are this many. */
 #define FUNCTION_KEY_COUNT 6
 MUST_USE struct error *table_add_function_columns(struct table *table);
-/* A new row with those filled in; gives the cell after them, or NULL. */
+/* Adds a row with the function's columns filled in. Returns the cell after them, or NULL. */
 int64_t *table_add_function_row(struct table *table, const struct function *function);
 /* Text columns for each name, up to a NULL. */
 MUST_USE struct error *table_add_text_columns(struct table *table, const char *const *names,

@@ -1,5 +1,5 @@
-/* Sums events into one weight for each stack: the only step of most queries that costs by events.
- */
+/* Sums events into one weight for each stack: in most queries, the only step whose time grows with
+ * the number of events. */
 #include "expression/expression.h"
 
 struct summing {

@@ -93,7 +93,10 @@ static int interrupts_protect(lua_State *L) {
     lua_sethook(L, NULL, 0, 0);
     progress_begin(context, NULL);
     running = outer;
-    lua_pushstring(L, interrupted ? "interrupted" : status == LUA_OK ? "done" : "failed");
+    if (interrupted)
+        lua_pushliteral(L, "interrupted");
+    else
+        lua_pushstring(L, status == LUA_OK ? "done" : "failed");
     lua_insert(L, -2);
     return 2;
 }

@@ -13,7 +13,7 @@ static int exit_status = 1;
 
 static int end_process(lua_State *L) {
     (void)L;
-    /* Dying of the signal is what stops a calling shell's loop. */
+    /* A calling shell stops its loop only if the process is killed by the signal itself. */
     if (exit_status == 128 + SIGINT) {
         signal(SIGINT, SIG_DFL);
         raise(SIGINT);
@@ -54,8 +54,9 @@ static int run_command_line(lua_State *L) {
     return 1;
 }
 
-/* A file that took the number of a closed standard stream would get what is written to that. These
- * stand in, opened the wrong way round so that using them still fails. */
+/* If a standard stream is closed, the next file to be opened would take its descriptor and receive
+ * its output. So a placeholder is opened in its place, in the wrong direction so that using it
+ * still fails. */
 static void occupy_standard_streams(void) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)

@@ -54,7 +54,7 @@ static struct error *expand_zstd(struct dwarf_file *owner, Elf_Scn *section, GEl
     return NULL;
 }
 
-/* libdw would do this too, but goes on silently without a section that finds no memory. */
+/* libdw would do this too, but goes on silently without a section when memory runs out. */
 static struct error *decompress_sections(struct dwarf_file *file) {
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf.elf, section));) {
         GElf_Shdr header;
@@ -119,7 +119,8 @@ void dwarf_file_close(struct dwarf_file *file) {
     arena_free(&file->mended_sections);
 }
 
-/* Where libdw seeks a name that the file at `path` gives: a relative one starts at that file. */
+/* Returns the path at which libdw looks for `name`, which the file at `path` refers to. A relative
+ * name is resolved against that file's folder. */
 static char *resolve(const char *path, const char *name) {
     if (name[0] == '/')
         return mem_format("%s", name);

@@ -1,6 +1,6 @@
-/* Opens DWARF, and stands between libdw and three of its habits: it ends the process when memory
- * runs out, it opens whatever path the DWARF names, be that a FIFO or another build, and it reads
- * past a section whose last string has no end. */
+/* Opens DWARF, and guards against three behaviours of libdw: it ends the process when memory runs
+ * out, it opens whatever path the DWARF names, be that a FIFO or another build, and it reads past a
+ * section whose last string has no end. */
 #ifndef PROFSH_SYMBOLS_DWARF_FILE_H
 #define PROFSH_SYMBOLS_DWARF_FILE_H
 

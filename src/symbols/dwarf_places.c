@@ -169,7 +169,8 @@ static struct hit_scan scan_hits(const struct walk *walk, Dwarf_Die *die) {
     return (struct hit_scan){.die = die, .hits = walk->module->hits};
 }
 
-/* Gives the hits inside a function or an inlined call to it. `entry->call` becomes its own. */
+/* Assigns the hits in the range of a function or inlined call to that entry, and sets `entry->call`
+ * to the entry's own call. */
 static struct error *claim_hits(struct walk *walk, struct pending_entry *entry, bool is_inlined,
                                 bool *was_hit) {
     struct hit_scan scan = scan_hits(walk, &entry->die);
@@ -195,7 +196,7 @@ static struct error *visit(struct walk *walk, struct pending_entry entry) {
             return NULL;
         break;
     case DW_TAG_subprogram:
-        /* Even one that was not hit may hold the code of lambdas and nested functions. */
+        /* Even a function that was not hit may hold the code of lambdas and nested functions. */
         TRY(claim_hits(walk, &entry, false, &was_hit));
         break;
     case DW_TAG_lexical_block:

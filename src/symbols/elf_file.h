@@ -9,7 +9,7 @@
 
 #define BUILD_ID_LIMIT 64
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
-/* Stands for the vDSO of this process, which is no file. */
+/* Stands for the vDSO of this process, which is not a file. */
 #define OWN_VDSO "[vdso]"
 
 struct elf_file {
@@ -24,7 +24,7 @@ struct section {
     GElf_Shdr header;
 };
 
-/* Gives false, with errno set, for anything but a program or a library. */
+/* Returns false, with errno set, for anything but a program or a library. */
 bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_any(struct elf_file *file, const char *path);
 /* Frees the descriptor; sections that were read already stay usable. */

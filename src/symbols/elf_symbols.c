@@ -59,12 +59,15 @@ static struct symbol symbol_of(const struct symbol_table *table, const GElf_Sym 
     bool is_retired = version & HIDDEN_VERSION ||
                       (name.size < spelled.size && spelled.data[name.size + 1] != '@');
     int binding = is_retired ? STB_LOCAL : GELF_ST_BIND(entry->st_info);
-    return (struct symbol){.address = start_of(table, entry),
-                           .size = entry->st_size,
-                           .name = name,
-                           .binding = binding == STB_LOCAL  ? BINDING_LOCAL
-                                      : binding == STB_WEAK ? BINDING_WEAK
-                                                            : BINDING_GLOBAL};
+    struct symbol symbol = {
+        .address = start_of(table, entry), .size = entry->st_size, .name = name};
+    if (binding == STB_LOCAL)
+        symbol.binding = BINDING_LOCAL;
+    else if (binding == STB_WEAK)
+        symbol.binding = BINDING_WEAK;
+    else
+        symbol.binding = BINDING_GLOBAL;
+    return symbol;
 }
 
 static void offer_sized_functions(struct choice *choice, const struct symbol_table *table) {
@@ -72,7 +75,7 @@ static void offer_sized_functions(struct choice *choice, const struct symbol_tab
     for (int i = 0; gelf_getsym(table->entries, i, &entry); i++) {
         if (!is_function(&entry))
             continue;
-        /* Most are not hit, and their names are better left out of the cache. */
+        /* Most symbols cover no hit, so test that before reading the name into the cache. */
         uint64_t start = start_of(table, &entry);
         size_t hit = hits_from(choice->hits, start);
         if (hit < choice->hits.count && choice->hits.items[hit].address - start < entry.st_size)

@@ -26,7 +26,8 @@ static size_t leading_underscores(struct text name) {
     return count;
 }
 
-/* As each format's own tool chooses, so that its reports and ours use the same names. */
+/* Chooses between aliases as each format's own tool does, so that its reports and ours use the same
+ * names. */
 static bool is_better_alias(const struct choice *choice, const struct symbol *a,
                             const struct symbol *b) {
     if (choice->takes_last_alias)

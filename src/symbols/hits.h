@@ -1,4 +1,4 @@
-/* The addresses that a profile has in one module.
+/* Hits: the addresses that a profile has in one module.
  *
  * They are far fewer than the module's symbols or its DWARF ranges. So they are what gets sorted,
  * and each table is read once, in its own order, with a binary search among them for each entry. */
@@ -53,11 +53,11 @@ struct choice {
 
 /* Offers a symbol for the hits it covers. The innermost wins, and then the better alias. */
 void choice_offer(struct choice *choice, struct symbol symbol);
-/* Gives the symbol to the hits it covers, whatever they have. */
+/* Assigns the symbol to the hits it covers, replacing any earlier choice. */
 void choice_impose(struct choice *choice, struct symbol symbol);
 /* A mark is a symbol that reaches to the next mark; one without a name only ends another. */
 void choice_mark(struct choice *choice, struct symbol mark);
-/* Gives each hit that has no symbol yet the mark below it. */
+/* Assigns to each hit without a symbol the nearest mark at a lower address. */
 void choice_spread_marks(struct choice *choice);
 bool choice_is_complete(const struct choice *choice);
 
@@ -68,9 +68,9 @@ void choose_plt_stubs(struct choice *choice, const struct elf_file *file);
 /* Whether the text can be a JIT map or kallsyms. */
 bool is_symbol_list(struct text list);
 void choose_jit_symbols(struct choice *choice, struct text map);
-/* Of the kernel itself, or of its modules. */
+/* Chooses the symbols of the kernel itself, or of its modules. */
 void choose_kallsyms(struct choice *choice, struct text list, bool modules);
-/* These two give 0 if there is no such symbol. */
+/* These two set their result to 0 if there is no such symbol. */
 MUST_USE struct error *elf_symbol_address(const struct elf_file *file, struct text name,
                                           uint64_t *address);
 uint64_t kallsyms_address(struct text list, struct text name);

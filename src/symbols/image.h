@@ -52,7 +52,7 @@ struct symbolizer {
     char *kallsyms_text;
 };
 
-/* Seeks the image's files, unless that is done. */
+/* Searches for the image's files, unless that has been done already. */
 void image_locate(struct image *image);
 MUST_USE struct error *search_for_image(struct image *image);
 

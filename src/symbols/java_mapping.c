@@ -131,7 +131,9 @@ static bool parse_member(struct text line, struct mapped_member *member) {
     member->name = text_trim(text_split(&line, '('));
     member->parameters = text_split(&line, ')');
     text_split(&line, ':');
-    member->original_count = !line.size ? 0 : memchr(line.data, ':', line.size) ? 2 : 1;
+    member->original_count = 0;
+    if (line.size)
+        member->original_count = memchr(line.data, ':', line.size) ? 2 : 1;
     member->original_first = take_line_number(&line);
     member->original_last = take_line_number(&line);
     return member->name.size;

@@ -45,7 +45,7 @@ static struct error *keep_names(struct module_names *module, const struct choice
     return NULL;
 }
 
-/* How far a list of the kernel's symbols lies from the kernel that was recorded. */
+/* The offset between the addresses in a list of kernel symbols and those of the recorded kernel. */
 static uint64_t kernel_shift(const struct symbolizer *symbolizer, uint64_t listed_anchor) {
     bool known = listed_anchor && symbolizer->kernel_anchor_address;
     return known ? listed_anchor - symbolizer->kernel_anchor_address : 0;
@@ -56,7 +56,7 @@ static void shift_hits(struct hits hits, uint64_t shift) {
         hit->address += shift;
 }
 
-/* A list that cannot be read leaves `text` NULL: the trace is of use without its names. */
+/* A list that cannot be read leaves `text` NULL: the trace is still useful without those names. */
 static struct error *read_symbol_list(struct module_names *module, char **text) {
     const struct image *image = module->image;
     AUTO(input_release) struct input *input = NULL;

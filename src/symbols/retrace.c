@@ -1,4 +1,4 @@
-/* Gives a profile's Java methods and types the names that they had before shrinking. */
+/* Restores the names that a profile's Java methods and types had before R8 or ProGuard ran. */
 #include "java_mapping.h"
 
 #define MOST_ALTERNATIVES 8
@@ -144,7 +144,7 @@ static uint32_t original_line(const struct mapped_member *method, uint32_t line)
     return method->original_first + (is_parallel ? line - method->first : 0);
 }
 
-/* Appends "first|second" and gives the number of different names. */
+/* Appends "first|second" and returns the number of different names. */
 static size_t add_candidate_names(struct retracing *retracing) {
     struct text names[MOST_ALTERNATIVES];
     size_t count = 0;

@@ -187,7 +187,10 @@ static void try_build_id(struct search *search, bool debug_file) {
                  id + 2);
     if (debug_file)
         try_path(search, SYSTEM_DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2);
-    try_perf_cache(search, debug_file ? "debug" : is_vdso ? "vdso" : "elf");
+    if (debug_file)
+        try_perf_cache(search, "debug");
+    else
+        try_perf_cache(search, is_vdso ? "vdso" : "elf");
     try_debuginfod(search, debug_file);
 }
 
@@ -210,7 +213,7 @@ static void try_recorded_path(struct search *search) {
     }
     if (search->root[0])
         try_path(search, "%s%s%s", search->root, path[0] == '/' ? "" : "/", path);
-    /* With a sysroot, only a build id can vouch for a file of this machine. */
+    /* With a sysroot, a file of this machine is used only if its build id matches. */
     if (path[0] == '/' && (!search->root[0] || search->build_id[0]))
         try_path(search, "%s", path);
     int folder_size = trace ? (int)(text_base_name(text_of(trace)).data - trace) : 0;

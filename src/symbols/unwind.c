@@ -32,11 +32,25 @@ struct image_frames {
 };
 
 unsigned stack_pointer_register(uint16_t machine) {
-    return machine == EM_AARCH64 ? 31 : machine == EM_386 ? 4 : 7;
+    switch (machine) {
+    case EM_AARCH64:
+        return 31; /* sp */
+    case EM_386:
+        return 4; /* esp */
+    default:
+        return 7; /* rsp */
+    }
 }
 
 static unsigned frame_pointer_register(uint16_t machine) {
-    return machine == EM_AARCH64 ? 29 : machine == EM_386 ? 5 : 6;
+    switch (machine) {
+    case EM_AARCH64:
+        return 29; /* x29 */
+    case EM_386:
+        return 5; /* ebp */
+    default:
+        return 6; /* rbp */
+    }
 }
 
 /* The column of x86's tables that holds the return address, and stands for the pc. */
@@ -62,7 +76,7 @@ static struct error *open_image(struct unwinder *unwinder, struct image *image,
         return NULL;
     struct section tables = elf_section_named(&frames->file, ".eh_frame");
     TRY(elf_section_load(tables));
-    /* Failing that section, libdw reads the whole file, and libelf then leaks the sections read. */
+    /* Without that section, libdw reads the whole file, and libelf then leaks the sections read. */
     if (!frames->file.header.e_shoff || tables.handle)
         frames->eh_frame = dwarf_getcfi_elf(frames->file.elf);
     elf_file_detach(&frames->file);
@@ -106,7 +120,8 @@ static struct error *add_rule(struct unwinder *unwinder, Dwarf_Frame *frame, uin
     for (unsigned i = 0; i < REGISTER_LIMIT; i++) {
         if (dwarf_frame_register(frame, (int)i, storage, &operations, &count))
             return NULL;
-        /* Only the return address is believed to be undefined: libdw also says so of rbx. */
+        /* "Undefined" is trusted only for the return address, since libdw also reports it for
+         * rbx. */
         rule.is_outermost |= i == rule.return_register && !count && operations;
         if (!count)
             continue;
@@ -195,7 +210,8 @@ static enum unwind_step apply_rule(const struct unwind_rule *rule, struct thread
     return rule->is_signal ? UNWIND_INTERRUPTED : UNWIND_RETURNED;
 }
 
-/* On all three machines it points at the caller's, and the return address follows. */
+/* On all three architectures the frame pointer points at the caller's saved frame pointer, and the
+ * return address follows. */
 static enum unwind_step follow_frame_pointer(struct thread_state *state) {
     unsigned pointer = frame_pointer_register(state->machine);
     unsigned stack_pointer = stack_pointer_register(state->machine);

@@ -84,7 +84,7 @@ static struct error *leave(void *shared, stack_id stack) {
     return add_record(graph, call, --graph->active[call.callee] ? NULL : sums);
 }
 
-/* Writes "KEY=(N)", and says whether the name has yet to follow. */
+/* Writes "KEY=(N)", and returns whether the name must still be written after it. */
 static bool put_reference(struct buffer *out, const char *key, struct int_map *known, uint32_t id) {
     uint64_t number = int_map_get(known, id);
     bool is_new = !number;

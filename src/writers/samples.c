@@ -74,8 +74,8 @@ struct error *samples_stack(struct samples *samples, stack_id *numbered) {
     return profile_check(samples->profile);
 }
 
-/* `key` is the start of the row after the last. Gives the row that has it, which may be that one.
- */
+/* `key` points at a candidate row just after the last row. Returns the existing row with that key,
+ * or else the candidate. */
 static struct error *find_row(struct samples *samples, const int64_t *key, size_t *row) {
     size_t key_size = (1 + samples->fields.count) * sizeof *key;
     while (samples->first_rows.count <= (size_t)key[0])

@@ -1,7 +1,8 @@
 /* A view's events as the writers want them: with their stacks renumbered, and added up.
  *
  * A place is a frame without its address. Places and stacks are numbered from 1 in the order in
- * which events first have them, and equal ones get one number, which the view does not promise. */
+ * which events first have them, and equal ones always get the same number, unlike the view's own
+ * ids. */
 #ifndef PROFSH_WRITERS_SAMPLES_H
 #define PROFSH_WRITERS_SAMPLES_H
 
@@ -40,7 +41,7 @@ struct samples {
 };
 
 MUST_USE struct error *samples_open(struct samples *samples, struct view *view, unsigned flags);
-/* Passes over a field that the kind lacks. */
+/* Adds a field to the key of the rows. Does nothing if the kind lacks the field. */
 MUST_USE struct error *samples_add_field(struct samples *samples, const char *name);
 /* The number of the stack of the cursor's event. */
 MUST_USE struct error *samples_stack(struct samples *samples, stack_id *stack);

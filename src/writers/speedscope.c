@@ -188,7 +188,11 @@ static void put_lane_name(struct speedscope *job, const struct lane *lane) {
 static struct error *write_profiles(struct speedscope *job) {
     struct buffer *out = &job->sink.buffer;
     enum unit unit = job->samples.metrics.items[0].field.unit;
-    const char *unit_word = unit == UNIT_NS ? "nanoseconds" : unit == UNIT_BYTES ? "bytes" : "none";
+    const char *unit_word = "none";
+    if (unit == UNIT_NS)
+        unit_word = "nanoseconds";
+    else if (unit == UNIT_BYTES)
+        unit_word = "bytes";
     size_t heaviest = 0;
     TRY_ALLOC(job->depths = stack_depths(&job->samples.stacks));
     bool is_evented = wants_events(job);

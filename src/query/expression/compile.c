@@ -63,7 +63,7 @@ static struct error *convert_both(struct program *program, enum value_type type,
     return convert(program, type, &step->right);
 }
 
-/* Gives both operands one type, and the step the unit that they share. */
+/* Converts both operands to one type, and sets the step's unit to the unit that they share. */
 static struct error *unify(struct program *program, struct step *step) {
     const struct step *left = step->left, *right = step->right;
     if (has_dimension(left->unit) && has_dimension(right->unit) && left->unit != right->unit)

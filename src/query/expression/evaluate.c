@@ -12,7 +12,7 @@
         values[row] = (result);                                                                    \
     }
 
-/* Comparing with these two values tells whether one of the step's is false or nil. */
+/* The bit patterns of false and of nil for a step's type. */
 struct falsity {
     int64_t nil, no;
 };

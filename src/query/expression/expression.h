@@ -1,8 +1,8 @@
 /* Expressions: Lua's syntax over an event's fields.
  *
- * Parsing gives a tree that knows no kind. Binding it to a kind gives a program: typed steps in
- * order of evaluation, each of which fills one column for a whole batch.
- */
+ * Parsing produces a tree that is independent of any kind of event. Binding the tree to a kind
+ * produces a program: typed steps in order of evaluation, each of which fills one column for a
+ * whole batch. */
 #ifndef PROFSH_QUERY_EXPRESSION_EXPRESSION_H
 #define PROFSH_QUERY_EXPRESSION_EXPRESSION_H
 
@@ -43,7 +43,7 @@ enum operation {
     OP_BIT_XOR,
     OP_SHIFT_LEFT,
     OP_SHIFT_RIGHT,
-    /* Aggregates, which only a group takes, and only outermost. */
+    /* Aggregates. They are allowed only in a group, as the outermost operation. */
     OP_SUM,
     OP_MIN,
     OP_MAX,
@@ -92,7 +92,8 @@ void program_free(struct program *program);
 static inline const struct step *program_result(const struct program *program) {
     return vec_last(&program->steps);
 }
-/* The value for every row of the scan's batch. Text that cannot be stored fails the profile. */
+/* The value for every row of the scan's batch. If a string cannot be stored, the profile records
+ * the failure. */
 const int64_t *program_run(struct program *program, const struct scan *scan);
 /* Clears keep[row] where the value is false or nil. */
 void program_filter(struct program *program, const struct scan *scan, uint8_t *keep);

@@ -75,7 +75,11 @@ static char read_escape(struct text text, size_t *at) {
     if (*at + 1 == text.size || !text.data[*at + 1] || !strchr("\\\"'\nnt", text.data[*at + 1]))
         return '\\';
     char c = text.data[++*at];
-    return (char)(c == 'n' ? '\n' : c == 't' ? '\t' : c);
+    if (c == 'n')
+        return '\n';
+    if (c == 't')
+        return '\t';
+    return (char)c;
 }
 
 static struct error *take_string(struct tokens *tokens) {

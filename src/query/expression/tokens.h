@@ -1,4 +1,4 @@
-/* The words of an expression. */
+/* The tokenizer of expressions. */
 #ifndef PROFSH_QUERY_EXPRESSION_TOKENS_H
 #define PROFSH_QUERY_EXPRESSION_TOKENS_H
 

@@ -14,7 +14,7 @@ static bool is_real(const struct aggregate *aggregate) {
     return program_result(&aggregate->program)->type == VALUE_REAL;
 }
 
-/* An integer that orders as the value does. Applied to a rank, it gives the value back. */
+/* Maps a value to an integer with the same ordering. The mapping is its own inverse. */
 static int64_t rank_of(const struct step *step, int64_t value) {
     if (step->type == VALUE_REAL)
         return value < 0 ? value ^ INT64_MAX : value;

@@ -1,5 +1,5 @@
-/* callers, callees and edges. Each gives a key to the link between every stack and its parent, and
- * sums by key as for functions: a key counts once in a stack, however often it recurs. */
+/* callers, callees and edges. Each assigns a key to the link between every stack and its parent,
+ * and sums by key as for functions: a key counts once in a stack, however often it recurs. */
 #include "keyed_sums.h"
 
 struct edge {

@@ -15,7 +15,7 @@ static struct error *add_columns(const struct keyed_sums *sums, struct table *ta
                             (struct table_column){.name = "recursive_calls", .unit = UNIT_COUNT});
 }
 
-/* Function 0 stands for the empty stack. One whose numbers are all 0 gets no row. */
+/* Function 0 stands for the empty stack. A function whose numbers are all 0 gets no row. */
 static struct error *add_row(const struct keyed_sums *sums, function_id id,
                              const struct function *function, struct table *table) {
     int64_t numbers[2 * METRIC_LIMIT + 2], *number = numbers, any = 0;
@@ -40,7 +40,7 @@ static struct error *add_row(const struct keyed_sums *sums, function_id id,
     return NULL;
 }
 
-/* Allows for a verb that waits. */
+/* Also handles a postponed `invert` or `depth`, without building its stacks. */
 static struct error *sum_by_function(struct view *view, struct keyed_sums *sums) {
     AUTO(window_keys_free) struct window_keys window = {0};
     size_t count = view->profile->functions.count;

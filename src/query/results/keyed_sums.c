@@ -9,7 +9,8 @@ void keyed_sums_free(struct keyed_sums *sums) {
     }
 }
 
-/* An entry whose frame is gone is no call of the frame that is now innermost. */
+/* Adds up calls. If the entered frame was removed from a stack, the entry does not count as a call
+ * of the frame that is now innermost. */
 static void add_calls(const struct view *view, const uint32_t *keys, const int64_t *calls,
                       struct cost *costs) {
     for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
@@ -23,7 +24,8 @@ static void add_calls(const struct view *view, const uint32_t *keys, const int64
 static void add_mapped(const struct view *view, const uint32_t *keys, const int64_t *weights,
                        int64_t *beneath, struct cost *costs) {
     for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
-        /* A dropped stack adds 0 to the empty one: a branch would be mispredicted. */
+        /* A dropped stack adds 0 to the empty stack, which avoids a branch that is hard to
+         * predict. */
         uint32_t is_kept = view->map[i] != STACK_DROPPED;
         stack_id stack = view->map[i] & ~LEAF_CHANGED & -is_kept;
         int64_t weight = weights[i] & -(int64_t)is_kept;
@@ -70,7 +72,9 @@ static struct error *add_part(void *shared, size_t index) {
         cost->beneath = wrapping_sum(cost->beneath, sum);
         if (leaving)
             costs[leaving[stack]].beneath = wrapping_sum(costs[leaving[stack]].beneath, -sum);
-        *(nodes[stack].parent ? &beneath[nodes[stack].parent] : &costs[0].beneath) += sum;
+        stack_id parent = nodes[stack].parent;
+        int64_t *parent_sum = parent ? &beneath[parent] : &costs[0].beneath;
+        *parent_sum += sum;
     }
     return NULL;
 }

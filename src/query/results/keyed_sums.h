@@ -1,6 +1,6 @@
 /* Sums a view's weights by a key on each of its stacks. A key is twice an id, such as a function,
  * plus 1 if that id is also further out on the stack. So an id's total, which counts once in a
- * stack, is the weight beneath its even key, and one backward pass over the forest gives it. */
+ * stack, is the weight beneath its even key, and one backward pass over the forest computes it. */
 #ifndef PROFSH_QUERY_RESULTS_KEYED_SUMS_H
 #define PROFSH_QUERY_RESULTS_KEYED_SUMS_H
 
@@ -26,7 +26,8 @@ struct keyed_sums {
 /* Key 0 is the empty stack's alone; a stack that is of no interest has key 1. */
 MUST_USE struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view,
                                       const uint32_t *keys, size_t id_count);
-/* After that: moves each stack's own weight from its innermost key to its outermost. */
+/* Call after keyed_sums_run. Moves each stack's own weight from its innermost key to its
+ * outermost. */
 void keyed_sums_invert(struct keyed_sums *sums);
 void keyed_sums_free(struct keyed_sums *sums);
 /* The costs of an id's two keys. Of the calls, which follow the metrics, only `self` is summed.
@@ -37,7 +38,8 @@ static inline const struct cost *keyed_cost(const struct keyed_sums *sums, size_
 }
 bool keyed_sums_are_zero(const struct keyed_sums *sums, size_t id);
 
-/* What is beneath odd keys counts a weight many times, and so has no bound. */
+/* Adds with wrap-around. The sums beneath odd keys count a weight many times, so they may
+ * overflow. */
 static inline int64_t wrapping_sum(int64_t a, int64_t b) {
     return (int64_t)((uint64_t)a + (uint64_t)b);
 }

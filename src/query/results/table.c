@@ -92,7 +92,7 @@ int compare_functions(const struct profile *profile, function_id a, function_id 
     return order ? order : compare_strings(profile, left->module, right->module);
 }
 
-/* A number that orders as the cell does; for text, as its first eight bytes do. */
+/* Returns a sort key for a cell. For text, the key covers only the first eight bytes. */
 static uint64_t rank_of(const struct table *table, uint32_t row, struct sort_key key) {
     const uint64_t sign = (uint64_t)1 << 63;
     const struct table_column *column = &table->columns.items[key.column];
@@ -146,7 +146,7 @@ static int compare_entries(const void *left, const void *right, void *shared) {
     return COMPARE(a->position, b->position);
 }
 
-/* Least significant byte first, skipping bytes in which all agree. Gives the sorted array. */
+/* Least significant byte first, skipping bytes in which all agree. Returns the sorted array. */
 static struct sort_entry *radix_sort(struct sort_entry *from, struct sort_entry *to, size_t count) {
     uint64_t varying = 0;
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,4 @@
-/* Questions about time: the extent of the events, sums for each step, and the peak of memory. */
+/* Queries about time: the extent of the events, sums for each step, and the peak of memory. */
 #include "../view.h"
 
 #define STEP_LIMIT 10000000
@@ -34,9 +34,11 @@ VECTORIZED static void widen(struct extent *extent, struct scan *scan, bool with
 static int level_source(const struct scan *scan, int column) {
     if (scan->columns.freed < 0 || scan->columns.alloc_bytes < 0)
         return -1;
-    return column == scan->columns.live_bytes   ? scan->columns.alloc_bytes
-           : column == scan->columns.live_count ? scan->columns.alloc_count
-                                                : -1;
+    if (column == scan->columns.live_bytes)
+        return scan->columns.alloc_bytes;
+    if (column == scan->columns.live_count)
+        return scan->columns.alloc_count;
+    return -1;
 }
 
 static bool follows_releases(const struct scan *scan, const struct measure *measure) {

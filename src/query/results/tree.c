@@ -144,8 +144,8 @@ static struct error *count_children(struct tree *tree, uint32_t parent) {
     return NULL;
 }
 
-/* In an inverted tree each member takes at most one step, so the children have the parent's room.
- */
+/* In an inverted tree each member takes at most one step, so the children can reuse the parent's
+ * storage. */
 static void place_members(struct tree *tree, uint32_t parent, size_t first_child) {
     struct tree_state *state = tree->state;
     const struct frame *frames = tree->view->profile->frames.items;

@@ -36,7 +36,8 @@ struct transfer {
  * the kind is not the current one: such a kind is left out. */
 MUST_USE struct error *transfer_open(struct transfer *transfer, struct copier *copier,
                                      const struct kind *kind, unsigned flags);
-/* Adds the view's labels to `target` as fields. Each column is then fed by the one of its name. */
+/* Adds the view's labels to `target` as fields. Each column of `target` then takes its values from
+ * the column of the same name. */
 MUST_USE struct error *transfer_connect(struct transfer *transfer, struct kind *target);
 /* Fills `values`, which the caller may then change. */
 void transfer_read(struct transfer *transfer);

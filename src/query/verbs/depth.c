@@ -60,8 +60,8 @@ void window_keys_free(struct window_keys *keys) {
     free(keys->leaving);
 }
 
-/* Dropping the window's outermost frame is remembered for each new stack, as the failure links of a
- * string search are. */
+/* Dropping the window's outermost frame from a new stack leads to another stack, which is cached,
+ * like a failure link in a string search. */
 struct slider {
     struct stack_table *stacks;
     id_list tails; /* the stack without its outermost frame; STACK_DROPPED if not yet known */

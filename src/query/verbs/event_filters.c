@@ -1,7 +1,7 @@
 /* The verbs that choose events. Each only records a filter; scan.c applies them. */
 #include "../expression/expression.h"
 
-/* A child that will have weights of its own. */
+/* Derives a view that selects other events, and so cannot share its parent's weights. */
 static struct error *derive_selector(struct view *view, struct view **child) {
     TRY(view_derive(view, child));
     (*child)->selector = *child;
@@ -111,7 +111,7 @@ static int compare_spans(const void *left, const void *right) {
     return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->start, b->start);
 }
 
-/* Joins sorted spans that touch, drops empty ones, and gives the number left. */
+/* Joins sorted spans that touch, drops empty ones, and returns the number left. */
 static size_t unite_spans(struct span *spans, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {

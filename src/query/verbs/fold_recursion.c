@@ -41,7 +41,8 @@ static void folder_free(struct folder *folder) {
     free(folder->positions);
 }
 
-/* A stack that folds away becomes a twin, which no event has, of the one that it folds into. */
+/* When a stack folds into an earlier stack, its node becomes a copy of that stack's node. No event
+ * refers to the copy. */
 static struct error *fold_enter(struct folder *folder, stack_id stack) {
     const struct folding *folding = folder->folding;
     struct stack_node *folded = folding->rewrite.stacks->nodes.items;

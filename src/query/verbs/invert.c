@@ -1,5 +1,5 @@
-/* invert. Trees and the table of functions answer from the upright stacks; other results need them
- * turned round. */
+/* invert. Trees and the table of functions are computed from the original stacks. Other results
+ * need the reversed stacks that this file builds. */
 #include "../view.h"
 
 /* Inverting costs the sum of all depths, which is quadratic for one very deep stack. */

@@ -1,4 +1,4 @@
-/* The verbs that judge stacks and leave them as they are. Each is one forward pass. */
+/* The verbs that keep or drop whole stacks without changing them. Each is one forward pass. */
 #include "../view.h"
 
 static struct error *keep_by_presence(struct view *view, const uint8_t *frames, bool wanted,

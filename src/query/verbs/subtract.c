@@ -2,9 +2,10 @@
  * every input must count (measure.c) then refuses a metric that only one side has. */
 #include "copy.h"
 
-/* Scales one metric of the baseline. Events are laid end to end, grouped by innermost function in
- * order of name, and the cuts between them are scaled. So the total comes out exact, and each
- * function's self is off by less than 1, however small the single values are. */
+/* Scales one metric of the baseline. Events are grouped by innermost function, in order of name.
+ * Their running sum is scaled, and each event gets the difference between consecutive scaled sums.
+ * So the total comes out exact, and each function's self is off by less than 1, however small the
+ * single values are. */
 struct scaler {
     int64_t wanted, actual; /* totals */
     int64_t *positions;     /* by function */

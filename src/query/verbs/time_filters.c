@@ -1,5 +1,5 @@
-/* from, to and during. An ordinary event is a moment, in or out. An entry/exit interval may be
- * partly in, and then its metrics count in proportion. */
+/* from, to and during. An ordinary event is a point in time, and is kept or dropped whole. An
+ * entry/exit interval may be partly in, and then its metrics count in proportion. */
 #include "../scan.h"
 
 struct interval {
@@ -8,15 +8,22 @@ struct interval {
     int64_t inside, first; /* results: its share, and the first moment that is in */
 };
 
-/* The first span of the interval's thread that ends after `moment`, or a later one. */
+/* Spans are sorted by source, then thread, then time. */
+static bool ends_before(const struct span *span, const struct span *wanted) {
+    if (span->source != wanted->source)
+        return span->source < wanted->source;
+    if (span->tid != wanted->tid)
+        return span->tid < wanted->tid;
+    return span->end <= wanted->start;
+}
+
+/* Returns the first span of the wanted thread that ends after `wanted.start`. If there is none,
+ * returns a span of a later thread, or the end of the list. */
 static const struct span *seek_span(const struct filter *filter, struct span wanted) {
     size_t low = 0, high = filter->spans.count;
     while (low < high) {
         const struct span *span = &filter->spans.items[low + (high - low) / 2];
-        bool before = span->source != wanted.source ? span->source < wanted.source
-                      : span->tid != wanted.tid     ? span->tid < wanted.tid
-                                                    : span->end <= wanted.start;
-        if (before)
+        if (ends_before(span, &wanted))
             low = (size_t)(span - filter->spans.items) + 1;
         else
             high = (size_t)(span - filter->spans.items);
@@ -69,7 +76,7 @@ static int64_t value_or(const struct scan *scan, const struct batch *batch, size
     return column_get(&packed, row);
 }
 
-/* A moment, like an interval of no length, is treated as its nanosecond. */
+/* A moment, like an interval of no length, is treated as lasting one nanosecond. */
 static struct interval interval_at(const struct scan *scan, const struct batch *batch, size_t row) {
     int64_t length =
         scan->kind->intervals ? value_or(scan, batch, row, scan->columns.duration, 0) : 0;
