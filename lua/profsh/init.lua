@@ -12,10 +12,13 @@ end
 
 function hooks.lua_reader(name)
   local path = require("profsh.script.search_path")
-  local known = path.names("readers")
-  table.move(core.formats, 1, #core.formats, #known + 1, known)
-  return path.reader(name)
-    or require("profsh.arguments").unknown("there is no input format", name, known)
+  local reader = path.reader(name)
+  if not reader then
+    local known = path.names("readers")
+    table.move(core.formats, 1, #core.formats, #known + 1, known)
+    require("profsh.arguments").unknown("there is no input format", name, known)
+  end
+  return reader --[[@as function]]
 end
 
 function hooks.flame_svg(spec, title)

@@ -50,19 +50,51 @@ describe("a module named like a private one", function()
 end)
 
 describe("a copy made by new --from", function()
-  for name, words in pairs({ diff = { shop, shop }, graph = { shop }, report = { shop } }) do
+  local heap = support.data("gprofng/heap.er")
+  local perf = { "--symbols", support.data("perf/bin"), support.data("perf/fp.data.gz") }
+  local dump = require("hprof_writer").jdk17()
+  dump:text(0x1000, "held", 0)
+  dump:root(0x1000)
+  dump:end_dump()
+
+  -- Each script of 0.1 that has private modules: its words, and a part of its output.
+  local CASES = {
+    allocs = { words = { heap }, shows = "xalloc" },
+    annotate = { words = { "descend", table.unpack(perf) }, shows = "descend" },
+    diff = { words = { shop, shop }, shows = "parse" },
+    dmtracedump = { words = { support.data("art/gen-v5.trace.gz") }, shows = "Exclusive" },
+    gprofng = { words = { "-functions", heap }, shows = "<Total>" },
+    graph = { words = { shop }, shows = "parse" },
+    hprof = { words = { support.data("hprof/jdk8-sites.hprof.gz") }, shows = "SITES BEGIN" },
+    io = { words = { support.data("gprofng/io.er") }, shows = "drain_pipe" },
+    jprof = {
+      words = { support.data("jprof/shapes/shapes"), support.data("jprof/shapes/jprof-log.gz") },
+      shows = "Flat Profile",
+    },
+    leaks = { words = { heap }, shows = "main" },
+    lines = { words = perf, shows = "mill.c:" },
+    locks = { words = { support.data("pprof/go-mutex.pb.gz") }, shows = "main." },
+    report = { words = { shop }, shows = "parse" },
+    suspects = { words = { support.temp_file("app.hprof", dump:bytes()) }, shows = "String" },
+    threads = { words = { shop }, shows = "worker" },
+  }
+
+  for name, case in pairs(CASES) do
     local function output_of(script, options)
-      return (support.output({ script, table.unpack(words) }, options))
+      return (support.output({ script, table.unpack(case.words) }, options))
     end
 
     it(("of %s shows what the original does"):format(name), function()
       local options = with_team_modules("team")
       support.output({ "new", "./copy.lua", "--from", name }, options)
-      equal(output_of("copy.lua", options), output_of(name))
+      equal(output_of("copy.lua", options), output_of(name, options))
     end)
 
     it(("of %s in 0.1 still runs"):format(name), function()
-      contains(output_of(support.data(("stored-by-0.1/scripts/my-%s.lua"):format(name))), "parse")
+      contains(
+        output_of(support.data(("stored-by-0.1/scripts/my-%s.lua"):format(name))),
+        case.shows
+      )
     end)
   end
 end)

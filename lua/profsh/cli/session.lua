@@ -61,10 +61,10 @@ local end_process = os.exit
 --- Stands in for os.exit: the output is completed, unless the script says that it failed. Under
 --- the prompt or another script, only the run ends.
 local function exit(code)
-  local status = code and 0 or 1
-  if type(code) ~= "boolean" then
-    status = math.tointeger(code or 0)
+  if code == nil or type(code) == "boolean" then
+    code = code == false and 1 or 0
   end
+  local status = math.tointeger(code)
   if not status then
     error("bad argument #1 to 'exit' (integer or boolean expected)", 2)
   end

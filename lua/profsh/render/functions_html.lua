@@ -28,7 +28,8 @@ return function(trace)
   end
   local edges, edges_left_out = edges_of(trace, list)
   local shown = require("profsh").table({ columns = all.columns, rows = rows, facts = all.facts })
-  local footer = #rows < #all
+  local footer = rows_left_out
+    and #rows < #all
     and ("%s more functions, with a total of up to %s each, are left out."):format(
       format.count(#all - #rows),
       format.amount(rows_left_out, all.facts)

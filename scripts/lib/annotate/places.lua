@@ -1,6 +1,20 @@
 -- Costs by source line or address, shared by `lines` and `annotate`.
 local places = {}
 
+--- The trace with its inlined calls, unless the user has chosen either way. Copies of `lines` and
+--- `annotate` that 0.1's `profsh new --from` made call this; today's scripts use @inlines.
+---@param trace profsh.Trace
+---@return profsh.Trace
+function places.with_inlines(trace)
+  local info = trace:info()
+  for _, step in ipairs(info.view) do
+    if step:find("^inlines") then
+      return trace
+    end
+  end
+  return info.stacks == "arcs" and trace or trace:inlines(true)
+end
+
 ---@class places.Cost
 ---@field frame profsh.Frame one of those that have the key
 ---@field self integer
