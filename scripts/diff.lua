@@ -32,10 +32,12 @@ elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
 end
 
-for _, run in ipairs(#before + #after > 2 and run_lists.join(before, after) or {}) do
-  local about = run:info()
-  if about.events == 0 and #about.view == 0 then
-    error(run_lists.name(run) .. " has no events, and would falsify the mean of its side", 0)
+if #before + #after > 2 then
+  for _, run in ipairs(run_lists.join(before, after)) do
+    local about = run:info()
+    if about.events == 0 and #about.view == 0 then
+      error(run_lists.name(run) .. " has no events, and would falsify the mean of its side", 0)
+    end
   end
 end
 
@@ -155,9 +157,11 @@ local function rounded(value, digits)
   return value and tonumber(("%." .. digits .. "g"):format(value))
 end
 
-for _, row in ipairs(opts.for_people and shown or {}) do
-  row.ratio, row.q = rounded(row.ratio, 3), rounded(row.q, 2)
-  row.only_in, row.stands_out = row.only_in or "", row.stands_out and "yes" or ""
+if opts.for_people then
+  for _, row in ipairs(shown) do
+    row.ratio, row.q = rounded(row.ratio, 3), rounded(row.q, 2)
+    row.only_in, row.stands_out = row.only_in or "", row.stands_out and "yes" or ""
+  end
 end
 
 local unit = facts.unit

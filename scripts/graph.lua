@@ -16,10 +16,12 @@ local graph = { facts = functions.facts, function_count = #functions, nodes = {}
 --- A trace of caller-callee arcs has no totals. The sum of the calls into a function, without its
 --- calls to itself, is used instead.
 local inflow = {}
-for _, edge in ipairs(trace:info().stacks == "arcs" and edges or {}) do
-  local callee = profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)
-  if callee ~= profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module) then
-    inflow[callee] = (inflow[callee] or 0) + edge.total
+if trace:info().stacks == "arcs" then
+  for _, edge in ipairs(edges) do
+    local callee = profsh.function_key(edge.callee, edge.callee_signature, edge.callee_module)
+    if callee ~= profsh.function_key(edge.caller, edge.caller_signature, edge.caller_module) then
+      inflow[callee] = (inflow[callee] or 0) + edge.total
+    end
   end
 end
 

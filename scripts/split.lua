@@ -39,6 +39,8 @@ local facts = { metric = info.metric, unit = info.unit, total = trace:total() }
 local columns =
   { "part", "matcher", { "total", info.unit, share = facts.total }, { "events", "count" } }
 show(profsh.table({ columns = columns, rows = rows, facts = facts }))
-for _, row in ipairs(opts.top > 0 and rows or {}) do
-  show(row.functions, row.part)
+if opts.top > 0 then
+  for _, row in ipairs(rows) do
+    show(row.functions, row.part)
+  end
 end

@@ -47,6 +47,9 @@ show(suspects.table(found, total), "Suspects")
 if #found == 0 then
   profsh.note(("nothing holds %s of the heap; try a lower --min"):format(format.percent(opts.min)))
 end
-for index, suspect in ipairs(opts.for_people and found or {}) do
-  (suspect.object and explain_object or explain_class)(suspect, "Suspect " .. index)
+if opts.for_people then
+  for index, suspect in ipairs(found) do
+    local explain = suspect.object and explain_object or explain_class
+    explain(suspect, "Suspect " .. index)
+  end
 end

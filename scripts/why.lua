@@ -7,7 +7,10 @@
 local heap = require("profsh.scripts.common.whole_heap")(trace)
 local wanted = opts.what
 if wanted:find("^0x%x+$") then
-  wanted = heap:object(wanted) or error("the dump has no object " .. wanted, 0)
+  wanted = heap:object(opts.what)
+  if not wanted then
+    error("the dump has no object " .. opts.what, 0)
+  end
 end
 
 local paths = heap:paths(wanted)

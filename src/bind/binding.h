@@ -36,6 +36,8 @@ void bind_push_string(lua_State *L, const struct profile *profile, string_id id)
 /* Pushes a value of any type but VALUE_STACK. */
 void bind_push_value(lua_State *L, const struct profile *profile, enum value_type type,
                      int64_t value);
+/* Appends the value on top to the list beneath it. */
+void bind_append(lua_State *L);
 /* These set a field of the table on top. */
 void bind_set_integer(lua_State *L, const char *name, int64_t value);
 void bind_set_string(lua_State *L, const char *name, const char *value);

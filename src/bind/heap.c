@@ -34,10 +34,6 @@ void bind_heap_need(lua_State *L, struct heap *heap, struct error *(*need)(struc
         bind_account(L, heap->graph.count * 40); /* about what an object takes in the end */
 }
 
-void bind_append(lua_State *L) {
-    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-}
-
 const char *bind_check_class_set(lua_State *L, const struct heap *heap, int index) {
     struct text set = bind_check_text(L, index);
     luaL_argcheck(L, set.size == heap->classes.count, index, "not one byte for each class");

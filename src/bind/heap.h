@@ -24,8 +24,6 @@ void bind_heap_need(lua_State *L, struct heap *heap, struct error *(*need)(struc
 object_id bind_opt_object(lua_State *L, struct heap *heap, int index);
 /* A string with one byte for each class, from class 0 on. */
 const char *bind_check_class_set(lua_State *L, const struct heap *heap, int index);
-/* Appends the value on top to the list beneath it. */
-void bind_append(lua_State *L);
 
 bind_part bind_heap_objects;
 

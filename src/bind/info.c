@@ -1,11 +1,6 @@
 /* What a trace says about itself, as plain Lua tables. */
 #include "binding.h"
 
-/* Appends the value on top to the list beneath it. */
-static void append(lua_State *L) {
-    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
-}
-
 static void set_columns(lua_State *L, const struct kind *kind, bool metrics) {
     lua_newtable(L);
     VEC_EACH (spec, &kind->columns) {
@@ -15,7 +10,7 @@ static void set_columns(lua_State *L, const struct kind *kind, bool metrics) {
         bind_set_string(L, "name", spec->name);
         bind_set_string(L, "unit", unit_name(spec->unit));
         bind_set_string(L, "alias", spec->alias);
-        append(L);
+        bind_append(L);
     }
     lua_setfield(L, -2, metrics ? "metrics" : "fields");
 }
@@ -38,7 +33,7 @@ static int kinds(lua_State *L) {
     lua_newtable(L);
     VEC_EACH (kind, &profile->kinds) {
         push_kind(L, *kind);
-        append(L);
+        bind_append(L);
     }
     return 1;
 }
@@ -59,7 +54,7 @@ static int measure(lua_State *L) {
     lua_newtable(L);
     for (size_t i = 0; i < found.count; i++) {
         lua_pushstring(L, found.names[i]);
-        append(L);
+        bind_append(L);
     }
     lua_pushstring(L, unit_name(measure_spec(&found, 0)->unit));
     lua_pushstring(L, found.quantity);
@@ -78,7 +73,7 @@ static int left_out(lua_State *L) {
     VEC_EACH (kind, &view_profile(view)->kinds)
         if (view_passes_over(view, &found, *kind)) {
             lua_pushstring(L, (*kind)->name);
-            append(L);
+            bind_append(L);
         }
     lua_pushinteger(L, (lua_Integer)measure_inputs_left_out(&found, view_profile(view)));
     return 3;
@@ -89,7 +84,7 @@ static int labels(lua_State *L) {
     lua_newtable(L);
     for (size_t i = 0; view_label_name(view, i); i++) {
         lua_pushstring(L, view_label_name(view, i));
-        append(L);
+        bind_append(L);
     }
     return 1;
 }
@@ -98,7 +93,7 @@ static void set_heap_dump_sections(lua_State *L, const struct source *source) {
     lua_newtable(L);
     for (size_t i = 0; i < source->heap_dump_count; i++) {
         lua_pushinteger(L, source->heap_dump_sections[i]);
-        append(L);
+        bind_append(L);
     }
     lua_setfield(L, -2, "heap_dump_sections");
 }
@@ -115,7 +110,7 @@ static int inputs(lua_State *L) {
         bind_set_boolean(L, "heap_dump", source->heap_dump != NULL);
         if (source->heap_dump)
             set_heap_dump_sections(L, source);
-        append(L);
+        bind_append(L);
     }
     return 1;
 }
@@ -134,7 +129,7 @@ static int modules(lua_State *L) {
         bind_set_interned(L, "file", profile, module.file);
         bind_set_interned(L, "debug_file", profile, module.debug_file);
         bind_set_interned(L, "searched", profile, module.searched);
-        append(L);
+        bind_append(L);
     }
     return 1;
 }
@@ -147,7 +142,7 @@ static int facts(lua_State *L) {
         bind_set_interned(L, "input", profile, profile->sources.items[fact->source].path);
         bind_set_string(L, "name", profile_chars(profile, fact->name));
         bind_set_string(L, "value", profile_chars(profile, fact->value));
-        append(L);
+        bind_append(L);
     }
     return 1;
 }
@@ -160,7 +155,7 @@ static int messages(lua_State *L) {
     for (size_t i = 0; i < profile->messages.count; i++)
         if (profile->messages.items[i].level == level) {
             bind_push_text(L, profile_text(profile, profile->messages.items[i].text));
-            append(L);
+            bind_append(L);
         }
     return 1;
 }

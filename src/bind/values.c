@@ -156,3 +156,7 @@ void bind_set_interned(lua_State *L, const char *name, const struct profile *pro
     bind_push_string(L, profile, id);
     lua_setfield(L, -2, name);
 }
+
+void bind_append(lua_State *L) {
+    lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);
+}

@@ -53,7 +53,7 @@ static frame_id object_frame(struct summary *summary, object_id object) {
     return remember_frame(summary, key, name, class_number);
 }
 
-/* A frame that repeats the one before it is folded into that, as the links of a list are. */
+/* Pushes a frame unless it repeats the innermost frame, so that a linked list becomes one frame. */
 static stack_id push_folded(struct summary *summary, stack_id stack, frame_id frame) {
     struct stack_table *stacks = &summary->profile->stacks;
     return stacks->nodes.items[stack].frame == frame ? stack : stack_push(stacks, stack, frame);
@@ -156,7 +156,7 @@ static frame_id reference_frame(struct summary *summary, uint32_t class_number,
     return remember_frame(summary, key, name, class_number);
 }
 
-/* The graph has no names on its edges, so they take one more pass over the dump. */
+/* The graph has no names on its edges, so finding the names takes one more pass over the dump. */
 static struct error *name_references(struct paths *paths) {
     struct heap *heap = paths->summary.heap;
     AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
@@ -219,7 +219,7 @@ struct error *heap_add_paths(struct heap *heap, const char *classes, object_id o
 
 /* ---- Threads ---- */
 
-/* Gives each root's stack in the heap's own profile; 0 for all but threads. */
+/* Finds each root's stack in the heap's own profile. It is 0 for a root that is not a thread. */
 static struct error *decode_stacks(struct heap *heap, id_list *stacks) {
     AUTO(vec_free) id_list frames = {0};
     VEC_EACH (root, &heap->roots) {

@@ -1,8 +1,8 @@
 /* The first pass over a dump: classes, roots, and the count and shallow size of each class.
  *
  * Sizes depend on the JVM's layout of objects, which is known only at the end. So the pass keeps,
- * for an array class, what gives its size under any layout: the sum of the lengths, and how many
- * arrays have each value of a length's low byte, which decides the padding. */
+ * for an array class, enough to compute its size under any layout: the sum of the lengths, and how
+ * many arrays have each value of a length's low byte, which decides the padding. */
 #include "dump.h"
 
 #include <inttypes.h>
@@ -11,7 +11,7 @@
 #define INHERITANCE_LIMIT 1000
 #define SHARE_SIZE ((uint64_t)8 << 20)
 
-/* What the dump lets on about the layout. */
+/* The evidence in the dump from which the layout is inferred. */
 struct clues {
     struct unsafe_statics {
         uint64_t reference, array_base;

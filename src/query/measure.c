@@ -1,4 +1,4 @@
-/* Decides what a view sums, and sees to it that every input counts.
+/* Decides what a view sums, and ensures that every input counts.
  *
  * The view's choices lead to one kind and its metrics. Each input that has events must then supply
  * those metrics: from that kind, or from another if the two measure the same thing or the user
@@ -40,9 +40,13 @@ static bool find_metrics(const struct view *view, const struct kind *kind,
     *measure = (struct measure){.kind = kind, .count = MAX(view->metric_count, 1)};
     for (size_t i = 0; i < measure->count; i++) {
         const char *asked = view->metric_count ? view->metrics[i] : "";
-        int column = view->metric_count      ? kind_find_metric(kind, asked)
-                     : view->at != VALUE_NIL ? KIND_COLUMN(kind, COLUMN_LIVE_BYTES)
-                                             : (int)kind_default_metric(kind, &kind->nonzero);
+        int column;
+        if (view->metric_count)
+            column = kind_find_metric(kind, asked);
+        else if (view->at != VALUE_NIL)
+            column = KIND_COLUMN(kind, COLUMN_LIVE_BYTES);
+        else
+            column = (int)kind_default_metric(kind, &kind->nonzero);
         if (column < 0)
             return false;
         set_metric(measure, i, column, asked);
@@ -107,7 +111,7 @@ static const struct standard_column *find_absolute(const struct column_spec *met
     return column_with_trait(metric, TRAIT_ABSOLUTE);
 }
 
-/* A metric of no known meaning, such as `samples`, is about the same as its kind's default. */
+/* A metric of no known meaning, such as `samples`, has the topic of its kind's default metric. */
 static enum topic topic_of(const struct kind *kind, uint32_t column) {
     const struct standard_column *known = find_absolute(&kind->columns.items[column]);
     if (!known)
@@ -169,7 +173,8 @@ static bool has_events(const struct profile *profile, uint32_t source) {
     return own_default_kind(profile, source) || profile->sources.items[source].heap_dump;
 }
 
-/* Whether the input says anything on the measure's topic, as cycles do on that of CPU time. */
+/* Whether the input has any events on the measure's topic. For example, cycles and CPU time share a
+ * topic. */
 static bool is_on_topic(const struct profile *profile, uint32_t source,
                         const struct measure *measure) {
     enum topic topic = topic_of(measure->kind, (uint32_t)measure->columns[0]);
@@ -191,8 +196,9 @@ static bool must_count(const struct view *view, const struct measure *measure, u
     return !picks_metric(view) || profile->is_difference || is_on_topic(profile, source, measure);
 }
 
-/* Whether all inputs have what each would sum by itself. Without this test, folded stacks and a
- * pprof file would be added up by their samples or refused, depending on which came first. */
+/* Whether every input has the metric that each of the others would sum by default. Without this
+ * test, folded stacks and a pprof file would be added up by their samples or refused, depending on
+ * which came first. */
 static bool share_their_defaults(const struct profile *profile, const struct kind *const *chosen) {
     const struct column_spec *tested = NULL;
     for (uint32_t source = 0; source < profile->sources.count; source++) {
@@ -213,7 +219,7 @@ bool choose_kinds(const struct view *view, const struct measure *measure,
         const struct kind *kind = choose_kind(view, measure, source);
         if (!kind && must_count(view, measure, source))
             return false;
-        /* An input without events has no say in which metrics are shared. */
+        /* An input without events does not affect which metrics are shared. */
         chosen[source] = kind && kind_find_contribution(kind, source)->events ? kind : NULL;
     }
     return picks_metric(view) || share_their_defaults(view->profile, chosen);

@@ -131,8 +131,12 @@ local function take_sandbox_root(words)
   local spelling, folder = parse.split_option(words[1] or "")
   if spelling == "--sandbox-root" then
     folder = folder or table.remove(words, 2) or ""
-    path.sandbox_root = system.stat(folder) == "folder" and system.real_path(folder)
-      or messages.usage("--sandbox-root takes a folder, not '%s'", folder)
+    if system.stat(folder) == "folder" then
+      path.sandbox_root = system.real_path(folder)
+    end
+    if not path.sandbox_root then
+      messages.usage("--sandbox-root takes a folder, not '%s'", folder)
+    end
     words[1] = "--sandbox"
   end
 end

@@ -73,7 +73,7 @@ local GROUPS = {
     { "--root FIELD", "Add a field, such as thread, as each stack's outermost frame" },
     {
       "--label NAME",
-      "Add a field: CODE's value for the innermost `frame` with one",
+      "Add a field: the innermost non-nil value of CODE, a Lua expression of `frame`",
       second = "CODE",
     },
     { "--base TRACE", "Subtract this trace, with the preceding view options applied to it" },

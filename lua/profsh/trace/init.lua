@@ -27,8 +27,10 @@ end
 local DOMINATOR_COLUMNS = { section = true, type = true, live_bytes = true, live_count = true }
 
 local function is_answered_without_events(method, argument)
-  return method == "has" and not DOMINATOR_COLUMNS[argument]
-    or method == "info" and type(argument) == "table" and argument.events == false
+  if method == "has" then
+    return not DOMINATOR_COLUMNS[argument]
+  end
+  return method == "info" and type(argument) == "table" and argument.events == false
 end
 
 --- Every method, by name.

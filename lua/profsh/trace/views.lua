@@ -183,9 +183,10 @@ local NAMERS = {
 }
 
 function views:by(key)
-  local namer = type(key) == "function" and key
-    or NAMERS[key]
-    or arguments.unknown("by has no key", key, arguments.keys(NAMERS))
+  local namer = type(key) == "function" and key or NAMERS[key]
+  if not namer then
+    arguments.unknown("by has no key", key, arguments.keys(NAMERS))
+  end
   local is_by_function = key == "class" or key == "package" or key == "method"
   local names = answers_of((is_by_function and core.function_frames or core.frames)(self), namer)
   local view = core.rename(self, names, key == "line" or key == "address", is_by_function)

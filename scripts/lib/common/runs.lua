@@ -84,8 +84,11 @@ end
 ---@param list profsh.Trace[]
 ---@return profsh.Trace[]
 function runs.strangers(list)
+  if #list < 2 then
+    return {}
+  end
   local first_run, has_company, strangers = {}, {}, {}
-  for index, run in ipairs(#list > 1 and list or {}) do
+  for index, run in ipairs(list) do
     for _, row in ipairs(run:functions()) do
       local first = first_run[row.name] or index
       first_run[row.name] = first
@@ -94,7 +97,7 @@ function runs.strangers(list)
       end
     end
   end
-  for index, run in ipairs(#list > 1 and list or {}) do
+  for index, run in ipairs(list) do
     if not has_company[index] and run:total() ~= 0 then
       table.insert(strangers, run)
     end

@@ -85,7 +85,8 @@ function Edges:relatives(side, frames, method)
   local edge_times, edge_calls, times, calls =
     self.edge_times, self.edge_calls, self.times, self.calls
   local following, relatives, seen = side.next, side.relatives, self.seen
-  local found, count, list = {}, 0, self.lists + 1
+  local found, count = {}, 0
+  local list = self.lists + 1
   self.lists = list
   repeat -- a relative has two edges if it has both outermost and inner frames
     local relative, time = relatives[edge], edge_times[edge] // 1000

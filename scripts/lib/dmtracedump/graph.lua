@@ -7,7 +7,8 @@ local function walk(profile, edges, threshold, visit, follow)
   local seen, path = {}, {}
   local function enter(method)
     local callees = edges:relatives(edges.children, "outer", method.alphabetical) or {}
-    seen[method], path[#path + 1] = true, { method = method, callees = callees, taken = 0 }
+    seen[method] = true
+    table.insert(path, { method = method, callees = callees, taken = 0 })
     visit(method)
   end
   enter(profile.toplevel)

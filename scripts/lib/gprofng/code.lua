@@ -50,9 +50,13 @@ end
 ---@param name string
 function code.source(state, name)
   local file = frames_of(state, name)[1].file
-    or error(("%s has no source lines; build it with -g"):format(name), 0)
+  if not file then
+    error(("%s has no source lines; build it with -g"):format(name), 0)
+  end
   local found = source_files.find(file, { ".", state.paths[1] .. "/.." })
-    or error(("the source file %s cannot be read"):format(file), 0)
+  if not found then
+    error(("the source file %s cannot be read"):format(file), 0)
+  end
   local lines = {}
   for index, row in ipairs(source_files.rows(found)) do
     local text = ("%5d. %s"):format(row.line, (row.source:gsub("\t", "        ")))
@@ -72,7 +76,9 @@ function code.disasm(state, name)
     frames[#frames + 1] = frame.address and frame
   end
   local module = frames[1] and machine_code.binary_of(frames[1].module, state.whole:info().modules)
-    or error(("there is no one binary for %s; see `profsh symbols`"):format(name), 0)
+  if not module then
+    error(("there is no one binary for %s; see `profsh symbols`"):format(name), 0)
+  end
   state:write("Load Object: ", profsh.escape.terminal(module.file), "\n\n")
   for _, symbol in ipairs(machine_code.symbols_around(module, frames)) do
     local rows = machine_code.instructions_of(module, symbol)

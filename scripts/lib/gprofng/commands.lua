@@ -12,7 +12,10 @@ local commands = {}
 local SCRIPT_NESTING_LIMIT = 20
 
 local function limit(state, text)
-  state.limit = math.tointeger(tonumber(text)) or profsh.usage("limit takes a number, not " .. text)
+  state.limit = math.tointeger(tonumber(text))
+  if not state.limit then
+    profsh.usage("limit takes a number, not " .. text)
+  end
   io.stderr:write(("Print limit set to %d\n"):format(state.limit))
 end
 

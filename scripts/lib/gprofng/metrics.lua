@@ -94,7 +94,8 @@ local function add_columns(columns, metric, flavours, marks)
     column.has_value = column.has_value or marks:find("[.+]") ~= nil
     column.has_percent = column.has_percent or marks:find("%%") ~= nil
     if not columns[flavour .. metric.name] and not marks:find("!") then
-      columns[flavour .. metric.name], columns[#columns + 1] = column, column
+      columns[flavour .. metric.name] = column
+      table.insert(columns, column)
     end
   end
 end

@@ -130,15 +130,13 @@ function tables.of(trace, settings)
   for _, form in ipairs(FORMS) do
     local is_wanted = settings[form.option] == form.value
     local is_offered = form.name ~= "times" or trace:has("calls") or not trace:has("samples")
+    local is_default = is_offered and not is_asked and not settings[form.option]
     if is_wanted and not metric_for(trace, form) then
       error(
         ("%s=%s needs %s, which this trace lacks"):format(form.option, form.value, form.cost),
         0
       )
-    elseif
-      is_wanted
-      or not is_asked and not settings[form.option] and is_offered and metric_for(trace, form)
-    then
+    elseif is_wanted or (is_default and metric_for(trace, form)) then
       table.insert(all, fill(trace, form, settings, all.traces))
     end
   end

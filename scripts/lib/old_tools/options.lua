@@ -18,10 +18,14 @@ local function store(found, option, spelling, value)
     table.insert(found[key], value)
   elseif option.takes == "number" then
     found[key] = math.tointeger(tonumber(value))
-      or profsh.usage(("%s takes a whole number, not '%s'"):format(spelling, value))
+    if not found[key] then
+      profsh.usage(("%s takes a whole number, not '%s'"):format(spelling, value))
+    end
   elseif option.takes == "ratio" then
     found[key] = tonumber(value)
-      or profsh.usage(("%s takes a number, not '%s'"):format(spelling, value))
+    if not found[key] then
+      profsh.usage(("%s takes a number, not '%s'"):format(spelling, value))
+    end
   elseif
     option.choices and not ("|" .. option.choices .. "|"):find("|" .. value .. "|", 1, true)
   then
@@ -40,9 +44,13 @@ return function(words, known)
   local found, index, has_ended = {}, 1, false
   local function take(spelling, attached)
     local option = known[spelling]
-      or profsh.usage(("unknown option %s; try --help"):format(spelling))
+    if not option then
+      profsh.usage(("unknown option %s; try --help"):format(spelling))
+    end
     local is_used = store(found, option, spelling, attached or words[index + 1])
-    index = index + (is_used and not attached and 1 or 0)
+    if is_used and not attached then
+      index = index + 1
+    end
     return is_used
   end
   while words[index] do

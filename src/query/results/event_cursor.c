@@ -1,5 +1,5 @@
-/* Events one at a time. They are cut into runs that are in order already, and a heap merges those,
- * so time order costs neither a sort nor a copy of the events. */
+/* Iterates over events one at a time. They are cut into runs that are in order already, and a heap
+ * merges those, so time order costs neither a sort nor a copy of the events. */
 #include "../view.h"
 #include "profsh/sorted_runs.h"
 

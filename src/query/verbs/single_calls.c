@@ -2,7 +2,8 @@
  *
  * A call opens on an interval whose `calls` is 1, and closes at the next interval that is less
  * deep, or is an entry no deeper. Its cost is the growth of the thread's running sums in between.
- * The view decides which calls count, by their first interval; a call that counts is whole. */
+ * The view decides which calls count, by their first interval; such a call keeps its whole
+ * duration. */
 #include "copy.h"
 
 enum { CALL_TIME, CALL_DURATION, CALL_TID, CALL_THREAD, CALL_DEPTH, CALL_METRICS };

@@ -69,7 +69,8 @@ local function outcome_of(command, folder, root, is_trusted)
   elseif is_trusted then
     table.insert(argv, "--trust")
   end
-  local stdout, status, stderr = run(table.move(words, 1, #words, #argv + 1, argv), "", folder)
+  table.move(words, 1, #words, #argv + 1, argv)
+  local stdout, status, stderr = run(argv, "", folder)
   local text = stdout:gsub("[^\n]$", "%0\n")
     .. stderr
     .. (status ~= 0 and "[" .. status .. "]" or "")
