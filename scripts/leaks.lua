@@ -3,7 +3,7 @@
 -- profile from a garbage collector shows what was live when it was written. --depth N merges long
 -- stacks. Where the profiler cannot tell whether realloc moved a block, such blocks are shown
 -- separately.
--- @needs live_bytes
+-- @needs live_bytes|live_count
 local leaked, maybe_moved = require("profsh.scripts.report.memory").not_freed(trace)
 
 local title = maybe_moved and "Certainly never freed, by " or "By "

@@ -3,9 +3,9 @@
 -- is a page to send, with a flame graph, callers and callees, and charts over time.
 
 -- A section is a module with `show(trace)`, which shows nothing where it does not apply.
-local SECTIONS = { "threads", "functions", "path", "kinds" }
+local SECTIONS = { "gc", "threads", "functions", "path", "kinds" }
 if opts.format == "html" then
-  SECTIONS = { "pictures", "threads", "path", "kinds" }
+  SECTIONS = { "gc", "pictures", "threads", "path", "kinds" }
 end
 
 show(trace)

@@ -24,6 +24,7 @@ local ROWS = {
     page = "hprof.md",
     corpus = "hprof",
   },
+  jfr = { samples = { "jfr/jdk17.jfr.gz" }, page = "jfr.md", corpus = "jfr" },
   jprof = {
     samples = { "jprof/shapes/jprof-log.gz" },
     page = "jprof.md",

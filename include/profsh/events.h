@@ -121,6 +121,10 @@ struct kind {
     bool entries;
     bool counts_calls; /* `calls` counts entries of the innermost frame, also once order is lost */
     bool summed; /* equal events of many sources were added up: see profile_load_single_events */
+    /* Events that the reader only counted, because there are very many and a query may never ask
+     * for them. profile_load_single_events reads them. */
+    uint64_t events_not_loaded;
+    bool is_private; /* it may hold secrets, so a view sums it only if it is chosen by name */
 
     VEC(struct contribution) contributions; /* in order of source */
     uint64_t recorded_events;               /* the sum over those */
@@ -129,6 +133,10 @@ struct kind {
 };
 typedef VEC(struct kind *) kind_list;
 
+/* Whether the kind's batches are not all of its single events. */
+static inline bool kind_is_abridged(const struct kind *kind) {
+    return kind->summed || kind->events_not_loaded;
+}
 void kind_free(struct kind *kind);
 /* The index of the column with this name or alias, or -1. */
 int kind_find_column(const struct kind *kind, const char *name);

@@ -56,6 +56,8 @@ bool all_have_metric(const struct profile *profile, const struct kind *const *ch
 /* Replaces the sums of a fleet by its single events, which reads the inputs again. Views stay
  * valid, but no scan may be in progress. Does nothing if no kind is `summed`. */
 MUST_USE struct error *profile_load_single_events(struct context *context, struct profile *profile);
+/* Whether a reader has left events for that function to read. */
+bool profile_has_unloaded_events(const struct profile *profile);
 
 /* The sums of events that have the same kind, stack and fields, in the order in which each first
  * appeared. */

@@ -17,6 +17,7 @@ struct open_options {
     bool profiler_frames; /* stay in the stacks of allocations, waits and I/O */
     bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
     bool keep_inputs; /* even of a fleet */
+    bool every_kind;  /* no reader may defer a kind */
     bool skip_unreadable; /* a bad file among several is a warning, not an error */
     bool strict;          /* nothing is skipped */
 };
@@ -29,6 +30,9 @@ struct reading {
     struct profile *profile; /* empty but for its source, unless the reader `pools` */
     /* If not NULL, the profile has the names and stacks of earlier files, and this knows them. */
     struct stack_cache *pooled_stacks;
+    /* The reader may leave events unread (see `events_not_loaded`). It is then run again if a query
+     * needs them, and must give the same stacks, kinds and columns. */
+    bool may_defer;
 };
 
 /* A symbolizer that follows the opening options. */

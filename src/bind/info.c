@@ -22,6 +22,7 @@ static void push_kind(lua_State *L, const struct kind *kind) {
     bind_set_integer(L, "events", (int64_t)kind_event_count(kind));
     bind_set_integer(L, "inputs", (int64_t)kind->contributions.count);
     bind_set_string(L, "stacks", shapes[kind->shape]);
+    bind_set_boolean(L, "private", kind->is_private);
     bind_set_boolean(L, "snapshot", kind->snapshot);
     bind_set_boolean(L, "entries", kind->entries);
     set_columns(L, kind, true);

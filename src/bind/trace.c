@@ -71,6 +71,7 @@ static int open_traces(lua_State *L) {
     lua_settop(L, 4);
     luaL_checktype(L, 2, LUA_TTABLE);
     struct open_options options = {.debuginfod = flag_field(L, 2, "debuginfod"),
+                                   .every_kind = flag_field(L, 2, "every_kind"),
                                    .keep_inputs = flag_field(L, 2, "keep_inputs"),
                                    .profiler_frames = flag_field(L, 2, "profiler_frames"),
                                    .records = flag_field(L, 2, "records"),

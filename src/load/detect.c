@@ -136,9 +136,11 @@ static struct error *read_into(struct reading *reading, const char *label, struc
 }
 
 struct error *read_trace(struct context *context, const char *path,
-                         const struct open_options *options, struct profile **profile) {
+                         const struct open_options *options, bool may_defer,
+                         struct profile **profile) {
     const char *label = strcmp(path, "-") ? path : "standard input";
-    struct reading reading = {.context = context, .options = options, .path = path};
+    struct reading reading = {
+        .context = context, .options = options, .path = path, .may_defer = may_defer};
     struct error *error = read_into(&reading, label, NULL);
     input_release(&reading.input);
     if (error)

@@ -19,7 +19,8 @@ void pool_free(struct pool *pool);
 const struct reader *find_folder_reader(const char *path);
 /* Detects the format of one file or folder, and reads it. Errors and messages name the path. */
 MUST_USE struct error *read_trace(struct context *context, const char *path,
-                                  const struct open_options *options, struct profile **profile);
+                                  const struct open_options *options, bool may_defer,
+                                  struct profile **profile);
 /* Like read_trace, but adds to `pool`. After an error the pool can only be freed. */
 MUST_USE struct error *pool_trace(struct context *context, const char *path,
                                   const struct open_options *options, struct pool *pool);

@@ -56,7 +56,6 @@ static bool is_gperftools(struct text head) {
 }
 
 #define BY_PPROF "; convert it with pprof -proto PROGRAM FILE >profile.pb.gz"
-#define BY_JFRCONV "with async-profiler's jfrconv -o collapsed FILE.jfr out.folded"
 
 /* The first row that fits is taken, so the surer ones come first. */
 static const struct foreign_format formats[] = {
@@ -70,7 +69,6 @@ static const struct foreign_format formats[] = {
     MAGIC("\x28\xb5\x2f\xfd", "compressed twice; pipe it through gzip -dcf or zstd -dc first"),
     MAGIC("\177ELF", "a program; name it with --exe, and give the trace as well"),
     MAGIC("SIMPLEPERF", "a simpleperf report; export it with pprof_proto_generator.py"),
-    MAGIC("FLR\0", "a Java Flight Recorder (JFR) file; convert it " BY_JFRCONV),
     MAGIC("TRACE:\n", "an atrace (systrace) capture; open it in Perfetto"),
     MAGIC("# tracer:", "an ftrace (systrace) capture; open it in Perfetto"),
     MAGIC("gmon\1\0", "gprof data (gmon.out); read it with gprof"),
@@ -97,8 +95,7 @@ static const struct foreign_format formats[] = {
     MARKER("^time_unit: \\w+\\r?\\n#-", "Valgrind's massif output; read it with ms_print"),
     MARKER("\\A# callgrind format|^events: .*\\n(.*\\n){0,20}?(fl|fi|fn|ob)=",
            "a callgrind or cachegrind profile; read it with callgrind_annotate or KCachegrind"),
-    MARKER("^jdk\\.\\w+ \\{\\r?$",
-           "the text of jfr print; convert the recording itself " BY_JFRCONV),
+    MARKER("^jdk\\.\\w+ \\{\\r?$", "the text of jfr print; give the recording itself"),
     MARKER("^ Performance counter stats for |\\A# started on ",
            "the output of perf stat, which has no stacks; record with perf record -g"),
     MARKER("^# (Overhead|Children) ", "the output of perf report; give the perf.data itself"),

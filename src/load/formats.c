@@ -6,12 +6,13 @@ extern const struct reader art_reader;
 extern const struct reader folded_reader;
 extern const struct reader gprofng_reader;
 extern const struct reader hprof_reader;
+extern const struct reader jfr_reader;
 extern const struct reader jprof_reader;
 extern const struct reader perf_reader;
 extern const struct reader perf_script_reader;
 extern const struct reader pprof_reader;
 
 const struct reader *const all_readers[] = {
-    &art_reader,   &gprofng_reader,     &hprof_reader,  &perf_reader, &pprof_reader,
-    &jprof_reader, &perf_script_reader, &folded_reader, NULL,
+    &art_reader,   &gprofng_reader, &hprof_reader,       &jfr_reader,    &perf_reader,
+    &pprof_reader, &jprof_reader,   &perf_script_reader, &folded_reader, NULL,
 };

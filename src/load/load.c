@@ -1,9 +1,9 @@
 /* Turns the paths of a command line into one profile. */
 #include "profsh/load.h"
 #include "detect.h"
-#include "fleet.h"
 #include "profsh/merge.h"
 #include "profsh/own_frames.h"
+#include "reload.h"
 
 static bool is_companion(const char *path) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
@@ -86,8 +86,11 @@ struct error *list_traces(const char *const *paths, size_t count, struct trace_l
 
 static struct error *load_traces(struct context *context, const struct trace_list *traces,
                                  const struct open_options *options, struct profile **profile) {
-    if (traces->paths.count == 1)
-        return read_trace(context, traces->paths.items[0], options, profile);
+    const char *path = traces->paths.items[0];
+    if (traces->paths.count == 1) {
+        bool may_defer = !options->every_kind && !options->mapping && can_be_read_again(path);
+        return read_trace(context, path, options, may_defer, profile);
+    }
     TRY_ALLOC(*profile = profile_create());
     struct error *error = merge_traces(context, traces, options, *profile);
     if (error)
@@ -120,9 +123,9 @@ static struct error *finish(struct profile *profile, const struct trace_list *tr
     return profile_check(profile);
 }
 
-static bool has_sums(const struct profile *profile) {
+static bool is_abridged(const struct profile *profile) {
     VEC_EACH (kind, &profile->kinds)
-        if ((*kind)->summed)
+        if (kind_is_abridged(*kind))
             return true;
     return false;
 }
@@ -136,8 +139,8 @@ struct error *load_profile(struct context *context, const char *const *paths, si
                                            : load_traces(context, &traces, options, profile);
     if (!error)
         error = finish(*profile, &traces, options);
-    if (!error && has_sums(*profile))
-        error = remember_fleet(*profile, paths, count, options, context->jobs);
+    if (!error && is_abridged(*profile))
+        error = remember_inputs(*profile, paths, count, options, context->jobs);
     if (error)
         profile_release(profile);
     progress_begin(context, NULL);

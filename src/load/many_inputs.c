@@ -3,6 +3,7 @@
 #include "detect.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
+#include "reload.h"
 
 #include <sys/stat.h>
 
@@ -56,7 +57,7 @@ static struct error *with_advice(const struct merger *merger, struct error *erro
 static struct error *read_or_skip(const struct merger *merger, size_t index,
                                   struct profile **part) {
     const char *path = merger->traces->items[index];
-    struct error *error = read_trace(merger->context, path, merger->options, part);
+    struct error *error = read_trace(merger->context, path, merger->options, false, part);
     if (!error)
         return NULL;
     if (!can_skip(merger, index, error))
@@ -173,9 +174,9 @@ static struct error *merge_all(struct merger *merger) {
 }
 
 /* A query may need the single events later, and a pipe cannot be read again. */
-static bool can_be_read_again(const path_list *traces) {
+static bool can_all_be_read_again(const path_list *traces) {
     VEC_EACH (path, traces)
-        if (!strcmp(*path, "-") || !(path_is_file(*path) || path_is_folder(*path)))
+        if (!can_be_read_again(*path))
             return false;
     return true;
 }
@@ -195,7 +196,7 @@ struct error *merge_traces(struct context *context, const struct trace_list *lis
                             .merged = merged,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .turn_passed = PTHREAD_COND_INITIALIZER};
-    merger.may_sum = is_fleet(&merger) && !options->keep_inputs && can_be_read_again(traces);
+    merger.may_sum = is_fleet(&merger) && !options->keep_inputs && can_all_be_read_again(traces);
     TRY(merge_all(&merger));
     TRY(event_sums_write(&merger.sums, merged));
     TRY(profile_seal(merged));

@@ -91,6 +91,10 @@ struct error *kind_record_contributions(struct kind *kind, uint32_t rank, size_t
         kind->contributions.items[batch->source].events += batch->count;
         kind->recorded_events += batch->count;
     }
+    if (kind->events_not_loaded) { /* only a single input has any */
+        kind->contributions.items[0].events += kind->events_not_loaded;
+        kind->recorded_events += kind->events_not_loaded;
+    }
     return NULL;
 }
 

@@ -35,7 +35,7 @@ int kind_find_column_like(const struct kind *kind, const struct column_spec *wan
 }
 
 uint64_t kind_event_count(const struct kind *kind) {
-    if (kind->summed)
+    if (kind_is_abridged(kind))
         return kind->recorded_events;
     uint64_t count = 0;
     VEC_EACH (batch, &kind->batches)

@@ -12,7 +12,7 @@
 #include "profsh/spelling.h"
 
 static bool is_chosen_kind(const struct view *view, const struct kind *kind) {
-    return !view->kind_name || !strcmp(view->kind_name, kind->name);
+    return view->kind_name ? !strcmp(view->kind_name, kind->name) : !kind->is_private;
 }
 
 static bool picks_metric(const struct view *view) {
@@ -58,7 +58,7 @@ static bool find_metrics(const struct view *view, const struct kind *kind,
 static struct error *check_metric(const struct view *view, const char *name) {
     struct choices choices = {.wanted = text_of(name)};
     VEC_EACH (kind, &view->profile->kinds)
-        if (is_chosen_kind(view, *kind) && kind_find_metric(*kind, name) >= 0)
+        if ((!view->kind_name || is_chosen_kind(view, *kind)) && kind_find_metric(*kind, name) >= 0)
             return NULL;
     VEC_EACH (kind, &view->profile->kinds)
         VEC_EACH (spec, &(*kind)->columns)
@@ -132,7 +132,8 @@ static const struct kind *own_default_kind(const struct profile *profile, uint32
     uint32_t best_rank = UINT32_MAX;
     VEC_EACH (kind, &profile->kinds) {
         const struct contribution *own = kind_find_contribution(*kind, source);
-        if (own && own->events && own->default_metric != NO_COLUMN && own->rank < best_rank) {
+        if (own && own->events && !(*kind)->is_private && own->default_metric != NO_COLUMN &&
+            own->rank < best_rank) {
             best = *kind;
             best_rank = own->rank;
         }
@@ -155,7 +156,7 @@ static const struct kind *choose_kind(const struct view *view, const struct meas
         (picks_metric(view) || find_absolute(measure_spec(measure, 0))))
         return own;
     VEC_EACH (kind, &profile->kinds)
-        if (picks_metric(view) && supplies(*kind, source, measure))
+        if (picks_metric(view) && !(*kind)->is_private && supplies(*kind, source, measure))
             return *kind;
     return NULL;
 }
@@ -269,8 +270,8 @@ bool view_passes_over(const struct view *view, const struct measure *measure,
     for (size_t source = 0; chosen && source < view->profile->sources.count; source++)
         if (chosen[source] == kind)
             return false;
-    return kind != measure->kind && !view->kind_name && kind->recorded_events &&
-           find_metrics(view, kind, &(struct measure){0});
+    return kind != measure->kind && !view->kind_name && !kind->is_private &&
+           kind->recorded_events && find_metrics(view, kind, &(struct measure){0});
 }
 
 size_t measure_inputs_left_out(const struct measure *measure, const struct profile *profile) {

@@ -54,5 +54,9 @@ return {
     within = 9,
     megabytes = 200,
   }),
+  row("jfr", "jfr/big.jfr", "top --event tlab $IN", "$TOOLS/jdk/bin/jfr view tlabs $IN", {
+    faster = 12,
+    megabytes = 400,
+  }),
   row("fleet", "fleet/hosts", "top $IN", PPROF .. " $IN/*", { faster = 10, memory_growth = 1.5 }),
 }

@@ -27,7 +27,6 @@ describe("a foreign format", function()
       ["\253" .. "7zXZ\0"] = "xz -dc",
       ["BZh11AY&SY"] = "bzip2 -dc",
       ["PK\3\4"] = "unzip",
-      ["FLR\0\0\2"] = "JFR",
       [(">I4I4I4I4I4"):pack(0, 3, 0, 10000, 0)] = "gperftools",
       ["version: 1\nevents: Ir\n\nfl=a.c\nfn=main\n3 20\n"] = "callgrind",
       ["v 10400 3\nX ./mill 60\nI 1000 5e26b9\n"] = "heaptrack",

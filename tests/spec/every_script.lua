@@ -28,6 +28,7 @@ local REFUSALS = {
   check = { against = "no-cost", words = "check failed", status = 3 },
   dmtracedump = { needs = "entries", words = "needs a trace of entries and exits" },
   export = { against = "negatives", words = "has negative values" },
+  gc = { needs = "gc", words = "needs gc_time" },
   group = { needs = "threads", words = "no threads, so give a --key", status = 2 },
   heap = { needs = "heap", words = "needs heap_dump" },
   hprof = { against = "only-io", words = "no samples, times, sites or monitors" },

@@ -11,6 +11,7 @@ local TRACES = {
   { "hprof/jdk8-sites.hprof.gz", "allocations" },
   { "hprof/made-jvmpi-monitor-times.hprof.txt", "threads locks" },
   { "hprof/made-jvmpi.hprof", "threads allocations heap" },
+  { "jfr/jdk17.jfr.gz", "threads times allocations locks io gc no-lines" },
   { "jprof/shapes/jprof-log.gz", "threads times" },
   { "perf/flat.perf.txt.gz", "threads times no-lines" },
   { "perf/jit.data.gz", "threads times" },

@@ -164,6 +164,11 @@ function Inputs:open_options()
       options[option.key] = self.line.settings[option.key] or options[option.key]
     end
   end
+  for _, step in ipairs(self.line.steps) do
+    if step.option.key == "kind" or step.option.key == "metric" then
+      options.every_kind = true -- reading the chosen kind later would mean a second pass
+    end
+  end
   return options
 end
 

@@ -189,6 +189,16 @@ local STACKS = {
   arcs = "not recorded; only callers and callees are known",
 }
 
+local NAMES_LISTED = 12
+
+local function first_few(names)
+  local listed = table.concat(names, ", ", 1, math.min(#names, NAMES_LISTED))
+  if #names > NAMES_LISTED then
+    return ("%s and %d more"):format(listed, #names - NAMES_LISTED)
+  end
+  return listed
+end
+
 --- What a trace is, as pairs of a label and a text.
 ---@param trace profsh.Trace
 ---@return string[][]
@@ -209,7 +219,7 @@ function grid.summary(trace)
   add("total", info.metric and format.amount(trace:total(), info))
   add("duration", info.duration and info.duration > 0 and format.duration(info.duration))
   add("events", format.count(info.events) .. (#kinds > 1 and " of kind " .. info.kind or ""))
-  add("kinds", #kinds > 1 and table.concat(kinds, ", "))
+  add("kinds", #kinds > 1 and first_few(kinds))
   add("metrics", table.concat(info.metrics, ", "))
   add("fields", table.concat(info.fields, ", "))
   add("stacks", STACKS[info.stacks])

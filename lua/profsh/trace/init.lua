@@ -72,6 +72,7 @@ end)
 
 local OPTIONS = {
   "debuginfod",
+  "every_kind",
   "exe",
   "input_format",
   "jobs",

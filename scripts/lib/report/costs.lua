@@ -11,11 +11,13 @@ Costs.__index = Costs
 
 ---@param trace profsh.Trace
 ---@param amount string
----@param count string
+---@param count? string
 ---@return profsh.Costs
 function costs.of(trace, amount, count)
-  local counted = trace:has(count) and count or nil
-  local view = counted and trace:metric(amount, counted) or trace:metric(amount)
+  local view, counted = trace:metric(amount), nil
+  if view:info({ events = false }).units[count] then
+    view, counted = trace:metric(amount, count), count
+  end
   return setmetatable({ view = view, amount = amount, count = counted }, Costs)
 end
 

@@ -1,32 +1,105 @@
--- The report's sections on each kind of event: memory, locks, I/O and heap dumps have their own
+-- The report's sections on each kind of event. Memory, locks, I/O and heap dumps have their own
 -- sections, and any other kind gets a table of its top functions.
 local kinds = {}
 
---- The module of the section for a kind that has this metric.
-local SECTIONS = { alloc_bytes = "memory", wait = "locks", io_time = "io" }
+local function section(name)
+  return require("profsh.scripts.report." .. name)
+end
 
-local function show_kind(trace, kind, is_current)
+local function has_metric(kind, name)
   for _, metric in ipairs(kind.metrics) do
-    local section = SECTIONS[metric.name] or SECTIONS[metric.alias]
-    if section then
-      require("profsh.scripts.report." .. section).show(trace:kind(kind.name))
-      return
-    elseif metric.name == "threads" and trace:metric("threads"):has("deadlock") then
-      require("profsh.scripts.report.locks").show_deadlocks(trace)
-      return
+    if metric.name == name or metric.alias == name then
+      return true
     end
   end
-  local rows = not is_current and trace:kind(kind.name):functions()
+  return false
+end
+
+local function show_functions(view, kind, is_current)
+  local rows = not is_current and view:functions()
   if rows and #rows > 0 then
     show(rows, "Kind " .. kind.name, { limit = 5 })
   end
 end
 
+local function show_exceptions(view)
+  local rows = view:group("type"):select({ exceptions = "total" }, "type")
+  show(rows, "Exceptions", { limit = 5 })
+end
+
+local function show_waits(view, kind, is_current)
+  if kind.name == "waits" then -- mostly idle threads, so they are no contention
+    return show_functions(view, kind, is_current)
+  end
+  section("locks").show(view)
+end
+
+local function show_threads(view, kind, is_current)
+  if view:metric("threads"):has("deadlock") then
+    section("locks").show_deadlocks(view)
+  else
+    show_functions(view, kind, is_current)
+  end
+end
+
+local function show_memory(view, kind)
+  section("memory").show(view, has_metric(kind, "alloc_bytes"))
+end
+
+local function show_io(view)
+  section("io").show(view)
+end
+
+local function show_nothing() end
+
+--- The first metric that a kind has decides how it is shown.
+local SECTIONS = {
+  { "alloc_bytes", show_memory },
+  { "live_count", show_memory },
+  { "wait", show_waits },
+  { "io_time", show_io },
+  { "exceptions", show_exceptions },
+  { "threads", show_threads },
+  { "gc_time", show_nothing }, -- the report leads with it
+}
+
+local function show_kind(trace, kind, is_current)
+  local show_section = show_functions
+  for _, entry in ipairs(SECTIONS) do
+    if has_metric(kind, entry[1]) then
+      show_section = entry[2]
+      break
+    end
+  end
+  show_section(trace:kind(kind.name), kind, is_current)
+end
+
+--- A JVM records a hundred types of event that no section knows. Those are only counted.
+local function show_others(others)
+  table.sort(others, function(a, b)
+    if a.is_jdks ~= b.is_jdks then
+      return b.is_jdks -- a program's own events come first
+    end
+    return a.events > b.events or a.events == b.events and a.kind < b.kind
+  end)
+  local rows = profsh.table({ columns = { { "events", "count" }, "kind" }, rows = others })
+  show(rows, "Other events: `profsh events --event KIND` lists them", { limit = 5 })
+end
+
+--- Whether an earlier kind has estimated the same bytes: a JVM may sample allocations in two ways.
+local function repeats_allocations(kind, shown)
+  return kind.name == "tlab" and shown.heap
+end
+
 ---@param trace profsh.Trace
 function kinds.show(trace)
-  local info = trace:info()
+  local info, others, shown = trace:info(), {}, {}
   for _, kind in ipairs(info.kinds) do
-    if kind.events > 0 and #kind.metrics > 0 then
+    if has_metric(kind, "event_count") then
+      local is_jdks = kind.name:find("^jdk%.") ~= nil
+      table.insert(others, { kind = kind.name, events = kind.events, is_jdks = is_jdks })
+    elseif kind.events > 0 and #kind.metrics > 0 and not repeats_allocations(kind, shown) then
+      shown[kind.name] = true
       -- The view may choose by a field or a metric that this kind lacks.
       local _, problem = profsh.if_applicable(show_kind, trace, kind, kind.name == info.kind)
       if problem then
@@ -34,8 +107,11 @@ function kinds.show(trace)
       end
     end
   end
+  if #others > 0 then
+    show_others(others)
+  end
   if #info.inputs == 1 and trace:has("heap_dump") and not info.difference then
-    require("profsh.scripts.report.suspects").show(trace)
+    section("suspects").show(trace)
   end
 end
 

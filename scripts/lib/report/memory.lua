@@ -10,8 +10,20 @@ local ALLOCATOR_NAMES = ("/^(%s)/"):format(table.concat({
   [[(posix_)?memalign$|aligned_alloc$|mmap(64)?$|(__GI_)?_*strn?dup$]],
   [[operator new|(std|__gnu_cxx)::_*(new_)?allocator(_traits)?<.*::allocate\(]],
   [[__rust_(re)?alloc|__rdl_|alloc::(alloc|raw_vec)::]],
+  [[(m|c|re)alloc_hook$|(posix_memalign|aligned_alloc)_hook$]], -- async-profiler's
   [[runtime\.(mallocgc|newobject|makeslice|growslice)]],
 }, "|"))
+
+--- What live memory is measured in. A JDK before 21 records objects without their sizes.
+---@param trace profsh.Trace
+---@return "live_bytes"|"live_count"|nil
+function memory.live_metric(trace)
+  for _, metric in ipairs({ "live_bytes", "live_count" }) do
+    if trace:has(metric) and profsh.if_applicable(trace.total, trace:metric(metric)) then
+      return metric
+    end
+  end
+end
 
 --- Bytes and blocks, charged to the first caller outside the allocator.
 ---@param trace profsh.Trace
@@ -20,6 +32,9 @@ local ALLOCATOR_NAMES = ("/^(%s)/"):format(table.concat({
 function memory.of(trace, which)
   local allocator = trace:frames(ALLOCATOR_MODULES, ALLOCATOR_NAMES)
   local outside = #allocator > 0 and trace:hide(allocator) or trace
+  if which == "live" and memory.live_metric(trace) == "live_count" then
+    return costs.of(outside, "live_count")
+  end
   return costs.of(outside, which .. "_bytes", which .. "_count")
 end
 
@@ -27,7 +42,7 @@ end
 ---@param trace profsh.Trace
 ---@return profsh.Costs leaked, profsh.Costs? maybe_moved
 function memory.not_freed(trace)
-  local live = trace:metric("live_bytes")
+  local live = trace:metric(memory.live_metric(trace) or "live_bytes")
   local doubtful = live:has("maybe_moved") and live:where("maybe_moved == 1")
   if not doubtful or doubtful:total() == 0 then
     return memory.of(trace, "live"), nil
@@ -36,9 +51,12 @@ function memory.not_freed(trace)
 end
 
 ---@param trace profsh.Trace
-function memory.show(trace)
-  show(memory.of(trace, "alloc"):by_caller(), "Allocations", { limit = 5 })
-  if trace:has("live_bytes") then
+---@param has_allocations? boolean false if it records only what is live
+function memory.show(trace, has_allocations)
+  if has_allocations ~= false then
+    show(memory.of(trace, "alloc"):by_caller(), "Allocations", { limit = 5 })
+  end
+  if memory.live_metric(trace) then
     local leaked, maybe_moved = memory.not_freed(trace)
     show(leaked:by_caller(), "Not freed", { limit = 5 })
     if maybe_moved then

@@ -8,6 +8,17 @@ struct event_writer event_writer_begin(struct profile *profile, struct kind *kin
         .profile = profile, .kind = kind, .width = kind ? kind->columns.count : 0, .time_scale = 1};
 }
 
+/* Sets varies[i] to other than 0 if column i is not the same in all rows. Most columns are the
+ * same, and one pass along the rows finds that much faster than a pass down each column. */
+VECTORIZED static void find_varying(const struct event_writer *writer, int64_t *restrict varies) {
+    const int64_t *first = writer->rows;
+    size_t width = writer->width;
+    memset(varies, 0, width * sizeof *varies);
+    for (const int64_t *row = first; row < first + writer->count * width; row += width)
+        for (size_t i = 0; i < width; i++)
+            varies[i] |= row[i] ^ first[i];
+}
+
 static bool pack_batch(struct event_writer *writer) {
     struct arena *arena = &writer->profile->arena;
     struct batch batch = {(uint32_t)writer->count, writer->source,
@@ -16,10 +27,12 @@ static bool pack_batch(struct event_writer *writer) {
     if (!batch.stacks || !batch.columns)
         return false;
     memcpy(batch.stacks, writer->stacks, writer->count * sizeof *batch.stacks);
+    int64_t varies[COLUMN_LIMIT];
+    find_varying(writer, varies);
     for (size_t i = 0; i < writer->width; i++) {
         uint32_t scale = writer->kind->columns.items[i].unit == UNIT_NS ? writer->time_scale : 1;
-        if (!column_pack(arena, writer->rows + i, writer->width, writer->count, scale,
-                         &batch.columns[i]))
+        if (!column_pack(arena, writer->rows + i, writer->width, varies[i] ? writer->count : 1,
+                         scale, &batch.columns[i]))
             return false;
     }
     return vec_push(&writer->batches, batch);

@@ -167,7 +167,8 @@ static bool has_same_sums(const struct kind *kind, const struct kind *other) {
     for (size_t i = 0; i < kind->columns.count; i++) {
         const struct column_spec *spec = &kind->columns.items[i];
         if (kind_find_column_like(other, spec) != (int)i ||
-            (spec->is_metric && sum_column(kind, i) != sum_column(other, i)))
+            (spec->is_metric && !kind->events_not_loaded &&
+             sum_column(kind, i) != sum_column(other, i)))
             return false;
     }
     return true;
@@ -203,9 +204,18 @@ struct error *profile_load_single_events(struct context *context, struct profile
         struct kind *a = profile->kinds.items[i], *b = fresh->kinds.items[i];
         SWAP(batches);
         a->summed = false;
+        a->events_not_loaded = 0;
+        a->shape = b->shape;
     }
     arena_adopt(&profile->arena, &fresh->arena);
     profile->reloader->free(profile->reloader);
     profile->reloader = NULL;
     return NULL;
+}
+
+bool profile_has_unloaded_events(const struct profile *profile) {
+    VEC_EACH (kind, &profile->kinds)
+        if ((*kind)->events_not_loaded)
+            return true;
+    return false;
 }

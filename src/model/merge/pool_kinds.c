@@ -45,6 +45,8 @@ static void pool_traits(struct kind *pooled, const struct kind *kind) {
     }
     pooled->snapshot |= kind->snapshot;
     pooled->summed |= kind->summed;
+    pooled->events_not_loaded += kind->events_not_loaded;
+    pooled->is_private |= kind->is_private;
 }
 
 /* A metric is merged with another whose name or alias matches its own, as alloc_space is with

@@ -1,6 +1,8 @@
 /* The verbs that choose events. Each only records a filter; scan.c applies them. */
 #include "../expression/expression.h"
 
+#include "profsh/merge.h"
+
 /* Derives a view that selects other events, and so cannot share its parent's weights. */
 static struct error *derive_selector(struct view *view, struct view **child) {
     TRY(view_derive(view, child));
@@ -62,6 +64,8 @@ struct error *view_members(struct view *view, const char *id_field, const char *
     AUTO(int_map_free) struct int_map ids = {0}, names = {0};
     struct filter *filter;
     TRY(add_filter(view, FILTER_MEMBERS, &child, &filter));
+    if (profile_has_unloaded_events(view->profile))
+        TRY(profile_load_single_events(view->context, view->profile));
     TRY(collect_values(view->profile, id_field, &ids));
     TRY(collect_values(view->profile, name_field, &names));
     size_t name_limit = filter->members.name_limit = view->profile->strings.count;

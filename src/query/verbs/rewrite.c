@@ -1,6 +1,8 @@
 /* What all stack verbs share: the new forest and the map that leads to it. */
 #include "../view.h"
 
+#include "profsh/merge.h"
+
 static struct error *rewrite_prepare(struct view *view, struct rewrite *rewrite) {
     TRY(view_derive(view, &rewrite->result));
     rewrite->nodes = view->stacks->nodes.items;
@@ -59,6 +61,13 @@ void rewrite_free(struct rewrite *rewrite) {
 
 uint8_t *view_live_stacks(const struct view *view) {
     uint8_t *live = mem_zeroed(view->stacks->nodes.count, 1);
+    if (live && profile_has_unloaded_events(view->profile)) {
+        /* Any recorded stack may be that of an event which is not loaded yet. */
+        for (stack_id recorded = 0; recorded < view->profile->stacks.nodes.count; recorded++)
+            if (view_stack(view, recorded) != STACK_DROPPED)
+                live[view_stack(view, recorded)] = 1;
+        return live;
+    }
     VEC_EACH (kind, &view->profile->kinds)
         VEC_EACH (batch, &(*kind)->batches)
             for (size_t row = 0; live && row < batch->count; row++) {

@@ -1,8 +1,8 @@
-/* Reads a fleet a second time, for a query that needs the single events which were added up. */
-#include "fleet.h"
+/* Reads inputs a second time, for a query that needs events which were added up or left unread. */
+#include "reload.h"
 
-struct fleet {
-    struct reloader reloader; /* first, so that a pointer to it is one to the fleet */
+struct inputs {
+    struct reloader reloader; /* first, so that a pointer to it is one to the inputs */
     struct arena arena;
     const char **paths;
     size_t count;
@@ -13,17 +13,17 @@ struct fleet {
 /* The same files and the same number of workers give the same stack ids as the first time. */
 static struct error *reload(struct reloader *reloader, struct context *context,
                             struct profile **profile) {
-    const struct fleet *fleet = (struct fleet *)reloader;
+    const struct inputs *inputs = (struct inputs *)reloader;
     unsigned jobs = context->jobs;
-    context->jobs = fleet->jobs;
+    context->jobs = inputs->jobs;
     struct error *error =
-        load_profile(context, fleet->paths, fleet->count, &fleet->options, profile);
+        load_profile(context, inputs->paths, inputs->count, &inputs->options, profile);
     context->jobs = jobs;
     return error;
 }
 
-static void fleet_free(struct reloader *reloader) {
-    arena_free(&((struct fleet *)reloader)->arena);
+static void inputs_free(struct reloader *reloader) {
+    arena_free(&((struct inputs *)reloader)->arena);
     free(reloader);
 }
 
@@ -41,21 +41,22 @@ static const char **keep_strings(struct arena *arena, const char *const *strings
     return copies;
 }
 
-struct error *remember_fleet(struct profile *profile, const char *const *paths, size_t count,
-                             const struct open_options *options, unsigned jobs) {
-    struct fleet *fleet = mem_alloc(1, sizeof *fleet);
-    TRY_ALLOC(fleet);
-    *fleet = (struct fleet){
-        .reloader = {reload, fleet_free}, .count = count, .options = *options, .jobs = jobs};
-    profile->reloader = &fleet->reloader;
-    struct open_options *kept = &fleet->options;
+struct error *remember_inputs(struct profile *profile, const char *const *paths, size_t count,
+                              const struct open_options *options, unsigned jobs) {
+    struct inputs *inputs = mem_alloc(1, sizeof *inputs);
+    TRY_ALLOC(inputs);
+    *inputs = (struct inputs){
+        .reloader = {reload, inputs_free}, .count = count, .options = *options, .jobs = jobs};
+    profile->reloader = &inputs->reloader;
+    struct open_options *kept = &inputs->options;
     kept->keep_inputs = true;
-    TRY_ALLOC(fleet->paths = keep_strings(&fleet->arena, paths, count));
+    kept->every_kind = true;
+    TRY_ALLOC(inputs->paths = keep_strings(&inputs->arena, paths, count));
     TRY_ALLOC(kept->symbol_folders =
-                  keep_strings(&fleet->arena, kept->symbol_folders, kept->symbol_folder_count));
+                  keep_strings(&inputs->arena, kept->symbol_folders, kept->symbol_folder_count));
     const char **strings[] = {&kept->format, &kept->exe, &kept->sysroot, &kept->kallsyms,
                               &kept->mapping};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
-        TRY_ALLOC(keep_string(&fleet->arena, strings[i]));
+        TRY_ALLOC(keep_string(&inputs->arena, strings[i]));
     return NULL;
 }
