@@ -11,6 +11,14 @@ local profsh = require("profsh")
 
 local ROWS = {
   art = { samples = { "art/gen-streaming-v2.trace.gz" }, page = "art.md", corpus = "art" },
+  chrome = { samples = { "chrome/made.json" }, page = "chrome.md", corpus = "chrome" },
+  cpuprofile = { samples = { "v8/busy.cpuprofile" }, page = "v8.md" },
+  firefox = {
+    samples = { "firefox/made-raw.json", "firefox/samply.json.gz" },
+    page = "firefox.md",
+    corpus = "firefox",
+    symbols = "perf/bin",
+  },
   folded = { samples = { "names/go.folded" }, page = "folded.md", corpus = "folded" },
   gprofng = {
     samples = { "gprofng/heap.er" },
@@ -19,6 +27,7 @@ local ROWS = {
     file = "log.xml",
     is_folder = true,
   },
+  heapprofile = { samples = { "v8/busy.heapprofile" }, page = "v8.md" },
   hprof = {
     samples = { "hprof/made-jvmpi.hprof", "hprof/made-jvmpi-monitor-times.hprof.txt" },
     page = "hprof.md",
@@ -43,6 +52,11 @@ local ROWS = {
     samples = { { "pprof/go-mutex.pb.gz", "pprof/go-mutex.pb.gz" } },
     page = "pprof.md",
     corpus = "pprof",
+  },
+  speedscope = {
+    samples = { "speedscope/made.json" },
+    page = "speedscope.md",
+    corpus = "speedscope",
   },
 }
 

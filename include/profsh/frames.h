@@ -25,6 +25,11 @@ struct frame {
     uint32_t inlined : 1; /* into the frame before it */
 };
 
+/* A line number from a file as a frame stores it: 0, which is none, unless it is a possible one. */
+static inline uint32_t frame_line(int64_t line) {
+    return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
+}
+
 enum module_state {
     MODULE_NAMED,       /* the trace itself names its functions */
     MODULE_RESOLVED,    /* a full symbol table was read */

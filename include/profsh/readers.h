@@ -63,7 +63,8 @@ struct reader {
     const char *name;
     bool binary; /* a leading byte-order mark is data */
     bool pools;  /* can read into a profile that has names and stacks already */
-    /* Judges by `head` and `path` alone. NULL for a format that is always a folder. */
+    /* Judges by `head` and `path` alone. NULL for a format that is always a folder, and for a JSON
+     * format: src/load/json_formats.c tells those apart. */
     enum match (*detect)(const struct input *input);
     bool (*detect_folder)(const char *path); /* optional */
     /* Optional: true for a file that goes with a trace and is none itself, such as a map. */

@@ -34,6 +34,9 @@
 #define COLUMN_READ_BYTES METRIC("read_bytes", UNIT_BYTES)
 #define COLUMN_WRITE_BYTES METRIC("write_bytes", UNIT_BYTES)
 #define COLUMN_IO_TIME METRIC("io_time", UNIT_NS)
+/* Markers may overlap, so the sum of their times is no elapsed time. */
+#define COLUMN_MARKER_TIME METRIC("marker_time", UNIT_NS)
+#define COLUMN_MARKER_COUNT METRIC("marker_count", UNIT_COUNT)
 
 /* What a metric is about. */
 enum topic { TOPIC_RUNNING, TOPIC_MEMORY, TOPIC_WAITING, TOPIC_IO };

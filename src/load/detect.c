@@ -1,6 +1,7 @@
 /* Chooses the reader for one input and runs it. */
 #include "detect.h"
 #include "foreign.h"
+#include "json_formats.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
 #include "profsh/text_input.h"
@@ -65,6 +66,11 @@ static struct error *detect_file_reader(struct input *input, const struct reader
         TRY(input_decode_text(input));
         best = find_surest_reader(input);
     }
+    const char *json_format = NULL;
+    if (best.match < MATCH_MAGIC)
+        TRY(identify_json(input, &json_format));
+    if (json_format)
+        return find_named_reader(json_format, reader);
     const char *foreign = describe_foreign_format(input->head, best.match);
     if (foreign)
         return error_new("profsh does not read this format: it is %s", foreign);
@@ -73,7 +79,7 @@ static struct error *detect_file_reader(struct input *input, const struct reader
 }
 
 static struct error *prepare_for_named_reader(struct input *input, const struct reader *reader) {
-    if (!reader->detect)
+    if (reader->detect_folder && !reader->detect)
         return error_new("a %s trace is a folder", reader->name);
     return reads_text(reader) && input_needs_decoding(input) ? input_decode_text(input) : NULL;
 }

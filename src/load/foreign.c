@@ -21,7 +21,6 @@ struct foreign_format {
     { MATCH_MARKER, .pattern = (expression), .description = (what) }
 #define TEST(match, function, what)                                                                \
     { match, .test = (function), .description = (what) }
-#define JSON_WITH(expression) "\\A\\s*[[{](?s:.*?)" expression
 
 /* A Perfetto trace is protobuf whose only field is 1, the packets. */
 static bool is_perfetto(struct text head) {
@@ -78,16 +77,6 @@ static const struct foreign_format formats[] = {
     MARKER("\\ABZh[1-9]", "bzip2 data; pipe it through bzip2 -dc"),
     MARKER("\\A[{\\xfb][(\\xa9)]\\x03(\\0\\0\\0)?[stuzZ\\xda\\xf5\\xfa]",
            "Python's cProfile data (pstats); convert it with flameprof --format=log"),
-    MARKER(JSON_WITH("speedscope\\.app/file-format-schema"),
-           "speedscope's JSON; open it in speedscope"),
-    MARKER(JSON_WITH("\"(traceEvents\"\\s*:|ph\"\\s*:\\s*\".\")"),
-           "Chrome's trace event JSON; open it in Perfetto"),
-    MARKER(JSON_WITH("\"selfSize\"\\s*:"),
-           "a V8 heap profile (.heapprofile); open it in Chrome's developer tools"),
-    MARKER(JSON_WITH("\"callFrame\"\\s*:"),
-           "a V8 CPU profile (.cpuprofile); pass --input-format cpuprofile"),
-    MARKER(JSON_WITH("\"(stackTable|frameTable|preprocessedProfileVersion|stackwalk|breakpadId)\""),
-           "a Firefox Profiler (Gecko) profile; open it in the Firefox Profiler"),
     MARKER("\\A\\s*(\\{\\s*\"|\\[\\s*\\{)",
            "JSON of no known kind; it needs a reader written in Lua"),
     MARKER("\\Av [0-9a-f]+ [0-9a-f]+\\r?\\n[A-Za-z] ",

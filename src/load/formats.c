@@ -3,16 +3,22 @@
 #include "profsh/readers.h"
 
 extern const struct reader art_reader;
+extern const struct reader chrome_reader;
+extern const struct reader cpuprofile_reader;
+extern const struct reader firefox_reader;
 extern const struct reader folded_reader;
 extern const struct reader gprofng_reader;
+extern const struct reader heapprofile_reader;
 extern const struct reader hprof_reader;
 extern const struct reader jfr_reader;
 extern const struct reader jprof_reader;
 extern const struct reader perf_reader;
 extern const struct reader perf_script_reader;
 extern const struct reader pprof_reader;
+extern const struct reader speedscope_reader;
 
 const struct reader *const all_readers[] = {
-    &art_reader,   &gprofng_reader, &hprof_reader,       &jfr_reader,    &perf_reader,
-    &pprof_reader, &jprof_reader,   &perf_script_reader, &folded_reader, NULL,
+    &art_reader,        &gprofng_reader, &hprof_reader,       &jfr_reader,        &perf_reader,
+    &pprof_reader,      &jprof_reader,   &perf_script_reader, &folded_reader,     &chrome_reader,
+    &cpuprofile_reader, &firefox_reader, &heapprofile_reader, &speedscope_reader, NULL,
 };

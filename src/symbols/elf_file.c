@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define PERF_BUILD_ID_DIGITS 40
+#define BREAKPAD_ID_DIGITS 32
 
 static uint64_t padded(uint64_t size) {
     return (size + 3) & ~(uint64_t)3;
@@ -34,7 +35,7 @@ void find_build_id(struct cursor notes, char *hex) {
 bool build_ids_match(const char *recorded, const char *actual) {
     size_t recorded_size = strlen(recorded), common = MIN(recorded_size, strlen(actual));
     return common && !memcmp(recorded, actual, common) &&
-           (actual[common] ? common == PERF_BUILD_ID_DIGITS
+           (actual[common] ? common == PERF_BUILD_ID_DIGITS || common == BREAKPAD_ID_DIGITS
                            : common + strspn(recorded + common, "0") == recorded_size);
 }
 

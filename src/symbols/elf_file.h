@@ -47,7 +47,7 @@ bool elf_has_symbol_table(const struct elf_file *file);
 bool elf_has_dwarf(const struct elf_file *file);
 MUST_USE struct error *elf_read_layout(const struct elf_file *file, struct image_layout *layout);
 
-/* perf cuts ids to 20 bytes, and older versions pad shorter ones with zeros. */
+/* perf cuts ids to 20 bytes and Breakpad to 16, and both may pad shorter ones with zeros. */
 bool build_ids_match(const char *recorded, const char *actual);
 void spell_build_id(const uint8_t *id, size_t size, char *hex);
 /* Finds the build id among a run of notes. `hex` is left alone if there is none. */

@@ -4,6 +4,7 @@
 local WC = "wc -l $IN"
 local DMTRACEDUMP = "dmtracedump $IN >/dev/null"
 local PPROF = "$TOOLS/go/bin/go tool pprof -top -symbolize=none"
+local JSON_PARSE = [[node -e 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))' $IN]]
 
 local function row(name, input, command, peer, targets)
   targets.name, targets.input, targets.command, targets.peer = name, input, command, peer
@@ -58,5 +59,14 @@ return {
     faster = 12,
     megabytes = 400,
   }),
+  row("chrome-edges", "chrome/edges.json", "top $IN", JSON_PARSE, { faster = 5, megabytes = 250 }),
+  row(
+    "chrome-slices",
+    "chrome/slices.json",
+    "top $IN",
+    JSON_PARSE,
+    { faster = 5, megabytes = 250 }
+  ),
+  row("firefox", "firefox/big.json", "top $IN", JSON_PARSE, { faster = 4, megabytes = 300 }),
   row("fleet", "fleet/hosts", "top $IN", PPROF .. " $IN/*", { faster = 10, memory_growth = 1.5 }),
 }

@@ -38,11 +38,9 @@ describe("a foreign format", function()
       ["heap profile: 1: 8 [1: 8] @ heap/2\n"] = "older text format",
       ["# Overhead  Command\n    50.00%  mill\n"] = "perf report",
       ["\251\169\3\250\5"] = "pstats",
-      ['{"traceEvents":[]}'] = "Chrome",
-      ['{"$schema":"https://www.speedscope.app/file-format-schema.json"}'] = "speedscope",
-      ['{"meta":{"stackwalk":1}}'] = "Firefox",
-      ['{"nodes":[{"callFrame":{}}]}'] = "--input-format cpuprofile",
-      ['{"head":{"callFrame":{},"selfSize":0}}'] = "heapprofile",
+      ['{"nodes":[{"id":1}],"meta":{"version":3},"profiles":[1]}'] = "JSON of no known kind",
+      ['{"notes":{"traceEvents":[]},"text":"callFrame"}'] = "JSON of no known kind",
+      ['[{"ph":7.2}]'] = "JSON of no known kind",
       ['{"name":"mill"}'] = "JSON of no known kind",
     }) do
       refuses(support.temp_file("input", content), name)

@@ -33,7 +33,7 @@ local REFUSALS = {
   heap = { needs = "heap", words = "needs heap_dump" },
   hprof = { against = "only-io", words = "no samples, times, sites or monitors" },
   io = { needs = "io", words = "needs io_time" },
-  leaks = { needs = "allocations", words = "needs live_bytes" },
+  leaks = { needs = "allocations live-bytes", words = "needs live_bytes" },
   locks = { needs = "locks", words = "needs wait" },
   strings = { needs = "heap", words = "needs heap_dump" },
   suspects = { needs = "heap", words = "needs heap_dump" },

@@ -6,6 +6,8 @@ local support = require("support")
 --- Each trace, with what it holds.
 local TRACES = {
   { "art/gen-streaming-v2.trace.gz", "threads times entries no-lines" },
+  { "chrome/made.json", "threads times entries no-lines" },
+  { "firefox/made-raw.json", "threads times no-lines" },
   { "gprofng/heap.er", "threads times allocations" },
   { "gprofng/io.er", "threads times io only-io" },
   { "hprof/jdk8-sites.hprof.gz", "allocations" },
@@ -18,6 +20,9 @@ local TRACES = {
   { "pprof/go-heap-delta.pb.gz", "allocations negatives" },
   { "pprof/go-mutex.pb.gz", "locks" },
   { "shell/shop.txt", "threads times no-lines" },
+  { "speedscope/made.json", "threads times no-lines" },
+  { "v8/busy.cpuprofile", "times" },
+  { "v8/busy.heapprofile", "live-bytes" },
 }
 
 describe("every bundled script", function()

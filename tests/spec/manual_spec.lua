@@ -10,6 +10,7 @@ local TRACES = {
   ["gprofng/heap.er"] = "all.er",
   ["hprof/jdk8-sites.hprof.gz"] = "cpu.txt sites.txt",
   ["jprof/shapes/jprof-log.gz"] = "jprof-log",
+  ["chrome/made.json"] = "app.json",
   ["jprof/shapes/shapes"] = "firefox",
   ["perf/fp.data.gz"] = "perf.data old.data new.data "
     .. "a1.data a2.data a3.data b1.data b2.data b3.data",

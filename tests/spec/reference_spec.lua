@@ -94,6 +94,9 @@ describe("every released name", function()
         present[folder .. name] = true
       end
     end
+    for _, format in ipairs(require("profsh").formats) do
+      present[("readers/%s.lua"):format(format)] = true -- --input-format takes the same name
+    end
     for name in io.lines(support.data("released-names.txt")) do
       assert(present[name], name .. " has gone")
     end
