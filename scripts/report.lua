@@ -7,6 +7,9 @@ local SECTIONS = { "gc", "threads", "functions", "path", "kinds" }
 if opts.format == "html" then
   SECTIONS = { "gc", "pictures", "threads", "path", "kinds" }
 end
+if require("profsh.scripts.dumps").is_series(trace) and not trace:info().difference then
+  SECTIONS = { "dump", opts.format == "html" and "pictures" or "functions" }
+end
 
 show(trace)
 for _, name in ipairs(SECTIONS) do

@@ -1,8 +1,14 @@
---- The cost of each thread; for a Java heap dump or monitor dump, the threads' stacks.
--- @needs tid|thread|heap_dump
+--- The cost of each thread; for a thread or heap dump, the threads' stacks.
+-- Equal stacks are shown once. A thread dump also gets its deadlocks, who blocks whom, the states
+-- and, if there are several dumps, the threads that are stuck.
+-- @needs tid|thread|threads|heap_dump
+-- @flag --stuck   Only the threads that did not move between the latest dumps
+local dump = require("profsh.scripts.report.dump")
+local dumps = require("profsh.scripts.dumps")
 local threads = require("profsh.scripts.report.threads")
 
 local NAMES_LISTED = 5
+local NO_STACK = "  (no stack)"
 
 --- Formats a stack as a JVM prints it, innermost call first.
 local function spell_stack(stack)
@@ -13,41 +19,73 @@ local function spell_stack(stack)
       and (" (%s%s)"):format(frame.file, frame.line and ":" .. frame.line or "")
     table.insert(lines, "  at " .. frame.name .. (place or ""))
   end
-  return #lines > 0 and table.concat(lines, "\n") or "  (no stack)"
+  return #lines > 0 and table.concat(lines, "\n") or NO_STACK
 end
 
---- Threads that have the same stack and status, in order of each group's first thread.
+--- Threads that have the same stack and status, the largest group first. Threads without a
+--- stack come last.
 local function group_by_stack(rows)
   local groups, by_key = {}, {}
   for _, row in ipairs(rows) do
     local text = spell_stack(row.stack)
     local key = (row.status or "") .. "\n" .. text
     if not by_key[key] then
-      by_key[key] = { text = text, status = row.status }
+      by_key[key] = { text = text, status = row.status, count = 0, position = #groups + 1 }
       table.insert(groups, by_key[key])
     end
-    table.insert(by_key[key], { name = row.thread or "Unnamed", tid = row.tid })
+    local group = by_key[key]
+    group.count = group.count + (row.threads or 1)
+    if row.tid and #group < NAMES_LISTED then
+      table.insert(group, { name = row.thread, tid = row.tid })
+    end
   end
+  table.sort(groups, function(a, b)
+    if (a.text == NO_STACK) ~= (b.text == NO_STACK) then
+      return b.text == NO_STACK
+    end
+    if a.count ~= b.count then
+      return a.count > b.count
+    end
+    return a.position < b.position
+  end)
   return groups
 end
 
 local function title_of(group)
   local status = group.status and ", " .. group.status or ""
-  if #group == 1 then
-    return ("%s (tid %s%s)"):format(group[1].name, group[1].tid, status)
+  if group.count == 1 and #group == 1 then
+    return ("%s (tid %s%s)"):format(group[1].name or "Unnamed", group[1].tid, status)
+  end
+  local title = ("%s thread%s%s"):format(
+    profsh.format.count(group.count),
+    group.count == 1 and "" or "s",
+    status
+  )
+  if #group == 0 then
+    return title
   end
   local names = {}
-  for index = 1, math.min(#group, NAMES_LISTED) do
-    names[index] = group[index].name
+  for index, thread in ipairs(group) do
+    names[index] = thread.name or "tid " .. thread.tid
   end
-  local more = #group > #names and (" and %s more"):format(profsh.format.count(#group - #names))
-  local count = profsh.format.count(#group)
-  return ("%s threads%s: %s%s"):format(count, status, table.concat(names, ", "), more or "")
+  title = title .. ": " .. table.concat(names, ", ")
+  if group.count > #group then
+    return ("%s and %s more"):format(title, profsh.format.count(group.count - #group))
+  end
+  return title
+end
+
+--- One row for each thread. Where a dump only counts equal stacks, a row has that count.
+local function list_threads(view)
+  local columns = dumps.fields(view, "tid", "thread", "status", "object")
+  if not view:has("tid") then
+    return view:rows({ threads = view:info({ events = false }).metric }, columns, "stack")
+  end
+  return view:rows(columns, "stack"):sort("tid")
 end
 
 local function show_stacks(view)
-  local rows =
-    view:rows("tid", "thread", view:has("status") and "status" or "object", "stack"):sort("tid")
+  local rows = list_threads(view)
   if not opts.for_people or #rows == 0 then
     return show(rows)
   end
@@ -56,11 +94,27 @@ local function show_stacks(view)
   end
 end
 
-local info = trace:info({ events = false })
+local function show_dump()
+  local last = opts.for_people and dump.show(trace)
+  show_stacks(last and last.view or trace:kind("threads"):metric("threads"))
+end
+
+local function show_stuck()
+  local latest = dumps.is_series(trace) and dumps.latest(trace) or {}
+  if #latest < 2 or not latest[#latest].view:has("tid") then
+    error("--stuck needs two or more thread dumps that give the ids of their threads", 0)
+  end
+  show(dumps.stuck(latest))
+end
+
+if opts.stuck then
+  return show_stuck()
+end
+if trace:info({ events = false }).kind == "threads" or dumps.is_series(trace) then
+  return show_dump()
+end
 local rows = threads.of(trace)
-if info.kind == "threads" then
-  show_stacks(trace)
-elseif rows then
+if rows then
   show(rows, nil, { limit = 40 })
 else
   show_stacks(trace:heap():threads())

@@ -53,10 +53,24 @@ local ROWS = {
     page = "pprof.md",
     corpus = "pprof",
   },
+  simpleperf = {
+    samples = { "simpleperf/made.data", "simpleperf/made.trace" },
+    page = "simpleperf.md",
+    corpus = "simpleperf",
+  },
   speedscope = {
     samples = { "speedscope/made.json" },
     page = "speedscope.md",
     corpus = "speedscope",
+  },
+  ["thread-dump"] = {
+    samples = {
+      "thread-dump/jdk17-three.log",
+      "thread-dump/go-debug1.txt",
+      "thread-dump/go-panic.txt",
+    },
+    page = "thread-dump.md",
+    corpus = "thread-dump",
   },
 }
 

@@ -25,6 +25,9 @@ MUST_USE struct error *input_open(struct context *context, const char *path, str
 /* Makes the rest of the input readable. This is a separate step so that an unknown format is
  * refused before it is decompressed. */
 MUST_USE struct error *input_expand(struct input *input);
+/* Makes about `limit` bytes of a pipe or a compressed file readable, without expanding the rest.
+ * Sets `readable` to how many there are; for a plain file that is all of them. */
+MUST_USE struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable);
 /* Opens and expands a path that a trace names: anything but a regular file is refused. */
 MUST_USE struct error *input_open_named(struct context *context, const char *path,
                                         struct input **input);

@@ -4,6 +4,8 @@
 
 #include "profsh/profile.h"
 
+/* Drops what differs between runs from the name of a class that the JVM has generated. */
+struct text java_without_hidden_id(struct text name);
 /* Returns "a.B[]" for any of the JVM's spellings of it, such as a/B[] and [La/B;. */
 string_id profile_java_class(struct profile *profile, struct text name);
 /* Describes a method, named "a.B.method", for profile_function. `class_name` may have any of the

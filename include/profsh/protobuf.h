@@ -57,6 +57,11 @@ static ALWAYS_INLINE bool proto_next(struct cursor *message, struct proto_field 
     return !message->overrun;
 }
 
+/* The content of a string field; empty for an integer. */
+static inline struct text proto_text(struct proto_field field) {
+    return cursor_text(&field.bytes, cursor_left(&field.bytes));
+}
+
 /* Reads the integer fields numbered below `count`; absent ones are 0. False if it is malformed. */
 static ALWAYS_INLINE bool proto_integers(struct cursor message, uint64_t *values, size_t count) {
     memset(values, 0, count * sizeof *values);

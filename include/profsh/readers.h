@@ -14,7 +14,8 @@ struct open_options {
     size_t symbol_folder_count;
     const char *sysroot, *kallsyms, *mapping;
     bool debuginfod;
-    bool profiler_frames; /* stay in the stacks of allocations, waits and I/O */
+    bool profiler_frames;    /* stay in the stacks of allocations, waits and I/O */
+    bool interpreter_frames; /* stay in the stacks of Android apps */
     bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
     bool keep_inputs; /* even of a fleet */
     bool every_kind;  /* no reader may defer a kind */
@@ -66,6 +67,9 @@ struct reader {
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder, and for a JSON
      * format: src/load/json_formats.c tells those apart. */
     enum match (*detect)(const struct input *input);
+    /* Optional, for a format that may lie anywhere in a log. It is tried if the head is text that
+     * no reader claims, and looks through the window for the format. */
+    bool (*search)(struct window *window);
     bool (*detect_folder)(const char *path); /* optional */
     /* Optional: true for a file that goes with a trace and is none itself, such as a map. */
     bool (*is_companion)(const char *path);

@@ -36,6 +36,15 @@ static inline bool text_ends(struct text text, struct text suffix) {
     return text.size >= suffix.size &&
            text_equal(text_after(text, text.size - suffix.size), suffix);
 }
+/* Removes the prefix, if the text begins with it. Returns whether it did. */
+static inline bool text_skip(struct text *text, struct text prefix) {
+    if (!text_starts(*text, prefix))
+        return false;
+    *text = text_after(*text, prefix.size);
+    return true;
+}
+/* Returns the first occurrence of `part`, or NULL. */
+const char *text_find(struct text text, struct text part);
 struct text text_trim(struct text text);
 /* Removes and returns the text before the next separator, and skips the separator. If there is
  * none, takes all of `rest`. */

@@ -125,6 +125,14 @@ struct error *input_expand(struct input *input) {
     return NULL;
 }
 
+struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable) {
+    struct input_state *state = input->state;
+    if (state->stream)
+        TRY(stream_pour(state->stream, &state->spool, limit));
+    *readable = state->spool.size;
+    return NULL;
+}
+
 struct error *input_read(const struct input *input, uint64_t offset, void *out, size_t size) {
     return spool_read(&input->state->spool, offset, out, size);
 }

@@ -7,6 +7,10 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t' || c == '\r' || c == '\n';
 }
 
+const char *text_find(struct text text, struct text part) {
+    return text.size ? memmem(text.data, text.size, part.data, part.size) : NULL;
+}
+
 struct text text_trim(struct text text) {
     while (text.size && is_blank(text.data[0]))
         text = text_after(text, 1);

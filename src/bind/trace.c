@@ -73,6 +73,7 @@ static int open_traces(lua_State *L) {
     struct open_options options = {.debuginfod = flag_field(L, 2, "debuginfod"),
                                    .every_kind = flag_field(L, 2, "every_kind"),
                                    .keep_inputs = flag_field(L, 2, "keep_inputs"),
+                                   .interpreter_frames = flag_field(L, 2, "interpreter_frames"),
                                    .profiler_frames = flag_field(L, 2, "profiler_frames"),
                                    .records = flag_field(L, 2, "records"),
                                    .skip_unreadable = flag_field(L, 2, "skip_unreadable"),

@@ -60,6 +60,24 @@ static struct error *error_unknown_format(const struct input *input) {
     return error_as(ERROR_NOT_A_TRACE, error_listing_formats(problem));
 }
 
+/* Looks past the head of a log for a format that may lie anywhere in one. */
+static struct error *search_log(struct input *input, struct candidate *best) {
+    enum { MOST_UNPACKED = 64 << 20 };
+    bool is_long_text =
+        input->head.size == INPUT_HEAD_SIZE && !memchr(input->head.data, '\0', input->head.size);
+    if (!is_long_text || describe_foreign_format(input->head, MATCH_SHAPE))
+        return NULL;
+    uint64_t size;
+    TRY(input_look_ahead(input, MOST_UNPACKED, &size));
+    for (const struct reader *const *reader = all_readers; *reader && !best->reader; reader++) {
+        AUTO(window_free) struct window window = window_over(input, 0, size);
+        if ((*reader)->search && (*reader)->search(&window))
+            *best = (struct candidate){*reader, MATCH_SHAPE};
+        TRY(window_end(&window));
+    }
+    return NULL;
+}
+
 static struct error *detect_file_reader(struct input *input, const struct reader **reader) {
     struct candidate best = find_surest_reader(input);
     if (reads_text(best.reader) && input_needs_decoding(input)) {
@@ -71,6 +89,8 @@ static struct error *detect_file_reader(struct input *input, const struct reader
         TRY(identify_json(input, &json_format));
     if (json_format)
         return find_named_reader(json_format, reader);
+    if (!best.reader)
+        TRY(search_log(input, &best));
     const char *foreign = describe_foreign_format(input->head, best.match);
     if (foreign)
         return error_new("profsh does not read this format: it is %s", foreign);

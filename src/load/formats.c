@@ -15,10 +15,27 @@ extern const struct reader jprof_reader;
 extern const struct reader perf_reader;
 extern const struct reader perf_script_reader;
 extern const struct reader pprof_reader;
+extern const struct reader simpleperf_reader;
 extern const struct reader speedscope_reader;
+extern const struct reader thread_dump_reader;
 
+/* simpleperf comes before perf, whose magic number it shares. */
 const struct reader *const all_readers[] = {
-    &art_reader,        &gprofng_reader, &hprof_reader,       &jfr_reader,        &perf_reader,
-    &pprof_reader,      &jprof_reader,   &perf_script_reader, &folded_reader,     &chrome_reader,
-    &cpuprofile_reader, &firefox_reader, &heapprofile_reader, &speedscope_reader, NULL,
+    &art_reader,
+    &gprofng_reader,
+    &hprof_reader,
+    &jfr_reader,
+    &simpleperf_reader,
+    &perf_reader,
+    &pprof_reader,
+    &jprof_reader,
+    &perf_script_reader,
+    &folded_reader,
+    &chrome_reader,
+    &cpuprofile_reader,
+    &firefox_reader,
+    &heapprofile_reader,
+    &speedscope_reader,
+    &thread_dump_reader,
+    NULL,
 };

@@ -37,7 +37,7 @@ local REFUSALS = {
   locks = { needs = "locks", words = "needs wait" },
   strings = { needs = "heap", words = "needs heap_dump" },
   suspects = { needs = "heap", words = "needs heap_dump" },
-  threads = { needs = "threads heap", words = "needs tid or thread" },
+  threads = { needs = "threads thread-counts heap", words = "needs tid or thread" },
   timeline = { needs = "times", words = "needs time" },
   why = { needs = "heap", words = "needs heap_dump" },
 }

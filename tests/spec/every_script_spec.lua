@@ -20,7 +20,12 @@ local TRACES = {
   { "pprof/go-heap-delta.pb.gz", "allocations negatives" },
   { "pprof/go-mutex.pb.gz", "locks" },
   { "shell/shop.txt", "threads times no-lines" },
+  { "simpleperf/made.data", "threads times no-lines" },
+  { "simpleperf/made.trace", "threads times no-lines" },
   { "speedscope/made.json", "threads times no-lines" },
+  { "thread-dump/go-debug1.txt", "thread-counts locks" },
+  { "thread-dump/go-panic.txt", "threads locks" },
+  { "thread-dump/jdk17-three.log", "threads locks" },
   { "v8/busy.cpuprofile", "times" },
   { "v8/busy.heapprofile", "live-bytes" },
 }

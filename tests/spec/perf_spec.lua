@@ -282,7 +282,7 @@ describe("perf.data", function()
     equal(costs.stacks(costs.open(folder, { symbols = { folder } })), { ["main;leaf"] = 1 })
   end)
 
-  it("is refused by name when it is simpleperf's", function()
+  it("names simpleperf's reader when it meets one of its features", function()
     local writer = perf.writer():event()
     support.raises(function()
       open(writer:record(80, 0, writer:words({ 129 })))

@@ -66,14 +66,14 @@ function Writer:fork(time, pid, tid, parent)
 end
 
 --- `map`: start, size, path, and optionally offset, pid (the kernel's is -1), time, flags,
---- and build_id.
+--- protection and build_id.
 function Writer:map(map)
   local pid, id =
     map.pid or perf.PID, (map.build_id or ""):gsub("..", function(digits)
       return string.char(tonumber(digits, 16))
     end)
   local body = self:pack("i4i4i8i8i8", pid, pid, map.start, map.size, map.offset or 0)
-    .. self:pack("Bxxxc20I4I4", #id, id, 5, map.flags or 2)
+    .. self:pack("Bxxxc20I4I4", #id, id, map.protection or 5, map.flags or 2)
     .. padded(map.path)
   return self:timed(10, (pid == -1 and 1 or 2) | (#id > 0 and 0x4000 or 0), map.time or 0, body)
 end
@@ -110,10 +110,13 @@ function Writer:bytes()
     entries = entries .. attribute .. self:words({ 104 + #ids, 8 })
     ids = ids .. self:words({ id })
   end
-  local bits, present = 0, {}
-  for number = 1, 63 do
-    bits = bits | (self.features[number] and 1 << number or 0)
-    present[#present + 1] = self.features[number]
+  local bits, simpleperf_bits, present = 0, 0, {}
+  for number = 1, 191 do
+    if self.features[number] then
+      bits = bits | 1 << number
+      simpleperf_bits = simpleperf_bits | (number >= 128 and 1 << number - 128 or 0)
+      table.insert(present, self.features[number])
+    end
   end
   local start = 104 + #ids + #entries
   local spans, offset = "", start + #data + 16 * #present
@@ -123,7 +126,7 @@ function Writer:bytes()
   local header = self:words({ 104, 96 + 16, 104 + #ids, #entries, start, #data, 0, 0 })
   local words = self.word_size == 8 and self:words({ bits })
     or self:pack("I4I4", bits & 0xffffffff, bits >> 32)
-  local bitmap = string.pack("c32", words)
+  local bitmap = string.pack("<c16i8i8", words, simpleperf_bits, 0)
   return table.concat({
     self:magic(),
     header,

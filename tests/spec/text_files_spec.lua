@@ -77,6 +77,14 @@ local INPUTS = {
     chatter = true,
   },
   {
+    name = "goroutines.txt",
+    format = "thread-dump",
+    text = "goroutine 1 [running]:\nmain.größe()\n\t/a.go:7 +0x1b\n\n"
+      .. "goroutine 2 [select]:\nmain.größe()\n\t/a.go:7 +0x1b\n",
+    command = "top goroutines.txt",
+    shows = "2,2",
+  },
+  {
     name = "java.hprof.txt",
     format = "hprof",
     text = "JAVA PROFILE 1.0.1, created Mon Jan  1 00:00:00 2024\n\n--------\n\n"

@@ -28,6 +28,7 @@ local GROUPS = {
     { "--input-format FORMAT", "Read as this format, or with this Lua reader" },
     { "--inputs FILE...", "Also open the traces listed in this file, one per line" },
     { "--keep-inputs", "With over 100 inputs, load individual events at once, not lazily" },
+    { "--interpreter-frames", "Keep the frames of Android's interpreter in simpleperf's stacks" },
     { "--profiler-frames", "Keep a profiler's own frames in allocations, waits and I/O" },
     { "--jobs N", "Worker threads (default: one for each core)", short = "-j" },
     { "--skip-unreadable", "Go on, with a warning, if one of several traces cannot be read" },

@@ -79,6 +79,7 @@ local OPTIONS = {
   "kallsyms",
   "keep_inputs",
   "mapping",
+  "interpreter_frames",
   "profiler_frames",
   "records",
   "skip_unreadable",

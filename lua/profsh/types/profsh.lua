@@ -23,6 +23,7 @@ profsh = {}
 ---@field jobs? integer The number of worker threads, for this and all later work.
 ---@field skip_unreadable? boolean One of several traces that cannot be read is only a warning.
 ---@field strict? boolean A warning, or a matcher that matches nothing, is an error.
+---@field interpreter_frames? boolean Keep Android's interpreter in simpleperf's stacks.
 ---@field profiler_frames? boolean Keep a profiler's own frames in allocations, waits and I/O.
 ---@field records? boolean An Android trace also keeps its raw records, as the kind "records".
 

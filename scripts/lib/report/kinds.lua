@@ -36,7 +36,7 @@ end
 
 local function show_threads(view, kind, is_current)
   if view:metric("threads"):has("deadlock") then
-    section("locks").show_deadlocks(view)
+    section("dump").show_all_deadlocks(view)
   else
     show_functions(view, kind, is_current)
   end

@@ -1,26 +1,32 @@
--- The report's sections on waits for locks and on deadlocks, which `locks` shares.
+-- The report's section on waits for locks, which `locks` shares.
 local costs = require("profsh.scripts.report.costs")
 
 local locks = {}
+
+--- Java's own lock classes, which lie between a wait and the code that asked for the lock.
+local JAVA_WAITING = {
+  "/^(jdk\\.internal|sun)\\.misc\\.Unsafe\\.park$/",
+  "/^java\\.util\\.concurrent\\.locks\\./",
+}
+
+--- Hides those of the frames that the trace has, since a pattern that matches nothing is reported.
+---@param trace profsh.Trace
+---@param patterns? string[] By default, Java's lock classes.
+---@return profsh.Trace
+function locks.without_waiting_frames(trace, patterns)
+  for _, pattern in ipairs(patterns or JAVA_WAITING) do
+    if #trace:frames(pattern) > 0 then
+      trace = trace:hide(pattern)
+    end
+  end
+  return trace
+end
 
 --- Waits, charged to the code that asked for the lock.
 ---@param trace profsh.Trace
 ---@return profsh.Costs
 function locks.of(trace)
-  return costs.of(trace, "wait", "wait_count")
-end
-
---- Shows the threads of a monitor dump that wait for each other. Returns how many there are.
----@param trace profsh.Trace
----@return integer
-function locks.show_deadlocks(trace)
-  local threads = trace:metric("threads")
-  local rows =
-    threads:where("deadlock > 0"):rows("deadlock", "tid", "owner", "thread", "lock", "stack")
-  if #rows > 0 then
-    show(rows:sort("deadlock", "tid"), "Deadlocks: each thread waits for a lock that `owner` holds")
-  end
-  return #rows
+  return costs.of(locks.without_waiting_frames(trace), "wait", "wait_count")
 end
 
 ---@param trace profsh.Trace

@@ -10,6 +10,25 @@ static const char *primitive_name(char code) {
     return found ? names[found - codes] : NULL;
 }
 
+static struct text without_final_number(struct text name, const char *separators) {
+    size_t start = name.size;
+    while (start && !strchr(separators, name.data[start - 1]))
+        start--;
+    struct text number = text_after(name, start);
+    unsigned base = text_starts(number, TEXT("0x")) ? 16 : 10;
+    return start && text_to_u64(number, base, &(uint64_t){0}) ? (struct text){name.data, start - 1}
+                                                              : name;
+}
+
+struct text java_without_hidden_id(struct text name) {
+    struct text plain = without_final_number(name, "/.");
+    if (plain.size == name.size)
+        return name;
+    plain = without_final_number(plain, "+");
+    struct text unnumbered = without_final_number(plain, "$");
+    return text_ends(unnumbered, TEXT("$$Lambda")) ? unnumbered : plain;
+}
+
 string_id profile_java_class(struct profile *profile, struct text name) {
     size_t dimensions = 0;
     for (; text_starts(name, TEXT("[")); dimensions++)

@@ -1,4 +1,5 @@
 /* MONITOR DUMP: what each thread was doing, which monitor it waited for, and who held that. */
+#include "profsh/deadlocks.h"
 #include "tables.h"
 
 #include <inttypes.h>
@@ -84,27 +85,19 @@ static struct error *add_line(struct monitor_dump *dump, struct text line, uint3
     return NULL;
 }
 
-static struct row *blocker_of(const struct monitor_dump *dump, const struct row *row) {
-    struct row *owner = row_of(dump, row->values[VALUE_OWNER]);
-    return owner == row ? NULL : owner;
-}
-
-/* A thread waits for one other at most, so a walk that meets itself has found a cycle. */
 static struct error *mark_deadlocks(struct monitor_dump *dump, size_t first, uint32_t section) {
     struct row *rows = dump->table->rows.items;
-    size_t count = dump->table->rows.count;
-    AUTO_FREE size_t *walk_of = mem_zeroed(count - first, sizeof *walk_of);
-    TRY_ALLOC(walk_of);
-    int64_t cycles = 0;
-    for (size_t start = first; start < count; start++) {
-        struct row *row = &rows[start];
-        for (; row && !walk_of[(size_t)(row - rows) - first]; row = blocker_of(dump, row))
-            walk_of[(size_t)(row - rows) - first] = start + 1;
-        if (!row || walk_of[(size_t)(row - rows) - first] != start + 1)
-            continue;
-        for (cycles++; row->values[VALUE_DEADLOCK] == VALUE_NIL; row = blocker_of(dump, row))
-            row->values[VALUE_DEADLOCK] = cycles;
+    size_t count = dump->table->rows.count - first;
+    AUTO_FREE struct waiter *waiters = mem_zeroed(count, sizeof *waiters);
+    TRY_ALLOC(waiters);
+    for (size_t i = 0; i < count; i++) {
+        const struct row *owner = row_of(dump, rows[first + i].values[VALUE_OWNER]);
+        if (owner)
+            waiters[i].blocker = &waiters[(size_t)(owner - rows) - first];
     }
+    size_t cycles = find_deadlocks(waiters, count);
+    for (size_t i = 0; i < count; i++)
+        rows[first + i].values[VALUE_DEADLOCK] = waiters[i].deadlock;
     if (cycles)
         profile_note(dump->tables->file.profile,
                      "section %" PRIu32 " has deadlocked threads; `profsh locks` shows them",

@@ -81,30 +81,10 @@ bool reads_as_text(const struct jfr_field *field) {
            (type->fields.count == 1 && type->fields.items[0].type->encoding == ENCODED_STRING);
 }
 
-static struct text without_final_number(struct text name, const char *separators) {
-    size_t start = name.size;
-    while (start && !strchr(separators, name.data[start - 1]))
-        start--;
-    struct text number = text_after(name, start);
-    unsigned base = text_starts(number, TEXT("0x")) ? 16 : 10;
-    return start && text_to_u64(number, base, &(uint64_t){0}) ? (struct text){name.data, start - 1}
-                                                              : name;
-}
-
-/* Drops what differs between runs from the name of a class that the JVM has generated. */
-static struct text without_hidden_id(struct text name) {
-    struct text plain = without_final_number(name, "/.");
-    if (plain.size == name.size)
-        return name;
-    plain = without_final_number(plain, "+");
-    struct text unnumbered = without_final_number(plain, "$");
-    return text_ends(unnumbered, TEXT("$$Lambda")) ? unnumbered : plain;
-}
-
 static string_id class_text(struct chunk *chunk, const struct jfr_type *type,
                             const struct constant *constant) {
     struct text name = profile_text(chunk->profile, member_text(chunk, type, constant, "name"));
-    return profile_java_class(chunk->profile, without_hidden_id(name));
+    return profile_java_class(chunk->profile, java_without_hidden_id(name));
 }
 
 /* async-profiler writes native code as a method with this descriptor, of its library's "class". */

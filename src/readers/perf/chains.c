@@ -22,7 +22,10 @@ static enum cpu_mode sampled_mode(const struct sample *sample) {
 }
 
 /* Stops at a marker of deferred frames, and returns the entry that follows the marker. */
-static struct cursor read_entries(call_chain *calls, struct cursor chain, enum cpu_mode mode) {
+static struct cursor read_entries(struct stack_builder *builder, struct cursor chain,
+                                  enum cpu_mode mode) {
+    call_chain *calls = &builder->chain;
+    bool has_return_addresses = !builder->recording->dialect;
     struct call_site *call = calls->items + calls->count;
     bool is_return = false;
     while (chain.at < chain.end) {
@@ -30,7 +33,7 @@ static struct cursor read_entries(call_chain *calls, struct cursor chain, enum c
         chain.at += 8;
         if (LIKELY(address < FIRST_MARKER)) {
             *call++ = (struct call_site){address - (is_return && address), mode, 0};
-            is_return = true;
+            is_return = has_return_addresses;
             continue;
         }
         if (address == MARKER_DEFERRED)
@@ -52,7 +55,7 @@ static struct error *read_deferred(struct stack_builder *builder, uint64_t key, 
     }
     struct cursor chain = builder->recording->deferred_chains.items[number - 1];
     TRY_ALLOC(vec_reserve(&builder->chain, builder->chain.count + cursor_left(&chain) / 8));
-    read_entries(&builder->chain, chain, MODE_USER);
+    read_entries(builder, chain, MODE_USER);
     return NULL;
 }
 
@@ -163,9 +166,11 @@ struct error *perf_list_calls(struct stack_builder *builder, const struct sample
     calls->count = 0;
     TRY_ALLOC(vec_reserve(calls, cursor_left(&sample->chain) / 8 +
                                      cursor_left(&sample->branches) / BRANCH_SIZE + 1));
-    struct cursor deferred = read_entries(calls, sample->chain, sampled_mode(sample));
+    struct cursor deferred = read_entries(builder, sample->chain, sampled_mode(sample));
     *cut = calls->count >= sample->event->deepest_chain ? CUT_CHAIN_LIMIT : CUT_NONE;
-    if (UNLIKELY(cursor_left(&deferred)))
+    if (builder->recording->dialect)
+        *cut = cursor_left(&sample->stack) ? CUT_NOT_UNWOUND : CUT_NONE;
+    else if (UNLIKELY(cursor_left(&deferred)))
         TRY(read_deferred(builder, cursor_u64(&deferred), cut));
     else if (sample->event->branch_type & BRANCH_CALL_STACK && cursor_left(&sample->branches))
         *cut = read_branches(builder, sample->branches);

@@ -15,7 +15,13 @@ enum attribute_offset {
     AT_REGISTER_MASK = 80,
     AT_DEEPEST_CHAIN = 108,
 };
-enum attribute_flag { FLAG_INHERIT = 1, FLAG_FREQUENCY = 10, FLAG_SAMPLE_ID_ALL = 18 };
+enum attribute_flag {
+    FLAG_INHERIT = 1,
+    FLAG_EXCLUDE_USER = 4,
+    FLAG_EXCLUDE_KERNEL = 5,
+    FLAG_FREQUENCY = 10,
+    FLAG_SAMPLE_ID_ALL = 18,
+};
 
 /* The structure has grown over the years; a field that it lacks is 0. */
 static uint64_t field_at(struct cursor attribute, enum attribute_offset offset, size_t size) {
@@ -43,6 +49,8 @@ struct error *perf_add_event(struct recording *recording, struct cursor attribut
                           .deepest_chain = deepest_chain ? deepest_chain : USUAL_DEEPEST_CHAIN,
                           .is_inherited = has_flag(attribute, FLAG_INHERIT),
                           .has_frequency = has_flag(attribute, FLAG_FREQUENCY),
+                          .excludes_user = has_flag(attribute, FLAG_EXCLUDE_USER),
+                          .excludes_kernel = has_flag(attribute, FLAG_EXCLUDE_KERNEL),
                           .tags_records = has_flag(attribute, FLAG_SAMPLE_ID_ALL)};
     TRY_ALLOC(vec_push(&recording->events, event));
     while (cursor_left(&ids) >= 8)
@@ -88,7 +96,7 @@ int64_t perf_record_time(const struct recording *recording, struct cursor body) 
     return (int64_t)(word_from_end(body, distance) & INT64_MAX);
 }
 
-static char *generic_name(const struct event *event) {
+char *perf_generic_name(const struct event *event) {
     static const char *const names[][10] = {
         [EVENT_HARDWARE] = {"cycles", "instructions", "cache-references", "cache-misses",
                             "branches", "branch-misses", "bus-cycles", "stalled-cycles-frontend",
@@ -119,7 +127,7 @@ static string_id with_core_type(struct profile *profile, const struct event *eve
 static struct error *settle_name(struct recording *recording, struct event *event,
                                  struct int_map *taken) {
     struct profile *profile = recording->reading->profile;
-    AUTO_FREE char *generic = generic_name(event);
+    AUTO_FREE char *generic = perf_generic_name(event);
     TRY_ALLOC(generic);
     string_id name = profile_string(profile, event->name.size ? event->name : text_of(generic));
     name = with_core_type(profile, event, name);

@@ -53,16 +53,9 @@ struct error *perf_add_build(struct recording *recording, struct record record) 
 }
 
 static struct error *read_builds(struct recording *recording, struct cursor bytes) {
-    for (;;) {
-        struct record record = {.type = cursor_u32(&bytes)};
-        record.misc = cursor_u16(&bytes);
-        uint64_t size = (uint64_t)cursor_u16(&bytes) - RECORD_HEADER_SIZE;
-        const uint8_t *body = cursor_take(&bytes, size);
-        if (!body)
-            return NULL;
-        record.body = cursor_over(body, size, bytes.big_endian);
+    for (struct record record; perf_take_record(&bytes, &record);)
         TRY(perf_add_build(recording, record));
-    }
+    return NULL;
 }
 
 static struct text take_string(struct cursor *bytes) {
@@ -130,6 +123,10 @@ static struct error *keep_tracing_data(struct recording *recording, struct curso
 }
 
 struct error *perf_read_feature(struct recording *recording, uint64_t number, struct cursor bytes) {
+    if (number >= FEATURE_FIRST_SIMPLEPERF && recording->dialect)
+        return recording->dialect->read_feature(recording, number, bytes);
+    if (number >= FEATURE_FIRST_SIMPLEPERF)
+        return error_new("it is a simpleperf recording; give --input-format simpleperf");
     switch (number) {
     case FEATURE_TRACING_DATA:
         return keep_tracing_data(recording, bytes);
@@ -149,9 +146,6 @@ struct error *perf_read_feature(struct recording *recording, uint64_t number, st
         return read_command(recording, bytes);
     case FEATURE_EVENT_NAMES:
         return read_event_names(recording, bytes);
-    case FEATURE_SIMPLEPERF: /* it borrows the container, but has records and symbols of its own */
-        return error_new("profsh does not read this format: it is a simpleperf recording; "
-                         "export it with pprof_proto_generator.py");
     case FEATURE_CPU_ABILITIES:
         read_cpu_abilities(recording, bytes);
         return NULL;

@@ -72,11 +72,18 @@ static struct error *read_feature(struct recording *recording, const struct inpu
     AUTO(window_free) struct window window = {0};
     struct cursor entry, bytes;
     TRY(view(recording, input, (struct span){entry_offset, SPAN_SIZE}, &entry_window, &entry));
-    TRY(view(recording, input, take_span(&entry), &window, &bytes));
+    struct span span = take_span(&entry);
+    TRY(view(recording, input, span, &window, &bytes));
+    recording->feature_offset = span.offset;
     if (!entry.overrun && !bytes.overrun)
         return perf_read_feature(recording, number, bytes);
     tally_add(lost, entry_offset);
     return NULL;
+}
+
+/* What is missing without the features. */
+static const char *described_by_features(const struct recording *recording) {
+    return recording->dialect ? "the names of functions" : "the build ids and full event names";
 }
 
 static struct error *read_features(struct recording *recording, const struct input *input,
@@ -95,8 +102,8 @@ static struct error *read_features(struct recording *recording, const struct inp
     if (lost.count)
         profile_warn(recording->reading->profile,
                      "offset %" PRIu64 ": the description after the samples is cut short or "
-                     "damaged; event names and build ids may be missing",
-                     lost.first);
+                     "damaged; %s may be missing",
+                     lost.first, described_by_features(recording));
     return NULL;
 }
 
@@ -125,9 +132,9 @@ struct error *perf_read_header(struct recording *recording, const struct input *
         return read_features(recording, input, header, records->end);
     }
     profile_warn(recording->reading->profile,
-                 "offset %" PRIu64 ": %s; the samples before this were read, but the build ids "
-                 "and full event names are lost",
+                 "offset %" PRIu64 ": %s; the samples before this were read, but %s are lost",
                  input->size,
-                 data.size ? "the file is cut short" : "perf was killed before it could finish");
+                 data.size ? "the file is cut short" : "perf was killed before it could finish",
+                 described_by_features(recording));
     return NULL;
 }

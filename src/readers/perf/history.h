@@ -15,6 +15,17 @@ struct history {
     struct int_map unverified; /* the indexes of images that have no build id */
 };
 
+#define KERNEL_IMAGE "[kernel.kallsyms]"
+
+/* What a record says about a mapping. */
+struct mapped_code {
+    int32_t pid;
+    uint32_t protection;
+    bool is_in_huge_pages; /* whose file, if any, is only a copy of the memory */
+    struct mapping mapping;
+    struct image_spec spec;
+};
+
 /* history.c */
 MUST_USE struct error *perf_replay(struct recording *recording, struct history *history);
 void perf_history_free(struct history *history);
@@ -33,8 +44,8 @@ MUST_USE struct error *perf_apply_kernel_symbol(struct history *history,
 MUST_USE struct error *perf_reject_other_builds(const struct history *history,
                                                 const struct int_map *sampled);
 
-/* samples.c */
+/* samples.c. The events keep their recorded times, of which `first_time` is the earliest. */
 MUST_USE struct error *perf_read_samples(const struct recording *recording,
-                                         const struct history *history);
+                                         const struct history *history, int64_t *first_time);
 
 #endif

@@ -9,7 +9,7 @@ void perf_report_lost(struct profile *profile, uint64_t lost) {
     profile_fact(profile, "lost samples", "%" PRIu64, lost);
     profile_warn(profile,
                  "%" PRIu64 " samples were lost while recording and are in no total; "
-                 "record with a larger -m or a lower -F",
+                 "record with a larger -m or a lower frequency",
                  lost);
 }
 

@@ -4,17 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define KERNEL "[kernel.kallsyms]"
 #define MISC_HAS_BUILD_ID 0x4000
 #define MAPPED_IN_HUGE_PAGES 0x40000
 #define BUILD_ID_ROOM 20
-
-struct mapped_code {
-    int32_t pid;
-    bool is_in_huge_pages; /* whose file, if any, is only a copy of the memory */
-    struct mapping mapping;
-    struct image_spec spec;
-};
 
 static struct error *map_image(struct history *history, struct address_space *space,
                                struct mapped_code code) {
@@ -27,12 +19,24 @@ static struct error *map_image(struct history *history, struct address_space *sp
     return address_space_map(space, code.mapping);
 }
 
+static struct error *map_in_dialect(struct recording *recording, struct history *history,
+                                    struct mapped_code code, enum cpu_mode mode) {
+    struct address_space *space = &history->kernel;
+    if (mode != MODE_KERNEL)
+        TRY(perf_current_space(history, code.pid, &space));
+    TRY(recording->dialect->find_image(recording, history, &code));
+    return address_space_map(space, code.mapping);
+}
+
 /* A recording made without the right to see the kernel's addresses has no mapping of it. */
 struct error *perf_map_whole_kernel(struct recording *recording, struct history *history) {
-    struct mapped_code code = {.mapping = {.end = UINT64_MAX, .loaded = INT64_MIN},
-                               .spec = {.kind = IMAGE_KERNEL,
-                                        .path = TEXT(KERNEL),
-                                        .build_id = perf_find_build_id(recording, TEXT(KERNEL))}};
+    struct mapped_code code = {
+        .mapping = {.end = UINT64_MAX, .loaded = INT64_MIN},
+        .spec = {.kind = IMAGE_KERNEL,
+                 .path = TEXT(KERNEL_IMAGE),
+                 .build_id = perf_find_build_id(recording, TEXT(KERNEL_IMAGE))}};
+    if (recording->dialect)
+        return map_in_dialect(recording, history, code, MODE_KERNEL);
     return map_image(history, &history->kernel, code);
 }
 
@@ -40,12 +44,12 @@ struct error *perf_map_whole_kernel(struct recording *recording, struct history 
 static struct error *map_kernel_code(struct recording *recording, struct history *history,
                                      struct mapped_code code) {
     code.spec.kind = IMAGE_KERNEL_MODULE;
-    if (text_starts(code.spec.path, TEXT(KERNEL))) {
+    if (text_starts(code.spec.path, TEXT(KERNEL_IMAGE))) {
         TRY(symbolizer_anchor_kernel(history->symbolizer,
-                                     text_after(code.spec.path, sizeof KERNEL - 1),
+                                     text_after(code.spec.path, sizeof KERNEL_IMAGE - 1),
                                      code.mapping.offset));
         code.spec.kind = IMAGE_KERNEL;
-        code.spec.path = TEXT(KERNEL);
+        code.spec.path = TEXT(KERNEL_IMAGE);
     }
     if (!code.spec.build_id.size)
         code.spec.build_id = perf_find_build_id(recording, code.spec.path);
@@ -103,13 +107,15 @@ struct error *perf_apply_mapping(struct recording *recording, struct history *hi
         struct text id = cursor_text(&body, BUILD_ID_ROOM);
         id.size = change->record.misc & MISC_HAS_BUILD_ID ? MIN(size, id.size) : 0;
         TRY_ALLOC((code.spec.build_id = perf_keep_as_hex(recording, id)).data);
-        cursor_u32(&body); /* protection */
+        code.protection = cursor_u32(&body);
         code.is_in_huge_pages = cursor_u32(&body) & MAPPED_IN_HUGE_PAGES;
     }
     code.spec.path = cursor_string(&body);
     enum cpu_mode mode = change->record.misc & MODE_MASK;
     if (body.overrun || mode > MODE_USER)
         return NULL;
+    if (recording->dialect)
+        return map_in_dialect(recording, history, code, mode);
     return mode == MODE_KERNEL ? map_kernel_code(recording, history, code)
                                : map_user_code(recording, history, code);
 }

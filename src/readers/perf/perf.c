@@ -1,6 +1,7 @@
 /* The perf.data reader: detection, the files of a recording, and the steps in order. */
 #include "history.h"
 #include "kinds.h"
+#include "profsh/finishing.h"
 #include "profsh/path.h"
 
 #include <unistd.h>
@@ -86,7 +87,7 @@ static void report_losses(const struct recording *recording) {
                               "that into samples");
 }
 
-static void recording_free(struct recording *recording) {
+void perf_recording_free(struct recording *recording) {
     VEC_EACH (event, &recording->events)
         vec_free(&event->fields);
     VEC_EACH (input, &recording->inputs)
@@ -104,13 +105,15 @@ static void recording_free(struct recording *recording) {
 }
 
 static struct error *read_perf(struct reading *reading) {
-    AUTO(recording_free) struct recording recording = {.reading = reading};
+    AUTO(perf_recording_free) struct recording recording = {.reading = reading};
     AUTO(perf_history_free) struct history history = {0};
     TRY(scan_files(&recording));
     TRY(perf_finish_events(&recording));
     report_losses(&recording);
     TRY(perf_replay(&recording, &history));
-    TRY(perf_read_samples(&recording, &history));
+    int64_t first_time;
+    TRY(perf_read_samples(&recording, &history, &first_time));
+    TRY(profile_count_time_from(reading->profile, first_time));
     perf_find_kernel_addresses(&recording);
     return symbolizer_name_frames(history.symbolizer, reading->profile);
 }

@@ -23,6 +23,8 @@ enum record_type {
     RECORD_SAMPLE = 9,
     RECORD_MMAP2 = 10,
     RECORD_LOST_SAMPLES = 13,
+    RECORD_SWITCH = 14,
+    RECORD_SWITCH_CPU_WIDE = 15,
     RECORD_KSYMBOL = 17,
     RECORD_DEFERRED_CHAIN = 22,
     RECORD_ATTR = 64,
@@ -33,6 +35,9 @@ enum record_type {
     RECORD_FEATURE = 80,
     RECORD_COMPRESSED = 81,
     RECORD_COMPRESSED2 = 83,
+    /* simpleperf's own records have types in this range, and 32-bit sizes. */
+    RECORD_FIRST_SIMPLEPERF = 32768,
+    RECORD_LAST_SIMPLEPERF = 32768 + 63,
 };
 
 enum feature {
@@ -47,7 +52,7 @@ enum feature {
     FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
     FEATURE_CPU_ABILITIES = 28,
-    FEATURE_SIMPLEPERF = 129,
+    FEATURE_FIRST_SIMPLEPERF = 128,
 };
 
 /* Where an address lies: the low bits of a record's `misc`. Other values are of guests. */
@@ -63,14 +68,29 @@ struct record {
 static inline bool perf_next_record(struct window *window, bool big_endian, struct record *record) {
     if (!window_need(window, RECORD_HEADER_SIZE))
         return false;
+    uint32_t type = (uint32_t)load_uint(window->at, 4, big_endian);
+    uint16_t misc = (uint16_t)load_uint(window->at + 4, 2, big_endian);
     size_t size = load_uint(window->at + 6, 2, big_endian);
-    if (size < RECORD_HEADER_SIZE || !window_need(window, size))
+    if (UNLIKELY(type >= RECORD_FIRST_SIMPLEPERF && type <= RECORD_LAST_SIMPLEPERF))
+        size |= (size_t)misc << 16;
+    if (size < RECORD_HEADER_SIZE || size > WINDOW_LIMIT || !window_need(window, size))
         return false;
     *record = (struct record){
-        (uint32_t)load_uint(window->at, 4, big_endian),
-        (uint16_t)load_uint(window->at + 4, 2, big_endian),
+        type, misc,
         cursor_over(window->at + RECORD_HEADER_SIZE, size - RECORD_HEADER_SIZE, big_endian)};
     window->at += size;
+    return true;
+}
+
+/* Takes the next of the records that a feature holds. Returns false if no whole one is next. */
+static inline bool perf_take_record(struct cursor *bytes, struct record *record) {
+    record->type = cursor_u32(bytes);
+    record->misc = cursor_u16(bytes);
+    uint64_t size = (uint64_t)cursor_u16(bytes) - RECORD_HEADER_SIZE;
+    const uint8_t *body = cursor_take(bytes, size);
+    if (!body)
+        return false;
+    record->body = cursor_over(body, size, bytes->big_endian);
     return true;
 }
 
@@ -117,6 +137,7 @@ struct event {
     uint64_t sample_type, read_format, branch_type, register_mask;
     unsigned deepest_chain;
     bool is_inherited, has_frequency, is_off_cpu;
+    bool excludes_user, excludes_kernel;
     bool tags_records; /* records other than samples end with a time and an id too */
     VEC(struct tracepoint_field) fields;
 };
@@ -139,13 +160,33 @@ struct recorded_build {
     struct text path, id; /* in the arena; the id in hex */
 };
 
+struct recording;
+struct mapped_code;
+struct history;
+
+/* What another profiler does differently when it writes this container. Such a profiler unwinds
+ * its stacks while recording, gives the addresses of calls instead of return addresses, and
+ * supplies its own symbols. */
+struct dialect {
+    /* Takes the features from FEATURE_FIRST_SIMPLEPERF on. */
+    struct error *(*read_feature)(struct recording *recording, uint64_t number,
+                                  struct cursor bytes);
+    /* Is offered each record but samples, and sets `is_taken` if the scan is to leave it alone. */
+    struct error *(*read_record)(struct recording *recording, struct record record, bool *is_taken);
+    /* Sets the image and the offset of the code's mapping. */
+    struct error *(*find_image)(struct recording *recording, struct history *history,
+                                struct mapped_code *code);
+};
+
 struct recording {
     struct reading *reading;
+    const struct dialect *dialect; /* NULL for perf's own files */
     struct arena arena;
     bool big_endian;
     bool has_more_files; /* made with --threads */
     struct text host, release, architecture;
-    uint64_t most_branches; /* that the processor records; 0 if the file does not say */
+    uint64_t most_branches;  /* that the processor records; 0 if the file does not say */
+    uint64_t feature_offset; /* of the feature that is being read, for messages */
     struct cursor tracing_data;
     VEC(struct event) events;
     struct int_map event_by_id; /* holds 1 + the index */
@@ -162,6 +203,9 @@ struct recording {
     bool has_hardware_trace;
     bool is_timed; /* if not, positions stand in for times */
 };
+
+/* perf.c */
+void perf_recording_free(struct recording *recording);
 
 /* header.c: reads the file's header, events and features, and says where its records are. */
 MUST_USE struct error *perf_read_header(struct recording *recording, const struct input *input,
@@ -181,6 +225,8 @@ struct text perf_keep_as_hex(struct recording *recording, struct text bytes);
 /* events.c */
 MUST_USE struct error *perf_add_event(struct recording *recording, struct cursor attribute,
                                       struct cursor ids);
+/* The name that the event's type and config imply, for the caller to free. */
+char *perf_generic_name(const struct event *event);
 /* Names the events that lack a name, and checks that their samples can be told apart. */
 MUST_USE struct error *perf_finish_events(struct recording *recording);
 /* NULL if there is no such id. */

@@ -1,7 +1,6 @@
 /* The second pass: the workers each turn a run of chunks into events. */
 #include "kinds.h"
 #include "profsh/event_writer.h"
-#include "profsh/finishing.h"
 #include "profsh/parts.h"
 #include "stacks.h"
 
@@ -125,6 +124,8 @@ static struct error *add_counters(struct parser *parser, struct sample *sample, 
         uint64_t value, id;
         perf_next_counter(sample->event, &sample->counters, &value, &id);
         const struct event *event = id ? perf_event_with_id(parser->recording, id) : sample->event;
+        if (event == sample->event && parser->recording->dialect)
+            continue; /* it was weighed by its period */
         uint64_t key = sample->event->is_inherited ? hash_pair(id, (uint32_t)sample->tid) : id;
         uint64_t before = int_map_get(&parser->counter_values, key);
         if (!event || value == before || !value || value > INT64_MAX)
@@ -151,8 +152,9 @@ static struct error *read_sample(struct parser *parser, struct record record, ui
     TRY(perf_build_stack(&parser->builder, &sample, &stack, &cut));
     parser->summary.samples++;
     parser->summary.cuts[cut]++;
-    return event->sample_type & SAMPLE_READ ? add_counters(parser, &sample, stack, cut)
-                                            : add_event(parser, event, &sample, stack, cut);
+    if (!(event->sample_type & SAMPLE_READ) || parser->recording->dialect)
+        TRY(add_event(parser, event, &sample, stack, cut));
+    return add_counters(parser, &sample, stack, cut);
 }
 
 static struct error *read_chunk(struct parser *parser, struct chunk chunk) {
@@ -233,6 +235,7 @@ static void report(const struct recording *recording, const struct summary *summ
         [CUT_COPY_ENDS] = "are larger than their copy; record with --call-graph dwarf,65528",
         [CUT_NO_RULE] = "lead into code without a file or unwind tables; see `profsh symbols`",
         [CUT_MACHINE] = "cannot be unwound, which profsh does only for x86 and AArch64",
+        [CUT_NOT_UNWOUND] = "were not unwound; record without --no-unwind",
         [CUT_DEFERRED_LOST] = "were deferred to records that the file lacks",
     };
     struct profile *profile = recording->reading->profile;
@@ -249,7 +252,8 @@ static void report(const struct recording *recording, const struct summary *summ
     }
 }
 
-struct error *perf_read_samples(const struct recording *recording, const struct history *history) {
+struct error *perf_read_samples(const struct recording *recording, const struct history *history,
+                                int64_t *first_time) {
     struct reading *reading = recording->reading;
     size_t part_count = workers_for(reading->context->jobs, recording->chunks.count, 2);
     VEC_EACH (event, &recording->events) {
@@ -265,6 +269,6 @@ struct error *perf_read_samples(const struct recording *recording, const struct 
     for (size_t i = 1; i < part_count; i++)
         TRY(add_summary(all, &job.summaries[i]));
     report(recording, all);
-    TRY(profile_count_time_from(reading->profile, all->first_time));
+    *first_time = all->first_time;
     return perf_reject_other_builds(history, &all->sampled_images);
 }

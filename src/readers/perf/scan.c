@@ -129,12 +129,20 @@ static struct error *read_tracing_data(struct scan *scan, uint64_t size) {
 
 static struct error *read_record(struct scan *scan, struct record record) {
     struct recording *recording = scan->recording;
+    bool is_taken = false;
+    if (recording->dialect)
+        TRY(recording->dialect->read_record(recording, record, &is_taken));
+    if (is_taken)
+        return NULL;
     uint64_t first_word = cursor_u64(
         &(struct cursor){record.body.at, record.body.end, record.body.big_endian, false});
     switch (record.type) {
     case RECORD_MMAP:
     case RECORD_MMAP2:
-        return record.misc & MISC_DATA_MAPPING ? NULL : keep_change(scan, record);
+        /* An interpreter's code is data to the kernel, and only a dialect has frames in it. */
+        if (record.misc & MISC_DATA_MAPPING && !recording->dialect)
+            return NULL;
+        return keep_change(scan, record);
     case RECORD_COMM:
     case RECORD_FORK:
     case RECORD_KSYMBOL:

@@ -22,6 +22,7 @@ enum cut {
     CUT_COPY_ENDS,
     CUT_NO_RULE,
     CUT_MACHINE,
+    CUT_NOT_UNWOUND,
     CUT_DEFERRED_LOST,
     CUT_REASONS,
 };
