@@ -50,6 +50,8 @@ struct field_sizes {
 
 struct heap_class {
     uint64_t id, count, bytes;
+    uint64_t loader;             /* its id; 0 for the boot loader */
+    uint64_t least_gap;          /* from an instance's address to that of the next record, or 0 */
     uint64_t elements, *lengths; /* of arrays: their sum, and how many have each low byte */
     string_id name, dumped_name; /* after and before a mapping */
     uint32_t super, array_class; /* the latter only where a dump names arrays by their elements */
@@ -80,6 +82,11 @@ struct heap_root {
 #define EDGE_WEAK 0x40000000U
 #define EDGE_LAST 0x80000000U
 
+struct landmark {
+    object_id object;
+    uint64_t position;
+};
+
 struct heap_graph {
     size_t count; /* with object 0 */
     struct id_pages *ids;
@@ -88,6 +95,8 @@ struct heap_graph {
      * differ in size, the word before them tells: see heap_size. */
     uint32_t *starts;
     id_list edges;
+    VEC(struct landmark) landmarks; /* until they are indexed: see lookup.c */
+    struct landmark_index *landmark_index;
 };
 
 /* The dominator tree in preorder: a place holds an object, and the places up to ends[place] hold
@@ -101,6 +110,13 @@ struct heap_tree {
 };
 
 #define HELD_BY_ROOT UINT32_MAX
+
+/* The search for shortest paths, which goes only as far as it has been asked to. */
+struct path_search {
+    object_id *queue; /* NULL before it begins and after it ends */
+    size_t count, next;
+    id_list weak; /* pairs of a holder and its referent, put off until the rest is done */
+};
 
 struct heap {
     struct hprof_file file; /* its profile holds the names and the warnings */
@@ -117,8 +133,9 @@ struct heap {
     string_id referent, stack_size; /* names of fields, of a Reference and of a StackChunk */
     struct heap_graph graph;
     struct heap_tree tree;
-    uint64_t *positions; /* of each object in the dump */
-    object_id *holders;  /* the step before it on its shortest path; 0 if it is unreachable */
+    struct lookup *lookup; /* for reading single objects */
+    object_id *holders;    /* the step before it on its shortest path; 0 if none is known */
+    struct path_search search;
     uint32_t *referrer_starts;
     object_id *referrers;
 };
@@ -131,9 +148,10 @@ void heap_free(struct heap **holder);
 MUST_USE struct error *heap_need_graph(struct heap *heap);
 /* Each of these implies the graph. */
 MUST_USE struct error *heap_need_tree(struct heap *heap);
-MUST_USE struct error *heap_need_positions(struct heap *heap);
 /* A path goes through a weak, soft or phantom reference only if there is no other. */
 MUST_USE struct error *heap_need_holders(struct heap *heap);
+/* The same, but only as far as the path to one object. */
+MUST_USE struct error *heap_need_holder(struct heap *heap, object_id object);
 MUST_USE struct error *heap_need_referrers(struct heap *heap);
 
 /* ---- Functions that need the graph ---- */
@@ -156,8 +174,21 @@ struct class_sums {
     uint32_t covered;  /* private */
 };
 
-/* Adds up what a place retains, itself included, into one zeroed item for each class. */
-void heap_sum_classes(const struct heap *heap, uint32_t top, struct class_sums *sums);
+/* A part of the dominator tree: what the place `top` retains, itself included. If `without_classes`
+ * is set, some objects are left out, with all that they retain and all that retain them. */
+struct heap_scope {
+    uint32_t top;
+    const char *without_classes;    /* a byte for each class */
+    const uint8_t *without_objects; /* a bit for each object */
+};
+
+/* Adds up a scope into one zeroed item for each class. */
+void heap_sum_classes(const struct heap *heap, const struct heap_scope *scope,
+                      struct class_sums *sums);
+/* Adds up groups of class loaders, each with its classes and their instances. `groups` has, for
+ * each class, the index in `sums` of its loader's group, or 0. */
+MUST_USE struct error *heap_sum_loaders(const struct heap *heap, const uint32_t *groups,
+                                        struct class_sums *sums);
 /* Lists the `limit` children of place `top` that retain most, largest first. */
 MUST_USE struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_t limit,
                                              id_list *places);
@@ -199,6 +230,56 @@ typedef VEC(struct duplicate) duplicate_list;
 
 /* The reachable strings that occur more than once, most wasteful first. */
 MUST_USE struct error *heap_find_duplicates(struct heap *heap, duplicate_list *duplicates);
+
+/* ---- Owners ---- */
+
+/* A field, or if the class is 0 a kind of root. */
+struct owner {
+    uint32_t class_number;
+    string_id field;
+    uint8_t role;
+};
+
+struct owned {
+    object_id object, entry; /* the latter is private */
+    uint64_t bytes : 60, tag : 4;
+};
+
+/* The objects of one owner, class and tag. The example is the one with the most bytes. */
+struct owner_row {
+    uint32_t owner, class_number, tag;
+    object_id example;
+    uint64_t count, bytes, example_bytes;
+};
+
+struct owner_sums {
+    VEC(struct owned) items;
+    VEC(struct owner) owners;
+    VEC(struct owner_row) rows;
+};
+
+void owner_sums_free(struct owner_sums *sums);
+/* Lists the instances of some classes as items, each with what it retains unless another of its
+ * class retains it. It needs the dominator tree. */
+MUST_USE struct error *heap_list_instances(const struct heap *heap, const struct heap_scope *scope,
+                                           const char *classes, struct owner_sums *list);
+
+/* The fields in which a class of collection keeps its size and its array. Without the former, the
+ * elements that are not null are counted. Other classes have neither. */
+struct collection_shape {
+    string_id size, array;
+    uint8_t slots_per_entry;
+    bool is_wrapper; /* it is a face of another collection, as a HashSet is of a HashMap */
+};
+enum { WASTE_EMPTY, WASTE_SPARSE };
+
+/* Lists the reachable collections that waste memory as items, tagged with how they do. */
+MUST_USE struct error *heap_list_waste(struct heap *heap, const struct collection_shape *shapes,
+                                       struct owner_sums *sums);
+/* Turns the items, which must be reachable, into rows. No field of a class whose byte in
+ * `internals` is set counts as an owner. */
+MUST_USE struct error *heap_sum_by_owner(struct heap *heap, const char *internals,
+                                         struct owner_sums *sums);
 
 /* ---- Heaps as profiles ----
  * Each adds events to `profile`, as those of `source`. */

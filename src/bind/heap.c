@@ -11,6 +11,7 @@ static int heap_release(lua_State *L) {
     vec_free(&handle->values);
     vec_free(&handle->places);
     vec_free(&handle->duplicates);
+    owner_sums_free(&handle->owners);
     buffer_free(&handle->bytes);
     return 0;
 }
@@ -38,6 +39,12 @@ const char *bind_check_class_set(lua_State *L, const struct heap *heap, int inde
     struct text set = bind_check_text(L, index);
     luaL_argcheck(L, set.size == heap->classes.count, index, "not one byte for each class");
     return set.data;
+}
+
+const struct heap_class *bind_check_class(lua_State *L, const struct heap *heap, int index) {
+    lua_Integer number = luaL_checkinteger(L, index);
+    luaL_argcheck(L, number > 0 && (size_t)number < heap->classes.count, index, "no such class");
+    return &heap->classes.items[number];
 }
 
 static uint32_t check_source(lua_State *L, const struct profile *profile, int index) {
@@ -84,7 +91,7 @@ static int layout(lua_State *L) {
     return 1;
 }
 
-/* heap_classes(handle): a list of {name, super, count, shallow_bytes, element} */
+/* heap_classes(handle): a list of {name, super, loader, count, shallow_bytes, element} */
 static int classes(lua_State *L) {
     const struct heap *heap = bind_check_heap(L, 1)->heap;
     lua_newtable(L);
@@ -93,6 +100,7 @@ static int classes(lua_State *L) {
         lua_createtable(L, 0, 5);
         bind_set_interned(L, "name", heap->file.profile, class.name);
         bind_set_integer(L, "super", class.super ? (int64_t) class.super : VALUE_NIL);
+        bind_set_integer(L, "loader", class.loader ? (int64_t) class.loader : VALUE_NIL);
         bind_set_integer(L, "count", (int64_t) class.count);
         bind_set_integer(L, "shallow_bytes", (int64_t) class.bytes);
         if (class.element_type)
@@ -105,25 +113,13 @@ static int classes(lua_State *L) {
     return 1;
 }
 
-/* heap_sums(handle, object or nil): {count, bytes, retained} by class, for what it retains */
-static int sums(lua_State *L) {
-    struct heap *heap = bind_check_heap(L, 1)->heap;
-    object_id object = bind_opt_object(L, heap, 2);
-    bind_heap_need(L, heap, heap_need_tree);
-    size_t count = heap->classes.count;
-    struct class_sums *all = bind_scratch(L, count, sizeof *all);
-    if (!object || heap->tree.places[object])
-        heap_sum_classes(heap, heap->tree.places[object], all);
+/* heap_class_fields(handle, class): the names of the fields that it declares, as a set */
+static int class_fields(lua_State *L) {
+    const struct heap *heap = bind_check_heap(L, 1)->heap;
+    const struct heap_class *class = bind_check_class(L, heap, 2);
     lua_newtable(L);
-    for (size_t i = 1; i < count; i++) {
-        if (!all[i].count)
-            continue;
-        lua_createtable(L, 0, 3);
-        bind_set_integer(L, "count", (int64_t)all[i].count);
-        bind_set_integer(L, "bytes", (int64_t)all[i].bytes);
-        bind_set_integer(L, "retained", (int64_t)all[i].retained);
-        lua_rawseti(L, -2, (lua_Integer)i);
-    }
+    VEC_EACH (field, &class->fields)
+        bind_set_boolean(L, profile_chars(heap->file.profile, field->name), true);
     return 1;
 }
 
@@ -232,7 +228,7 @@ void bind_heaps(lua_State *L) {
                                          {"heap_open", open_heap},
                                          {"heap_layout", layout},
                                          {"heap_classes", classes},
-                                         {"heap_sums", sums},
+                                         {"heap_class_fields", class_fields},
                                          {"heap_roots", roots},
                                          {"heap_paths", paths},
                                          {"heap_duplicates", duplicates},
@@ -242,4 +238,5 @@ void bind_heaps(lua_State *L) {
                                          {0}};
     luaL_setfuncs(L, functions, 0);
     bind_heap_objects(L);
+    bind_heap_sums(L);
 }

@@ -14,6 +14,7 @@ struct heap_handle {
     heap_value_list values;
     id_list places;
     duplicate_list duplicates;
+    struct owner_sums owners;
     struct buffer bytes;
 };
 
@@ -24,7 +25,8 @@ void bind_heap_need(lua_State *L, struct heap *heap, struct error *(*need)(struc
 object_id bind_opt_object(lua_State *L, struct heap *heap, int index);
 /* A string with one byte for each class, from class 0 on. */
 const char *bind_check_class_set(lua_State *L, const struct heap *heap, int index);
+const struct heap_class *bind_check_class(lua_State *L, const struct heap *heap, int index);
 
-bind_part bind_heap_objects;
+bind_part bind_heap_objects, bind_heap_sums;
 
 #endif

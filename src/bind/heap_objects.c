@@ -58,20 +58,19 @@ static int describe(lua_State *L) {
 /* heap_class_object(class): object */
 static int class_object(lua_State *L) {
     struct heap *heap = bind_check_heap(L, 1)->heap;
-    lua_Integer number = luaL_checkinteger(L, 2);
-    luaL_argcheck(L, number > 0 && (size_t)number < heap->classes.count, 2, "no such class");
+    const struct heap_class *class = bind_check_class(L, heap, 2);
     need_graph(L, heap);
-    return push_number(L, heap->classes.items[number].object);
+    return push_number(L, class->object);
 }
 
-/* heap_retained(object): bytes, whether it is reachable, dominator */
+/* heap_retained(object, or nil for the root): bytes, whether it is reachable, dominator */
 static int retained(lua_State *L) {
     struct heap *heap = bind_check_heap(L, 1)->heap;
-    object_id object = check_object(L, heap, 2);
+    object_id object = bind_opt_object(L, heap, 2);
     if (!heap->tree.count)
         bind_heap_need(L, heap, heap_need_tree);
     uint32_t place = heap->tree.places[object];
-    lua_pushinteger(L, place ? (lua_Integer)heap_retained(&heap->tree, place) : 0);
+    lua_pushinteger(L, place || !object ? (lua_Integer)heap_retained(&heap->tree, place) : 0);
     lua_pushboolean(L, place != 0);
     return 2 + push_number(L, heap->tree.objects[heap->tree.parents[place]]);
 }
@@ -99,8 +98,7 @@ static int children(lua_State *L) {
 static int holder(lua_State *L) {
     struct heap *heap = bind_check_heap(L, 1)->heap;
     object_id object = check_object(L, heap, 2);
-    if (!heap->holders)
-        bind_heap_need(L, heap, heap_need_holders);
+    bind_check(L, heap_need_holder(heap, object));
     if (heap->holders[object] != HELD_BY_ROOT)
         return push_number(L, heap->holders[object]);
     lua_pushboolean(L, true);
@@ -136,6 +134,16 @@ static void push_primitive(lua_State *L, struct heap_value value) {
         lua_pushinteger(L, value.type == JAVA_INT ? (int32_t)low : (lua_Integer)value.bits);
 }
 
+static void push_plain(lua_State *L, const struct heap *heap, struct heap_value value) {
+    object_id object = value.type == JAVA_OBJECT ? heap_find(heap, value.bits) : 0;
+    if (object)
+        lua_pushinteger(L, object);
+    else if (value.type == JAVA_OBJECT)
+        lua_pushboolean(L, false);
+    else
+        push_primitive(L, value);
+}
+
 static void push_value(lua_State *L, const struct heap *heap, struct heap_value value) {
     lua_createtable(L, 0, 3);
     if (value.role == ROLE_ELEMENT)
@@ -151,19 +159,11 @@ static void push_value(lua_State *L, const struct heap *heap, struct heap_value 
     lua_setfield(L, -2, value.type == JAVA_OBJECT ? "object" : "value");
 }
 
-static struct heap_handle *check_readable(lua_State *L, object_id *object) {
-    struct heap_handle *handle = bind_check_heap(L, 1);
-    *object = check_object(L, handle->heap, 2);
-    if (!handle->heap->positions)
-        bind_heap_need(L, handle->heap, heap_need_positions);
-    return handle;
-}
-
 /* heap_values(object, first, limit, only references, target): a list of {key, is_static, object or
  * value}, and an array's length */
 static int values(lua_State *L) {
-    object_id object;
-    struct heap_handle *handle = check_readable(L, &object);
+    struct heap_handle *handle = bind_check_heap(L, 1);
+    object_id object = check_object(L, handle->heap, 2);
     struct value_query query = {(uint64_t)luaL_optinteger(L, 3, 0),
                                 (uint64_t)luaL_optinteger(L, 4, LUA_MAXINTEGER),
                                 lua_toboolean(L, 5), bind_opt_object(L, handle->heap, 6)};
@@ -178,10 +178,52 @@ static int values(lua_State *L) {
     return 2;
 }
 
+/* heap_fields(object, name...): the value of each field, with a reference as an object's number, or
+ * false for null; nil if there is no such field. Of two fields of one name it takes the
+ * superclass's. */
+static int fields(lua_State *L) {
+    struct heap_handle *handle = bind_check_heap(L, 1);
+    struct heap *heap = handle->heap;
+    object_id object = check_object(L, heap, 2);
+    int top = lua_gettop(L);
+    int64_t length;
+    luaL_checkstack(L, top, NULL);
+    struct value_query query = {.limit = UINT16_MAX};
+    bind_check(L, heap_read_values(heap, object, query, &handle->values, &length));
+    for (int index = 3; index <= top; index++) {
+        const char *name = luaL_checkstring(L, index);
+        const struct heap_value *found = NULL;
+        VEC_EACH (value, &handle->values)
+            if (!strcmp(profile_chars(heap->file.profile, value->name), name))
+                found = value;
+        if (!found)
+            lua_pushnil(L);
+        else
+            push_plain(L, heap, *found);
+    }
+    return top - 2;
+}
+
+/* heap_elements(array, first, limit): a list of values, as heap_fields gives them */
+static int elements(lua_State *L) {
+    struct heap_handle *handle = bind_check_heap(L, 1);
+    object_id object = check_object(L, handle->heap, 2);
+    struct value_query query = {.first = (uint64_t)luaL_checkinteger(L, 3),
+                                .limit = (uint64_t)luaL_checkinteger(L, 4)};
+    int64_t length;
+    bind_check(L, heap_read_values(handle->heap, object, query, &handle->values, &length));
+    lua_newtable(L);
+    for (size_t i = 0; length >= 0 && i < handle->values.count; i++) {
+        push_plain(L, handle->heap, handle->values.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
 /* heap_bytes(object, offset, limit) */
 static int bytes(lua_State *L) {
-    object_id object;
-    struct heap_handle *handle = check_readable(L, &object);
+    struct heap_handle *handle = bind_check_heap(L, 1);
+    object_id object = check_object(L, handle->heap, 2);
     uint64_t offset = (uint64_t)luaL_checkinteger(L, 3), limit = (uint64_t)luaL_checkinteger(L, 4);
     buffer_free(&handle->bytes);
     bind_check(L, heap_read_bytes(handle->heap, object, offset, limit, &handle->bytes));
@@ -197,6 +239,8 @@ void bind_heap_objects(lua_State *L) {
                                          {"heap_children", children},
                                          {"heap_holder", holder},
                                          {"heap_values", values},
+                                         {"heap_fields", fields},
+                                         {"heap_elements", elements},
                                          {"heap_referrers", referrers},
                                          {"heap_bytes", bytes},
                                          {"heap_class_object", class_object},

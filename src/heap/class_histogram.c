@@ -18,7 +18,9 @@ struct clues {
     } unsafe[2]; /* of jdk.internal.misc.Unsafe and of sun.misc.Unsafe */
     bool packs_fields, has_narrow_array;
     uint64_t last_array, wide_size; /* the last object array, and its size if all were wide */
-    id_list stack_words;            /* of each StackChunk */
+    uint64_t last_id;               /* of the last object */
+    uint32_t last_class;
+    id_list stack_words; /* of each StackChunk */
 };
 
 static void clues_free(struct clues *clues) {
@@ -59,18 +61,22 @@ static struct error *define_class(struct dump_reader *reader, const struct dump_
     string_id name = heap->classes.items[record->class_number].name;
     struct field_sizes statics = {0};
     uint32_t super = 0;
+    uint64_t loader = 0;
     for (struct heap_value value; dump_value(reader, &value);)
         if (value.role == ROLE_STATIC) {
             count_field(heap, &statics, value.type);
             note_static(heap, name, value, clues);
         } else if (value.bits && heap_name_is(heap, value.name, "<super>")) {
             super = heap_class_of(heap, value.bits, TEXT(""));
+        } else if (heap_name_is(heap, value.name, "<loader>")) {
+            loader = value.bits;
         }
     struct heap_class *class = &heap->classes.items[record->class_number];
     class->is_defined = true;
     class->is_stack_chunk =
         heap->file.is_binary && heap_name_is(heap, name, "jdk.internal.vm.StackChunk");
     class->super = super;
+    class->loader = loader;
     class->statics = statics;
     class->dumped_size = record->length;
     VEC_EACH (field, &reader->class_fields) {
@@ -90,10 +96,21 @@ static struct error *note_stack_chunk(struct dump_reader *reader, struct clues *
     return NULL;
 }
 
+static inline void note_gap(struct heap *heap, const struct dump_record *record,
+                            struct clues *clues) {
+    struct heap_class *last = &heap->classes.items[clues->last_class];
+    uint64_t gap = record->id - clues->last_id;
+    if (gap < last->least_gap || !last->least_gap)
+        last->least_gap = gap;
+    clues->last_id = record->id;
+    clues->last_class = record->class_number;
+}
+
 static inline struct error *count_object(struct dump_reader *reader,
                                          const struct dump_record *record, struct clues *clues) {
     struct heap *heap = reader->heap;
     struct heap_class *class = &heap->classes.items[record->class_number];
+    note_gap(heap, record, clues);
     class->count++;
     class->bytes += record->size;
     clues->has_narrow_array |= record->id - clues->last_array - 1 < clues->wide_size;
@@ -210,6 +227,12 @@ static void size_classes(struct heap *heap, const struct clues *clues) {
     struct heap_class *class_objects = &heap->classes.items[HEAP_CLASS_OBJECTS];
     VEC_EACH (class, &heap->classes)
         follow_supers(heap, class);
+    VEC_EACH (class, &heap->classes)
+        if (class->count)
+            class->instance_size = (uint32_t)instance_size(heap, class, clues->packs_fields);
+    /* An agent's ids are not addresses. */
+    if (heap->file.is_binary && !heap->file.is_android && !heap->file.is_from_agent)
+        heap_add_hidden_bytes(heap);
     VEC_EACH (class, &heap->classes) {
         if (class->is_defined) {
             class_objects->count++;
@@ -217,7 +240,6 @@ static void size_classes(struct heap *heap, const struct clues *clues) {
         }
         if (!heap->file.is_binary || class == class_objects || !class->count)
             continue;
-        class->instance_size = (uint32_t)instance_size(heap, class, clues->packs_fields);
         class->bytes = class->element_type ? size_of_all_arrays(heap, class)
                                            : size_of_all_instances(heap, class, clues);
     }

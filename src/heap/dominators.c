@@ -3,7 +3,7 @@
  * Objects are renumbered in depth-first order, from 1 for the root; 0 is unreachable. A dump has
  * tens of millions of objects, so four arrays are reused by every phase under different names. Only
  * the edges that lead to a lower number are ever reversed: the others are applied to `semis` as
- * soon as they are seen.
+ * soon as they are seen. The only edge to an object, as most edges are, needs no work at all.
  *
  * An object that a strong path reaches is kept alive by strong paths alone. So a first search marks
  * those objects, and after it no weak reference counts towards one of them, nor does any reference
@@ -26,6 +26,7 @@ struct solver {
     uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
     uint32_t *semis, *spare[2];
     uint8_t *strong; /* a bit for each object that a strong path reaches */
+    uint8_t *shared; /* and for each that has a second reference, unless it is a GC root */
 };
 
 static void solver_free(struct solver *solver) {
@@ -33,6 +34,7 @@ static void solver_free(struct solver *solver) {
     free(solver->parents);
     free(solver->semis);
     free(solver->strong);
+    free(solver->shared);
     free(solver->spare[0]);
     free(solver->spare[1]);
 }
@@ -51,14 +53,6 @@ static inline void prefetch_edges(const struct solver *solver, uint32_t cursor) 
         if (solver->heap->graph.edges.items[word] & EDGE_LAST)
             break;
     }
-}
-
-static inline bool has_bit(const uint8_t *bits, object_id object) {
-    return bits[object / 8] >> object % 8 & 1;
-}
-
-static inline void set_bit(uint8_t *bits, object_id object) {
-    bits[object / 8] |= (uint8_t)(1 << object % 8);
 }
 
 /* A breadth-first search, which prefetches the objects that are next in its queue. */
@@ -97,7 +91,7 @@ static struct error *number_depth_first(struct solver *solver) {
     uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
     /* `numbers` has the same information, but this is small enough to stay in the cache. */
     AUTO_FREE uint8_t *seen = mem_zeroed(solver->heap->graph.count / 8 + 1, 1);
-    TRY_ALLOC(seen);
+    TRY_ALLOC(seen && (solver->shared = mem_zeroed(solver->heap->graph.count / 8 + 1, 1)));
     solver->numbers[0] = seen[0] = 1;
     solver->parents[1] = objects[1] = 0;
     cursors[1] = EDGES_FRESH;
@@ -108,8 +102,10 @@ static struct error *number_depth_first(struct solver *solver) {
         }
         object_id target = next_kept(solver, objects[at], &cursors[at]);
         prefetch_edges(solver, cursors[at]);
-        if (has_bit(seen, target))
+        if (has_bit(seen, target)) {
+            set_bit(solver->shared, target);
             continue;
+        }
         set_bit(seen, target);
         TRY(heap_poll(solver->heap, count));
         solver->numbers[target] = count;
@@ -169,6 +165,8 @@ static struct error *reverse_range(void *shared, size_t index) {
         uint32_t from = solver->numbers[object];
         for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
             object_id target = next_kept(solver, object, &cursor);
+            if (!has_bit(solver->shared, target))
+                continue;
             __builtin_prefetch(&solver->numbers[target]);
             edges[count++] = (struct edge){from, target};
             if (count == EDGES_AT_ONCE) {
@@ -201,6 +199,15 @@ static uint32_t lowest_on_path(uint32_t *ancestors, uint32_t *lowest, uint32_t a
     return found;
 }
 
+/* Only the root dominates a GC root, whatever else refers to it. */
+static void settle_roots(struct solver *solver) {
+    for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
+        object_id root = next_edge(solver->heap, 0, &cursor);
+        solver->semis[solver->numbers[root]] = 1;
+        solver->shared[root / 8] &= (uint8_t) ~(1 << root % 8);
+    }
+}
+
 static struct error *find_semidominators(struct solver *solver) {
     size_t count = solver->count, end = 0;
     /* A number's start is read just before its slot is first needed for the lowest on its path. */
@@ -208,6 +215,7 @@ static struct error *find_semidominators(struct solver *solver) {
     memcpy(solver->semis + 1, solver->parents + 1, (count - 1) * sizeof *solver->semis);
     memcpy(ancestors + 1, solver->parents + 1, (count - 1) * sizeof *ancestors);
     memset(starts, 0, count * sizeof *starts);
+    settle_roots(solver);
     TRY(reverse_edges(solver, starts, NULL));
     for (size_t at = 0; at < count; at++)
         starts[at] = (uint32_t)(end += starts[at]);
@@ -332,42 +340,4 @@ void heap_tree_free(struct heap_tree *tree) {
     free(tree->ends);
     free(tree->bytes_before);
     *tree = (struct heap_tree){0};
-}
-
-void heap_sum_classes(const struct heap *heap, uint32_t top, struct class_sums *sums) {
-    const struct heap_tree *tree = &heap->tree;
-    for (uint32_t place = MAX(top, 1); place < tree->ends[top]; place++) {
-        struct class_sums *sum = &sums[heap->graph.class_of[tree->objects[place]]];
-        sum->count++;
-        sum->bytes += tree->bytes_before[place + 1] - tree->bytes_before[place];
-        if (place >= sum->covered) {
-            sum->retained += heap_retained(tree, place);
-            sum->covered = tree->ends[place];
-        }
-    }
-}
-
-static int compare_by_retained(const void *left, const void *right, void *tree) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    int order = COMPARE(heap_retained(tree, b), heap_retained(tree, a));
-    return order ? order : COMPARE(a, b);
-}
-
-struct error *heap_largest_children(const struct heap *heap, uint32_t top, size_t limit,
-                                    id_list *places) {
-    const struct heap_tree *tree = &heap->tree;
-    uint64_t least = 0;
-    places->count = 0;
-    for (uint32_t place = top + 1; limit && place < tree->ends[top]; place = tree->ends[place]) {
-        if (heap_retained(tree, place) >= least)
-            TRY_ALLOC(vec_push(places, place));
-        /* There may be millions of children and only a few are wanted, so the list is trimmed as it
-         * grows. */
-        if (tree->ends[place] == tree->ends[top] || places->count / 2 >= limit) {
-            qsort_r(places->items, places->count, sizeof place, compare_by_retained, (void *)tree);
-            places->count = MIN(places->count, limit);
-            least = heap_retained(tree, vec_last(places)) + 1;
-        }
-    }
-    return NULL;
 }

@@ -71,11 +71,33 @@ static inline size_t dumped_size(const struct heap *heap, unsigned type) {
     return type <= JAVA_LONG ? sizes[type] : 0;
 }
 
+/* ---- lookup.c ---- */
+
+/* For a lookup of many objects in order of number. */
+#define LOOKUP_MANY_BLOCK ((size_t)16 << 10)
+
+/* Reads objects in any order. It starts out zeroed, but for an optional block size. */
+struct lookup {
+    size_t block_size;
+    object_id object; /* the last that was opened */
+    struct dump_reader reader;
+    struct dump_record record;
+};
+
+/* Leaves `reader` at the first value of the object. */
+MUST_USE struct error *lookup_open(struct heap *heap, struct lookup *lookup, object_id object);
+/* Returns the error, if any, that ended the reading of values. */
+MUST_USE struct error *lookup_check(struct lookup *lookup);
+void lookup_free(struct lookup *lookup);
+MUST_USE struct error *heap_index_landmarks(struct heap_graph *graph);
+void landmark_index_free(struct landmark_index *index);
+
 /* ---- parallel_pass.c ---- */
 
 struct share_object {
     object_id object;
     uint32_t class_number, start; /* the start is 1 + a position in the share's edges, or 0 */
+    uint64_t position;
 };
 
 /* A stretch of the dump, and what one worker has gathered from it. */
@@ -124,6 +146,11 @@ static inline bool is_stack_size(const struct heap *heap, struct heap_value valu
 }
 uint64_t heap_class_object_size(const struct heap *heap, const struct heap_class *class);
 
+/* ---- hidden_bytes.c ---- */
+
+/* Corrects `instance_size` for the classes to which HotSpot adds fields or padding. */
+void heap_add_hidden_bytes(struct heap *heap);
+
 /* ---- ids.c ---- */
 
 #define PENDING_EDGES 128
@@ -142,6 +169,20 @@ void id_pages_free(struct id_pages *pages);
 
 void heap_graph_free(struct heap_graph *graph);
 void heap_tree_free(struct heap_tree *tree);
+
+/* Of an array in a binary dump. */
+static inline uint32_t heap_array_length(const struct heap *heap, object_id array) {
+    return heap->graph.edges.items[heap->graph.starts[array] - 1];
+}
+
+/* Sets of objects, with a bit for each. */
+static inline bool has_bit(const uint8_t *bits, object_id object) {
+    return bits[object / 8] >> object % 8 & 1;
+}
+
+static inline void set_bit(uint8_t *bits, object_id object) {
+    bits[object / 8] |= (uint8_t)(1 << object % 8);
+}
 
 /* Steps through the references of an object, its class first. Some steps return object 0. */
 #define EDGES_FRESH 0

@@ -2,6 +2,7 @@
 #include "dump.h"
 
 #define EDGE_LIMIT (UINT32_MAX - 2)
+#define LANDMARK_DISTANCE 512 /* in bytes of the dump */
 
 /* Whether objects of this class have a word before their edges that determines their size. The word
  * is the length of an array or a stack, the class that a class object represents, or in a text dump
@@ -47,7 +48,8 @@ static inline struct error *gather_object(struct share *share, const struct dump
     id_list *edges = &share->edges;
     bool is_class = record->type == RECORD_CLASS;
     struct share_object found = {heap_find(heap, record->id),
-                                 is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0};
+                                 is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0,
+                                 record->position};
     const struct heap_class *class = &heap->classes.items[found.class_number];
     bool has_size = has_size_word(heap, found.class_number), is_reference = class->is_reference;
     bool is_stack_chunk = class->is_stack_chunk;
@@ -91,11 +93,18 @@ static struct error *keep_objects(struct heap *heap, struct share *share) {
     TRY_ALLOC(vec_reserve(&graph->edges, base + share->edges.count));
     VEC_EACH (edge, &share->edges)
         graph->edges.items[graph->edges.count++] = *edge;
-    VEC_EACH (found, &share->objects)
-        if (found->object && !graph->class_of[found->object]) { /* HotSpot repeats some classes */
-            graph->class_of[found->object] = found->class_number;
-            graph->starts[found->object] = found->start ? (uint32_t)base + found->start - 1 : 0;
-        }
+    object_id previous = 0;
+    VEC_EACH (found, &share->objects) {
+        if (!found->object || graph->class_of[found->object]) /* HotSpot repeats some classes */
+            continue;
+        graph->class_of[found->object] = found->class_number;
+        graph->starts[found->object] = found->start ? (uint32_t)base + found->start - 1 : 0;
+        if (!previous || found->object != previous + 1 ||
+            found->position - vec_last(&graph->landmarks).position >= LANDMARK_DISTANCE)
+            TRY_ALLOC(
+                vec_push(&graph->landmarks, (struct landmark){found->object, found->position}));
+        previous = found->object;
+    }
     return NULL;
 }
 
@@ -110,7 +119,8 @@ static struct error *build_graph(struct heap *heap) {
     VEC_EACH (root, &heap->roots)
         TRY_ALLOC(vec_push(&graph->edges, root->object = heap_find(heap, root->id)));
     TRY_ALLOC(end_edges(&graph->edges, graph->starts[0] = 1));
-    return heap_read_shares(heap, gather_objects, keep_objects);
+    TRY(heap_read_shares(heap, gather_objects, keep_objects));
+    return heap_index_landmarks(graph);
 }
 
 struct error *heap_need_graph(struct heap *heap) {
@@ -125,6 +135,8 @@ void heap_graph_free(struct heap_graph *graph) {
     free(graph->class_of);
     free(graph->starts);
     vec_free(&graph->edges);
+    vec_free(&graph->landmarks);
+    landmark_index_free(graph->landmark_index);
     *graph = (struct heap_graph){0};
 }
 
@@ -143,44 +155,57 @@ static inline void prefetch_queue(const struct heap_graph *graph, const object_i
         __builtin_prefetch(&holders[edge[i] & HEAP_OBJECT_LIMIT]);
 }
 
-/* A breadth-first search. Weak edges are put off until the rest is done. */
-static struct error *find_holders(const struct heap *heap, object_id *holders, object_id *queue) {
-    AUTO(vec_free) id_list weak = {0}; /* pairs of a holder and its referent */
-    size_t count = 1, next = 0;
-    queue[0] = 0;
-    holders[0] = HELD_BY_ROOT;
-    while (next < count) {
-        TRY(heap_poll(heap, next));
-        prefetch_queue(&heap->graph, holders, queue + next, count - next);
-        object_id object = queue[next++];
-        for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
-            uint32_t edge = next_edge(heap, object, &cursor);
-            if (edge & EDGE_WEAK)
-                TRY_ALLOC(vec_push(&weak, object) && vec_push(&weak, edge & ~EDGE_WEAK));
-            else if (!holders[edge])
-                holders[queue[count++] = edge] = object ? object : HELD_BY_ROOT;
-        }
-        if (next < count)
-            continue;
-        for (size_t i = 0; i < weak.count; i += 2)
-            if (!holders[weak.items[i + 1]])
-                holders[queue[count++] = weak.items[i + 1]] = weak.items[i];
-        weak.count = 0;
+static struct error *begin_search(struct heap *heap) {
+    TRY(heap_need_graph(heap));
+    if (!heap->search.queue)
+        TRY_ALLOC(heap->search.queue = mem_alloc(heap->graph.count, sizeof(object_id)));
+    TRY_ALLOC(heap->holders = mem_zeroed(heap->graph.count, sizeof *heap->holders));
+    heap->search.queue[0] = 0;
+    heap->search.count = 1;
+    heap->holders[0] = HELD_BY_ROOT;
+    return NULL;
+}
+
+/* A step of a breadth-first search. After a failure it can be taken again. */
+static inline struct error *search_next(struct heap *heap, struct path_search *search) {
+    object_id *holders = heap->holders, *queue = search->queue, object = queue[search->next];
+    id_list *weak = &search->weak;
+    prefetch_queue(&heap->graph, holders, queue + search->next, search->count - search->next);
+    for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
+        uint32_t edge = next_edge(heap, object, &cursor);
+        if (edge & EDGE_WEAK)
+            TRY_ALLOC(vec_reserve(weak, weak->count + 2) && vec_push(weak, object) &&
+                      vec_push(weak, edge & ~EDGE_WEAK));
+        else if (!holders[edge])
+            holders[queue[search->count++] = edge] = object ? object : HELD_BY_ROOT;
     }
+    if (++search->next < search->count)
+        return NULL;
+    for (size_t i = 0; i < weak->count; i += 2)
+        if (!holders[weak->items[i + 1]])
+            holders[queue[search->count++] = weak->items[i + 1]] = weak->items[i];
+    weak->count = 0;
+    return NULL;
+}
+
+/* With object 0 the search runs to its end. */
+struct error *heap_need_holder(struct heap *heap, object_id object) {
+    struct path_search *search = &heap->search;
+    if (!heap->holders)
+        TRY(begin_search(heap));
+    while (search->next < search->count) {
+        if (object && heap->holders[object])
+            return NULL;
+        TRY(heap_poll(heap, search->next));
+        TRY(search_next(heap, search));
+    }
+    free(search->queue);
+    search->queue = NULL;
     return NULL;
 }
 
 struct error *heap_need_holders(struct heap *heap) {
-    TRY(heap_need_graph(heap));
-    if (heap->holders)
-        return NULL;
-    AUTO_FREE object_id *holders = mem_zeroed(heap->graph.count, sizeof *holders);
-    AUTO_FREE object_id *queue = mem_alloc(heap->graph.count, sizeof *queue);
-    TRY_ALLOC(holders && queue);
-    TRY(find_holders(heap, holders, queue));
-    heap->holders = holders;
-    holders = NULL;
-    return NULL;
+    return heap_need_holder(heap, 0);
 }
 
 /* Counts each object's referrers or, once they are allocated, fills them in from the back. */

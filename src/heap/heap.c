@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#define RECORD_BLOCK 512
+#define RECORD_BLOCK 1024
 
 struct dump_reader dump_begin_at(struct heap *heap, uint64_t position) {
     struct dump_reader reader = {.heap = heap, .block_size = RECORD_BLOCK};
@@ -81,7 +81,11 @@ void heap_free(struct heap **holder) {
     vec_free(&heap->shares);
     heap_graph_free(&heap->graph);
     heap_tree_free(&heap->tree);
-    free(heap->positions);
+    if (heap->lookup)
+        lookup_free(heap->lookup);
+    free(heap->lookup);
+    free(heap->search.queue);
+    vec_free(&heap->search.weak);
     free(heap->holders);
     free(heap->referrer_starts);
     free(heap->referrers);

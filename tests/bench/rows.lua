@@ -44,6 +44,11 @@ return {
     megabytes = 1000,
     answer = "48000016",
   }),
+  row("suspects", "hprof/big-heap.hprof", "suspects $IN", WC, {
+    within = 25,
+    megabytes = 1000,
+    answer = "big.BigHeap.store",
+  }),
   row("perf", "perf/big.perf.data", "top $IN", "perf report --stdio --children -g none -i $IN", {
     faster = 20,
     megabytes = 370,

@@ -29,7 +29,7 @@ local function query_heap(heap)
   heap:threads():stacks()
   for object in heap:objects() do
     assert(object.retained >= (object.reachable and object.size or 0))
-    object:fields()
+    object:fields({ values = true })
     object:referrers()
     object:path()
     local _ = heap.layout.has_values and object:value()

@@ -26,6 +26,7 @@ local REFUSALS = {
   annotate = { against = "no-lines", words = "no source lines" },
   calls = { needs = "entries", words = "need a trace of entries and exits" },
   check = { against = "no-cost", words = "check failed", status = 3 },
+  collections = { needs = "heap", words = "needs heap_dump" },
   dmtracedump = { needs = "entries", words = "needs a trace of entries and exits" },
   export = { against = "negatives", words = "has negative values" },
   gc = { needs = "gc", words = "needs gc_time" },

@@ -1,4 +1,4 @@
--- object:value(): a string, a box or an array as a Lua value.
+-- object:value(): a string, a box, an enum or an array as a Lua value.
 local core = require("profsh.core")
 
 local REPLACEMENT = 0xfffd
@@ -93,6 +93,15 @@ local function array_value(state, limit)
   return items
 end
 
+local function is_enum(state)
+  local classes = state.heap.class_list
+  local class = classes[state.class]
+  while class and class.name ~= "java.lang.Enum" do
+    class = classes[class.super]
+  end
+  return class ~= nil
+end
+
 ---@param object profsh.Object
 ---@param limit integer the most characters or elements
 ---@param state_of fun(value: any): table?
@@ -105,5 +114,11 @@ return function(object, limit, state_of)
     return string_value(fields, limit, state_of(fields.value))
   elseif BOXES[object.class:match("^java%.lang%.(%a+)$")] then
     return object:fields().value
+  elseif is_enum(state_of(object)) then
+    local state = assert(state_of(object))
+    -- The enum's own class may have a field of the same name.
+    local number = core.heap_fields(state.heap.handle, state.number, "name")
+    local name = number and require("profsh.heap.object").get(state.heap, number)
+    return name and name.class == "java.lang.String" and name:value(limit) or nil
   end
 end

@@ -3,6 +3,7 @@ local arguments = require("profsh.arguments")
 local core = require("profsh.core")
 local matchers = require("profsh.trace.matchers")
 local objects = require("profsh.heap.object")
+local ownership = require("profsh.heap.ownership")
 local tables = require("profsh.table")
 
 local heaps, methods = {}, {}
@@ -80,21 +81,84 @@ local function matching_names(heap, verb, ...)
   return matched
 end
 
---- One byte for each class, set for those that match and their subclasses, or for all classes if
---- there is no matcher.
-local function class_set(heap, verb, ...)
-  local classes = heap.class_list
-  if ... == nil then
-    return "\0" .. ("\1"):rep(#classes)
+local function report_several_loaders(heap, name)
+  local loaders, count = {}, 0
+  for _, class in ipairs(heap.class_list) do
+    if class.name == name and not loaders[class.loader or 0] then
+      loaders[class.loader or 0], count = true, count + 1
+    end
   end
-  local matched, bytes = matching_names(heap, verb, ...), { "\0" }
+  if count > 1 then
+    local text = "%d class loaders define %s, and all count; `object.loader` tells them apart"
+    require("profsh.messages").report("note", text:format(count, name))
+  end
+end
+
+--- A dump neither marks interfaces nor lists those of a class. An interface looks like a class
+--- that extends Object and has no fields, no instances and no subclasses.
+local function report_interface(heap, name)
+  local number
+  for index, class in ipairs(heap.class_list) do
+    local super = heap.class_list[class.super]
+    if class.name == name and (class.count > 0 or super and super.name ~= "java.lang.Object") then
+      return
+    elseif super and super.name == name then
+      return
+    end
+    number = class.name == name and index or number
+  end
+  if number and not next(core.heap_class_fields(heap.handle, number)) then
+    local text = "%s has no instances and looks like an interface; a dump does not say which "
+      .. "classes implement one, so name them or their superclass"
+    require("profsh.messages").report("note", text:format(name))
+  end
+end
+
+--- One byte for each class, set for those with one of these names, and perhaps their subclasses.
+local function set_of_names(heap, names, with_subclasses)
+  local classes, bytes = heap.class_list, { "\0" }
   for index, class in ipairs(classes) do
-    while class and not matched[class.name] do
+    while with_subclasses and classes[class.super] and not names[class.name] do
       class = classes[class.super]
     end
-    bytes[index + 1] = class and "\1" or "\0"
+    bytes[index + 1] = names[class.name] and "\1" or "\0"
   end
   return table.concat(bytes)
+end
+
+--- The set of the classes that match, or of all classes if there is no matcher.
+local function class_set(heap, verb, with_subclasses, ...)
+  if ... == nil then
+    return "\0" .. ("\1"):rep(#heap.class_list)
+  end
+  local matched = matching_names(heap, verb, ...)
+  for _, matcher in ipairs(matchers.list(verb, ...)) do
+    if matched[matcher] then
+      report_several_loaders(heap, matcher)
+      report_interface(heap, matcher)
+    end
+  end
+  return set_of_names(heap, matched, with_subclasses)
+end
+
+--- The three values by which the core knows a part of the dominator tree.
+local function scope_of(heap, options, verb)
+  options = arguments.options(options, { "within", "without" }, verb)
+  local within, names, numbers = objects.number_in(heap, options.within), {}, {}
+  if options.within and not within then
+    arguments.fail("`within` is an object of this heap, not %s", tostring(options.within))
+  elseif not options.without then
+    return within
+  end
+  for _, item in ipairs(arguments.expect(options.without, "table", "`without`")) do
+    local number = objects.number_in(heap, item)
+    if number then
+      table.insert(numbers, number)
+    else
+      names[arguments.expect(item, "string", "an item of `without` that is no object")] = true
+    end
+  end
+  return within, set_of_names(heap, names, false), numbers
 end
 
 local UNSEEN_STACKS = "this JDK does not dump what parked virtual threads hold, so objects that "
@@ -147,7 +211,12 @@ function methods:classes(options)
 end
 
 function methods:objects(...)
-  local set = class_set(self, "objects", ...)
+  local given, options = table.pack(...), {}
+  local last = given[given.n]
+  if type(last) == "table" and not getmetatable(last) and last.subclasses ~= nil then
+    options, given[given.n] = arguments.options(last, { "subclasses" }, "objects"), nil
+  end
+  local set = class_set(self, "objects", options.subclasses ~= false, table.unpack(given))
   local number ---@type any false after the last
   return function()
     number = number ~= false and core.heap_next(self.handle, number, set) or false
@@ -190,6 +259,62 @@ function methods:largest(count)
   return objects.children(self, nil, count)
 end
 
+function methods:retained_classes(options)
+  heaps.note_unseen_stacks(self)
+  local sums = core.heap_sums(self.handle, scope_of(self, options, "retained_classes"))
+  local rows, by_name, total = {}, {}, 0
+  for number, class in ipairs(self.class_list) do
+    local sum, row = sums[number], by_name[class.name]
+    if sum and not row then
+      row = { name = class.name, retained_bytes = 0, shallow_bytes = 0, count = 0 }
+      row.is_container, by_name[class.name] = ownership.is_container(self, number), row
+      table.insert(rows, row)
+    end
+    if sum then
+      row.retained_bytes = row.retained_bytes + sum.retained
+      row.shallow_bytes, row.count = row.shallow_bytes + sum.bytes, row.count + sum.count
+      total = total + sum.bytes
+    end
+  end
+  local columns = {
+    { "retained_bytes", "bytes", share = total },
+    { "shallow_bytes", "bytes", share = total },
+    { "count", "count" },
+    { "is_container", "boolean" },
+    { "name", "text" },
+  }
+  local facts = { metric = "live_bytes", unit = "bytes", total = total }
+  return tables
+    .build({ columns = columns, rows = rows, facts = facts })
+    :sort("-retained_bytes", "name")
+end
+
+function methods:owners(names, options)
+  local wanted = {}
+  if type(names) == "string" then
+    wanted = matching_names(self, "owners", names)
+  else
+    for _, name in ipairs(arguments.expect(names, "table", "the classes of owners")) do
+      wanted[name] = true
+    end
+  end
+  heaps.note_unseen_stacks(self)
+  local set = set_of_names(self, wanted, type(names) == "string")
+  return ownership.owners(self, set, scope_of(self, options, "owners"))
+end
+
+methods.collection_waste = ownership.waste
+
+function methods:loaders()
+  self.loader_table = rawget(self, "loader_table") or ownership.loaders(self)
+  return self.loader_table:sort("-retained_bytes")
+end
+
+function methods:reachable_bytes()
+  heaps.note_unseen_stacks(self)
+  return (core.heap_retained(self.handle))
+end
+
 local function as_own_trace(heap, trace)
   core.state(trace).strict, core.state(trace).heaps = heap.strict, { heap }
   core.state(trace).sections = { first = heap.section, last = heap.section }
@@ -204,7 +329,7 @@ end
 function methods:paths(...)
   heaps.note_unseen_stacks(self)
   local number = objects.number_in(self, (...))
-  local set = not number and class_set(self, "paths", ...) or nil
+  local set = not number and class_set(self, "paths", true, ...) or nil
   return as_own_trace(self, core.heap_paths(self.handle, number, set))
 end
 

@@ -78,6 +78,15 @@ function properties.describes(state)
   return state.described and state.heap.class_list[state.described].name
 end
 
+function properties.loader(state)
+  local id = state.heap.class_list[state.described or state.class].loader
+  return id and state.heap:object(id)
+end
+
+function properties.is_container(state)
+  return require("profsh.heap.ownership").is_container(state.heap, state.class)
+end
+
 function properties.retained(state)
   return (core.heap_retained(state.heap.handle, state.number))
 end
@@ -118,13 +127,58 @@ function methods:get(key)
   end
 end
 
-function methods:fields()
-  local state, fields = state_of(self), {}
+local function raw_fields(object)
+  local state, fields = state_of(object), {}
   local entries = core.heap_values(state.heap.handle, state.number)
   for position = #entries, 1, -1 do -- a class's own field hides an inherited one
     fields[entries[position].key or ""] = value_of(state.heap, entries[position])
   end
   return fields
+end
+
+--- A copy of some fields in which strings, boxed primitives and enums are their values.
+local function with_values(fields)
+  local values = {}
+  for key, field in pairs(fields) do
+    local state = states[field]
+    values[key] = field
+    if
+      state
+      and state.heap.layout.has_values
+      and not state.heap.class_list[state.class].element
+    then
+      local value = field:value()
+      if value ~= nil then
+        values[key] = value
+      end
+    end
+  end
+  return values
+end
+
+local Fields = { __shown = with_values }
+
+function methods:fields(options)
+  if arguments.options(options, { "values" }, "fields").values then
+    return with_values(raw_fields(self))
+  end
+  return setmetatable(raw_fields(self), Fields)
+end
+
+function methods:entries()
+  local state = state_of(self)
+  if not state.heap.layout.has_values then
+    arguments.fail("a text dump holds only references, no values; record with format=b")
+  end
+  local iterate = require("profsh.heap.entries").iterate
+  local iterator, unknown = iterate(state.heap, state.number, function(number)
+    return number and objects.get(state.heap, number) or false
+  end)
+  if not iterator then
+    local advice = self.length and "value() lists an array" or "fields() and refs() show its parts"
+    arguments.fail("%s is not a collection that profsh can read; %s", unknown, advice)
+  end
+  return iterator
 end
 
 function methods:value(limit)

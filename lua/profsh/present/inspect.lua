@@ -19,6 +19,9 @@ local function inspect(value, indent, open)
   elseif open[value] or #indent >= DEPTH_LIMIT * 2 then
     return "{…}"
   end
+  if metatable and metatable.__shown then -- a table that has a plainer form for people
+    value = metatable.__shown(value)
+  end
   open[value] = true
   local keys, parts, inner = {}, {}, indent .. "  "
   for index, item in ipairs(value) do

@@ -29,7 +29,10 @@ local function plain(value, depth)
   elseif kind ~= "table" and (kind or type(value) ~= "table") then
     return tostring(value)
   end
-  local copy = {}
+  local metatable, copy = debug.getmetatable(value), {}
+  if metatable and metatable.__shown then
+    value = metatable.__shown(value)
+  end
   for key, item in (kind and ipairs or pairs)(value) do
     copy[key] = plain(item, depth + 1)
   end

@@ -247,7 +247,9 @@ local function reader_of(column, values)
   if not column.unit then
     local _, sample = next(values)
     local by_type = { number = "number", boolean = "boolean", table = "stack" }
-    column.unit = by_type[type(sample)] or "text"
+    local metatable = debug.getmetatable(sample)
+    local is_heap_object = metatable and metatable.__name == "profsh.Object"
+    column.unit = not is_heap_object and by_type[type(sample)] or "text"
   end
   return function(stored)
     return values[stored]

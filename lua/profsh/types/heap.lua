@@ -23,8 +23,9 @@ local Heap = {}
 function Heap:classes(options) end
 
 --- Iterates over the instances of these classes and of their subclasses, in order of id; without a
---- matcher, over every object.
----@param ... profsh.Matcher
+--- matcher, over every object. `{subclasses = false}` as the last argument leaves subclasses out. A
+--- note says when a name matches nothing, looks like an interface, or belongs to several loaders.
+---@param ... profsh.Matcher|{subclasses: boolean}
 ---@return fun(): profsh.Object?
 function Heap:objects(...) end
 
@@ -46,6 +47,40 @@ function Heap:roots() end
 ---@param count? integer All by default.
 ---@return profsh.Object[]
 function Heap:largest(count) end
+
+--- The sum of the shallow sizes of the objects that a root reaches.
+---@return integer
+function Heap:reachable_bytes() end
+
+--- A part of the reachable heap; by default, all of it. What retains an object that is left out,
+--- or is retained by one, is left out too.
+---@class profsh.HeapScope
+---@field within? profsh.Object Only this object and what it retains.
+---@field without? (profsh.Object|string)[] Objects, and exact names of classes, to leave out.
+
+--- The reachable objects by class: `retained_bytes`, `shallow_bytes`, `count`, `is_container` and
+--- `name`.
+---@param scope? profsh.HeapScope
+---@return profsh.Table
+function Heap:retained_classes(scope) end
+
+--- The fields that own the reachable instances of some classes: `retained_bytes`, `count`, the `id`
+--- of the largest, `name` and `owner`. An owner is the last field on an object's shortest path that
+--- is not inside a collection and does not link two objects of one class.
+---@param classes string|string[] A matcher, which includes subclasses, or a list of exact names.
+---@param scope? profsh.HeapScope
+---@return profsh.Table
+function Heap:owners(classes, scope) end
+
+--- The reachable collections that are empty, or use less than a third of their array:
+--- `wasted_bytes`, `count`, the `id` of one, `state` (`empty` or `sparse`), `name` and `owner`.
+---@return profsh.Table
+function Heap:collection_waste() end
+
+--- The class loaders, as `object`, with the number of their `classes` and of those classes'
+--- `instances`, and the `retained_bytes` of all three together.
+---@return profsh.Table
+function Heap:loaders() end
 
 --- The dominator tree as a trace of `live_bytes` and `live_count`. Frames are classes, with
 --- consecutive objects of one class folded into one frame; so `self` is shallow size and `total` is
@@ -80,6 +115,8 @@ function Heap:duplicate_strings(count) end
 ---@field reachable boolean
 ---@field length? integer For an array, its number of elements.
 ---@field describes? string For a class object, the name of the class that it represents.
+---@field loader? profsh.Object The loader of its class, or of the class that it represents.
+---@field is_container boolean Whether it is an array, a collection or a part of one.
 local Object = {}
 
 --- A field, a static of a class object, or an element by its index from 0: a number, a boolean, an
@@ -88,12 +125,20 @@ local Object = {}
 ---@return any
 function Object:get(key) end
 
---- Every value that `get` can return, by key.
+--- Every value that `get` can return, by key. When the table is shown, strings, boxed primitives
+--- and enums appear as their values; with `{values = true}` it holds those instead of the objects.
+---@param options? {values?: boolean}
 ---@return table<string|integer, any>
-function Object:fields() end
+function Object:fields(options) end
+
+--- Iterates over a collection of the JDK or Android: a map's keys and values, or the index from 0
+--- and the element of a list, queue or set. Null is false. Any other object is an error.
+---@return fun(): any, any
+function Object:entries() end
 
 --- The contents: the text of a String or a char[], the bytes of a byte[] as a string, the number in
---- a boxed primitive, or any other array as a list, with false for null. Nil for other objects.
+--- a boxed primitive, the name of an enum constant, or any other array as a list, with false for
+--- null. Nil for other objects.
 ---@param limit? integer The maximum number of characters or elements.
 ---@return any
 function Object:value(limit) end
