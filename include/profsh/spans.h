@@ -70,6 +70,10 @@ void spans_end(struct spans *spans, uint32_t thread, int64_t time);
 void spans_add_slice(struct spans *spans, uint32_t thread, int64_t start, int64_t end,
                      uint32_t label);
 void spans_add_marker(struct spans *spans, struct span_marker marker);
+/* Moves in the spans of `later`, as if they were added now. `threads` and `labels` give the numbers
+ * that its own have here. */
+void spans_absorb(struct spans *spans, struct spans *later, const uint32_t *threads,
+                  const uint32_t *labels);
 
 /* Moves the slices into the kind of this name, if there are any. `metric` gets their lengths, and
  * is usually COLUMN_WALL. If it is not a time, the events have no `time` or `duration`. */

@@ -329,6 +329,10 @@ static ALWAYS_INLINE int64_t take_number(struct json *json, int scale, int64_t o
                                          bool must_fit) {
     next_byte(json);
     const uint8_t *start = json->window.at, *at = start;
+    if (*at == 'n' && !memcmp(at, "null,", strlen("null,"))) { /* whole columns are null */
+        json->window.at += strlen("null");
+        return otherwise;
+    }
     uint64_t value = 0;
     for (; is_digit(*at); at++)
         value = value * 10 + (uint64_t)(*at - '0');

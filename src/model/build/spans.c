@@ -43,11 +43,45 @@ void spans_add_slice(struct spans *spans, uint32_t thread, int64_t start, int64_
         profile_fail(spans->profile, error_no_memory());
 }
 
-void spans_free(struct spans *spans) {
-    VEC_EACH (thread, &spans->threads) {
-        vec_free(&thread->edges);
-        vec_free(&thread->slices);
+static bool absorb_thread(struct span_thread *thread, const struct span_thread *later,
+                          const uint32_t *labels) {
+    if (!vec_reserve(&thread->edges, thread->edges.count + later->edges.count) ||
+        !vec_reserve(&thread->slices, thread->slices.count + later->slices.count))
+        return false;
+    VEC_EACH (edge, &later->edges)
+        thread->edges.items[thread->edges.count++] =
+            (struct span_edge){edge->time, edge->label == NO_LABEL ? NO_LABEL : labels[edge->label],
+                               thread->added + edge->order};
+    VEC_EACH (slice, &later->slices)
+        thread->slices.items[thread->slices.count++] = (struct span_slice){
+            slice->start, slice->end, labels[slice->label], thread->added + slice->order};
+    thread->added += later->added;
+    return true;
+}
+
+static void free_thread(struct span_thread *thread) {
+    vec_free(&thread->edges);
+    vec_free(&thread->slices);
+}
+
+void spans_absorb(struct spans *spans, struct spans *later, const uint32_t *threads,
+                  const uint32_t *labels) {
+    for (size_t i = 0; i < later->threads.count; i++) {
+        if (!absorb_thread(&spans->threads.items[threads[i]], &later->threads.items[i], labels))
+            profile_fail(spans->profile, error_no_memory());
+        free_thread(&later->threads.items[i]);
     }
+    VEC_EACH (marker, &later->markers) {
+        marker->thread = threads[marker->thread];
+        marker->label = labels[marker->label];
+        spans_add_marker(spans, *marker);
+    }
+    vec_free(&later->markers);
+}
+
+void spans_free(struct spans *spans) {
+    VEC_EACH (thread, &spans->threads)
+        free_thread(thread);
     vec_free(&spans->threads);
     vec_free(&spans->labels);
     vec_free(&spans->markers);
@@ -243,8 +277,7 @@ struct error *spans_write_slices(struct spans *spans, const char *kind_name,
         nesting.owner = thread->owner;
         TRY(thread->slices.count ? nest_slices(&nesting, thread) : nest_edges(&nesting, thread));
         event_writer_flush(&nesting.writer); /* a batch holds one thread */
-        vec_free(&thread->edges);
-        vec_free(&thread->slices);
+        free_thread(thread);
     }
     return profile_check(profile);
 }

@@ -1,4 +1,4 @@
-/* Trace events: what the files that decode events and that join V8's samples share. */
+/* Trace events: what the parts of the reader share. */
 #ifndef PROFSH_READERS_CHROME_H
 #define PROFSH_READERS_CHROME_H
 
@@ -35,8 +35,55 @@ struct profile_piece {
 };
 typedef VEC(struct profile_piece) profile_pieces;
 
+struct thread_ids {
+    struct trace_id pid, tid;
+};
+
+/* An `M` event that names a thread or a process. */
+struct given_name {
+    struct thread_ids ids;
+    string_id name;
+    bool is_of_process;
+};
+
+/* What has been collected from the events of a file, or of one part of it. */
+struct trace {
+    struct profile *profile;
+    struct spans spans;
+    VEC(struct thread_ids) threads; /* numbered as in `spans` */
+    uint32_t last_thread;
+    /* These hold 1 + a number in `spans`, by a hash of the ids or of the label's strings. */
+    struct int_map thread_numbers, label_numbers;
+    VEC(struct given_name) names;
+    profile_pieces pieces;
+    int64_t origin;
+    struct tally untimed, backwards;
+    uint64_t event_count;
+};
+
+/* ---- event.c ---- */
+
 /* Reads the next item of the list of events. */
 void trace_event_read(struct json *json, struct profile *profile, struct trace_event *event);
+
+/* ---- trace.c ---- */
+
+struct trace trace_begin(struct profile *profile);
+MUST_USE struct error *trace_add_event(struct trace *trace, const struct trace_event *event);
+/* Adds what was collected from the next part of the file, into a profile of its own. */
+MUST_USE struct error *trace_absorb(struct trace *trace, struct trace *part);
+/* Call after the last event, since names may stand anywhere. */
+MUST_USE struct error *trace_name_threads(struct trace *trace);
+void trace_free(struct trace *trace);
+
+/* ---- list.c ---- */
+
+/* Reads a list of events. One that `may_stay_open` needs no closing bracket. */
+MUST_USE struct error *read_event_list(struct context *context, struct trace *trace,
+                                       struct json *json, bool may_stay_open);
+
+/* ---- samples.c ---- */
+
 /* Writes the profiles that the pieces make up, and lowers `origin` to the earliest start. */
 MUST_USE struct error *write_profile_pieces(const struct reading *reading,
                                             const profile_pieces *pieces, const struct spans *spans,

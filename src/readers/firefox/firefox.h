@@ -131,6 +131,7 @@ struct stack_source {
     const struct gecko_tables *tables;
     const struct string_list *strings;
     const struct libraries *libraries;
+    struct int_map *address_frames; /* remembers frames from one thread to the next */
 };
 
 struct converted_stack {

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#define PREFETCH_DISTANCE 8
+
 /* Where a table has flags, they say which cells have a value. */
 enum { FRAME_INLINED = 1, FRAME_HAS_ADDRESS = 2, FRAME_HAS_CATEGORY = 4, FRAME_HAS_LINE = 16 };
 enum { FUNC_HAS_RESOURCE = 4, FUNC_HAS_SOURCE = 8 };
@@ -35,12 +37,24 @@ static int64_t flagged_cell(const struct gecko_table *table, enum table_column c
     return flags == VALUE_NIL || (flags & flag) ? cell(table, column, row) : VALUE_NIL;
 }
 
+static uint64_t address_key(const struct image *image, uint64_t address) {
+    return hash_pair((uintptr_t)image, address);
+}
+
 /* The profile gives addresses from the start of the library's first segment. */
-static frame_id address_frame(struct profile *profile, struct image *image, uint64_t address) {
+static frame_id address_frame(const struct stack_source *source, struct profile *profile,
+                              struct image *image, uint64_t address) {
+    uint64_t key = address_key(image, address);
+    frame_id frame = (frame_id)int_map_get(source->address_frames, key);
+    if (frame)
+        return frame;
     const struct image_layout *layout = image ? image_layout(image) : NULL;
     if (layout && layout->segments.count)
         address += layout->segments.items[0].address;
-    return image_frame(image, profile, address);
+    frame = image_frame(image, profile, address);
+    if (frame && !int_map_put(source->address_frames, key, frame))
+        profile_fail(profile, error_no_memory());
+    return frame;
 }
 
 static frame_id named_frame(struct profile *profile, struct location location, bool is_inlined) {
@@ -67,8 +81,8 @@ static struct error *convert_raw_frame(const struct stack_source *source, struct
         struct image *image = mapping ? mapping->image : NULL;
         if (mapping)
             address = mapping_offset(mapping, address);
-        frame->innermost = address_frame(profile, image, address);
-        frame->caller = address_frame(profile, image, address - 1);
+        frame->innermost = address_frame(source, profile, image, address);
+        frame->caller = address_frame(source, profile, image, address - 1);
         return NULL;
     }
     struct location location = parse_location(text);
@@ -78,13 +92,17 @@ static struct error *convert_raw_frame(const struct stack_source *source, struct
     return NULL;
 }
 
-static struct error *find_library(const struct stack_source *source, int64_t row, int64_t func,
-                                  struct library *library) {
+/* Negative if the frame is in no library. */
+static int64_t library_index(const struct stack_source *source, int64_t row, int64_t func) {
     const struct gecko_table *tables = source->tables->of;
     int64_t index = flagged_cell(&tables[TABLE_FRAMES], CELL_LIB, row, FRAME_HAS_ADDRESS);
     int64_t resource = flagged_cell(&tables[TABLE_FUNCS], CELL_RESOURCE, func, FUNC_HAS_RESOURCE);
-    if (index < 0)
-        index = cell(&tables[TABLE_RESOURCES], CELL_LIB, resource);
+    return index < 0 ? cell(&tables[TABLE_RESOURCES], CELL_LIB, resource) : index;
+}
+
+static struct error *find_library(const struct stack_source *source, int64_t row, int64_t func,
+                                  struct library *library) {
+    int64_t index = library_index(source, row, func);
     if (index >= (int64_t)source->libraries->list.count)
         return error_new("a frame's library is not in the list of libraries");
     *library = index < 0 ? (struct library){0} : source->libraries->list.items[index];
@@ -114,7 +132,7 @@ static struct error *convert_processed_frame(const struct stack_source *source,
     if (parse_address(location.name, &address)) {
         int64_t stated = flagged_cell(frames, CELL_ADDRESS, row, FRAME_HAS_ADDRESS);
         frame->innermost =
-            address_frame(profile, library.image, stated < 0 ? address : (uint64_t)stated);
+            address_frame(source, profile, library.image, stated < 0 ? address : (uint64_t)stated);
     } else {
         TRY(find_file(source, func, &location.file));
         location.module = library.name;
@@ -125,11 +143,22 @@ static struct error *convert_processed_frame(const struct stack_source *source,
     return NULL;
 }
 
+/* Threads run the same code, so most addresses are known, but looking one up misses the cache. */
+static void prefetch_address(const struct stack_source *source, int64_t row) {
+    const struct gecko_table *frames = &source->tables->of[TABLE_FRAMES];
+    int64_t library = library_index(source, row, cell(frames, CELL_FUNC, row));
+    if ((uint64_t)library < source->libraries->list.count)
+        int_map_prefetch(source->address_frames,
+                         address_key(source->libraries->list.items[library].image,
+                                     (uint64_t)cell(frames, CELL_ADDRESS, row)));
+}
+
 static struct error *convert_frames(const struct stack_source *source, struct profile *profile,
                                     struct converted_frame *converted) {
     const struct gecko_table *frames = &source->tables->of[TABLE_FRAMES];
     bool is_raw = source->process->processed_version == VALUE_NIL;
     for (int64_t row = 0; row < (int64_t)frames->length; row++) {
+        prefetch_address(source, row + PREFETCH_DISTANCE);
         TRY(is_raw ? convert_raw_frame(source, profile, row, &converted[row])
                    : convert_processed_frame(source, profile, row, &converted[row]));
         converted[row].category = category_name(

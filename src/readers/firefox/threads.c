@@ -167,11 +167,12 @@ static struct error *add_markers(struct thread_reading *reading, struct spans *s
 /* ---- Threads ---- */
 
 /* Each version of the format has moved more from the threads to what they share. */
-static struct stack_source find_source(const struct thread_reading *reading) {
+static struct stack_source find_source(const struct thread_reading *reading,
+                                       struct int_map *address_frames) {
     const struct gecko_thread *thread = reading->thread;
     const struct gecko_process *process = thread->process;
     struct stack_source source = {process, &reading->tables, &reading->tables.strings,
-                                  &thread->own_libraries};
+                                  &thread->own_libraries, address_frames};
     if (!source.tables->of[TABLE_STACKS].length)
         source.tables = &process->shared;
     if (!source.strings->texts.count)
@@ -184,17 +185,19 @@ static struct stack_source find_source(const struct thread_reading *reading) {
 /* What the threads of one worker share. */
 struct thread_run {
     struct spans spans;
+    struct int_map address_frames;
     const struct gecko_process *converted; /* whose shared stacks those below are */
     struct converted_stack *shared_stacks;
 };
 
 static void thread_run_free(struct thread_run *run) {
     spans_free(&run->spans);
+    int_map_free(&run->address_frames);
     free(run->shared_stacks);
 }
 
 static struct error *write_thread(struct thread_reading *reading, struct thread_run *run) {
-    reading->source = find_source(reading);
+    reading->source = find_source(reading, &run->address_frames);
     TRY(add_markers(reading, &run->spans));
     if (!reading->tables.of[TABLE_SAMPLES].length)
         return NULL;
