@@ -21,5 +21,8 @@ local columns = { "duration", "time", "tid", "thread", { name = "leaf()" } }
 if calls:has("cpu") then
   table.insert(columns, 2, "cpu")
 end
+if calls:has("detail") then
+  table.insert(columns, "detail")
+end
 local slowest = slow:rows(columns):sort("-duration", "time")
 show(least and slowest:head(wanted) or slowest, "Slowest calls", { limit = wanted })

@@ -108,10 +108,15 @@ MUST_USE struct error *view_sections(struct view *view, int64_t first, int64_t l
 MUST_USE struct error *view_window(struct view *view, int64_t from, int64_t to,
                                    struct view **result);
 
-/* `source` and `tid` are VALUE_NIL in all of a list's spans, or in none, to mean any. */
+/* `source`, `pid` and `tid` are VALUE_NIL in all of a list's spans, or in none, to mean any. */
 struct span {
-    int64_t source, tid, start, end;
+    int64_t source, pid, tid, start, end;
 };
+static inline int compare_span_owners(const struct span *a, const struct span *b) {
+    if (a->source != b->source)
+        return COMPARE(a->source, b->source);
+    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
+}
 MUST_USE struct error *view_during(struct view *view, const struct span *spans, size_t count,
                                    struct view **result);
 /* Matchers within the expression that match nothing are added to `unmatched`, one per line. */

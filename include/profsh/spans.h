@@ -40,6 +40,7 @@ struct span_thread {
     struct span_owner owner;     /* the reader may change it until the events are written */
     VEC(struct span_edge) edges; /* the begins and ends of slices */
     VEC(struct span_slice) slices;
+    int_list cpus; /* in the order in which edges and slices were added */
     uint32_t added;
 };
 
@@ -69,6 +70,10 @@ void spans_begin(struct spans *spans, uint32_t thread, int64_t time, uint32_t la
 void spans_end(struct spans *spans, uint32_t thread, int64_t time);
 void spans_add_slice(struct spans *spans, uint32_t thread, int64_t start, int64_t end,
                      uint32_t label);
+/* Gives what was just added to the thread its CPU time: the thread's clock for a begin or an end,
+ * and the time spent for a slice. If all have one, there is a metric `cpu`. A slice's own CPU time
+ * is spread evenly over its own wall time, and an unfinished slice has none. */
+void spans_set_cpu(struct spans *spans, uint32_t thread, int64_t cpu);
 void spans_add_marker(struct spans *spans, struct span_marker marker);
 /* Moves in the spans of `later`, as if they were added now. `threads` and `labels` give the numbers
  * that its own have here. */

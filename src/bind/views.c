@@ -58,7 +58,7 @@ static int window(lua_State *L) {
         view_window(bind_check_view(L, 1), luaL_checkinteger(L, 2), luaL_checkinteger(L, 3), slot));
 }
 
-/* during(trace, spans), packed as "jjjj": source, tid, start, end */
+/* during(trace, spans), packed as "jjjjj": source, pid, tid, start, end */
 static int during(lua_State *L) {
     struct text packed = bind_check_text(L, 2);
     size_t count = packed.size / sizeof(struct span);

@@ -68,6 +68,8 @@ static struct error *bind_filter(struct scan *scan, struct bound_filter *bound) 
         return view_find_field(scan->view, scan->kind, "section", &bound->id);
     if (filter->type == FILTER_SPANS) {
         scan->is_timed = true;
+        if (filter->spans.by_pid)
+            TRY(scan_require_field(scan, "pid"));
         return filter->spans.by_tid ? scan_require_field(scan, "tid") : NULL;
     }
     if (filter->members.id_field)
@@ -81,6 +83,7 @@ static void find_columns(struct scan *scan) {
     const struct kind *kind = scan->kind;
     scan->columns.time = KIND_COLUMN(kind, COLUMN_TIME);
     scan->columns.duration = KIND_COLUMN(kind, COLUMN_DURATION);
+    scan->columns.pid = KIND_COLUMN(kind, COLUMN_PID);
     scan->columns.tid = KIND_COLUMN(kind, COLUMN_TID);
     scan->columns.section = KIND_COLUMN(kind, COLUMN_SECTION);
     scan->columns.freed = KIND_COLUMN(kind, COLUMN_FREED);

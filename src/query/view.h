@@ -29,7 +29,7 @@ struct filter {
         struct {
             struct span *items; /* sorted, and disjoint within a thread */
             size_t count;
-            bool by_source, by_tid;
+            bool by_source, by_pid, by_tid;
         } spans;
         const struct expression *expression;
     };
@@ -210,7 +210,7 @@ struct scan {
     const struct kind *kind;
     unsigned flags;
     struct {
-        int time, duration, tid, section, calls, freed, part;
+        int time, duration, pid, tid, section, calls, freed, part;
         int alloc_bytes, alloc_count, live_bytes, live_count;
     } columns;     /* -1 where the kind has none */
     bool is_timed; /* by from, to or during */

@@ -108,6 +108,8 @@ shop.Main -> a.b:
     7:7:int run() -> a
 ]]
 )
+add("json", [==[{"a":[1,-2.5e3,true,null,{"b\"":"]}"}], "c" : {}}]==])
+add("json", [["tab\t \u00e9 \ud83d\ude00 \\ é"]])
 for expression in
   ([[
 time // 1ms % 3 == 0 and not has('/a/', "main") or period >= 1.5e3

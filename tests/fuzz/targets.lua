@@ -74,6 +74,21 @@ function targets.expression(bytes)
   end))
 end
 
+-- What jansson accepts, the JSON scanner must skip as a whole, and read as the same text.
+function targets.json(bytes)
+  local is_json, value = pcall(profsh.json.decode, bytes)
+  local event = '[{"ph":"X","ts":0,"dur":1,"skipped":%s,"cat":%s},{"ph":"X","ts":1,"dur":1}]'
+  profsh.write_file(folder .. "/json", event:format(bytes, bytes))
+  local is_open, trace = pcall(profsh.open, folder .. "/json", opening("chrome"))
+  take(is_open, trace)
+  if is_json and not bytes:find("^\239\187\191") then
+    assert(is_open and trace:total() == 2000, "valid JSON was not read")
+    if type(value) == "string" and value:find("^[^\0]+$") then
+      assert(trace:rows("category")[1].category == value, "a string was misread")
+    end
+  end
+end
+
 function targets.header(bytes)
   local found = require("profsh.script.header").parse(bytes)
   require("profsh.script.header").unmet_version(found)

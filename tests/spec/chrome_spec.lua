@@ -42,8 +42,9 @@ describe("slices", function()
       { "main;parse", 40000, 10000 },
       { "main", 200000, 5000 },
     })
+    equal(trace:calls("parse")[2].detail, "b.h")
     equal(trace:from("45us"):to("202us"):total(), 62000)
-    equal(trace:during(trace:single_calls("read"):rows("time", "duration", "tid")):total(), 20000)
+    equal(trace:during(trace:calls("read")):total(), 20000)
   end)
 
   it("keep every nanosecond of a time since 1970", function()
@@ -78,6 +79,21 @@ describe("slices", function()
     equal(costs.stacks(trace), { a = 9000, b = 2000, c = 3000, d = 4000 })
     equal(trace:process("Spans"):thread("Profiler"):total(), 3000)
     equal(trace:thread(1 << 40):total(), 4000)
+    equal(costs.stacks(trace:during(trace:calls("b"))), { b = 2000 })
+    local copy = support.temp_folder() .. "/copy.json"
+    trace:save(copy, "chrome")
+    equal(costs.stacks(costs.open(copy)), costs.stacks(trace))
+  end)
+
+  it("have CPU time if all of them state it", function()
+    local events = { edge("B", "a", 0), slice("b", 2, 4), edge("E", "a", 12) }
+    events[1].tts, events[2].tdur, events[3].tts = 100, 3, 107
+    equal(
+      costs.events(open(events), "stack", "wall", "cpu"),
+      { { "a", 2000, 1000 }, { "a;b", 4000, 3000 }, { "a", 6000, 3000 } }
+    )
+    table.insert(events, slice("c", 0, 1, 2))
+    equal(open(events):has("cpu"), false)
   end)
 
   it("give the tree that they were made from, in any order and for any number of jobs", function()
@@ -228,12 +244,13 @@ describe("a file of trace events", function()
   end)
 
   it("that profsh exported has the same self costs", function()
-    for _, path in ipairs({ MADE, support.data("art/gen-streaming-v2.trace.gz") }) do
-      local trace, copy = costs.open(path):metric("wall"), support.temp_folder() .. "/copy.json"
+    local android = support.data("art/gen-v5.trace.gz")
+    for _, case in ipairs({ { MADE, "wall" }, { android, "wall" }, { android, "cpu" } }) do
+      local trace, copy = costs.open(case[1]):metric(case[2]), support.temp_folder() .. "/copy.json"
       trace:save(copy, "chrome")
-      local expected = costs.by_name(trace)
+      local expected = costs.self_by_name(trace)
       expected["(no stack)"] = nil
-      equal(costs.by_name((costs.open(copy))), expected, path)
+      equal(costs.self_by_name(costs.open(copy):metric(case[2])), expected, case[1])
     end
   end)
 end)

@@ -25,6 +25,18 @@ function costs.by_name(trace, wanted)
   return found
 end
 
+--- The self costs that are not 0, by name, or by what `spell` makes of each function's row.
+function costs.self_by_name(trace, spell)
+  local found = {}
+  for _, row in ipairs(trace:functions()) do
+    if row.self ~= 0 then
+      local name = spell and spell(row) or row.name
+      found[name] = (found[name] or 0) + row.self
+    end
+  end
+  return found
+end
+
 function costs.expect(trace, total, expected, label)
   support.equal({ trace:total(), costs.by_name(trace, expected) }, { total, expected }, label)
 end

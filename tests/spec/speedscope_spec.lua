@@ -101,17 +101,10 @@ describe("a speedscope file", function()
     }) do
       local trace, copy = costs.open(support.data(name)), support.temp_folder() .. "/copy.json"
       trace:save(copy, "speedscope")
-      local function self_costs(of)
-        local found = {}
-        for _, row in ipairs(of:functions()) do
-          if row.self ~= 0 then
-            local full_name = row.name .. (row.signature or "")
-            found[full_name] = (found[full_name] or 0) + row.self
-          end
-        end
-        return found
+      local function full_name(row)
+        return row.name .. (row.signature or "")
       end
-      equal(self_costs((costs.open(copy))), self_costs(trace), name)
+      equal(costs.self_by_name((costs.open(copy))), costs.self_by_name(trace, full_name), name)
     end
   end)
 end)

@@ -132,6 +132,11 @@ function results:calls(...)
   if calls:has("cpu") then
     table.insert(columns, 4, "cpu")
   end
+  for _, field in ipairs({ "pid", "process", "category", "detail" }) do
+    if calls:has(field) then
+      table.insert(columns, field)
+    end
+  end
   if #core.inputs(calls) > 1 then
     table.insert(columns, "input")
   end

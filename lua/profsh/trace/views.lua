@@ -71,15 +71,16 @@ end
 local ANY = math.mininteger
 
 --- The spans of a row: one for each input that it applies to.
-local function add_spans(spans, row, inputs)
+local function add_spans(spans, row, inputs, by_pid)
   local start = arguments.time(row.time, "the `time` of a row for during")
   local length = arguments.time(row.duration, "the `duration` of a row for during")
   local finish = length > math.maxinteger - math.max(start, 0) and math.maxinteger or start + length
   local tid = row.tid and arguments.whole(row.tid, ANY, "the `tid` of a row for during") or ANY
+  local pid = by_pid and arguments.whole(row.pid, ANY, "the `pid` of a row for during") or ANY
   for index, input in ipairs(inputs) do
     if row.input == input.path or not inputs[row.input] then
       local group = spans[tid == ANY and "anywhere" or "by_thread"]
-      group[#group + 1] = ("jjjj"):pack(index - 1, tid, start, finish)
+      group[#group + 1] = ("jjjjj"):pack(index - 1, pid, tid, start, finish)
     end
   end
 end
@@ -90,8 +91,14 @@ function views:during(rows)
     inputs[input.path] = true
   end
   arguments.expect(rows, "table", "the argument of during")
-  for _, row in ipairs(rawget(rows, "time") and { rows } or rows) do
-    add_spans(spans, row, inputs)
+  local list = rawget(rows, "time") and { rows } or rows
+  -- Two processes of one trace may use the same thread id.
+  local by_pid = self:has("pid")
+  for _, row in ipairs(list) do
+    by_pid = by_pid and row.tid ~= nil and row.pid ~= nil
+  end
+  for _, row in ipairs(list) do
+    add_spans(spans, row, inputs, by_pid)
   end
   if #spans.anywhere > 0 and #spans.by_thread > 0 then
     fail("during: either every row has a tid, or none has")

@@ -60,7 +60,8 @@ function Trace:from(time) end
 function Trace:to(time) end
 
 --- Keeps events inside any of these intervals, clipping as `from` does. Each row has `time` and
---- `duration`; with `tid` or `input` it applies only there.
+--- `duration`; with `tid` or `input` it applies only there. If all rows have a `pid` beside their
+--- `tid`, both must match.
 ---@param rows profsh.Table|table[]
 ---@return profsh.Trace
 function Trace:during(rows) end

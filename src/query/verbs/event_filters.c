@@ -110,9 +110,8 @@ struct error *view_at(struct view *view, int64_t time, struct view **result) {
 
 static int compare_spans(const void *left, const void *right) {
     const struct span *a = left, *b = right;
-    if (a->source != b->source)
-        return COMPARE(a->source, b->source);
-    return a->tid != b->tid ? COMPARE(a->tid, b->tid) : COMPARE(a->start, b->start);
+    int order = compare_span_owners(a, b);
+    return order ? order : COMPARE(a->start, b->start);
 }
 
 /* Joins sorted spans that touch, drops empty ones, and returns the number left. */
@@ -122,8 +121,7 @@ static size_t unite_spans(struct span *spans, size_t count) {
         struct span *last = kept ? &spans[kept - 1] : NULL;
         if (spans[i].end <= spans[i].start)
             continue;
-        if (last && last->source == spans[i].source && last->tid == spans[i].tid &&
-            spans[i].start <= last->end)
+        if (last && !compare_span_owners(last, &spans[i]) && spans[i].start <= last->end)
             last->end = MAX(last->end, spans[i].end);
         else
             spans[kept++] = spans[i];
@@ -143,6 +141,7 @@ struct error *view_during(struct view *view, const struct span *spans, size_t co
         memcpy(items, spans, count * sizeof *items);
         qsort(items, count, sizeof *items, compare_spans);
         filter->spans.by_source = spans[0].source != VALUE_NIL;
+        filter->spans.by_pid = spans[0].pid != VALUE_NIL;
         filter->spans.by_tid = spans[0].tid != VALUE_NIL;
         filter->spans.count = unite_spans(items, count);
     }

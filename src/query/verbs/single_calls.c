@@ -5,10 +5,14 @@
  * The view decides which calls count, by their first interval; such a call keeps its whole
  * duration. */
 #include "copy.h"
+#include "profsh/spans.h"
 
 enum { CALL_TIME, CALL_DURATION, CALL_TID, CALL_THREAD, CALL_DEPTH, CALL_METRICS };
 #define CLOCK_LIMIT 2
-#define CALL_WIDTH (CALL_METRICS + CLOCK_LIMIT + 1)
+/* A call takes these fields from its first interval, if the trace has them. */
+static const struct column_spec carried_fields[] = {COLUMN_PID, COLUMN_PROCESS, COLUMN_CATEGORY,
+                                                    COLUMN_DETAIL};
+#define CALL_WIDTH (CALL_METRICS + CLOCK_LIMIT + 1 + COUNT_OF(carried_fields))
 
 struct call {
     stack_id stack;
@@ -27,7 +31,8 @@ struct recovery {
     const uint8_t *frames;
     uint32_t *recorded_depths, *depths;
     int thread_column, clock_columns[CLOCK_LIMIT];
-    size_t clock_count;
+    int carried_columns[COUNT_OF(carried_fields)];
+    size_t clock_count, carried_count;
     int64_t tid, thread, elapsed, clocks[CLOCK_LIMIT];
     VEC(struct call) calls; /* in order of entry, held until all have closed */
     VEC(struct open_call) open;
@@ -56,6 +61,13 @@ static struct error *create_kind(struct recovery *recovery, const struct kind *f
             profile_column(profile, kind, *spec);
         }
     profile_column(profile, kind, (struct column_spec)COLUMN_CALLS);
+    for (size_t i = 0; i < COUNT_OF(carried_fields); i++) {
+        int column = kind_find_standard(from, carried_fields[i]);
+        if (column >= 0) {
+            recovery->carried_columns[recovery->carried_count++] = column;
+            profile_column(profile, kind, from->columns.items[column]);
+        }
+    }
     kind->default_metric = "calls"; /* the costs of nested calls overlap */
     recovery->thread_column = KIND_COLUMN(from, COLUMN_THREAD);
     recovery->writer = event_writer_begin(profile, kind);
@@ -78,8 +90,20 @@ static void close_calls(struct recovery *recovery, uint32_t least_depth) {
     recovery->calls.count = 0;
 }
 
-static struct error *open_call(struct recovery *recovery, stack_id recorded, int64_t time) {
+static void carry_fields(struct recovery *recovery, size_t row, int64_t *cells) {
+    const struct scan *scan = recovery->scan;
+    for (size_t i = 0; i < recovery->carried_count; i++) {
+        size_t column = (size_t)recovery->carried_columns[i];
+        struct column packed = batch_column(scan->kind, scan->batch, column);
+        cells[i] = column_get(&packed, row);
+        if (scan->kind->columns.items[column].unit == UNIT_TEXT)
+            cells[i] = translate_string(&recovery->copier.translation, (string_id)cells[i]);
+    }
+}
+
+static struct error *open_call(struct recovery *recovery, size_t row, int64_t time) {
     const struct view *view = recovery->scan->view;
+    stack_id recorded = recovery->scan->batch->stacks[row];
     stack_id stack = view->map ? view->map[recorded] : recorded;
     if ((stack & LEAF_CHANGED) ||
         (recovery->frames && !recovery->frames[view->stacks->nodes.items[stack].frame]))
@@ -88,6 +112,7 @@ static struct error *open_call(struct recovery *recovery, stack_id recorded, int
         stack, {time, recovery->elapsed, recovery->tid, recovery->thread, recovery->depths[stack]}};
     memcpy(call.cells + CALL_METRICS, recovery->clocks, sizeof recovery->clocks);
     call.cells[CALL_METRICS + recovery->clock_count] = 1;
+    carry_fields(recovery, row, call.cells + CALL_METRICS + recovery->clock_count + 1);
     struct open_call open = {recovery->recorded_depths[recorded], recovery->calls.count};
     TRY_ALLOC(vec_push(&recovery->calls, call) && vec_push(&recovery->open, open));
     return NULL;
@@ -129,7 +154,7 @@ static struct error *follow_batch(struct recovery *recovery) {
         close_calls(recovery, recovery->recorded_depths[stack] + !entries[row]);
         if (entries[row] && scan->keep[row] &&
             (!scan->is_timed || scan_value(scan, scan->batch, row, &calls)))
-            TRY(open_call(recovery, stack, times[row]));
+            TRY(open_call(recovery, row, times[row]));
         recovery->elapsed += lengths[row];
         for (size_t i = 0; i < recovery->clock_count; i++)
             recovery->clocks[i] += clocks[i][row];

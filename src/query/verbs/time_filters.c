@@ -3,18 +3,15 @@
 #include "../scan.h"
 
 struct interval {
-    int64_t source, tid, start, length;
+    int64_t source, pid, tid, start, length;
     int64_t value;         /* to be shared out */
     int64_t inside, first; /* results: its share, and the first moment that is in */
 };
 
 /* Spans are sorted by source, then thread, then time. */
 static bool ends_before(const struct span *span, const struct span *wanted) {
-    if (span->source != wanted->source)
-        return span->source < wanted->source;
-    if (span->tid != wanted->tid)
-        return span->tid < wanted->tid;
-    return span->end <= wanted->start;
+    int order = compare_span_owners(span, wanted);
+    return order ? order < 0 : span->end <= wanted->start;
 }
 
 /* Returns the first span of the wanted thread that ends after `wanted.start`. If there is none,
@@ -45,12 +42,11 @@ static void add_parts(const struct scan *scan, size_t index, int64_t start, int6
     }
     const struct filter *filter = scan->filters.items[index].filter;
     struct span wanted = {filter->spans.by_source ? interval->source : VALUE_NIL,
+                          filter->spans.by_pid ? interval->pid : VALUE_NIL,
                           filter->spans.by_tid ? interval->tid : VALUE_NIL, start, end};
     const struct span *limit = filter->spans.items + filter->spans.count;
     for (const struct span *span = seek_span(filter, wanted);
-         span < limit && span->source == wanted.source && span->tid == wanted.tid &&
-         span->start < end;
-         span++)
+         span < limit && !compare_span_owners(span, &wanted) && span->start < end; span++)
         add_parts(scan, index + 1, MAX(start, span->start), MIN(end, span->end), interval);
 }
 
@@ -81,6 +77,7 @@ static struct interval interval_at(const struct scan *scan, const struct batch *
     int64_t length =
         scan->kind->intervals ? value_or(scan, batch, row, scan->columns.duration, 0) : 0;
     return (struct interval){.source = batch->source,
+                             .pid = value_or(scan, batch, row, scan->columns.pid, VALUE_NIL),
                              .tid = value_or(scan, batch, row, scan->columns.tid, VALUE_NIL),
                              .start = value_or(scan, batch, row, scan->columns.time, VALUE_NIL),
                              .length = MAX(length, 1),

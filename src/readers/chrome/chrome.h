@@ -20,9 +20,10 @@ struct trace_event {
     string_id name, category, detail;
     string_id given_name; /* args.name */
     struct trace_id pid, tid;
-    int64_t time, duration; /* ns, or VALUE_NIL */
-    uint64_t id;            /* a hash */
-    struct json_range data; /* args.data */
+    int64_t time, duration;         /* ns, or VALUE_NIL */
+    int64_t cpu_time, cpu_duration; /* the same on the thread's own clock */
+    uint64_t id;                    /* a hash */
+    struct json_range data;         /* args.data */
 };
 
 /* An event that holds part of a V8 profile. Its data is read once the events are in order. */

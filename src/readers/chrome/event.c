@@ -68,7 +68,9 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
                                   .pid.number = VALUE_NIL,
                                   .tid.number = VALUE_NIL,
                                   .time = VALUE_NIL,
-                                  .duration = VALUE_NIL};
+                                  .duration = VALUE_NIL,
+                                  .cpu_time = VALUE_NIL,
+                                  .cpu_duration = VALUE_NIL};
     JSON_MEMBERS (json, key) {
         if (JSON_KEY(key, "ph"))
             event->phase = read_phase(json);
@@ -84,6 +86,10 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
             event->name = profile_string(profile, json_text(json));
         else if (JSON_KEY(key, "cat") && event->phase != 'E')
             event->category = profile_string(profile, json_text(json));
+        else if (JSON_KEY(key, "tts"))
+            event->cpu_time = json_scaled_or(json, MICROSECONDS, VALUE_NIL);
+        else if (JSON_KEY(key, "tdur"))
+            event->cpu_duration = json_scaled_or(json, MICROSECONDS, VALUE_NIL);
         else if (JSON_KEY(key, "id"))
             event->id = read_hash(json);
         else if (JSON_KEY(key, "args"))

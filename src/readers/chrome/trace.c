@@ -119,6 +119,11 @@ static struct error *add_name(struct trace *trace, const struct trace_event *eve
     return NULL;
 }
 
+static void set_cpu(struct trace *trace, int64_t cpu) {
+    if (cpu != VALUE_NIL)
+        spans_set_cpu(&trace->spans, trace->last_thread, cpu);
+}
+
 static struct error *add_slice(struct trace *trace, const struct trace_event *event) {
     int64_t end = event->time;
     if (event->duration == VALUE_NIL || event->duration == -1000) { /* Chrome's "not yet" is -1 */
@@ -130,6 +135,8 @@ static struct error *add_slice(struct trace *trace, const struct trace_event *ev
     uint32_t label;
     TRY(find_label(trace, event->name, event->category, event->detail, &label));
     spans_add_slice(&trace->spans, trace->last_thread, event->time, end, label);
+    set_cpu(trace,
+            end == SPAN_UNFINISHED && event->cpu_time != VALUE_NIL ? 0 : event->cpu_duration);
     return NULL;
 }
 
@@ -137,11 +144,13 @@ static struct error *add_begin(struct trace *trace, const struct trace_event *ev
     uint32_t label;
     TRY(find_label(trace, event->name, event->category, event->detail, &label));
     spans_begin(&trace->spans, trace->last_thread, event->time, label);
+    set_cpu(trace, event->cpu_time);
     return NULL;
 }
 
 static struct error *add_end(struct trace *trace, const struct trace_event *event) {
     spans_end(&trace->spans, trace->last_thread, event->time);
+    set_cpu(trace, event->cpu_time);
     return NULL;
 }
 

@@ -144,7 +144,7 @@ static struct error *convert_processed_frame(const struct stack_source *source,
 }
 
 /* Threads run the same code, so most addresses are known, but looking one up misses the cache. */
-static void prefetch_address(const struct stack_source *source, int64_t row) {
+static ALWAYS_INLINE void prefetch_address(const struct stack_source *source, int64_t row) {
     const struct gecko_table *frames = &source->tables->of[TABLE_FRAMES];
     int64_t library = library_index(source, row, cell(frames, CELL_FUNC, row));
     if ((uint64_t)library < source->libraries->list.count)
