@@ -2,7 +2,6 @@
 -- A wait on a condition, a semaphore or another thread's end counts too, where it was recorded.
 -- @needs wait|threads
 local dump = require("profsh.scripts.report.dump")
-local dumps = require("profsh.scripts.dumps")
 local locks = require("profsh.scripts.report.locks")
 
 local GO_LOCKS = "/^sync\\.\\(\\*(RW)?Mutex\\)\\.R?Lock$/"
@@ -18,7 +17,7 @@ local function show_waiting_goroutines(view)
 end
 
 local function show_waiting_threads()
-  local latest = dumps.latest(trace)
+  local latest = dump.announce_latest(trace)
   local view = #latest > 0 and latest[#latest].view or trace:metric("threads")
   if not view:has("lock") then
     return show_waiting_goroutines(view)

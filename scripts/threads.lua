@@ -66,7 +66,7 @@ local function title_of(group)
   end
   local names = {}
   for index, thread in ipairs(group) do
-    names[index] = thread.name or "tid " .. thread.tid
+    names[index] = thread.name or ("tid " .. thread.tid)
   end
   title = title .. ": " .. table.concat(names, ", ")
   if group.count > #group then
@@ -78,6 +78,9 @@ end
 --- One row for each thread. Where a dump only counts equal stacks, a row has that count.
 local function list_threads(view)
   local columns = dumps.fields(view, "tid", "thread", "status", "object")
+  if #view:info({ events = false }).inputs > 1 then
+    table.insert(columns, "input")
+  end
   if not view:has("tid") then
     return view:rows({ threads = view:info({ events = false }).metric }, columns, "stack")
   end
@@ -116,6 +119,8 @@ end
 local rows = threads.of(trace)
 if rows then
   show(rows, nil, { limit = 40 })
-else
+elseif trace:has("heap_dump") then
   show_stacks(trace:heap():threads())
+else
+  show(trace:group("tid")) -- the inputs do not go together, and this says why
 end

@@ -1,6 +1,4 @@
 -- What the reports know about thread dumps: which dumps a trace has, and their threads.
-local locks = require("profsh.scripts.report.locks")
-
 local dumps = {}
 
 --- How many of the latest dumps are compared. A log may hold thousands.
@@ -28,6 +26,17 @@ local IDLE_FUNCTIONS = {
   "^runtime%.forcegchelper$",
   "^runtime%.run[Ff]in",
   "^time%.Sleep$",
+}
+
+--- The functions through which a thread waits, which say less than the code that called them.
+local WAITING_FUNCTIONS = {
+  "%.misc%.Unsafe%.park$",
+  "^java%.lang%.Object%.wait",
+  "^java%.lang%.Thread%.join$",
+  "^java%.util%.concurrent%.",
+  "^internal/sync%.",
+  "^runtime%.",
+  "^sync%.",
 }
 
 ---@class profsh.Dump
@@ -97,18 +106,34 @@ function dumps.fields(view, ...)
   return fields
 end
 
+local function is_one_of(frame, patterns)
+  for _, pattern in ipairs(patterns) do
+    if frame.name:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
 local function is_idle(thread)
   if thread.owner or thread.status == "blocked" then
     return false
   end
   for _, frame in ipairs(thread.stack) do
-    for _, pattern in ipairs(IDLE_FUNCTIONS) do
-      if frame.name:find(pattern) then
-        return true
-      end
+    if is_one_of(frame, IDLE_FUNCTIONS) then
+      return true
     end
   end
   return #thread.stack == 0
+end
+
+--- The innermost function that is not just a way of waiting.
+local function place_of(stack)
+  for index = #stack, 1, -1 do
+    if index == 1 or not is_one_of(stack[index], WAITING_FUNCTIONS) then
+      return stack[index].name
+    end
+  end
 end
 
 --- Lines are left out, so that a thread in an endless loop has the same key each time.
@@ -121,7 +146,7 @@ local function key_of(thread)
 end
 
 local function threads_of(dump)
-  local view = locks.without_waiting_frames(dump.view):where("tid ~= nil")
+  local view = dump.view:where("tid ~= nil")
   return view:rows(
     dumps.fields(view, "tid", "thread", "status", "lock", "owner", "cpu_used"),
     "stack"
@@ -140,7 +165,7 @@ local function busy_threads(dump)
         status = thread.status,
         lock = thread.lock,
         owner = thread.owner,
-        at = (thread.stack[#thread.stack] or {}).name,
+        at = place_of(thread.stack),
         last_cpu = thread.cpu_used,
       }
     end

@@ -205,9 +205,16 @@ describe("detection of a thread dump", function()
     contains(support.output({ "top", "-" }, { input = log }), "main.main")
   end)
 
+  it("reads a log that rotation has left with NULs", function()
+    equal(open(("\0"):rep(100) .. "\n" .. dump):total(), 1)
+  end)
+
   it("claims no file that only mentions one", function()
     equal(open("goroutine 1 [running]:\nmain;a 3\nmain;b 4\n"):info().format, "folded")
-    for _, text in ipairs({ "\0\1\n" .. dump, 'see "x" nid=5\n#1 "a"\ngoroutine 5 is slow:\n' }) do
+    for _, text in ipairs({
+      "\0\1\ngoroutine 1 [running]:\n",
+      'see "x" nid=5\n#1 "a"\ngoroutine 5 is slow:\n',
+    }) do
       support.raises(function()
         open(text)
       end, "not a known trace format")
@@ -237,6 +244,7 @@ describe("the reports on thread dumps", function()
       local words = { "threads", "--stuck", "--format", "csv", table.unpack(paths) }
       equal(support.output(words, { cwd = folder }), expected)
     end
+    contains(support.output({ "threads", "--stuck", "--format", "csv", LOG }), "demo.Jam.idle\n")
     local single = support.profsh({ "threads", "--stuck", 'first "a"' }, { cwd = folder })
     contains(single.stderr, "needs two or more thread dumps")
   end)
@@ -249,6 +257,17 @@ describe("the reports on thread dumps", function()
       support.output({ "threads", support.data("thread-dump/go-debug1.txt") }),
       "7 threads\n"
     )
+  end)
+
+  it("say which of several dumps they show, and refuse to mix them with samples", function()
+    local path = support.temp_file("last", dump_at(1))
+    for _, script in ipairs({ "threads", "locks" }) do
+      contains(support.profsh({ script, LOG, path }).stderr, "the last of 4 dumps")
+    end
+    contains(support.output({ "threads", "--format", "csv", LOG, path }), "victim,blocked," .. path)
+    local mixed = support.profsh({ "threads", path, support.data("pprof/go-mutex.pb.gz") })
+    equal(mixed.status, 1)
+    support.lacks(mixed.stderr, "heap dump")
   end)
 
   it("name deadlocks first, also those of an earlier dump", function()

@@ -110,22 +110,26 @@ local function show_stuck(latest)
   end
 end
 
+--- The latest dumps, after a note on which of them the report is about.
+---@param trace profsh.Trace
+---@return profsh.Dump[]
+function dump.announce_latest(trace)
+  local latest, count = dumps.latest(trace)
+  if count > 1 then
+    local note = "this shows the last of %s dumps, %s; for another, give its file and --section"
+    profsh.note(note:format(profsh.format.count(count), latest[#latest].name))
+  end
+  return latest
+end
+
 --- Shows what is wrong first, and then the states. Returns the last dump, unless the view is empty.
 ---@param trace profsh.Trace
 ---@return profsh.Dump?
 function dump.show(trace)
-  local latest, count = dumps.latest(trace)
+  local latest = dump.announce_latest(trace)
   local last = latest[#latest]
   if not last then
     return nil
-  end
-  if count > 1 then
-    profsh.note(
-      ("locks and stacks are those of the last of %s dumps, %s; --section chooses another"):format(
-        profsh.format.count(count),
-        last.name
-      )
-    )
   end
   dump.show_all_deadlocks(trace)
   dump.show_blockers(last.view)

@@ -63,9 +63,11 @@ static enum match detect(const struct input *input) {
     struct text rest = input->head;
     while (rest.size && evidence.match < MATCH_SHAPE)
         weigh_line(&evidence, without_trailing_space(text_split(&rest, '\n')));
-    /* A binary file, such as a program or a core dump, may hold the text of a dump. */
+    /* A rotated log may hold NULs, but so does a binary file that only quotes a dump. */
     size_t examined = input->head.size - rest.size;
-    return examined && memchr(input->head.data, '\0', examined) ? MATCH_NONE : evidence.match;
+    if (!examined || !memchr(input->head.data, '\0', examined))
+        return evidence.match;
+    return evidence.match == MATCH_SHAPE ? MATCH_WEAK : MATCH_NONE;
 }
 
 static bool search(struct window *window) {
