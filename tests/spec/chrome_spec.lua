@@ -193,6 +193,27 @@ describe("samples in trace events", function()
     )
   end)
 
+  it("may be a list beside the events, as from Hermes", function()
+    local file = {
+      traceEvents = {
+        { ph = "M", name = "thread_name", pid = 1, tid = "7", args = { name = "js" } },
+      },
+      samples = {
+        { ts = "10", pid = 1, tid = "7", weight = "2", sf = 2 },
+        { ts = "13", pid = 1, tid = "7", sf = 1 },
+      },
+      stackFrames = { ["1"] = { name = "[root]" }, ["2"] = { name = "f", parent = 1 } },
+    }
+    equal(
+      costs.events(open(file), "stack", "thread", "time", "samples"),
+      { { "[root];f", "js", 0, 2 }, { "[root]", "js", 3000, 1 } }
+    )
+    file.stackFrames["1"] = nil
+    support.raises(function()
+      open(file)
+    end, "lacks a frame")
+  end)
+
   it("are skipped with a warning if a piece is lost", function()
     contains(select(2, open({ start, second })), "node 2 is not defined")
     contains(select(2, open({ first, second })), "belongs to no Profile event")
@@ -203,7 +224,7 @@ describe("a file of trace events", function()
   local whole = '{"ph":"X","name":"a","ts":0,"dur":1}'
 
   it("may be a list that was never closed", function()
-    for _, ending in ipairs({ "", ",", ",\n", "]" }) do
+    for _, ending in ipairs({ "", ",", ",\n", "]", ",\n]" }) do
       local trace, said = open_text("[" .. whole .. ending)
       equal({ trace:total(), said }, { 1000, "" }, ending)
     end

@@ -37,6 +37,12 @@ describe("every bundled script", function()
     end)
   end
 
+  it("answers on trace events that name no thread, and on none at all", function()
+    local slice = '[{"ph":"X","name":"a","ts":0,"dur":5}]'
+    every_script.run(support.temp_file("bare", slice), "threads times entries no-lines", 2)
+    every_script.run(support.temp_file("none", '{"traceEvents":[]}'), "no-cost", 3)
+  end)
+
   it("says why it has nothing to show", function()
     local shop = support.temp_file("shop", "main;sell 1\n")
     support.contains(support.profsh({ "group", shop }).stderr, "no threads, so give a --key")

@@ -126,6 +126,18 @@ describe("a processed Firefox profile", function()
     end
   end)
 
+  it("may hold allocations, and skips a marker that has no time", function()
+    local profile = shared_layout({ stack = { 0 }, time = { 0 } })
+    local thread = profile.threads[1]
+    thread.nativeAllocations = { stack = { 1, 1, 0 }, time = { 1, 2, 3 }, weight = { 64, -64, 8 } }
+    thread.markers = { name = { 0, 1 }, phase = { 0, 0 }, startTime = { 1 } }
+    local trace, said = open(profile)
+    equal(trace:info().kind, "clock")
+    equal(costs.stacks(trace:metric("alloc_bytes")), { ["outer;inner"] = 64, outer = 8 })
+    equal(trace:metric("marker_count"):total(), 1)
+    contains(said, "has no time; 1 such skipped")
+  end)
+
   it("gives the same events for any number of jobs", function()
     local profile = profsh.json.decode(support.read(RAW))
     local thread = profile.threads[1]

@@ -132,8 +132,9 @@ static void follow_thread(struct recovery *recovery) {
     }
     recovery->tid = tid;
     recovery->writer.source = scan->batch->source;
-    recovery->thread = translate_string(&recovery->copier.translation,
-                                        (string_id)first_value(scan, recovery->thread_column));
+    if (recovery->thread_column >= 0) /* absent if no thread has a name */
+        recovery->thread = translate_string(&recovery->copier.translation,
+                                            (string_id)first_value(scan, recovery->thread_column));
 }
 
 static struct error *follow_batch(struct recovery *recovery) {

@@ -13,10 +13,9 @@ static struct error *read_object(struct context *context, struct trace *trace, s
             has_events = true;
             TRY(read_event_list(context, trace, json, false));
         } else if (JSON_KEY(key, "samples")) {
-            struct json_range samples = json_skip(json);
-            if (samples.end - samples.start > strlen("null"))
-                profile_warn(trace->profile, "offset %" PRIu64 ": the list of samples is not read",
-                             samples.start);
+            trace->sample_list = json_skip(json);
+        } else if (JSON_KEY(key, "stackFrames")) {
+            trace->stack_frames = json_skip(json);
         } else {
             json_skip(json);
         }
@@ -67,8 +66,10 @@ static struct error *read_chrome(struct reading *reading) {
     AUTO(trace_free)
     struct trace trace = trace_begin(profile);
     TRY(read_file(reading->context, &trace, reading->input));
+    TRY(read_listed_samples(&trace, reading->input));
     TRY(trace_name_threads(&trace));
     TRY(write_profile_pieces(reading, &trace.pieces, &trace.spans, &trace.origin));
+    write_listed_samples(&trace);
     TRY(spans_write_slices(&trace.spans, "intervals", (struct column_spec)COLUMN_WALL));
     TRY(spans_write_markers(&trace.spans));
     if (!profile->kinds.count)

@@ -24,6 +24,9 @@ struct trace_event {
     int64_t cpu_time, cpu_duration; /* the same on the thread's own clock */
     uint64_t id;                    /* a hash */
     struct json_range data;         /* args.data */
+    /* Only of a listed sample. */
+    uint64_t node; /* a hash */
+    int64_t weight;
 };
 
 /* An event that holds part of a V8 profile. Its data is read once the events are in order. */
@@ -47,6 +50,12 @@ struct given_name {
     bool is_of_process;
 };
 
+struct listed_sample {
+    int64_t time, weight;
+    stack_id stack;
+    uint32_t thread;
+};
+
 /* What has been collected from the events of a file, or of one part of it. */
 struct trace {
     struct profile *profile;
@@ -57,6 +66,8 @@ struct trace {
     struct int_map thread_numbers, label_numbers;
     VEC(struct given_name) names;
     profile_pieces pieces;
+    struct json_range sample_list, stack_frames;
+    VEC(struct listed_sample) samples;
     int64_t origin;
     struct tally untimed, backwards;
     uint64_t event_count;
@@ -70,6 +81,8 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
 /* ---- trace.c ---- */
 
 struct trace trace_begin(struct profile *profile);
+/* Sets `last_thread` to the number of the thread, which is added if it is new. */
+MUST_USE struct error *trace_find_thread(struct trace *trace, struct thread_ids ids);
 MUST_USE struct error *trace_add_event(struct trace *trace, const struct trace_event *event);
 /* Adds what was collected from the next part of the file, into a profile of its own. */
 MUST_USE struct error *trace_absorb(struct trace *trace, struct trace *part);
@@ -82,6 +95,12 @@ void trace_free(struct trace *trace);
 /* Reads a list of events. One that `may_stay_open` needs no closing bracket. */
 MUST_USE struct error *read_event_list(struct context *context, struct trace *trace,
                                        struct json *json, bool may_stay_open);
+
+/* ---- listed_samples.c ---- */
+
+MUST_USE struct error *read_listed_samples(struct trace *trace, const struct input *input);
+/* Call once the threads have their names. */
+void write_listed_samples(const struct trace *trace);
 
 /* ---- samples.c ---- */
 

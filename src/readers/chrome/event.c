@@ -70,7 +70,8 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
                                   .time = VALUE_NIL,
                                   .duration = VALUE_NIL,
                                   .cpu_time = VALUE_NIL,
-                                  .cpu_duration = VALUE_NIL};
+                                  .cpu_duration = VALUE_NIL,
+                                  .weight = 1};
     JSON_MEMBERS (json, key) {
         if (JSON_KEY(key, "ph"))
             event->phase = read_phase(json);
@@ -96,6 +97,10 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
             read_arguments(json, profile, event);
         else if (JSON_KEY(key, "id2"))
             read_scoped_id(json, event);
+        else if (JSON_KEY(key, "sf"))
+            event->node = read_hash(json);
+        else if (JSON_KEY(key, "weight"))
+            event->weight = json_scaled_or(json, 0, 1);
         else
             json_skip(json);
     }

@@ -69,10 +69,13 @@ static struct error *add_guessed_parts(struct event_list *list, const struct inp
     return NULL;
 }
 
+/* A producer that appends events may leave a comma after the last. */
 static bool has_another_event(struct json *json, bool may_stay_open) {
-    if (!may_stay_open)
-        return json_item(json);
-    return json_peek(json) != JSON_IS_END && json_item(json) && json_peek(json) != JSON_IS_END;
+    if ((may_stay_open && json_peek(json) == JSON_IS_END) || !json_item(json))
+        return false;
+    if (json_peek(json) == JSON_IS_END)
+        return !may_stay_open;
+    return *json->window.at != ']' || json_item(json);
 }
 
 /* Keeps its error, since that counts only if the part turns out to be used. */

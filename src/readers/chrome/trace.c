@@ -2,6 +2,9 @@
 #include "chrome.h"
 #include "profsh/thread_names.h"
 
+/* Chrome gives a slice that is still open a duration of -1 µs. */
+#define DURATION_NOT_KNOWN (-1000)
+
 struct trace trace_begin(struct profile *profile) {
     return (struct trace){
         .profile = profile, .spans.profile = profile, .origin = JSON_NUMBER_LIMIT};
@@ -14,6 +17,7 @@ void trace_free(struct trace *trace) {
     int_map_free(&trace->label_numbers);
     vec_free(&trace->names);
     vec_free(&trace->pieces);
+    vec_free(&trace->samples);
 }
 
 /* ---- Threads and labels ---- */
@@ -32,8 +36,7 @@ static bool is_same_id(struct trace_id a, struct trace_id b) {
     return a.number == b.number && a.name == b.name;
 }
 
-/* Sets `last_thread` to the number of the thread, which is added if it is new. */
-static inline struct error *find_thread(struct trace *trace, struct thread_ids ids) {
+struct error *trace_find_thread(struct trace *trace, struct thread_ids ids) {
     if (trace->threads.count) {
         const struct thread_ids *last = &trace->threads.items[trace->last_thread];
         if (is_same_id(last->tid, ids.tid) && is_same_id(last->pid, ids.pid))
@@ -86,7 +89,7 @@ struct error *trace_name_threads(struct trace *trace) {
             TRY_ALLOC(int_map_put(&process_names, hash_id(trace, given->ids.pid), given->name));
             continue;
         }
-        TRY(find_thread(trace, given->ids));
+        TRY(trace_find_thread(trace, given->ids));
         trace->spans.threads.items[trace->last_thread].owner.thread = given->name;
         if (is_same_id(given->ids.pid, given->ids.tid) && !given->ids.tid.name)
             TRY(thread_names_set(&by_tid, given->ids.tid.number, THREAD_ANY_TIME,
@@ -126,7 +129,7 @@ static void set_cpu(struct trace *trace, int64_t cpu) {
 
 static struct error *add_slice(struct trace *trace, const struct trace_event *event) {
     int64_t end = event->time;
-    if (event->duration == VALUE_NIL || event->duration == -1000) { /* Chrome's "not yet" is -1 */
+    if (event->duration == VALUE_NIL || event->duration == DURATION_NOT_KNOWN) {
         end = SPAN_UNFINISHED;
     } else if (event->duration < 0 || !json_add(&end, event->duration)) {
         tally_add(&trace->backwards, event->offset);
@@ -205,7 +208,7 @@ struct error *trace_add_event(struct trace *trace, const struct trace_event *eve
         return NULL;
     }
     trace->origin = MIN(trace->origin, event->time);
-    TRY(find_thread(trace, (struct thread_ids){event->pid, event->tid}));
+    TRY(trace_find_thread(trace, (struct thread_ids){event->pid, event->tid}));
     return add(trace, event);
 }
 
@@ -227,7 +230,7 @@ struct error *trace_absorb(struct trace *trace, struct trace *part) {
     AUTO_FREE uint32_t *labels = mem_alloc(part->spans.labels.count, sizeof *labels);
     TRY_ALLOC(threads && labels);
     for (size_t i = 0; i < part->threads.count; i++) {
-        TRY(find_thread(trace, copy_ids(trace, part, part->threads.items[i])));
+        TRY(trace_find_thread(trace, copy_ids(trace, part, part->threads.items[i])));
         threads[i] = trace->last_thread;
     }
     VEC_EACH (label, &part->spans.labels)

@@ -207,18 +207,19 @@ static void describe_version(struct profile *profile, const struct gecko_process
                      version);
 }
 
-/* Samples are the default kind, whichever thread came first. */
+/* Puts the kinds in a fixed order, whichever thread or worker came first. */
 static void choose_defaults(struct profile *profile, bool is_traced) {
+    static const char *const order[] = {"clock", "memory", "heap", "markers"};
     struct kind **kinds = profile->kinds.items;
-    for (size_t i = 1; i < profile->kinds.count; i++)
-        for (size_t j = i; j && KIND_COLUMN(kinds[j - 1], COLUMN_SAMPLES) < 0 &&
-                           KIND_COLUMN(kinds[j], COLUMN_MARKER_TIME) < 0;
-             j--) {
-            struct kind *later = kinds[j - 1];
-            kinds[j - 1] = kinds[j];
-            kinds[j] = later;
-        }
-    if (is_traced && profile->kinds.count)
+    size_t placed = 0;
+    for (size_t rank = 0; rank < COUNT_OF(order); rank++)
+        for (size_t i = placed; i < profile->kinds.count; i++)
+            if (!strcmp(kinds[i]->name, order[rank])) {
+                struct kind *displaced = kinds[placed];
+                kinds[placed++] = kinds[i];
+                kinds[i] = displaced;
+            }
+    if (is_traced && placed)
         kinds[0]->default_metric = "wall";
 }
 
@@ -239,10 +240,13 @@ static struct error *read_firefox(struct reading *reading) {
         profile_kind(profile, "clock", (struct column_spec[]){COLUMN_SAMPLES}, 1);
     int64_t origin = JSON_NUMBER_LIMIT;
     bool is_traced = false;
+    struct tally untimed_markers = {0};
     VEC_EACH (thread, &file.threads) {
         origin = MIN(origin, thread->earliest);
         is_traced |= thread->is_traced;
+        tally_merge(&untimed_markers, thread->untimed_markers);
     }
+    tally_warn_skipped(profile, untimed_markers, "offset", "a marker of this thread has no time");
     choose_defaults(profile, is_traced);
     profile_drop_unused_fields(profile);
     TRY(profile_count_time_from(profile, origin));

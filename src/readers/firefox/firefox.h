@@ -62,6 +62,8 @@ struct string_list {
 
 enum table_name {
     TABLE_SAMPLES,
+    TABLE_JS_ALLOCATIONS,
+    TABLE_NATIVE_ALLOCATIONS,
     TABLE_MARKERS,
     TABLE_STACKS,
     TABLE_FRAMES,
@@ -120,6 +122,7 @@ struct gecko_thread {
     struct libraries own_libraries; /* of an old processed profile */
     /* These are set when the thread is read. */
     int64_t earliest;
+    struct tally untimed_markers;
     bool is_traced; /* its weights are times */
 };
 

@@ -2,6 +2,7 @@
 #include "firefox.h"
 
 #define IN(table) (1U << TABLE_##table)
+#define WITH_STACKS (IN(SAMPLES) | IN(JS_ALLOCATIONS) | IN(NATIVE_ALLOCATIONS))
 #define NOT_READ TABLE_COLUMNS
 /* No raw table has nearly this many columns. */
 #define SCHEMA_LIMIT 64
@@ -11,10 +12,10 @@ static const struct {
     unsigned tables;
     int scale;
 } columns[TABLE_COLUMNS] = {
-    [CELL_STACK] = {"stack", IN(SAMPLES), 0},
-    [CELL_TIME] = {"time", IN(SAMPLES) | IN(MARKERS), 6},
+    [CELL_STACK] = {"stack", WITH_STACKS, 0},
+    [CELL_TIME] = {"time", WITH_STACKS | IN(MARKERS), 6},
     [CELL_TIME_DELTA] = {"timeDeltas", IN(SAMPLES), 6},
-    [CELL_WEIGHT] = {"weight", IN(SAMPLES), 6},
+    [CELL_WEIGHT] = {"weight", WITH_STACKS, 6},
     [CELL_CPU_DELTA] = {"threadCPUDelta", IN(SAMPLES), 3},
     [CELL_PREFIX] = {"prefix", IN(STACKS), 0},
     [CELL_PREFIX_OFFSET] = {"prefixOffset", IN(STACKS), 0},
@@ -37,10 +38,16 @@ static const struct {
     [CELL_PHASE] = {"phase", IN(MARKERS), 0},
 };
 
-static const char *const table_keys[TABLE_NAMES] = {
-    [TABLE_SAMPLES] = "samples",   [TABLE_MARKERS] = "markers", [TABLE_STACKS] = "stackTable",
-    [TABLE_FRAMES] = "frameTable", [TABLE_FUNCS] = "funcTable", [TABLE_RESOURCES] = "resourceTable",
-    [TABLE_SOURCES] = "sources"};
+static const char *const table_keys[TABLE_NAMES] = {[TABLE_SAMPLES] = "samples",
+                                                    [TABLE_MARKERS] = "markers",
+                                                    [TABLE_STACKS] = "stackTable",
+                                                    [TABLE_FRAMES] = "frameTable",
+                                                    [TABLE_FUNCS] = "funcTable",
+                                                    [TABLE_RESOURCES] = "resourceTable",
+                                                    [TABLE_SOURCES] = "sources",
+                                                    [TABLE_JS_ALLOCATIONS] = "jsAllocations",
+                                                    [TABLE_NATIVE_ALLOCATIONS] =
+                                                        "nativeAllocations"};
 
 static enum table_column find_column(enum table_name table, struct text key) {
     for (enum table_column column = 0; column < TABLE_COLUMNS; column++)

@@ -17,6 +17,7 @@ struct thread_reading {
     struct span_owner owner;
     int64_t shift; /* from the process's times to the profile's */
     struct converted_stack *own_stacks;
+    const struct converted_stack *stacks; /* its own or the shared ones */
 };
 
 static void thread_reading_free(struct thread_reading *reading) {
@@ -56,7 +57,18 @@ static struct error *place_in_time(struct thread_reading *reading, int64_t *time
     return NULL;
 }
 
-/* ---- Samples ---- */
+static inline struct error *find_stack(const struct thread_reading *reading, int64_t row,
+                                       struct converted_stack *stack) {
+    *stack = (struct converted_stack){0};
+    if (row == VALUE_NIL)
+        return NULL;
+    if ((uint64_t)row >= reading->source.tables->of[TABLE_STACKS].length)
+        return error_new("stack %" PRId64 " is not in the table of stacks", row);
+    *stack = reading->stacks[row];
+    return NULL;
+}
+
+/* ---- Samples and allocations ---- */
 
 enum { SAMPLE_FIELDS = 6, SAMPLE_WIDTH = SAMPLE_FIELDS + 3 };
 
@@ -87,28 +99,27 @@ static struct error *weigh(const struct thread_reading *reading, int64_t weight,
     return NULL;
 }
 
-static struct error *write_samples(struct thread_reading *reading,
-                                   const struct converted_stack *stacks) {
+static struct error *write_samples(struct thread_reading *reading) {
     const struct gecko_table *samples = &reading->tables.of[TABLE_SAMPLES];
     const struct span_owner *owner = &reading->owner;
     int64_t cpu_divisor = reading->thread->process->cpu_divisor, elapsed = 0;
     bool has_cpu = cpu_divisor && samples->columns[CELL_CPU_DELTA].count;
+    if (!samples->length)
+        return NULL;
     if (samples->columns[CELL_STACK].count < samples->length)
         return error_new("some samples have no cell for their stack");
     AUTO(event_writer_end)
     struct event_writer writer = event_writer_begin(
         reading->profile, find_sample_kind(reading->profile, samples->weight_type, has_cpu));
     for (int64_t row = 0; row < (int64_t)samples->length; row++) {
-        int64_t index = cell(samples, CELL_STACK, row), time = cell(samples, CELL_TIME, row);
+        int64_t time = cell(samples, CELL_TIME, row);
         int64_t delta = cell(samples, CELL_TIME_DELTA, row);
         int64_t cpu = cell(samples, CELL_CPU_DELTA, row);
-        if (index != VALUE_NIL &&
-            (uint64_t)index >= reading->source.tables->of[TABLE_STACKS].length)
-            return error_new("the stack of sample %" PRId64 " is not in the table of stacks", row);
         if (delta != VALUE_NIL)
             time = json_add(&elapsed, delta) ? elapsed : VALUE_NIL;
         TRY(place_in_time(reading, &time));
-        struct converted_stack stack = index < 0 ? (struct converted_stack){0} : stacks[index];
+        struct converted_stack stack;
+        TRY(find_stack(reading, cell(samples, CELL_STACK, row), &stack));
         int64_t values[SAMPLE_WIDTH] = {time,       owner->tid,     owner->thread,
                                         owner->pid, owner->process, stack.category};
         TRY(weigh(reading, cell(samples, CELL_WEIGHT, row), values + SAMPLE_FIELDS));
@@ -120,10 +131,37 @@ static struct error *write_samples(struct thread_reading *reading,
     return NULL;
 }
 
+/* A negative weight is a release, and is left out. */
+static struct error *write_allocations(struct thread_reading *reading, enum table_name name) {
+    static const struct column_spec columns[] = {
+        COLUMN_ALLOC_BYTES, COLUMN_ALLOC_COUNT, COLUMN_SIZE,    COLUMN_TIME,    COLUMN_TID,
+        COLUMN_THREAD,      COLUMN_PID,         COLUMN_PROCESS, COLUMN_CATEGORY};
+    const struct gecko_table *table = &reading->tables.of[name];
+    const struct span_owner *owner = &reading->owner;
+    if (!table->length)
+        return NULL;
+    AUTO(event_writer_end)
+    struct event_writer writer = event_writer_begin(
+        reading->profile, profile_kind(reading->profile, "heap", columns, COUNT_OF(columns)));
+    for (int64_t row = 0; row < (int64_t)table->length; row++) {
+        int64_t time = cell(table, CELL_TIME, row), weight = cell(table, CELL_WEIGHT, row);
+        if (weight < 0)
+            continue;
+        struct converted_stack stack;
+        TRY(find_stack(reading, cell(table, CELL_STACK, row), &stack));
+        TRY(place_in_time(reading, &time));
+        int64_t size = from_millionths(weight);
+        event_writer_add(&writer, stack.stack,
+                         (int64_t[]){size, 1, size, time, owner->tid, owner->thread, owner->pid,
+                                     owner->process, stack.category});
+    }
+    return NULL;
+}
+
 /* ---- Markers ---- */
 
-static struct error *time_marker(struct thread_reading *reading, int64_t row,
-                                 struct span_marker *marker) {
+static void time_marker(const struct thread_reading *reading, int64_t row,
+                        struct span_marker *marker) {
     const struct gecko_table *markers = &reading->tables.of[TABLE_MARKERS];
     int64_t phase = cell(markers, CELL_PHASE, row), end = cell(markers, CELL_END_TIME, row);
     marker->time = cell(markers, phase == VALUE_NIL ? CELL_TIME : CELL_START_TIME, row);
@@ -135,7 +173,6 @@ static struct error *time_marker(struct thread_reading *reading, int64_t row,
     } else if (phase == PHASE_INTERVAL && marker->time != VALUE_NIL && end > marker->time) {
         marker->duration = end - marker->time;
     }
-    return place_in_time(reading, &marker->time);
 }
 
 static struct error *add_markers(struct thread_reading *reading, struct spans *spans) {
@@ -158,7 +195,12 @@ static struct error *add_markers(struct thread_reading *reading, struct spans *s
         struct span_marker marker = {.thread = (uint32_t)spans->threads.count - 1,
                                      .label = (uint32_t)int_map_get(&labels, key) - 1};
         marker.key = (uint64_t)marker.thread << 32 | spans->labels.items[marker.label].frame;
-        TRY(time_marker(reading, row, &marker));
+        time_marker(reading, row, &marker);
+        if (marker.time == VALUE_NIL) {
+            tally_add(&reading->thread->untimed_markers, reading->thread->range.start);
+            continue;
+        }
+        TRY(place_in_time(reading, &marker.time));
         spans_add_marker(spans, marker);
     }
     return NULL;
@@ -196,21 +238,28 @@ static void thread_run_free(struct thread_run *run) {
     free(run->shared_stacks);
 }
 
-static struct error *write_thread(struct thread_reading *reading, struct thread_run *run) {
-    reading->source = find_source(reading, &run->address_frames);
-    TRY(add_markers(reading, &run->spans));
-    if (!reading->tables.of[TABLE_SAMPLES].length)
-        return NULL;
+static struct error *prepare_stacks(struct thread_reading *reading, struct thread_run *run) {
     if (reading->source.tables == &reading->tables) {
         TRY(convert_stacks(&reading->source, reading->profile, &reading->own_stacks));
-        return write_samples(reading, reading->own_stacks);
+        reading->stacks = reading->own_stacks;
+        return NULL;
     }
     if (run->converted != reading->source.process) {
         free(run->shared_stacks);
         run->converted = reading->source.process;
         TRY(convert_stacks(&reading->source, reading->profile, &run->shared_stacks));
     }
-    return write_samples(reading, run->shared_stacks);
+    reading->stacks = run->shared_stacks;
+    return NULL;
+}
+
+static struct error *write_thread(struct thread_reading *reading, struct thread_run *run) {
+    reading->source = find_source(reading, &run->address_frames);
+    TRY(prepare_stacks(reading, run));
+    TRY(write_samples(reading));
+    TRY(write_allocations(reading, TABLE_JS_ALLOCATIONS));
+    TRY(write_allocations(reading, TABLE_NATIVE_ALLOCATIONS));
+    return add_markers(reading, &run->spans);
 }
 
 struct error *read_gecko_threads(const struct input *input, struct gecko_thread *threads,
