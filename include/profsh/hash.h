@@ -65,7 +65,8 @@ static inline uint64_t int_map_get(const struct int_map *map, uint64_t key) {
     }
     return 0;
 }
-static inline void int_map_prefetch(const struct int_map *map, uint64_t key) {
+/* Unless this is inlined early, gcc takes it for a function without effect and drops the call. */
+static ALWAYS_INLINE void int_map_prefetch(const struct int_map *map, uint64_t key) {
     if (map->slots)
         __builtin_prefetch(&map->slots[hash_int(key) & (map->capacity - 1)]);
 }

@@ -306,10 +306,17 @@ struct text json_text(struct json *json) {
     enum json_type type = type_of(next_byte(json));
     if (type == JSON_IS_STRING)
         return take_string(json);
-    if (type == JSON_IS_WORD)
+    if (type != JSON_IS_WORD) {
+        json_skip(json);
+        return TEXT("");
+    }
+    const uint8_t *start = json->window.at, *end = start;
+    while (is_digit(*end))
+        end++;
+    if (UNLIKELY(end == start || *end != ','))
         return take_word(json);
-    json_skip(json);
-    return TEXT("");
+    json->window.at = end;
+    return text_between((const char *)start, (const char *)end);
 }
 
 static int64_t take_any_number(struct json *json, int scale, int64_t otherwise, bool must_fit) {
