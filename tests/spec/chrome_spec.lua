@@ -69,6 +69,19 @@ describe("slices", function()
     end
   end)
 
+  it("are skipped with a warning if they make no sense", function()
+    local trace, said = open({
+      slice("a", 0, 9),
+      slice("b", 1, "n/a"),
+      slice("c", 1, -5),
+      slice("d", nil, 1),
+      { name = "e", ts = 1, dur = 1 },
+    })
+    equal(costs.stacks(trace), { a = 9000 })
+    contains(said, "impossible duration; 2 such skipped")
+    contains(said, "no time or no phase; 2 such skipped")
+  end)
+
   it("belong to the pair of process and thread, either of which may be a name", function()
     local trace = open({
       slice("a", 0, 9, 1, 1),

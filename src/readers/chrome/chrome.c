@@ -43,7 +43,7 @@ static struct error *read_file(struct context *context, struct trace *trace,
 static void report_repairs(const struct trace *trace) {
     struct profile *profile = trace->profile;
     const struct spans *spans = &trace->spans;
-    tally_warn_skipped(profile, trace->untimed, "offset", "an event has no time");
+    tally_warn_skipped(profile, trace->incomplete, "offset", "an event has no time or no phase");
     tally_warn_skipped(profile, trace->backwards, "offset", "a slice has an impossible duration");
     if (spans->overhanging)
         profile_note(profile,

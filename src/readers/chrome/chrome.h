@@ -14,7 +14,7 @@ struct trace_id {
 
 struct trace_event {
     uint64_t offset;
-    char phase;
+    char phase;         /* 0 if it has none */
     bool is_sum;        /* one of clang's totals */
     bool has_global_id; /* `id` holds across processes */
     string_id name, category, detail;
@@ -69,7 +69,7 @@ struct trace {
     struct json_range sample_list, stack_frames;
     VEC(struct listed_sample) samples;
     int64_t origin;
-    struct tally untimed, backwards;
+    struct tally incomplete, backwards;
     uint64_t event_count;
 };
 

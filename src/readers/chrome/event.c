@@ -3,6 +3,7 @@
 #include "profsh/decimal.h"
 
 #define MICROSECONDS 3
+#define IMPOSSIBLE_DURATION (-JSON_NUMBER_LIMIT)
 
 static struct trace_id read_id(struct json *json, struct profile *profile) {
     struct text text = json_text(json);
@@ -59,7 +60,7 @@ static void read_scoped_id(struct json *json, struct trace_event *event) {
 static char read_phase(struct json *json) {
     struct text text = json_text(json);
     if (text.size != 1)
-        return '?';
+        return 0;
     return text.data[0];
 }
 
@@ -82,7 +83,7 @@ void trace_event_read(struct json *json, struct profile *profile, struct trace_e
         else if (JSON_KEY(key, "tid"))
             event->tid = read_id(json, profile);
         else if (JSON_KEY(key, "dur"))
-            event->duration = json_scaled(json, MICROSECONDS, VALUE_NIL);
+            event->duration = json_scaled_or(json, MICROSECONDS, IMPOSSIBLE_DURATION);
         else if (JSON_KEY(key, "name") && event->phase != 'E')
             event->name = profile_string(profile, json_text(json));
         else if (JSON_KEY(key, "cat") && event->phase != 'E')

@@ -199,12 +199,14 @@ struct error *trace_add_event(struct trace *trace, const struct trace_event *eve
     trace->event_count++;
     if (event->phase == 'M')
         return add_name(trace, event);
+    if (!event->phase && (event->name || event->time != VALUE_NIL)) /* {} only pads a list */
+        tally_add(&trace->incomplete, event->offset);
     event_adder *add = adders[(uint8_t)event->phase];
     if (!add ||
         (event->is_sum && text_starts(profile_text(trace->profile, event->name), TEXT("Total "))))
         return NULL;
     if (event->time == VALUE_NIL) {
-        tally_add(&trace->untimed, event->offset);
+        tally_add(&trace->incomplete, event->offset);
         return NULL;
     }
     trace->origin = MIN(trace->origin, event->time);
@@ -250,7 +252,7 @@ struct error *trace_absorb(struct trace *trace, struct trace *part) {
     }
     trace->origin = MIN(trace->origin, part->origin);
     trace->event_count += part->event_count;
-    tally_merge(&trace->untimed, part->untimed);
+    tally_merge(&trace->incomplete, part->incomplete);
     tally_merge(&trace->backwards, part->backwards);
     return NULL;
 }

@@ -1,5 +1,6 @@
 /* Reads a list of libraries, and registers each with the symbolizer. */
 #include "firefox.h"
+#include "profsh/decimal.h"
 
 #include <ctype.h>
 
@@ -11,8 +12,8 @@ struct listed_library {
 };
 
 static uint64_t read_address(struct json *json) {
-    uint64_t address;
-    return text_to_u64(json_text(json), 10, &address) ? address : 0;
+    struct decimal address; /* it may need all 64 bits */
+    return decimal_parse(json_text(json), DECIMAL_EXPONENT, 0, &address) ? address.whole : 0;
 }
 
 static struct listed_library read_library(struct json *json, struct arena *arena) {
