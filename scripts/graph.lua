@@ -13,8 +13,8 @@ local format = opts.as or DRAWN[(opts.output or ""):lower():match("%.(%w+)$")] o
 local functions, edges = trace:functions(), trace:edges()
 local graph = { facts = functions.facts, function_count = #functions, nodes = {}, edges = {} }
 
---- A trace of caller-callee arcs has no totals. The sum of the calls into a function, without its
---- calls to itself, is used instead.
+--- In a trace of caller-callee arcs, a function in a cycle has no total. The sum of the calls into
+--- it, without its calls to itself, is used instead.
 local inflow = {}
 if trace:info().stacks == "arcs" then
   for _, edge in ipairs(edges) do

@@ -281,7 +281,7 @@ enum sums_flags { SUMS_CALLS = 1, SUMS_ARCS = 2, SUMS_MAIN_METRIC = 4, SUMS_KEYS
 MUST_USE struct error *weights_find(struct view *view, unsigned flags, struct weights *weights);
 /* The sum of one of those columns, over the stacks that the view keeps. */
 int64_t weights_total(const struct view *view, const int64_t *weights);
-/* The flags are SUMS_MAIN_METRIC or 0. */
+/* The flags are any but SUMS_CALLS. */
 MUST_USE struct error *sums_init(struct view *view, unsigned flags, struct sums *sums);
 void sums_free(struct sums *sums);
 

@@ -189,6 +189,7 @@ describe("cpu=old", function()
         { trace:info().stacks, trace:total(), trace:metric("calls"):total() },
         { "arcs", 100 * MS, 14 }
       )
+      equal({ top[1].total, top[2].total }, { nil, 100 * MS }, "f is recursive")
     end
   end)
 end)

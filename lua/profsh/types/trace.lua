@@ -183,7 +183,7 @@ function Trace:info(options) end
 function Trace:has(name) end
 
 --- One row for each function: `name`, `signature`, `module`, `class`, `file`, `unknown`, `self`
---- and `total` (once for each stack; nil where only arcs were recorded). Entry/exit traces add
+--- and `total` (once for each stack; nil in a cycle of recorded arcs). Entry/exit traces add
 --- `calls` (outermost) and `recursive_calls`. Ordered by `self`.
 ---@return profsh.Table
 function Trace:functions() end

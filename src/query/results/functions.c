@@ -1,4 +1,5 @@
 /* The table of functions. */
+#include "arc_totals.h"
 #include "keyed_sums.h"
 
 static struct error *add_columns(const struct keyed_sums *sums, struct table *table) {
@@ -16,16 +17,17 @@ static struct error *add_columns(const struct keyed_sums *sums, struct table *ta
 }
 
 /* Function 0 stands for the empty stack. A function whose numbers are all 0 gets no row. */
-static struct error *add_row(const struct keyed_sums *sums, function_id id,
-                             const struct function *function, struct table *table) {
+static struct error *add_row(const struct keyed_sums *sums, const struct arc_totals *arcs,
+                             function_id id, const struct function *function, struct table *table) {
     int64_t numbers[2 * METRIC_LIMIT + 2], *number = numbers, any = 0;
-    bool has_totals = table->measure.kind->shape != STACKS_ARCS;
     for (size_t i = 0; i < table->measure.count; i++) {
         const struct cost *cost = keyed_cost(sums, i, id);
         int64_t self = cost[0].self + cost[1].self, total = id ? cost[0].beneath : self;
+        if (table->measure.kind->shape == STACKS_ARCS)
+            total = arc_total(arcs, i, id, self);
         *number++ = self;
-        *number++ = has_totals ? total : VALUE_NIL;
-        any |= self | total;
+        *number++ = total;
+        any |= self | (total == VALUE_NIL ? 0 : total);
     }
     if (sums->weights.has_calls) {
         const struct cost *calls = keyed_cost(sums, table->measure.count, id);
@@ -63,11 +65,14 @@ struct error *query_functions(struct view *view, struct table *table) {
     TRY(table_begin(table, view));
     TRY(sum_by_function(view, &sums));
     table->total = keyed_cost(&sums, 0, 0)->beneath;
+    AUTO(arc_totals_free) struct arc_totals arcs = {0};
+    if (table->measure.kind->shape == STACKS_ARCS)
+        TRY(arc_totals_find(view, &arcs));
     TRY(add_columns(&sums, table));
     struct function empty = {.name = profile_string(profile, TEXT("(no stack)"))};
     TRY(profile_check(profile));
     for (function_id id = 0; id < profile->functions.count; id++)
-        TRY(add_row(&sums, id, id ? &profile->functions.items[id] : &empty, table));
+        TRY(add_row(&sums, &arcs, id, id ? &profile->functions.items[id] : &empty, table));
     struct sort_key keys[] = {{FUNCTION_KEY_COUNT, true, true},
                               {FUNCTION_KEY_COUNT + 1, true, true}};
     return table_set_order(table, keys, COUNT_OF(keys), true);
