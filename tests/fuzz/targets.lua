@@ -78,14 +78,18 @@ end
 function targets.json(bytes)
   local is_json, value = pcall(profsh.json.decode, bytes)
   local event = '[{"ph":"X","ts":0,"dur":1,"skipped":%s,"cat":%s},{"ph":"X","ts":1,"dur":1}]'
-  profsh.write_file(folder .. "/json", event:format(bytes, bytes))
-  local is_open, trace = pcall(profsh.open, folder .. "/json", opening("chrome"))
+  local path = write_files(event:format(bytes, bytes), "json")[1]
+  local is_open, trace = pcall(profsh.open, path, opening("chrome"))
   take(is_open, trace)
-  if is_json and not bytes:find("^\239\187\191") then
+  -- The decoder also lets through a byte-order mark, and a zero byte after a number.
+  if is_json and not bytes:find("^\239\187\191") and not bytes:find("\0") then
     assert(is_open and trace:total() == 2000, "valid JSON was not read")
     if type(value) == "string" and value:find("^[^\0]+$") then
       assert(trace:rows("category")[1].category == value, "a string was misread")
     end
+  end
+  if is_open then
+    trace:close()
   end
 end
 
