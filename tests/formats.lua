@@ -11,6 +11,7 @@ local profsh = require("profsh")
 
 local ROWS = {
   art = { samples = { "art/gen-streaming-v2.trace.gz" }, page = "art.md", corpus = "art" },
+  bpf = { samples = { "bpf/made-bpftrace.txt", "bpf/made-bcc.txt" }, page = "bpf.md" },
   chrome = { samples = { "chrome/made.json" }, page = "chrome.md", corpus = "chrome" },
   cpuprofile = { samples = { "v8/busy.cpuprofile" }, page = "v8.md" },
   firefox = {
@@ -41,6 +42,7 @@ local ROWS = {
     symbols = "jprof/shapes",
     file = "jprof-log",
   },
+  massif = { samples = { "massif/massif.out" }, page = "massif.md" },
   perf = {
     samples = { "perf/dwarf.data.gz" },
     page = "perf.md",
@@ -53,6 +55,7 @@ local ROWS = {
     page = "pprof.md",
     corpus = "pprof",
   },
+  pstats = { samples = { "pstats/oven.prof" }, page = "pstats.md", corpus = "small" },
   simpleperf = {
     samples = { "simpleperf/made.data", "simpleperf/made.trace" },
     page = "simpleperf.md",

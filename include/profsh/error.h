@@ -18,6 +18,7 @@ enum error_kind {
     ERROR_UNLIKE_INPUTS,  /* the inputs do not measure the same thing */
     ERROR_SYNTAX,         /* an expression or a pattern is malformed */
     ERROR_TOO_LARGE,      /* a query would go past a stated limit */
+    ERROR_NEEDS_CALLER,   /* within the loader: a worker cannot read this file */
     ERROR_NO_MEMORY,
     ERROR_CANCELLED,
 };

@@ -9,6 +9,7 @@
 /* Every pointer may be NULL. */
 struct open_options {
     const char *format; /* a reader's name, instead of detection */
+    struct script_readers *script_readers;
     const char *exe;
     const char *const *symbol_folders;
     size_t symbol_folder_count;

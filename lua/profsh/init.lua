@@ -11,14 +11,16 @@ function hooks.saved_view(name)
 end
 
 function hooks.lua_reader(name)
-  local path = require("profsh.script.search_path")
-  local reader = path.reader(name)
-  if not reader then
-    local known = path.names("readers")
-    table.move(core.formats, 1, #core.formats, #known + 1, known)
-    require("profsh.arguments").unknown("there is no input format", name, known)
-  end
-  return reader --[[@as function]]
+  return require("profsh.script.search_path").reader(name)
+end
+
+function hooks.reader_tags(name)
+  local source = require("profsh.script.search_path").find_reader(name)
+  return require("profsh.script.reader_tags").of(source)
+end
+
+function hooks.detectable_readers()
+  return require("profsh.script.reader_tags").detectable()
 end
 
 function hooks.flame_svg(spec, title)
@@ -27,7 +29,6 @@ end
 
 local profsh = {
   version = "0.2.0",
-  formats = core.formats,
   json = core.json,
   open = function(paths, options)
     return trace.open(paths, options)
@@ -55,6 +56,7 @@ local ON_DEMAND = {
   if_applicable = { "profsh.error_kinds", "if_applicable" },
   escape = { "profsh.escape" },
   format = { "profsh.format" },
+  formats = { "profsh.script.formats" },
   function_key = { "profsh.trace.function_key" },
   html = { "profsh.script.markup", "html" },
   is_file = { "profsh.files", "is_file_for_script" },

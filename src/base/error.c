@@ -14,6 +14,7 @@ const char *error_kind_name(enum error_kind kind) {
         [ERROR_NOT_A_TRACE] = "not_a_trace",
         [ERROR_NOT_APPLICABLE] = "not_applicable",
         [ERROR_UNLIKE_INPUTS] = "unlike_inputs",
+        [ERROR_NEEDS_CALLER] = "failed",
         [ERROR_SYNTAX] = "syntax",
         [ERROR_TOO_LARGE] = "too_large",
         [ERROR_NO_MEMORY] = "no_memory",

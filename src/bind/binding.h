@@ -85,6 +85,12 @@ const uint8_t *bind_match(lua_State *L, struct view *view, int matchers, int unm
 /* Pushes a buffer for the core's lines of unmatched patterns. */
 struct buffer *bind_new_buffer(lua_State *L);
 
+/* ---- script_readers.c ---- */
+
+/* Pushes the readers in Lua, which must stay where they are on the stack while they are in use.
+ * `functions` is the stack index of a table with `list` and `read`. */
+struct script_readers *bind_push_script_readers(lua_State *L, int functions);
+
 /* ---- table.c ---- */
 
 struct table *bind_new_table(lua_State *L);
@@ -93,6 +99,7 @@ void bind_table_made(lua_State *L, struct error *error, const struct table *tabl
 /* Each adds its functions to the module on top of the stack. */
 typedef void bind_part(lua_State *L);
 bind_part bind_traces, bind_views, bind_results, bind_info, bind_frames, bind_matchers, bind_tables,
-    bind_trees, bind_events, bind_builders, bind_heaps, bind_json, bind_writers;
+    bind_trees, bind_events, bind_builders, bind_heaps, bind_json, bind_writers,
+    bind_script_readers;
 
 #endif

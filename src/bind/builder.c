@@ -6,16 +6,26 @@
 
 #define BUILDER_TYPE "profsh.BuilderCore"
 
-struct builder {
-    struct profile *profile;
+struct open_kind {
     struct kind *kind;
     struct event_writer writer;
+};
+
+struct builder {
+    struct profile *profile;
+    VEC(struct open_kind) kinds;
     struct replay replay;
 };
 
+static void end_writers(struct builder *builder) {
+    VEC_EACH (open, &builder->kinds)
+        event_writer_end(&open->writer);
+    vec_free(&builder->kinds);
+}
+
 static int builder_release(lua_State *L) {
     struct builder *builder = luaL_checkudata(L, 1, BUILDER_TYPE);
-    event_writer_end(&builder->writer);
+    end_writers(builder);
     replay_free(&builder->replay);
     profile_release(&builder->profile);
     *builder = (struct builder){0};
@@ -46,6 +56,27 @@ static int create(lua_State *L) {
     return 1;
 }
 
+/* kind(builder, name, "full" | "cut" | "arcs", is a snapshot): its number */
+static int add_kind(lua_State *L) {
+    static const char *const shapes[] = {"full", "cut", "arcs", NULL};
+    struct builder *builder = check_builder(L);
+    enum stack_shape shape = (enum stack_shape)luaL_checkoption(L, 3, NULL, shapes);
+    struct kind *kind = profile_kind(builder->profile, luaL_checkstring(L, 2), NULL, 0);
+    bind_check(L, profile_check(builder->profile));
+    if (!vec_push(&builder->kinds, (struct open_kind){.kind = kind}))
+        bind_check(L, error_no_memory());
+    kind->shape = shape;
+    kind->snapshot = lua_toboolean(L, 4);
+    lua_pushinteger(L, (lua_Integer)builder->kinds.count - 1);
+    return 1;
+}
+
+static struct open_kind *check_kind(lua_State *L, struct builder *builder) {
+    size_t number = (size_t)luaL_checkinteger(L, 2);
+    luaL_argcheck(L, number < builder->kinds.count, 2, "no such kind");
+    return &builder->kinds.items[number];
+}
+
 /* column(builder, kind, name, unit, is metric) */
 static int add_column(lua_State *L) {
     static const char *const units[] = {"number", "count", "ns", "bytes", "address", "text", NULL};
@@ -54,9 +85,10 @@ static int add_column(lua_State *L) {
                                (enum unit)luaL_checkoption(L, 4, NULL, units), lua_toboolean(L, 5),
                                NULL};
     luaL_argcheck(L, !spec.is_metric || spec.unit != UNIT_TEXT, 4, "a metric cannot be text");
-    event_writer_end(&builder->writer);
-    builder->kind = profile_kind(builder->profile, luaL_checkstring(L, 2), &spec, 1);
-    builder->writer = event_writer_begin(builder->profile, builder->kind);
+    struct open_kind *open = check_kind(L, builder);
+    event_writer_end(&open->writer);
+    profile_kind(builder->profile, open->kind->name, &spec, 1);
+    open->writer = event_writer_begin(builder->profile, open->kind);
     return 0;
 }
 
@@ -96,26 +128,27 @@ static int push(lua_State *L) {
     return 1;
 }
 
-/* add(builder, stack, a value for each column...) */
+/* add(builder, kind, stack, a value for each column...) */
 static int add_event(lua_State *L) {
     struct builder *builder = check_builder(L);
-    size_t stack = (size_t)luaL_checkinteger(L, 2);
-    luaL_argcheck(L, stack < builder->profile->stacks.nodes.count, 2, "no such stack");
+    struct open_kind *open = check_kind(L, builder);
+    size_t stack = (size_t)luaL_checkinteger(L, 3);
+    luaL_argcheck(L, stack < builder->profile->stacks.nodes.count, 3, "no such stack");
     int64_t values[COLUMN_LIMIT];
-    for (size_t i = 0; i < builder->writer.width; i++) {
-        const struct column_spec *spec = &builder->kind->columns.items[i];
+    for (size_t i = 0; i < open->writer.width; i++) {
+        const struct column_spec *spec = &open->kind->columns.items[i];
         values[i] = spec->unit == UNIT_TEXT
-                        ? optional_string(L, builder->profile, (int)i + 3)
-                        : luaL_optinteger(L, (int)i + 3, spec->is_metric ? 0 : VALUE_NIL);
+                        ? optional_string(L, builder->profile, (int)i + 4)
+                        : luaL_optinteger(L, (int)i + 4, spec->is_metric ? 0 : VALUE_NIL);
     }
-    event_writer_add(&builder->writer, (stack_id)stack, values);
+    event_writer_add(&open->writer, (stack_id)stack, values);
     return 0;
 }
 
 /* clocks(builder, metric, whether there is also cpu) */
 static int begin_replay(lua_State *L) {
     struct builder *builder = check_builder(L);
-    luaL_argcheck(L, !builder->replay.profile && !builder->kind, 1, "it has begun");
+    luaL_argcheck(L, !builder->replay.profile, 1, "it has begun");
     const char *metric =
         profile_chars(builder->profile, profile_string(builder->profile, bind_check_text(L, 2)));
     builder->replay =
@@ -168,7 +201,7 @@ static int finish(lua_State *L) {
     struct profile **slot = bind_new_profile(L);
     struct builder *builder = check_builder(L);
     builder->profile->sources.items[0].section_count = (uint32_t)MAX(MIN(sections, ID_LIMIT), 1);
-    event_writer_end(&builder->writer);
+    end_writers(builder);
     if (builder->replay.profile)
         replay_end(&builder->replay);
     *slot = profile_retain(builder->profile);
@@ -187,11 +220,19 @@ static int field_unit(lua_State *L) {
 }
 
 void bind_builders(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"new", create},          {"column", add_column},  {"field_unit", field_unit},
-        {"frame", add_frame},     {"push", push},          {"add", add_event},
-        {"clocks", begin_replay}, {"thread", name_thread}, {"record", record},
-        {"remark", remark},       {"finish", finish},      {0}};
+    static const luaL_Reg functions[] = {{"new", create},
+                                         {"column", add_column},
+                                         {"field_unit", field_unit},
+                                         {"frame", add_frame},
+                                         {"push", push},
+                                         {"add", add_event},
+                                         {"clocks", begin_replay},
+                                         {"thread", name_thread},
+                                         {"record", record},
+                                         {"remark", remark},
+                                         {"finish", finish},
+                                         {"kind", add_kind},
+                                         {0}};
     bind_define_type(L, BUILDER_TYPE, (luaL_Reg[]){{"__gc", builder_release}, {0}});
     luaL_newlib(L, functions);
     lua_setfield(L, -2, "builder");

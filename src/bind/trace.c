@@ -66,9 +66,9 @@ static bool flag_field(lua_State *L, int index, const char *name) {
     return flag;
 }
 
-/* open(paths, options, symbol folders, jobs) */
+/* open(paths, options, symbol folders, jobs, {list, read}) */
 static int open_traces(lua_State *L) {
-    lua_settop(L, 4);
+    lua_settop(L, 5);
     luaL_checktype(L, 2, LUA_TTABLE);
     struct open_options options = {.debuginfod = flag_field(L, 2, "debuginfod"),
                                    .every_kind = flag_field(L, 2, "every_kind"),
@@ -79,6 +79,7 @@ static int open_traces(lua_State *L) {
                                    .skip_unreadable = flag_field(L, 2, "skip_unreadable"),
                                    .strict = flag_field(L, 2, "strict")};
     options.format = bind_string_field(L, 2, "input_format");
+    options.script_readers = bind_push_script_readers(L, 5);
     options.exe = bind_string_field(L, 2, "exe");
     options.sysroot = bind_string_field(L, 2, "sysroot");
     options.kallsyms = bind_string_field(L, 2, "kallsyms");

@@ -5,6 +5,7 @@
 #include "profsh/load.h"
 #include "profsh/merge.h"
 #include "profsh/text_input.h"
+#include "script_readers.h"
 
 const struct reader *find_folder_reader(const char *path) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
@@ -13,51 +14,58 @@ const struct reader *find_folder_reader(const char *path) {
     return NULL;
 }
 
-static struct error *error_listing_formats(const char *problem) {
+static struct error *error_listing_formats(const struct script_readers *scripts,
+                                           const char *problem) {
     AUTO(buffer_free) struct buffer names = {0};
     for (const struct reader *const *reader = all_readers; *reader; reader++)
         buffer_format(&names, "%s%s", names.size ? ", " : "", (*reader)->name);
+    for (size_t i = 0; scripts && i < scripts->readers.count; i++)
+        buffer_format(&names, ", %s", scripts->readers.items[i]->name);
     TRY_ALLOC(!names.failed);
     return error_new("%s; profsh reads %s", problem, names.data);
 }
 
-static struct error *find_named_reader(const char *name, const struct reader **found) {
+static struct error *find_named_reader(struct script_readers *scripts, const char *name,
+                                       const struct reader **found) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
         if (!strcmp((*reader)->name, name)) {
             *found = *reader;
             return NULL;
         }
-    return error_wrap(error_listing_formats("no such format"), "--input-format %s", name);
+    TRY(declare_script_readers(scripts));
+    for (size_t i = 0; scripts && i < scripts->readers.count; i++)
+        if (!strcmp(scripts->readers.items[i]->name, name)) {
+            *found = scripts->readers.items[i];
+            return NULL;
+        }
+    return error_wrap(error_listing_formats(scripts, "no such format"), "--input-format %s", name);
 }
 
-struct candidate {
-    const struct reader *reader;
-    enum match match;
-};
-
-static struct candidate find_surest_reader(const struct input *input) {
-    struct candidate best = {NULL, MATCH_NONE};
-    for (const struct reader *const *reader = all_readers; *reader && best.match < MATCH_MAGIC;
+static struct error *find_surest_reader(struct script_readers *scripts, const struct input *input,
+                                        struct candidate *best) {
+    *best = (struct candidate){NULL, MATCH_NONE};
+    for (const struct reader *const *reader = all_readers; *reader && best->match < MATCH_MAGIC;
          reader++) {
         enum match match = (*reader)->detect ? (*reader)->detect(input) : MATCH_NONE;
-        if (match > best.match)
-            best = (struct candidate){*reader, match};
+        if (match > best->match)
+            *best = (struct candidate){*reader, match};
     }
-    return best;
+    return find_surer_script_reader(scripts, input->head, best);
 }
 
 static bool reads_text(const struct reader *reader) {
     return !reader || !reader->binary;
 }
 
-static struct error *error_unknown_format(const struct input *input) {
+static struct error *error_unknown_format(const struct script_readers *scripts,
+                                          const struct input *input) {
     if (input->damage)
         return error_new("%s", input->damage);
     if (!input->head.size)
         return error_new("it is empty");
     const char *problem =
         "offset 0: not a known trace format; if it is one, name it with --input-format";
-    return error_as(ERROR_NOT_A_TRACE, error_listing_formats(problem));
+    return error_as(ERROR_NOT_A_TRACE, error_listing_formats(scripts, problem));
 }
 
 /* Looks past the head of a log for a format that may lie anywhere in one. */
@@ -78,24 +86,26 @@ static struct error *search_log(struct input *input, struct candidate *best) {
     return NULL;
 }
 
-static struct error *detect_file_reader(struct input *input, const struct reader **reader) {
-    struct candidate best = find_surest_reader(input);
+static struct error *detect_file_reader(struct script_readers *scripts, struct input *input,
+                                        const struct reader **reader) {
+    struct candidate best;
+    TRY(find_surest_reader(scripts, input, &best));
     if (reads_text(best.reader) && input_needs_decoding(input)) {
         TRY(input_decode_text(input));
-        best = find_surest_reader(input);
+        TRY(find_surest_reader(scripts, input, &best));
     }
     const char *json_format = NULL;
     if (best.match < MATCH_MAGIC)
         TRY(identify_json(input, &json_format));
     if (json_format)
-        return find_named_reader(json_format, reader);
+        return find_named_reader(scripts, json_format, reader);
     if (!best.reader)
         TRY(search_log(input, &best));
     const char *foreign = describe_foreign_format(input->head, best.match);
     if (foreign)
         return error_new("profsh does not read this format: it is %s", foreign);
     *reader = best.reader;
-    return best.reader ? NULL : error_unknown_format(input);
+    return best.reader ? NULL : error_unknown_format(scripts, input);
 }
 
 static struct error *prepare_for_named_reader(struct input *input, const struct reader *reader) {
@@ -105,8 +115,9 @@ static struct error *prepare_for_named_reader(struct input *input, const struct 
 }
 
 static struct error *open_for_reading(struct reading *reading, const struct reader **reader) {
+    struct script_readers *scripts = reading->options->script_readers;
     if (reading->options->format)
-        TRY(find_named_reader(reading->options->format, reader));
+        TRY(find_named_reader(scripts, reading->options->format, reader));
     if (strcmp(reading->path, "-") != 0 && path_is_folder(reading->path)) {
         if (!*reader)
             *reader = find_folder_reader(reading->path);
@@ -116,7 +127,9 @@ static struct error *open_for_reading(struct reading *reading, const struct read
     }
     TRY(input_open(reading->context, reading->path, &reading->input));
     TRY(*reader ? prepare_for_named_reader(reading->input, *reader)
-                : detect_file_reader(reading->input, reader));
+                : detect_file_reader(scripts, reading->input, reader));
+    if (is_script_reader(*reader) && scripts->must_wait)
+        return error_of_kind(ERROR_NEEDS_CALLER, "a worker cannot run its reader");
     TRY(input_expand(reading->input));
     progress_expect(reading->context, reading->input->size);
     return NULL;
@@ -149,9 +162,11 @@ static struct error *run_reader(struct reading *reading, const struct reader *re
 static struct error *read_into(struct reading *reading, const char *label, struct pool *pool) {
     const struct reader *reader = NULL;
     TRY(open_for_reading(reading, &reader));
-    TRY_ALLOC(reading->profile = profile_create());
+    if (!is_script_reader(reader))
+        TRY_ALLOC(reading->profile = profile_create());
     if (!pool || !reader->pools) {
-        TRY(run_reader(reading, reader, label));
+        TRY(is_script_reader(reader) ? run_script_reader(reading, reader)
+                                     : run_reader(reading, reader, label));
         return pool ? profile_absorb(pool->profile, &reading->profile, ABSORB_SHARE) : NULL;
     }
     reading->pooled_stacks = &pool->stacks;

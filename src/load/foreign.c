@@ -74,15 +74,12 @@ static const struct foreign_format formats[] = {
     TEST(MATCH_MAGIC, is_gperftools, "a gperftools CPU profile" BY_PPROF),
 
     MARKER("\\ABZh[1-9]", "bzip2 data; pipe it through bzip2 -dc"),
-    MARKER("\\A[{\\xfb][(\\xa9)]\\x03(\\0\\0\\0)?[stuzZ\\xda\\xf5\\xfa]",
-           "Python's cProfile data (pstats); convert it with flameprof --format=log"),
     MARKER("\\A\\s*\\{\\s*\"threadDump\"",
            "a Java thread dump in JSON; run jcmd's Thread.dump_to_file without -format=json"),
     MARKER("\\A\\s*(\\{\\s*\"|\\[\\s*\\{)",
            "JSON of no known kind; it needs a reader written in Lua"),
     MARKER("\\Av [0-9a-f]+ [0-9a-f]+\\r?\\n[A-Za-z] ",
            "heaptrack data; convert it with heaptrack_print -F out.folded FILE"),
-    MARKER("^time_unit: \\w+\\r?\\n#-", "Valgrind's massif output; read it with ms_print"),
     MARKER("\\A# callgrind format|^events: .*\\n(.*\\n){0,20}?(fl|fi|fn|ob)=",
            "a callgrind or cachegrind profile; read it with callgrind_annotate or KCachegrind"),
     MARKER("^jdk\\.\\w+ \\{\\r?$", "the text of jfr print; give the recording itself"),
@@ -100,10 +97,6 @@ static const struct foreign_format formats[] = {
     MARKER("^.+(Full thread dump .*|goroutine \\d+ \\[.*\\]):\\r?$",
            "a log with a prefix on each line of its thread dump; remove that, as with cut or "
            "journalctl -o cat"),
-    MARKER("^Attaching \\d+ probes?\\.\\.\\.|^@\\w*\\[.*\\n\\s",
-           "bpftrace's output; convert it with FlameGraph's stackcollapse-bpftrace.pl"),
-    MARKER("^    - {2,}.* \\(\\d+\\)\\r?\\n {8}\\d+\\r?$",
-           "the output of a BCC tool such as profile or offcputime; run that with -f"),
     TEST(MATCH_MARKER, is_unmarked_utf16, "UTF-16 without a byte-order mark; save it as UTF-8"),
     TEST(MATCH_WEAK, is_perfetto, "a Perfetto trace; convert it with Perfetto's traceconv profile"),
 };

@@ -4,6 +4,7 @@
 #include "profsh/merge.h"
 #include "profsh/own_frames.h"
 #include "reload.h"
+#include "script_readers.h"
 
 static bool is_companion(const char *path) {
     for (const struct reader *const *reader = all_readers; *reader; reader++)
@@ -130,13 +131,25 @@ static bool is_abridged(const struct profile *profile) {
     return false;
 }
 
+/* A query cannot call a reader in Lua, so a profile that needed one must not be left abridged. */
+static struct error *load_for_good(struct context *context, const struct trace_list *traces,
+                                   const struct open_options *options, struct profile **profile) {
+    __auto_type load = options->mapping ? load_with_mapping : load_traces;
+    TRY(load(context, traces, options, profile));
+    if (!used_script_readers(options) || !is_abridged(*profile))
+        return NULL;
+    struct open_options whole = *options;
+    whole.keep_inputs = true;
+    profile_release(profile);
+    return load(context, traces, &whole, profile);
+}
+
 struct error *load_profile(struct context *context, const char *const *paths, size_t count,
                            const struct open_options *options, struct profile **profile) {
     AUTO(trace_list_free) struct trace_list traces = {0};
     TRY(list_traces(paths, count, &traces));
     progress_begin(context, "reading");
-    struct error *error = options->mapping ? load_with_mapping(context, &traces, options, profile)
-                                           : load_traces(context, &traces, options, profile);
+    struct error *error = load_for_good(context, &traces, options, profile);
     if (!error)
         error = finish(*profile, &traces, options);
     if (!error && is_abridged(*profile))

@@ -1,9 +1,13 @@
 /* Merges many inputs, in the order given. Each worker reads a run of small files, and merges that
- * run once all earlier runs are merged. A large file is read by all workers together. */
+ * run once all earlier runs are merged. A large file is read by all workers together.
+ *
+ * No worker can run a reader in Lua. From the first run that needs one, the calling thread goes on
+ * alone. */
 #include "detect.h"
 #include "profsh/load.h"
 #include "profsh/merge.h"
 #include "reload.h"
+#include "script_readers.h"
 
 #include <sys/stat.h>
 
@@ -25,6 +29,7 @@ struct merger {
     pthread_cond_t turn_passed;
     size_t taken, absorbed; /* traces so far */
     struct error *failure;
+    size_t failed_run; /* its first trace */
 };
 
 struct run {
@@ -58,8 +63,8 @@ static struct error *read_or_skip(const struct merger *merger, size_t index,
                                   struct profile **part) {
     const char *path = merger->traces->items[index];
     struct error *error = read_trace(merger->context, path, merger->options, false, part);
-    if (!error)
-        return NULL;
+    if (!error || error->kind == ERROR_NEEDS_CALLER)
+        return error;
     if (!can_skip(merger, index, error))
         return with_advice(merger, error);
     if ((*part = profile_create()))
@@ -93,7 +98,7 @@ static struct error *read_pooled(const struct merger *merger, struct run run,
 static struct error *read_run(const struct merger *merger, struct run run, struct profile **all) {
     if (run.count > 1) {
         struct error *error = read_pooled(merger, run, all);
-        if (!error || error_is_fatal(error))
+        if (!error || error_is_fatal(error) || error->kind == ERROR_NEEDS_CALLER)
             return error;
         error_free(error); /* the bad file has left its names in the pool, so start again */
     }
@@ -109,7 +114,7 @@ static bool can_be_summed(const struct profile *part) {
 }
 
 static struct error *absorb_run(struct merger *merger, struct run run, struct profile **all) {
-    bool sums = merger->may_sum && can_be_summed(*all);
+    bool sums = merger->may_sum && !used_script_readers(merger->options) && can_be_summed(*all);
     struct error *error = sums ? profile_absorb_summed(merger->merged, all, &merger->sums)
                                : profile_absorb(merger->merged, all, ABSORB_SHARE);
     char *const *paths = merger->traces->items + run.first;
@@ -124,10 +129,12 @@ static void merge_run(struct merger *merger, struct run run) {
     pthread_mutex_lock(&merger->lock);
     while (merger->absorbed != run.first)
         pthread_cond_wait(&merger->turn_passed, &merger->lock);
-    if (merger->failure)
+    if (merger->failure) {
         error_free(error);
-    else
+    } else {
         merger->failure = error ? error : absorb_run(merger, run, &all);
+        merger->failed_run = run.first;
+    }
     merger->absorbed += run.count;
     pthread_cond_broadcast(&merger->turn_passed);
     pthread_mutex_unlock(&merger->lock);
@@ -159,10 +166,29 @@ static struct error *merge_small_files(void *shared, size_t worker) {
     return NULL;
 }
 
+/* Returns an error only if the work was cancelled. */
+static struct error *merge_with_workers(struct merger *merger) {
+    struct script_readers *scripts = merger->options->script_readers;
+    if (used_script_readers(merger->options))
+        return merge_small_files(merger, 0);
+    if (scripts)
+        scripts->must_wait = true;
+    struct error *cancelled =
+        workers_run(merger->context, merger->context->jobs, merge_small_files, merger);
+    if (scripts)
+        scripts->must_wait = false;
+    if (cancelled || !merger->failure || merger->failure->kind != ERROR_NEEDS_CALLER)
+        return cancelled;
+    error_free(merger->failure);
+    merger->failure = NULL;
+    merger->taken = merger->absorbed = merger->failed_run;
+    return merge_small_files(merger, 0);
+}
+
 static struct error *merge_all(struct merger *merger) {
+    TRY(declare_script_readers(merger->options->script_readers));
     while (!merger->failure && merger->taken < merger->traces->count) {
-        struct error *cancelled =
-            workers_run(merger->context, merger->context->jobs, merge_small_files, merger);
+        struct error *cancelled = merge_with_workers(merger);
         if (cancelled) {
             error_free(merger->failure);
             return cancelled;

@@ -49,6 +49,7 @@ struct error *remember_inputs(struct profile *profile, const char *const *paths,
         .reloader = {reload, inputs_free}, .count = count, .options = *options, .jobs = jobs};
     profile->reloader = &inputs->reloader;
     struct open_options *kept = &inputs->options;
+    kept->script_readers = NULL; /* none of them read a file */
     kept->keep_inputs = true;
     kept->every_kind = true;
     TRY_ALLOC(inputs->paths = keep_strings(&inputs->arena, paths, count));

@@ -5,6 +5,7 @@
 
 #include <lualib.h>
 #include <stdio.h>
+#include <unistd.h>
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -17,6 +18,12 @@ __attribute__((section("__libfuzzer_extra_counters"))) static uint8_t line_count
 static void count_line(lua_State *L, lua_Debug *place) {
     lua_getinfo(L, "S", place);
     line_counters[hash_pair(place->srclen, (uint64_t)place->currentline) % sizeof line_counters]++;
+}
+
+static bool is_written_in_lua(const char *target) {
+    char reader[256];
+    snprintf(reader, sizeof reader, "scripts/readers/%s.lua", target);
+    return !strcmp(target, "header") || !access(reader, F_OK);
 }
 
 static int validate(lua_State *L) {
@@ -43,7 +50,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv) {
     lua_pushcfunction(L, validate);
     require_success(lua_pcall(L, 2, 1, 0));
     lua_getfield(L, -1, target);
-    if (!strcmp(target, "header"))
+    if (is_written_in_lua(target))
         lua_sethook(L, count_line, LUA_MASKLINE, 0);
     lua_gc(L, LUA_GCGEN, 0, 0); /* so that a step after each input sweeps only what that made */
     return 0;

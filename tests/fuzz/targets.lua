@@ -10,7 +10,7 @@ local targets = {}
 --- Bad input must get one of profsh's messages. An error of Lua's own shows an unhandled case.
 local function take(ok, answer)
   local message = not ok and tostring(answer) or ""
-  if message:find("^%[profsh%]/[%w/_]+%.lua:%d+: ") then
+  if message:find("%[profsh%]/[%w/_]+%.lua:%d+: ") then
     error(message, 0)
   end
 end

@@ -35,6 +35,9 @@ local function query_heap(heap)
     local _ = heap.layout.has_values and object:value()
   end
   local _ = heap.layout.has_values and heap:duplicate_strings()
+  _ = heap.layout.has_values and heap:collection_waste()
+  heap:owners("/./")
+  heap:loaders()
 end
 
 local function query(path)

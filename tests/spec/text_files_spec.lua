@@ -68,6 +68,30 @@ local INPUTS = {
     chatter = true,
   },
   {
+    name = "stacks.txt",
+    format = "bpf",
+    text = "@[\n    größe+4\n    main+9\n, app]: 3\n@[\n    main+9\n, app]: 14\n",
+    command = "top stacks.txt",
+    shows = "größe,,,",
+    chatter = true,
+  },
+  {
+    name = "bcc.txt",
+    format = "bpf",
+    text = "    größe\n    --\n    main\n    -                app (7)\n        3\n",
+    command = "top bcc.txt",
+    shows = "größe,,,",
+    chatter = true,
+  },
+  {
+    name = "massif.out",
+    format = "massif",
+    text = "desc: (none)\ncmd: app\ntime_unit: i\nsnapshot=0\nmem_heap_B=8\nheap_tree=peak\n"
+      .. "n1: 8 (heap allocation functions)\n n0: 8 0x10: größe (a.c:3)\n",
+    command = "top massif.out",
+    shows = "größe,",
+  },
+  {
     name = "perf.txt",
     format = "perf-script",
     text = "app 7 1.5: 10 cycles:\n\t1010 leaf (/app)\n\t1020 main (/app)\n\n"

@@ -4,7 +4,6 @@ local files = require("profsh.files")
 local options = require("profsh.cli.options")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
-local profsh = require("profsh")
 local script = require("profsh.cli.script")
 local system = require("profsh.system")
 
@@ -97,7 +96,7 @@ function candidates.values(placeholder, trace)
   elseif placeholder == "VIEW" or placeholder == "SCRIPT" then
     return path.names(placeholder == "VIEW" and "views" or nil), false
   elseif placeholder == "FORMAT" then
-    return candidates.joined(profsh.formats, path.names("readers")), false
+    return candidates.joined(require("profsh.core").formats, path.names("readers")), false
   end
   local is_path = options.PATH_TYPES[placeholder] or false
   return options.choices(FIXED[placeholder] or placeholder) or {}, is_path

@@ -484,7 +484,7 @@ function entries.iterate(heap, number, wrap)
   if not (outer and layout and layout.walk and class_name) then
     return nil, read:class_name(object)
   end
-  local walk, index = layout.walk, -1
+  local walk, index = assert(layout.walk), -1
   local function emit(first, second)
     index = index + 1
     if not layout.primitive_keys then
@@ -497,13 +497,11 @@ function entries.iterate(heap, number, wrap)
     end
     coroutine.yield(first, second)
   end
-  local resume = coroutine.wrap(walk)
+  local resume, is_over = coroutine.wrap(walk), false
   return function()
-    if resume then
+    if not is_over then
       local key, value = resume(read, object, emit, class_name)
-      if key == nil then
-        resume = nil ---@diagnostic disable-line: cast-local-type
-      end
+      is_over = key == nil
       return key, value
     end
   end

@@ -138,10 +138,10 @@ function path.find_module(name)
   end
 end
 
---- Everything that `find` can find, sorted by name.
+--- Everything that `find` can find, in the order of the path.
 ---@param subfolder? string
 ---@return profsh.Source[]
-function path.list(subfolder)
+function path.list_in_order(subfolder)
   local sources, seen = {}, {}
   for _, place in ipairs(path.places()) do
     for _, entry in ipairs(files.list(place.folder .. (subfolder and "/" .. subfolder or ""))) do
@@ -152,6 +152,14 @@ function path.list(subfolder)
       end
     end
   end
+  return sources
+end
+
+--- The same, sorted by name.
+---@param subfolder? string
+---@return profsh.Source[]
+function path.list(subfolder)
+  local sources = path.list_in_order(subfolder)
   table.sort(sources, function(a, b)
     return a.name < b.name
   end)
@@ -216,9 +224,12 @@ function path.load(source, is_confined)
   )
 end
 
-local function load_function(source, what)
-  local is_confined = path.is_confined or path.command_line and path.command_line.settings.sandbox
-  local result = path.load(source, is_confined)()
+local function is_sandboxed()
+  return path.is_confined or path.command_line and path.command_line.settings.sandbox
+end
+
+local function function_from(chunk, source, what)
+  local result = chunk()
   if type(result) ~= "function" then
     error(("%s is no %s: it must return a function"):format(source.file, what), 0)
   end
@@ -234,15 +245,34 @@ function path.view(name)
     local known = table.concat(path.names("views"), ", ")
     error(("there is no saved view named %s; there are: %s"):format(name, known), 0)
   end
-  return load_function(source, "saved view")
+  return function_from(path.load(source, is_sandboxed()), source, "saved view")
 end
 
---- A reader written in Lua, readers/NAME.lua on the path, if there is one.
+--- The file of a reader written in Lua: readers/NAME.lua on the path.
 ---@param name string
----@return (fun(path: string): profsh.Trace)?
-function path.reader(name)
+---@return profsh.Source
+function path.find_reader(name)
   local source = path.find(name, "readers")
-  return source and load_function(source, "reader")
+  if not source then
+    local known, in_c = path.names("readers"), require("profsh.core").formats
+    table.move(in_c, 1, #in_c, #known + 1, known)
+    require("profsh.arguments").unknown("there is no input format", name, known)
+  end
+  return source --[[@as profsh.Source]]
+end
+
+--- Loads a reader. A bundled one is as much a part of profsh as those in C, and so never brings the
+--- sandbox's limits upon the process.
+---@param name string
+---@return function
+function path.reader(name)
+  local source = path.find_reader(name)
+  if source.origin ~= "bundled" and (is_sandboxed() or path.is_untrusted(source)) then
+    return function_from(path.load(source, true), source, "reader")
+  end
+  -- In a plain Lua interpreter, `profsh` is not a global.
+  local globals = setmetatable({ profsh = require("profsh") }, { __index = _G, __newindex = _G })
+  return function_from(path.compile(path.read(source), source.file, globals), source, "reader")
 end
 
 --- Makes `require` look beside the script and on the path. It then neither searches the

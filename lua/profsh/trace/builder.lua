@@ -5,6 +5,8 @@ local native = require("profsh.core").builder
 local builders = {}
 
 local METRIC_UNITS = { "bytes", "count", "ns" }
+local SHAPES = { "arcs", "cut", "full" }
+local KIND_OPTIONS = { "fields", "kind", "metrics", "snapshot", "stacks" }
 
 --- The file that a Lua reader is working on, which its builder takes as its input.
 local current = { path = "(built in Lua)", format = "lua" }
@@ -12,10 +14,11 @@ local current = { path = "(built in Lua)", format = "lua" }
 --- Sets the current file, until the returned value is closed.
 ---@param path string
 ---@param format string
+---@param damage? string why its compressed stream ended early
 ---@return table
-function builders.reading(path, format)
+function builders.reading(path, format, damage)
   local before = current
-  current = { path = path, format = format }
+  current = { path = path, format = format, damage = damage }
   return setmetatable({}, {
     __close = function()
       current = before
@@ -35,9 +38,47 @@ local BUILDER = {
 }
 
 local function add_column(self, name, unit, is_metric)
-  native.column(self.core, self.kind, name, unit, is_metric)
+  native.column(self.core, self.kind_number, name, unit, is_metric)
   table.insert(self.names, name)
   self.units[name] = unit
+end
+
+--- The kind that `enter` and `exit` fill, whatever the builder's own is called.
+local CALLS_KIND = "intervals"
+
+local function claim_kind(self, name)
+  if self.shared.kinds[name] then
+    arguments.fail("another builder of this trace already fills the kind '%s'", name)
+  end
+  self.shared.kinds[name] = true
+end
+
+local function begin_adding(self)
+  claim_kind(self, self.kind_name)
+  self.kind_number = native.kind(self.core, self.kind_name, self.stacks, self.snapshot)
+  for _, metric in ipairs(self.metrics) do
+    add_column(self, metric[1], metric[2], true)
+  end
+  for _, name in ipairs(arguments.keys(self.fields)) do
+    add_column(self, name, self.fields[name], false)
+  end
+end
+
+local function begin_replay(self)
+  local main, cpu
+  for _, metric in ipairs(self.metrics) do
+    if metric[2] == "ns" and metric[1] == "cpu" then
+      cpu = "cpu"
+    elseif metric[2] == "ns" then
+      main = metric[1]
+    end
+  end
+  claim_kind(self, CALLS_KIND)
+  native.clocks(self.core, main or cpu or "wall", main and cpu)
+  self.shared.has_replay = true
+  for _, tid in ipairs(self.shared.named_threads) do
+    native.thread(self.core, tid, self.shared.thread_names[tid])
+  end
 end
 
 local function begin(self, mode)
@@ -45,22 +86,12 @@ local function begin(self, mode)
     return
   elseif self.mode then
     arguments.fail("a builder takes either add, or enter and exit, but not both")
+  elseif mode == "add" then
+    begin_adding(self)
+  else
+    begin_replay(self)
   end
   self.mode = mode
-  if mode == "add" then
-    for _, metric in ipairs(self.metrics) do
-      add_column(self, metric[1], metric[2], true)
-    end
-    for _, name in ipairs(arguments.keys(self.fields)) do
-      add_column(self, name, self.fields[name], false)
-    end
-    return
-  end
-  local clocks = {}
-  for _, metric in ipairs(self.metrics) do
-    clocks[metric[1] == "cpu" and "cpu" or "main"] = metric[2] == "ns" and metric[1] or clocks.main
-  end
-  native.clocks(self.core, clocks.main or clocks.cpu or "wall", clocks.main and clocks.cpu)
 end
 
 --- Returns a frame's number. Numbers are cached by the frame's identity, so a reader should pass
@@ -108,10 +139,14 @@ local function add_new_fields(self, values)
   end
 end
 
-function Builder:add(stack, values)
+local function add_event(self, stack, values)
   begin(self, "add")
   if type(values) ~= "table" then
     values = { [self.names[1]] = values or 1 }
+  end
+  local thread = not values.thread and self.shared.thread_names[values.tid]
+  if thread and not self.units.thread then
+    add_column(self, "thread", "text", false)
   end
   for name in pairs(values) do
     if not self.units[name] then
@@ -119,25 +154,41 @@ function Builder:add(stack, values)
     end
   end
   local core, top, row = self.core, 0, {}
-  for _, frame in ipairs(arguments.expect(stack, "table", "a stack")) do
+  for _, frame in ipairs(stack) do
     top = native.push(core, top, frame_number(self, frame))
   end
   for index, name in ipairs(self.names) do
-    local value = values[name]
+    local value = name == "thread" and thread or values[name]
     if value ~= nil then
       row[index] = self.units[name] == "text" and tostring(value) or rounded(value, name)
     end
   end
-  self.sections = math.max(self.sections, (math.tointeger(values.section) or 0) + 1)
-  native.add(core, top, table.unpack(row, 1, #self.names))
+  self.shared.sections = math.max(self.shared.sections, (math.tointeger(values.section) or 0) + 1)
+  native.add(core, self.kind_number, top, table.unpack(row, 1, #self.names))
   return self
+end
+
+function Builder:add(stack, values)
+  if #arguments.expect(stack, "table", "a stack") > 1 and self.stacks == "arcs" then
+    arguments.fail("with arcs, add takes one function and its self cost; a call goes to arc")
+  end
+  return add_event(self, stack, values)
+end
+
+function Builder:arc(caller, callee, values)
+  if self.stacks ~= "arcs" then
+    arguments.fail('arc needs a builder with stacks = "arcs"')
+  elseif caller == nil or callee == nil then
+    arguments.fail("arc takes a caller and a callee")
+  end
+  return add_event(self, { caller, callee }, values)
 end
 
 local function record(self, tid, time, cpu, is_entry, frame)
   begin(self, "replay")
   tid, time, cpu = rounded(tid, "tid"), rounded(time, "time"), cpu and rounded(cpu, "cpu")
   if native.record(self.core, tid, time, cpu, is_entry, frame) then
-    self.faults = self.faults + 1
+    self.shared.faults = self.shared.faults + 1
   end
   return self
 end
@@ -151,8 +202,13 @@ function Builder:exit(tid, time, cpu)
 end
 
 function Builder:thread(tid, name)
-  begin(self, "replay")
-  native.thread(self.core, rounded(tid, "tid"), name)
+  local shared = self.shared
+  tid = rounded(tid, "tid")
+  if shared.has_replay then
+    native.thread(self.core, tid, name)
+  end
+  table.insert(shared.named_threads, tid)
+  shared.thread_names[tid] = name
   return self
 end
 
@@ -162,21 +218,24 @@ function Builder:fact(name, value)
 end
 
 function Builder:warn(text)
-  native.remark(self.core, "warning", ("%s: %s"):format(self.path, text))
+  native.remark(self.core, "warning", ("%s: %s"):format(self.shared.label, text))
   return self
 end
 
 function Builder:note(text)
-  native.remark(self.core, "note", ("%s: %s"):format(self.path, text))
+  native.remark(self.core, "note", ("%s: %s"):format(self.shared.label, text))
   return self
 end
 
 function Builder:finish()
-  begin(self, self.mode or "add")
-  if self.faults > 0 then
-    self:warn(("%d records go back in time, or exit from no frame"):format(self.faults))
+  local shared = self.shared
+  if not self.mode and not next(shared.kinds) then
+    begin(self, shared.named_threads[1] and "replay" or "add")
   end
-  return native.finish(self.core, self.sections)
+  if shared.faults > 0 then
+    self:warn(("%d records go back in time, or exit from no frame"):format(shared.faults))
+  end
+  return native.finish(self.core, shared.sections)
 end
 
 --- {name, unit} pairs, from a list of them or a map. The first is the default.
@@ -192,25 +251,49 @@ local function metrics_of(given)
   return #metrics > 0 and metrics or { { "samples", "count" } }
 end
 
---- profsh.builder
----@param spec? table
----@return profsh.Builder
-function builders.new(spec)
-  spec = arguments.options(spec, { "fields", "kind", "metrics", "path" }, "profsh.builder")
-  local path = spec.path or current.path
+--- A builder for one kind of a trace. `shared` is what the builders of that trace have in common.
+local function new_builder(spec, shared)
+  arguments.one_of(spec.stacks or "full", SHAPES, "`stacks` cannot be")
   return setmetatable({
-    core = native.new(path, current.format),
-    path = path,
-    kind = spec.kind or "clock",
+    shared = shared,
+    core = shared.core,
+    frames = shared.frames,
+    kind_name = spec.kind or "clock",
+    kind_number = false,
+    stacks = spec.stacks or "full",
+    snapshot = spec.snapshot or false,
     metrics = metrics_of(arguments.expect(spec.metrics or {}, "table", "metrics")),
     fields = spec.fields or {},
     mode = false,
     names = {},
     units = {},
+  }, BUILDER)
+end
+
+function Builder:kind(spec)
+  return new_builder(arguments.options(spec, KIND_OPTIONS, "a builder's kind"), self.shared)
+end
+
+--- profsh.builder
+---@param spec? table
+---@return profsh.Builder
+function builders.new(spec)
+  spec = arguments.options(spec, { "path", table.unpack(KIND_OPTIONS) }, "profsh.builder")
+  local path = spec.path or current.path
+  local builder = new_builder(spec, {
+    core = native.new(path, current.format),
+    label = path == "-" and "standard input" or path,
     frames = setmetatable({}, { __mode = "k" }),
+    kinds = {},
+    thread_names = {},
+    named_threads = {},
     faults = 0,
     sections = 1,
-  }, BUILDER)
+  })
+  if current.damage then
+    builder:warn(current.damage .. "; what precedes it was read")
+  end
+  return builder
 end
 
 return builders

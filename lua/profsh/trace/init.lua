@@ -126,30 +126,52 @@ function trace.pair_functions(traces)
   return require("profsh.trace.pairing")(traces)
 end
 
-local function read_with_lua(reader, format, paths)
-  local builders, traces = require("profsh.trace.builder"), {}
+--- For a reader without tags, which opens its files itself.
+local function read_by_path(format, paths)
+  local reader, traces = hooks.lua_reader(format), {}
   for index, path in ipairs(paths) do
-    local _ <close> = builders.reading(path, format)
-    traces[index] = reader(path)
-    if core.type_name(traces[index]) ~= "profsh.Trace" then
-      arguments.fail("the reader %s must return a trace, from a builder's finish()", format)
-    end
+    traces[index] = require("profsh.trace.readers").call(reader, format, { path = path })
   end
   return #traces == 1 and traces[1] or trace.merge(traces)
 end
 
-local function read_with_core(paths, options, jobs, confine)
-  local _ <close> = confine and confine()
-  return core.open(paths, options, as_list(options.symbols), jobs)
+--- What the loader calls to reach the readers in Lua. Running sandboxed code ends a confinement of
+--- the core, so each function renews it.
+local function reader_callbacks(named, confine)
+  local loaded, callbacks = {}, {}
+  local renewal = setmetatable({}, { __close = confine or function() end })
+  function callbacks.list()
+    local _ <close> = renewal
+    return named and { named } or hooks.detectable_readers()
+  end
+  function callbacks.read(format, ...)
+    local _ <close> = renewal
+    loaded[format] = loaded[format] or hooks.lua_reader(format)
+    return require("profsh.trace.readers").read(loaded[format], format, ...)
+  end
+  return callbacks
 end
 
-local function lua_reader(format)
+local function is_read_in_c(format)
   for _, name in ipairs(core.formats) do
     if name == format then
-      return nil
+      return true
     end
   end
-  return hooks.lua_reader(format)
+  return false
+end
+
+local function read(paths, options, confine)
+  local format, named = options.input_format, nil
+  local jobs = options.jobs and arguments.whole(options.jobs, 1, "jobs")
+  if format and not is_read_in_c(format) then
+    named = hooks.reader_tags(format)
+    if not named then
+      return read_by_path(format, core.list_traces(paths))
+    end
+  end
+  local _ <close> = confine and confine()
+  return core.open(paths, options, as_list(options.symbols), jobs, reader_callbacks(named, confine))
 end
 
 local function report_messages(opened, strict)
@@ -176,10 +198,7 @@ function trace.open(paths, options, confine)
   for _, path in ipairs(paths) do
     require("profsh.files").protect(path)
   end
-  local reader = options.input_format and lua_reader(options.input_format)
-  local jobs = options.jobs and arguments.whole(options.jobs, 1, "jobs")
-  local opened = reader and read_with_lua(reader, options.input_format, core.list_traces(paths))
-    or read_with_core(paths, options, jobs, confine)
+  local opened = read(paths, options, confine)
   core.state(opened).strict = options.strict
   core.state(opened).is_bare_dump = #core.kinds(opened) == 0 and core.inputs(opened)[1].heap_dump
   for _, module in ipairs(core.modules(opened)) do

@@ -89,7 +89,7 @@ function profsh.function_key(name, signature, module) end
 
 --- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
 --- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` has units by name.
----@param spec? {metrics?: table, fields?: table<string, profsh.Unit>, kind?: string, path?: string}
+---@param spec? profsh.KindSpec|{path: string}
 ---@return profsh.Builder
 function profsh.builder(spec) end
 

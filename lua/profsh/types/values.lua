@@ -107,9 +107,33 @@ local Picture = {}
 ---@return string
 function Picture:svg(title) end
 
+--- What a builder fills: one kind of event.
+---@class profsh.KindSpec
+---@field kind? string Its name; `clock` by default.
+---@field metrics? table As for `profsh.builder`; `samples` by default.
+---@field fields? table<string, profsh.Unit> Units by name, for fields that need one.
+---@field stacks? "full"|"cut"|"arcs" Whether outer frames are missing, or only calls are known.
+---@field snapshot? boolean Whether sections are states at a moment, of which only the last counts.
+
+--- The file that a [reader](sharing.md#readers) is given, decompressed and, if it is text, decoded.
+---@class profsh.Input
+---@field size integer In bytes.
+local Input = {}
+
+--- The bytes from an offset, counted from 0; by default, all of them.
+---@param offset? integer
+---@param size? integer
+---@return string
+function Input:read(offset, size) end
+
+--- Iterates over the lines, returning each without its ending, its number, and whether it had an
+--- ending. The last line of a file that was cut short has none.
+---@return fun(): string?, integer, boolean
+function Input:lines() end
+
 --- Makes a trace: either with `add`, or with `enter` and `exit`. A frame is a name, or a table with
 --- `name` and any of `signature`, `module`, `class`, `file`, `line`, `address` and `inlined`; pass
---- the same table again for the same frame. Methods other than `finish` return the builder.
+--- the same table again for the same frame. Most methods return the builder.
 ---@class profsh.Builder
 local Builder = {}
 
@@ -119,6 +143,19 @@ local Builder = {}
 ---@param values? table<string, number|string>|number
 ---@return profsh.Builder
 function Builder:add(stack, values) end
+
+--- Adds the calls from one function to another, with their inclusive cost, to a builder with
+--- `stacks = "arcs"`. There `add` takes a single frame, with its self cost.
+---@param caller string|table|profsh.Frame
+---@param callee string|table|profsh.Frame
+---@param values? table<string, number|string>|number
+---@return profsh.Builder
+function Builder:arc(caller, callee, values) end
+
+--- Returns a builder for another kind of event in the same trace. `finish` on any of them ends all.
+---@param spec profsh.KindSpec
+---@return profsh.Builder
+function Builder:kind(spec) end
 
 --- A thread enters a function. `time` is in ns and is summed as the builder's metric in ns, or as
 --- `wall`. If there are two such metrics and one is `cpu`, also pass the thread's CPU clock as
@@ -137,7 +174,7 @@ function Builder:enter(tid, time, frame, cpu) end
 ---@return profsh.Builder
 function Builder:exit(tid, time, cpu) end
 
---- Names a thread of `enter` and `exit`.
+--- Names a thread, for `enter` and `exit`, and for the events with that `tid` that are added later.
 ---@param tid integer
 ---@param name string
 ---@return profsh.Builder

@@ -46,7 +46,7 @@ return function(words, host)
   run.output:show(scripts, has_all and "Scripts" or nil)
   if has_all then
     run.output:show(table_of("views", anything), "Saved views, for --apply")
-    run.output:show(table_of("readers", anything), "Readers in Lua, for --input-format")
+    run.output:show(table_of("readers", anything), "Readers in Lua")
   end
   return run:finish()
 end
