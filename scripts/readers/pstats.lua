@@ -34,7 +34,8 @@ local function unmarshal(bytes)
 
   local function value(depth)
     local code = number("B")
-    local kind, result, slot = string.char(code & ~IS_REFERRED_TO), {}, #referred + 1
+    local kind, slot = string.char(code & ~IS_REFERRED_TO), #referred + 1
+    local result = {} ---@type any
     if code & IS_REFERRED_TO ~= 0 then
       referred[slot] = false -- values are numbered as they begin
     end

@@ -84,6 +84,11 @@ describe("a reader with @detect", function()
     equal(total({ "d", "--input-format", "hundreds" }, options), 300)
   end)
 
+  it("is listed with its summary", function()
+    local listing = support.output({ "list" })
+    support.matches(listing, "pstats +bundled +Python's")
+  end)
+
   it("is told what is wrong with its tags", function()
     local path = support.temp_file("data", DATA)
     for tag, words in pairs({ ["sure /a/"] = "@detect takes", ["magic /(/"] = "bad @detect" }) do

@@ -23,6 +23,7 @@ local header = {}
 ---@field version? string
 ---@field raw? boolean
 ---@field inlines? boolean
+---@field reader? profsh.DeclaredReader without its name
 
 --- The key in `opts` for an option or an argument: --by-thread is `by_thread`.
 ---@param name string
@@ -119,6 +120,27 @@ function TAGS.raw(found)
   found.raw = true
 end
 
+-- The tags of a reader: see docs/sharing.md.
+local READER_TAGS = {}
+local GRADES = { magic = true, shape = true, marker = true, weak = true }
+
+function READER_TAGS.detect(found, text)
+  local grade, pattern = text:match("^(%l+)%s+/(.+)/$")
+  found.reader = found.reader or {}
+  if not GRADES[grade] then
+    return "takes magic, shape, marker or weak, and then /REGEX/"
+  end
+  table.insert(found.reader, { grade = grade, pattern = pattern })
+end
+
+function READER_TAGS.reads(found, text)
+  found.reader = found.reader or {}
+  found.reader.is_binary = text == "binary"
+  if text ~= "text" and text ~= "binary" then
+    return "takes text or binary"
+  end
+end
+
 local function version_order(version)
   return (
     version:gsub("[.0]*%.0+$", ""):gsub("%d+", function(digits)
@@ -170,8 +192,9 @@ function header.parse(source)
   for _, line in ipairs(comment_lines(source)) do
     local tag, rest = line.text:match("^%s*@(%w+)%s*(.*)$")
     local problem
-    if TAGS[tag] then
-      problem, open_entry = TAGS[tag](found, rest)
+    local parse_tag = TAGS[tag] or READER_TAGS[tag]
+    if parse_tag then
+      problem, open_entry = parse_tag(found, rest)
     elseif tag then
       local hint = line.is_luacats and "" or messages.hint("@" .. tag, tag_names())
       problem, open_entry = hint ~= "" and "is not a tag" .. hint or nil, nil

@@ -122,12 +122,13 @@ local function frame_number(self, frame)
   return number
 end
 
+---@return integer
 local function rounded(value, name)
   local whole = type(value) == "number" and (math.tointeger(value) or math.floor(value + 0.5))
   if math.type(whole) ~= "integer" then
     arguments.fail("%s must be a number that fits 64 bits, not '%s'", name, value)
   end
-  return whole
+  return whole --[[@as integer]]
 end
 
 local function add_new_fields(self, values)

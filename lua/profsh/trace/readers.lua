@@ -77,7 +77,7 @@ end
 --- Reads an input for the loader, into a trace that nothing else refers to.
 ---@param reader function
 ---@param format string
----@param handle userdata
+---@param handle any
 ---@param path string
 ---@param size integer
 ---@param damage? string why a compressed stream ended early
