@@ -18,6 +18,9 @@ for _, format in ipairs(corpora) do
       if type(case.metric) == "string" then
         table.move({ "--metric", case.metric }, 1, 2, #arguments + 1, arguments)
       end
+      if table.concat(arguments, " "):find(" --hide ", 1, true) then
+        table.insert(arguments, "--without-calls")
+      end
       if not case.error then
         it(case.name .. " reopens from pprof", function()
           support.output(arguments, { cwd = folder })
