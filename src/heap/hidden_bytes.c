@@ -56,7 +56,9 @@ void heap_add_hidden_bytes(struct heap *heap) {
         const struct family *family = class->count ? family_of(heap, class) : NULL;
         if (!family)
             continue;
-        if (!measure(class, family, &hidden))
+        /* A subclass's fields change the rounding. A wider gap has another object in it. */
+        if (!measure(class, family, &hidden) ||
+            hidden > least[family - families] + heap->layout.alignment)
             hidden = least[family - families];
         if (hidden == UINT32_MAX)
             hidden = family->usual;

@@ -13,6 +13,8 @@ local DEEPEST = 1000
 local SHORTEST_CHAIN = 6
 --- With this many instances a class is what accumulates, rather than what holds that.
 local MANY = 100
+--- They need be only this much of it, since a collection's nodes may outweigh small objects.
+local AMID_OVERHEAD = 0.25
 --- No more than this many suspects of a kind are sought.
 local MOST_SUSPECTS = 100
 
@@ -135,7 +137,7 @@ local function is_generic(row)
 end
 
 --- The class that best describes some memory: the one that retains most, preferably not a generic
---- one. If that has few instances and mostly holds many of another class, it is the latter.
+--- one. If that has few instances and holds many of another class, it is the latter.
 ---@param classes profsh.Table from `retained_classes`
 ---@param least number
 ---@return table? # its row
@@ -148,7 +150,7 @@ function search.main_class(classes, least)
   end
   local candidates = #specific > 0 and specific or generic
   for _, row in ipairs(candidates) do
-    if row.count >= MANY and row.retained_bytes >= candidates[1].retained_bytes / 2 then
+    if row.count >= MANY and row.retained_bytes >= candidates[1].retained_bytes * AMID_OVERHEAD then
       return row
     end
   end
