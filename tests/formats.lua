@@ -20,6 +20,16 @@ local ROWS = {
     corpus = "firefox",
     symbols = "perf/bin",
   },
+  callgrind = {
+    samples = { "mill/mill.callgrind.gz" },
+    page = "callgrind.md",
+    corpus = "callgrind",
+  },
+  heaptrack = {
+    samples = { "mill/mill.heaptrack.gz" },
+    page = "heaptrack.md",
+    corpus = "heaptrack",
+  },
   folded = { samples = { "names/go.folded" }, page = "folded.md", corpus = "folded" },
   gprofng = {
     samples = { "gprofng/heap.er" },

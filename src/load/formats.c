@@ -3,12 +3,14 @@
 #include "profsh/readers.h"
 
 extern const struct reader art_reader;
+extern const struct reader callgrind_reader;
 extern const struct reader chrome_reader;
 extern const struct reader cpuprofile_reader;
 extern const struct reader firefox_reader;
 extern const struct reader folded_reader;
 extern const struct reader gprofng_reader;
 extern const struct reader heapprofile_reader;
+extern const struct reader heaptrack_reader;
 extern const struct reader hprof_reader;
 extern const struct reader jfr_reader;
 extern const struct reader jprof_reader;

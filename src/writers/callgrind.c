@@ -124,15 +124,25 @@ static void put_costs(struct call_graph *graph, const int64_t *costs) {
     buffer_add_byte(&graph->sink.buffer, '\n');
 }
 
+static void put_event_name(struct buffer *out, const char *name) {
+    buffer_add_byte(out, ' ');
+    for (const char *at = name; *at; at++)
+        buffer_add_byte(out, (unsigned char)*at > ' ' ? *at : '_');
+}
+
 static void write_header(struct call_graph *graph) {
     struct buffer *out = &graph->sink.buffer;
-    buffer_add(out,
-               TEXT("# callgrind format\nversion: 1\ncreator: profsh\npositions: line\nevents:"));
-    VEC_EACH (metric, &graph->samples.metrics) {
-        buffer_add_byte(out, ' ');
-        for (const char *at = metric->name; *at; at++)
-            buffer_add_byte(out, (unsigned char)*at > ' ' ? *at : '_');
+    buffer_add(out, TEXT("# callgrind format\nversion: 1\ncreator: profsh\npositions: line\n"));
+    VEC_EACH (metric, &graph->samples.metrics) { /* an event's long name keeps its unit */
+        buffer_add(out, TEXT("event:"));
+        put_event_name(out, metric->name);
+        buffer_add(out, TEXT(" :"));
+        put_event_name(out, metric->name);
+        buffer_format(out, " (%s)\n", unit_name(metric->field.unit));
     }
+    buffer_add(out, TEXT("events:"));
+    VEC_EACH (metric, &graph->samples.metrics)
+        put_event_name(out, metric->name);
     buffer_add(out, TEXT("\nsummary:"));
     put_costs(graph, graph->open.items);
 }

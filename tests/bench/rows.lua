@@ -73,5 +73,16 @@ return {
     { faster = 5, megabytes = 250 }
   ),
   row("firefox", "firefox/big.json", "top $IN", JSON_PARSE, { faster = 4, megabytes = 300 }),
+  row(
+    "callgrind",
+    "callgrind/big.xdebug",
+    "top $IN",
+    "callgrind_annotate --auto=no $IN",
+    { faster = 100, megabytes = 100 }
+  ),
+  row("heaptrack", "heaptrack/big.zst", "top $IN", "heaptrack_print $IN", {
+    faster = 3,
+    megabytes = 500,
+  }),
   row("fleet", "fleet/hosts", "top $IN", PPROF .. " $IN/*", { faster = 10, memory_growth = 1.5 }),
 }

@@ -28,8 +28,6 @@ describe("a foreign format", function()
       ["BZh11AY&SY"] = "bzip2 -dc",
       ["PK\3\4"] = "unzip",
       [(">I4I4I4I4I4"):pack(0, 3, 0, 10000, 0)] = "gperftools",
-      ["version: 1\nevents: Ir\n\nfl=a.c\nfn=main\n3 20\n"] = "callgrind",
-      ["v 10400 3\nX ./mill 60\nI 1000 5e26b9\n"] = "heaptrack",
       ["12:00 app[7]: Full thread dump OpenJDK:\n"] = "a prefix on each line",
       ["12:00 app[7]: goroutine 1 [running]:\n"] = "a prefix on each line",
       ['{\n  "threadDump": {}}'] = "without -format=json",

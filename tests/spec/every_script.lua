@@ -19,28 +19,36 @@ local WORDS = {
   why = "/a/",
 }
 
+local NO_STACKS = "only caller-callee arcs"
+
 --- A script is refused with these words and this status, by default 1, if the trace holds nothing
---- of what it `needs`, or holds what it is `against`.
+--- of what it `needs`, or holds what it is `against`. The first row that applies counts.
 local REFUSALS = {
-  allocs = { needs = "allocations", words = "needs alloc_bytes" },
-  annotate = { against = "no-lines", words = "no source lines" },
-  calls = { needs = "entries", words = "need a trace of entries and exits" },
-  check = { against = "no-cost", words = "check failed", status = 3 },
-  collections = { needs = "heap", words = "needs heap_dump" },
-  dmtracedump = { needs = "entries", words = "needs a trace of entries and exits" },
-  export = { against = "negatives", words = "has negative values" },
-  gc = { needs = "gc", words = "needs gc_time" },
-  group = { needs = "threads", words = "no threads, so give a --key", status = 2 },
-  heap = { needs = "heap", words = "needs heap_dump" },
-  hprof = { against = "only-io", words = "no samples, times, sites or monitors" },
-  io = { needs = "io", words = "needs io_time" },
-  leaks = { needs = "allocations live-bytes", words = "needs live_bytes" },
-  locks = { needs = "locks", words = "needs wait" },
-  strings = { needs = "heap", words = "needs heap_dump" },
-  suspects = { needs = "heap", words = "needs heap_dump" },
-  threads = { needs = "threads thread-counts heap", words = "needs tid or thread" },
-  timeline = { needs = "times", words = "needs time" },
-  why = { needs = "heap", words = "needs heap_dump" },
+  { "allocs", needs = "allocations", words = "needs alloc_bytes" },
+  { "annotate", against = "no-lines", words = "no source lines" },
+  { "calls", needs = "entries", words = "need a trace of entries and exits" },
+  { "check", against = "no-cost", words = "check failed", status = 3 },
+  { "collections", needs = "heap", words = "needs heap_dump" },
+  { "dmtracedump", needs = "entries", words = "needs a trace of entries and exits" },
+  { "export", against = "negatives", words = "has negative values" },
+  { "flame", against = "arcs", words = NO_STACKS },
+  { "gc", needs = "gc", words = "needs gc_time" },
+  { "group", needs = "threads", words = "no threads, so give a --key", status = 2 },
+  { "heap", needs = "heap", words = "needs heap_dump" },
+  { "hprof", against = "only-io only-instructions", words = "no samples, times, sites or monitors" },
+  { "io", needs = "io", words = "needs io_time" },
+  { "jprof", against = "arcs", words = NO_STACKS },
+  { "leaks", needs = "allocations live-bytes", words = "needs live_bytes" },
+  { "locks", needs = "locks", words = "needs wait" },
+  { "strings", needs = "heap", words = "needs heap_dump" },
+  { "suspects", needs = "heap", words = "needs heap_dump" },
+  { "threads", needs = "threads thread-counts heap", words = "needs tid or thread" },
+  { "timeline", needs = "times", words = "needs time" },
+  { "tree", against = "arcs", words = NO_STACKS },
+  { "why", needs = "heap", words = "needs heap_dump" },
+  { "check", against = "arcs", words = NO_STACKS },
+  { "split", against = "arcs", words = NO_STACKS },
+  { "gprofng", against = "arcs", words = NO_STACKS },
 }
 
 local IS_RAW = { dmtracedump = true, gprofng = true, hprof = true, jprof = true }
@@ -67,10 +75,12 @@ local function holds_any(traits, wanted)
 end
 
 local function expected_refusal(script, traits)
-  local refusal = REFUSALS[script] or {}
-  local lacks_something = refusal.needs and not holds_any(traits, refusal.needs)
-  if lacks_something or refusal.against and holds_any(traits, refusal.against) then
-    return refusal
+  for _, refusal in ipairs(REFUSALS) do
+    local lacks_something = refusal.needs and not holds_any(traits, refusal.needs)
+    local is_hindered = refusal.against and holds_any(traits, refusal.against)
+    if refusal[1] == script and (lacks_something or is_hindered) then
+      return refusal
+    end
   end
 end
 

@@ -15,6 +15,8 @@ local TRACES = {
   { "hprof/made-jvmpi.hprof", "threads allocations heap" },
   { "jfr/jdk17.jfr.gz", "threads times allocations locks io gc no-lines" },
   { "jprof/shapes/jprof-log.gz", "threads times" },
+  { "mill/mill.callgrind.gz", "arcs only-instructions" },
+  { "mill/mill.heaptrack.gz", "times allocations" },
   { "perf/flat.perf.txt.gz", "threads times no-lines" },
   { "perf/jit.data.gz", "threads times" },
   { "pprof/go-heap-delta.pb.gz", "allocations negatives" },

@@ -163,6 +163,22 @@ local INPUTS = {
     chatter = true,
   },
   {
+    name = "costs",
+    format = "callgrind",
+    text = "version: 1\nevents: Ir\nfl=(1) a.c\nfn=(1) main\n3 20\nfn=(1)\n4 22\ntotals: 42\n",
+    command = "top costs",
+    shows = ",42,",
+    chatter = true,
+  },
+  {
+    name = "heap",
+    format = "heaptrack",
+    text = "v 10400 3\ns 4 main\ni 10 0 1\nt 1 0\na 15 1\n+ 0\n+ 0\n# ips: 1\n",
+    command = "top heap",
+    shows = "main,,,,,",
+    chatter = true,
+  },
+  {
     name = "runs.erg",
     text = ("#analyzer experiment group\n%s\n"):format(support.data("gprofng/io.er")),
     command = "top runs.erg",

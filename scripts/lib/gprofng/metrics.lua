@@ -61,7 +61,12 @@ function metrics.view(trace, metric)
     for _, column in ipairs((metric.kind or kind.name) == kind.name and kind.metrics or {}) do
       if (column.name == name or column.alias == name) and kind.events > 0 then
         local view = trace:kind(kind.name):metric(name)
-        return metric.where and view:where(metric.where) or view
+        if not metric.where then
+          return view
+        end
+        -- Another profiler's events may lack the field that gprofng's metric is defined by.
+        local chosen = profsh.if_applicable(view.where, view, metric.where)
+        return chosen and profsh.if_applicable(chosen.total, chosen) and chosen or nil
       end
     end
   end
