@@ -1,9 +1,10 @@
 --- The events themselves, in time order; for an entry/exit trace, an indented list of its calls.
 -- Text shows the first 50. Other formats give all, so `--format csv` feeds a database.
+-- @flag --dates   Add the wall-clock time of each event, where the trace records it
 -- @flag --intervals   For an entry/exit trace, list the intervals between records instead
 local info = trace:info()
 local limit = opts.limit or opts.for_people and 50 or 0
-local lists_calls = info.entries and not opts.intervals
+local lists_calls = info.entries and not opts.intervals and not opts.dates
 
 -- If only the first rows will be shown, cut the trace after them, to avoid building a huge table.
 local start, seen, title = trace, 0, nil
@@ -25,6 +26,9 @@ else
   local columns = {}
   for index, name in ipairs(info.columns) do
     columns[index] = { [name] = ("field(%q)"):format(name) }
+  end
+  if opts.dates then
+    table.insert(columns, 1, "date")
   end
   rows = start:rows(columns, #info.inputs > 1 and "input" or {}, "stack")
   rows = trace:has("time") and rows:sort("time") or rows

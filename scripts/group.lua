@@ -37,6 +37,9 @@ end
 local columns = {}
 for _, key in ipairs(#opts.key > 0 and opts.key or { "threads" }) do
   local expressions = READY[key] or { key }
+  if not READY[key] and trace:has(key) then -- such as span-id, which would read as a subtraction
+    expressions = { { [key] = ("field(%q)"):format(key) } }
+  end
   table.move(expressions, 1, #expressions, #columns + 1, columns)
 end
 for _, addition in ipairs(opts.add) do

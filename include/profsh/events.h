@@ -130,6 +130,9 @@ struct kind {
     uint64_t recorded_events;               /* the sum over those */
     struct column_set nonzero;              /* the union over those */
     const struct kind *const *chosen; /* of a combined kind: where each source's events are from */
+    /* Of a kind that was made to sum a field: the original, and the field's column there. */
+    const struct kind *summed_kind;
+    int summed_field;
 };
 typedef VEC(struct kind *) kind_list;
 

@@ -49,6 +49,10 @@ MUST_USE struct error *profile_join_kinds(struct profile *profile);
 MUST_USE struct error *profile_combine_kinds(struct profile *profile,
                                              const struct kind *const *chosen,
                                              const struct kind **result);
+/* A copy of the kind with one more metric, its last column: the values of a numeric field, with 0
+ * for nil. The copy shares the kind's data, and is kept for the next call. */
+MUST_USE struct error *profile_kind_summing(struct profile *profile, const struct kind *kind,
+                                            int field, const struct kind **result);
 /* Whether source_has_metric is true for every source that has a kind in `chosen`. */
 bool all_have_metric(const struct profile *profile, const struct kind *const *chosen,
                      const struct kind *owner, const struct column_spec *metric);

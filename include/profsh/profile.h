@@ -34,6 +34,8 @@ struct source {
     string_id path, format;
     uint32_t section_count; /* at least 1 */
     int64_t duration;       /* ns, as the producer states it; 0 leaves it to the events */
+    int64_t start_date;     /* the wall-clock time of `time` 0, in ns since 1970; 0 if not known */
+    bool is_subtracted, is_normalized; /* as the baseline of a difference */
     /* The file, if it holds a heap dump: that is read only on demand. Released with the profile. */
     struct input *heap_dump;
     const uint32_t *heap_dump_sections; /* in the profile's arena */

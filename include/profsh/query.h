@@ -126,7 +126,7 @@ MUST_USE struct error *view_where(struct view *view, struct text expression,
 /* ---- Filtering and rewriting stacks ---- */
 
 typedef struct error *frame_verb(struct view *view, const uint8_t *frames, struct view **result);
-frame_verb view_include, view_exclude, view_focus, view_hide, view_prune;
+frame_verb view_include, view_exclude, view_focus, view_hide, view_only, view_prune;
 
 MUST_USE struct error *view_sequence(struct view *view, const uint8_t *const *steps, size_t count,
                                      struct view **result);
@@ -148,6 +148,10 @@ MUST_USE struct error *view_root(struct view *view, const char *field, struct vi
 MUST_USE struct error *view_base(struct view *view, struct view *baseline, bool normalize,
                                  struct view **result);
 MUST_USE struct error *view_merge(struct view *const *views, size_t count, struct view **result);
+/* The events of `first`, each with the `duration` until the next of `second` that has the same
+ * values of these fields, and with that event's fields. */
+MUST_USE struct error *view_pair(struct view *first, struct view *second, const char *const *keys,
+                                 size_t key_count, struct view **result);
 /* One event for each call of these frames (of any, if NULL), with the call's whole cost. */
 MUST_USE struct error *view_single_calls(struct view *view, const uint8_t *frames,
                                          struct view **result);
@@ -272,7 +276,7 @@ void tree_free(struct tree *tree);
 
 /* ---- Single events ---- */
 
-enum field_origin { FIELD_COLUMN, FIELD_INPUT, FIELD_LABEL, FIELD_ZERO };
+enum field_origin { FIELD_COLUMN, FIELD_INPUT, FIELD_LABEL, FIELD_DATE, FIELD_ZERO };
 
 /* A field or metric of a view's kind. */
 struct field {
@@ -298,6 +302,10 @@ MUST_USE struct error *event_cursor_field(const struct event_cursor *cursor, con
 bool event_cursor_next(struct event_cursor *cursor);
 /* These read the current event. */
 int64_t event_cursor_value(const struct event_cursor *cursor, const struct field *field);
+/* The index of the event's batch x BATCH_SIZE + its row. It lets an event be read again later. */
+uint64_t event_cursor_position(const struct event_cursor *cursor);
+int64_t event_cursor_value_at(const struct event_cursor *cursor, uint64_t position,
+                              const struct field *field);
 stack_id event_cursor_stack(const struct event_cursor *cursor);
 const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor);
 void event_cursor_free(struct event_cursor **holder);

@@ -5,7 +5,18 @@
 #include "profsh/text.h"
 
 /* UNIT_NUMBER is a label such as a thread id: never scaled or grouped in thousands. */
-enum unit { UNIT_NUMBER, UNIT_COUNT, UNIT_NS, UNIT_BYTES, UNIT_ADDRESS, UNIT_TEXT, UNIT_RATIO };
+enum unit {
+    UNIT_NUMBER,
+    UNIT_COUNT,
+    UNIT_NS,
+    UNIT_BYTES,
+    UNIT_ADDRESS,
+    UNIT_TEXT,
+    UNIT_RATIO,
+    UNIT_DATE,    /* ns since 1970 */
+    UNIT_BOOLEAN, /* like UNIT_RATIO, only in a table */
+    UNIT_COUNT_OF
+};
 const char *unit_name(enum unit unit);
 
 /* What a number written with this suffix ("ms", "KiB") is multiplied by; 0 if it is no unit. */

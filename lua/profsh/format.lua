@@ -65,6 +65,9 @@ local BY_UNIT = {
   bytes = format.bytes,
   count = format.count,
   ratio = format.percent,
+  date = function(value)
+    return require("profsh.dates").format(math.floor(value))
+  end,
   address = function(value)
     return math.tointeger(value) and ("0x%x"):format(value) or tostring(value)
   end,

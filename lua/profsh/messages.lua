@@ -6,7 +6,11 @@ local messages = {}
 
 local COLOURS = { error = "1;31", warning = "1;33", note = "1;36", ["check failed"] = "1;31" }
 
+--- The level of each message that has been printed.
 local already_said = {}
+
+--- True under --quiet, which drops notes.
+messages.is_quiet = false
 
 --- Whether output to this file should use colour.
 ---@param file file*
@@ -20,11 +24,13 @@ end
 ---@param level "error"|"warning"|"note"|"check failed"
 ---@param text string
 function messages.report(level, text)
-  if level == "warning" or level == "note" then
+  if level == "note" and messages.is_quiet then
+    return
+  elseif level == "warning" or level == "note" then
     if already_said[text] then
       return
     end
-    already_said[text] = true
+    already_said[text] = level
   end
   local label = level .. ":"
   if messages.has_colour(io.stderr) then
@@ -40,9 +46,21 @@ function messages.note(text)
   messages.report("note", tostring(text))
 end
 
---- Forgets which messages were printed, so that they can be printed again.
+--- A note about the command itself, such as a matcher that matches nothing. Unlike a note about the
+--- trace, it is printed again for a later command at the prompt.
+---@param text string
+function messages.note_on_command(text)
+  messages.report("note", text)
+  already_said[text] = "command"
+end
+
+--- Begins a new command at the prompt: all but the notes about traces can be printed again.
 function messages.forget()
-  already_said = {}
+  for text, level in pairs(already_said) do
+    if level ~= "note" then
+      already_said[text] = nil
+    end
+  end
 end
 
 --- An error that is no fault of the script, and so is reported without a file and line.

@@ -67,8 +67,9 @@ struct error *error_as(enum error_kind kind, struct error *error) {
 }
 
 struct error *error_as_syntax(struct error *error, const char *subject, size_t size) {
-    if (!error || error_is_fatal(error) || error->subject)
+    if (!error || error_is_fatal(error))
         return error;
+    free((char *)error->subject); /* the outer text is the one that the user wrote */
     error->subject = mem_format("%.*s", (int)MIN(size, INT32_MAX), subject);
     if (error->subject)
         return error_as(ERROR_SYNTAX, error);

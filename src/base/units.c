@@ -6,8 +6,8 @@
 #define SECOND INT64_C(1000000000)
 
 const char *unit_name(enum unit unit) {
-    static const char *const names[] = {"number",  "count", "ns",   "bytes",
-                                        "address", "text",  "ratio"};
+    static const char *const names[] = {"number", "count", "ns",   "bytes",  "address",
+                                        "text",   "ratio", "date", "boolean"};
     return names[unit];
 }
 
@@ -77,9 +77,9 @@ struct scaled_unit unit_from_name(struct text name, enum unit otherwise) {
 }
 
 const char *unit_long_name(enum unit unit) {
-    static const char *const words[UNIT_RATIO + 1] = {[UNIT_COUNT] = "count",
-                                                      [UNIT_NS] = "nanoseconds",
-                                                      [UNIT_BYTES] = "bytes",
-                                                      [UNIT_ADDRESS] = "pointer"};
+    static const char *const words[UNIT_COUNT_OF] = {[UNIT_COUNT] = "count",
+                                                     [UNIT_NS] = "nanoseconds",
+                                                     [UNIT_BYTES] = "bytes",
+                                                     [UNIT_ADDRESS] = "pointer"};
     return words[unit];
 }

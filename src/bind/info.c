@@ -108,6 +108,7 @@ static int inputs(lua_State *L) {
         bind_set_interned(L, "format", profile, source->format);
         bind_set_integer(L, "sections", source->section_count);
         bind_set_integer(L, "duration", source->duration ? source->duration : VALUE_NIL);
+        bind_set_integer(L, "start_date", source->start_date ? source->start_date : VALUE_NIL);
         bind_set_boolean(L, "heap_dump", source->heap_dump != NULL);
         if (source->heap_dump)
             set_heap_dump_sections(L, source);

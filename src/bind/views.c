@@ -79,9 +79,10 @@ static int where(lua_State *L) {
 
 /* by_frames(trace, verb, matchers, unmatched) */
 static int by_frames(lua_State *L) {
-    static const char *const names[] = {"include", "exclude", "focus", "hide", "prune", NULL};
-    static frame_verb *const verbs[] = {view_include, view_exclude, view_focus, view_hide,
-                                        view_prune};
+    static const char *const names[] = {"include", "exclude", "focus", "hide",
+                                        "only",    "prune",   NULL};
+    static frame_verb *const verbs[] = {view_include, view_exclude, view_focus,
+                                        view_hide,    view_only,    view_prune};
     frame_verb *verb = verbs[luaL_checkoption(L, 2, NULL, names)];
     struct view *view = bind_hold_view(L, 1);
     const uint8_t *frames = bind_match(L, view, 3, 4);
@@ -174,6 +175,13 @@ static int base(lua_State *L) {
     RETURN_VIEW(view_base(bind_check_view(L, 1), bind_check_view(L, 2), normalize, slot));
 }
 
+/* pair(first, second, keys) */
+static int pair(lua_State *L) {
+    size_t count;
+    const char **keys = bind_check_strings(L, 3, &count);
+    RETURN_VIEW(view_pair(bind_check_view(L, 1), bind_check_view(L, 2), keys, count, slot));
+}
+
 static int merge(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     size_t count = lua_rawlen(L, 1);
@@ -236,6 +244,7 @@ void bind_views(lua_State *L) {
                                          {"root", root},
                                          {"base", base},
                                          {"merge", merge},
+                                         {"pair", pair},
                                          {"align", align},
                                          {"single_calls", single_calls},
                                          {0}};

@@ -31,6 +31,8 @@ const struct reader *const all_readers[] = {
     &perf_reader,
     &pprof_reader,
     &jprof_reader,
+    &callgrind_reader,
+    &heaptrack_reader,
     &perf_script_reader,
     &folded_reader,
     &chrome_reader,

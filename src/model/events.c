@@ -2,6 +2,9 @@
 #include "profsh/profile.h"
 
 static int find_column(const struct kind *kind, const char *name, bool metrics_only) {
+    for (size_t i = 0; !metrics_only && i < kind->columns.count; i++) /* a field comes first */
+        if (!kind->columns.items[i].is_metric && !strcmp(kind->columns.items[i].name, name))
+            return (int)i;
     int aliased = -1;
     for (int i = (int)kind->columns.count - 1; i >= 0; i--) {
         const struct column_spec *spec = &kind->columns.items[i];

@@ -51,13 +51,26 @@ static bool matches_exactly(const struct matcher *matcher, struct text text) {
     return !lead || (bare.data[lead - 1] == ' ' && text_ends(bare, TEXT(">")));
 }
 
+/* The name of a C++ template function begins with its return type, which says nothing of where the
+ * function belongs. A regular expression sees it only if it has a space in it. */
+static struct text regex_subject(const struct matcher *matcher, struct text text) {
+    if (matcher->subject != SUBJECT_NAME ||
+        memchr(matcher->pattern.data, ' ', matcher->pattern.size) ||
+        !memchr(text.data, '<', text.size) || !text_ends(name_without_parameters(text), TEXT(">")))
+        return text;
+    struct name_parts parts = name_parse(text);
+    const char *start = parts.scope.size ? parts.scope.data : parts.method.data;
+    bool follows_a_type = start > text.data && start < text.data + text.size && start[-1] == ' ';
+    return follows_a_type ? text_between(start, text.data + text.size) : text;
+}
+
 static struct error *test_string(struct matcher *matcher, const struct profile *profile,
                                  string_id string, bool *matches) {
     if (string && matcher->verdicts[string] == UNTRIED) {
         struct text text = profile_text(profile, string);
         bool accepted = !matcher->regex && matches_exactly(matcher, text);
         if (matcher->regex)
-            TRY(regex_test(matcher->regex, text, &accepted));
+            TRY(regex_test(matcher->regex, regex_subject(matcher, text), &accepted));
         matcher->verdicts[string] = accepted ? ACCEPTED : REJECTED;
     }
     *matches = matcher->verdicts[string] == ACCEPTED;

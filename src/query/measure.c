@@ -35,6 +35,14 @@ static void set_metric(struct measure *measure, size_t index, int column, const 
     measure->names[index] = spec->alias && !strcmp(spec->alias, asked) ? spec->alias : spec->name;
 }
 
+int find_summable(const struct kind *kind, const char *name) {
+    int column = kind_find_metric(kind, name);
+    if (column >= 0 || (column = kind_find_column(kind, name)) < 0)
+        return column;
+    enum unit unit = kind->columns.items[column].unit;
+    return unit == UNIT_TEXT || unit == UNIT_ADDRESS ? -1 : column;
+}
+
 static bool find_metrics(const struct view *view, const struct kind *kind,
                          struct measure *measure) {
     *measure = (struct measure){.kind = kind, .count = MAX(view->metric_count, 1)};
@@ -42,7 +50,7 @@ static bool find_metrics(const struct view *view, const struct kind *kind,
         const char *asked = view->metric_count ? view->metrics[i] : "";
         int column;
         if (view->metric_count)
-            column = kind_find_metric(kind, asked);
+            column = find_summable(kind, asked);
         else if (view->at != VALUE_NIL)
             column = KIND_COLUMN(kind, COLUMN_LIVE_BYTES);
         else
@@ -58,7 +66,7 @@ static bool find_metrics(const struct view *view, const struct kind *kind,
 static struct error *check_metric(const struct view *view, const char *name) {
     struct choices choices = {.wanted = text_of(name)};
     VEC_EACH (kind, &view->profile->kinds)
-        if ((!view->kind_name || is_chosen_kind(view, *kind)) && kind_find_metric(*kind, name) >= 0)
+        if ((!view->kind_name || is_chosen_kind(view, *kind)) && find_summable(*kind, name) >= 0)
             return NULL;
     VEC_EACH (kind, &view->profile->kinds)
         VEC_EACH (spec, &(*kind)->columns)
@@ -88,10 +96,12 @@ static int score(const struct view *view, const struct measure *measure) {
     const struct kind *kind = measure->kind;
     if (!kind->recorded_events)
         return 0;
-    if (!column_set_has(&kind->nonzero, (size_t)measure->columns[0]))
+    if (!measure_spec(measure, 0)->is_metric)
         return 1;
+    if (!column_set_has(&kind->nonzero, (size_t)measure->columns[0]))
+        return 2;
     bool is_in_every_input = kind->contributions.count == view->profile->sources.count;
-    return picks_metric(view) && is_in_every_input ? 3 : 2;
+    return picks_metric(view) && is_in_every_input ? 4 : 3;
 }
 
 struct error *view_leading_measure(const struct view *view, struct measure *measure) {
@@ -240,7 +250,7 @@ static bool serves_as_it_is(const struct profile *profile, const struct kind *ki
     return true;
 }
 
-struct error *view_measure(const struct view *view, struct measure *measure) {
+static struct error *measure_all_inputs(const struct view *view, struct measure *measure) {
     struct profile *profile = view->profile;
     TRY(view_leading_measure(view, measure));
     if (profile->sources.count == 1)
@@ -264,14 +274,31 @@ struct error *view_measure(const struct view *view, struct measure *measure) {
     return NULL;
 }
 
+struct error *view_measure(const struct view *view, struct measure *measure) {
+    TRY(measure_all_inputs(view, measure));
+    for (size_t i = 0; i < measure->count; i++) {
+        if (measure_spec(measure, i)->is_metric)
+            continue;
+        if (kind_is_abridged(measure->kind))
+            TRY(profile_load_single_events(view->context, view->profile));
+        TRY(profile_kind_summing(view->profile, measure->kind, measure->columns[i],
+                                 &measure->kind));
+        measure->columns[i] = kind_find_metric(measure->kind, measure->names[i]);
+    }
+    return NULL;
+}
+
 bool view_passes_over(const struct view *view, const struct measure *measure,
                       const struct kind *kind) {
-    const struct kind *const *chosen = measure->kind->chosen;
+    const struct kind *summed = measure->kind;
+    while (summed->summed_kind)
+        summed = summed->summed_kind;
+    const struct kind *const *chosen = summed->chosen;
     for (size_t source = 0; chosen && source < view->profile->sources.count; source++)
         if (chosen[source] == kind)
             return false;
-    return kind != measure->kind && !view->kind_name && !kind->is_private &&
-           kind->recorded_events && find_metrics(view, kind, &(struct measure){0});
+    return kind != summed && !view->kind_name && !kind->is_private && kind->recorded_events &&
+           find_metrics(view, kind, &(struct measure){0});
 }
 
 size_t measure_inputs_left_out(const struct measure *measure, const struct profile *profile) {

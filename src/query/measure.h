@@ -13,5 +13,7 @@ bool choose_kinds(const struct view *view, const struct measure *measure,
 MUST_USE NEVER_NULL struct error *explain_unlike_inputs(const struct view *view);
 /* The kind of this name, or else the only one of this event: "cycles" finds "cycles:u". */
 const struct kind *find_kind_named(const struct profile *profile, const char *name);
+/* The column of the metric with this name, or else of such a numeric field; or -1. */
+int find_summable(const struct kind *kind, const char *name);
 
 #endif

@@ -195,6 +195,13 @@ int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t ro
         return 0;
     if (field->origin == FIELD_INPUT)
         return value_from_string(scan->view->profile->sources.items[batch->source].path);
+    if (field->origin == FIELD_DATE) {
+        int64_t date = scan->view->profile->sources.items[batch->source].start_date;
+        struct field time_field = column_field(scan->kind, field->column);
+        int64_t time = scan_value(scan, batch, row, &time_field);
+        return !date || time == VALUE_NIL || __builtin_add_overflow(date, time, &date) ? VALUE_NIL
+                                                                                       : date;
+    }
     if (field->origin == FIELD_LABEL)
         return value_from_string(field->labels[batch->stacks[row]]);
     if (is_as_of_a_moment(scan, field->column))
@@ -230,7 +237,7 @@ static bool is_member(const struct filter *filter, int64_t id, int64_t name) {
 
 bool scan_is_uniform(const struct scan *scan, const struct field *field) {
     if (field->origin != FIELD_COLUMN)
-        return field->origin != FIELD_LABEL;
+        return field->origin == FIELD_INPUT || field->origin == FIELD_ZERO;
     return !batch_column(scan->kind, scan->batch, (size_t)field->column).width &&
            !scan->clipped_count && !is_as_of_a_moment(scan, field->column);
 }

@@ -1,6 +1,7 @@
 /* Creates, derives and frees views. */
 #include "view.h"
 #include "profsh/spelling.h"
+#include "profsh/vocabulary.h"
 
 struct error *view_open(struct context *context, struct profile *profile, struct view **opened) {
     struct view *view = *opened = mem_alloc(1, sizeof *view);
@@ -88,6 +89,13 @@ const char *view_label_name(const struct view *view, size_t index) {
     return label ? label->name : NULL;
 }
 
+static bool has_dates(const struct profile *profile, const struct kind *kind) {
+    VEC_EACH (source, &profile->sources)
+        if (source->start_date)
+            return KIND_COLUMN(kind, COLUMN_TIME) >= 0;
+    return false;
+}
+
 static struct error *explain_missing_field(const struct view *view, const struct kind *kind,
                                            const char *name) {
     AUTO_FREE char *problem = mem_format("%s events have no field", kind->name);
@@ -118,6 +126,8 @@ struct error *view_find_field(const struct view *view, const struct kind *kind, 
         *field = column_field(kind, column);
     else if (!strcmp(name, "input"))
         *field = (struct field){FIELD_INPUT, UNIT_TEXT, -1, NULL};
+    else if (!strcmp(name, "date") && has_dates(view->profile, kind))
+        *field = (struct field){FIELD_DATE, UNIT_DATE, KIND_COLUMN(kind, COLUMN_TIME), NULL};
     else if (!strcmp(name, "section"))
         *field = (struct field){FIELD_ZERO, UNIT_NUMBER, -1, NULL};
     else

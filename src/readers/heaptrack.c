@@ -209,11 +209,11 @@ static struct error *read_string(struct parser *parser, struct text rest) {
 }
 
 static bool read_clock(struct parser *parser, struct text rest) {
-    const int64_t ns_per_ms = 1000000;
+    const uint64_t ns_per_ms = 1000000;
     uint64_t ms;
     if (!take_hex(&rest, &ms) || ms > INT64_MAX / 2 / ns_per_ms)
         return false;
-    parser->clock = (int64_t)ms * ns_per_ms;
+    parser->clock = (int64_t)(ms * ns_per_ms);
     return true;
 }
 

@@ -78,6 +78,29 @@ describe("the cookbook", function()
     equal(naive.column(rows, "name", "allocated").load, 70)
   end)
 
+  it("gives the latency of requests, and a column for each thread", function()
+    local lines = {}
+    for _, event in ipairs({
+      "web 1 1.000: 1 app:begin:",
+      "db 2 1.002: 1 app:begin:",
+      "web 1 1.030: 1 app:end:",
+      "db 2 2.502: 1 app:end:",
+      "web 1 2.600: 1 app:begin:",
+    }) do
+      table.insert(lines, event .. "\n\t10 serve (/a)\n\n")
+    end
+    local path = support.temp_file("perf.txt", table.concat(lines))
+    local function last_rows(name, ...)
+      unused[name] = nil
+      local output = support.output({ name, "--format=json", ... }, options)
+      return profsh.json.decode(output:match("([^\n]+)\n$")).rows
+    end
+    local slowest = last_rows("latency.lua", "app:begin", "app:end", path)
+    equal(naive.column(slowest, "thread", "duration"), { db = 1500000000, web = 30000000 })
+    local seconds = last_rows("pivot.lua", path)
+    equal({ seconds[1].web, seconds[1].db, seconds[2].web }, { 1, 1, 1 })
+  end)
+
   it("gates five runs against five", function()
     local function status(totals)
       local words = { "gate.lua" }
@@ -99,6 +122,6 @@ describe("the cookbook", function()
       count = count + 1
       assert(select(2, code:gsub("\n", "")) < 20, code)
     end
-    equal(count, 6)
+    equal(count, 8)
   end)
 end)

@@ -35,7 +35,11 @@ local REFUSALS = {
   { "gc", needs = "gc", words = "needs gc_time" },
   { "group", needs = "threads", words = "no threads, so give a --key", status = 2 },
   { "heap", needs = "heap", words = "needs heap_dump" },
-  { "hprof", against = "only-io only-instructions", words = "no samples, times, sites or monitors" },
+  {
+    "hprof",
+    against = "nothing-for-hprof",
+    words = "no samples, times, sites",
+  },
   { "io", needs = "io", words = "needs io_time" },
   { "jprof", against = "arcs", words = NO_STACKS },
   { "leaks", needs = "allocations live-bytes", words = "needs live_bytes" },

@@ -80,6 +80,32 @@ function naive.hide(events, hidden)
   end)
 end
 
+function naive.only(events, a, b)
+  return each_frame(events, function(name)
+    return (name == a or name == b) and name or nil
+  end)
+end
+
+--- `ends` tells which of the events are second ones, and `starts` which are first ones.
+function naive.pair(events, starts, ends, key)
+  local paired = {}
+  for index, event in ipairs(events) do
+    local partner
+    for other_index, other in ipairs(events) do
+      local follows = other.time > event.time or other.time == event.time and other_index > index
+      local is_candidate = follows and ends(other) and event[key] and other[key] == event[key]
+      if is_candidate and (not partner or other.time < partner.time) then
+        partner = other
+      end
+    end
+    if starts(event) then
+      table.insert(paired, copy(event, event.stack))
+      paired[#paired].partner = partner
+    end
+  end
+  return paired
+end
+
 function naive.rename(events, old, new)
   return each_frame(events, function(name)
     return name == old and new or name

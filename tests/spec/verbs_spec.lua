@@ -32,6 +32,7 @@ local VERBS = {
   same_verb("sequence", two_names),
   same_verb("focus", one_name),
   same_verb("hide", one_name),
+  same_verb("only", two_names),
   same_verb("prune", one_name),
   same_verb("rename", two_names),
   same_verb("invert", no_names),

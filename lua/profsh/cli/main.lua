@@ -106,6 +106,7 @@ end
 
 local function run_without_script(words, state)
   local line = parse.line(words)
+  messages.is_quiet = line.settings.quiet or false
   if answer_question(line) then
     return 0
   elseif line.settings.eval then

@@ -11,6 +11,7 @@ local options = {}
 ---@field implied? string the value when none of the choices follows
 ---@field form? string the type or the choices that a view option's value must match
 ---@field or_word? string a word that is accepted in addition to `form`
+---@field or_date? boolean a wall-clock time is accepted too
 ---@field joins? boolean the values of all repeats go to a single call of the view method
 
 --- The types of option whose value is a path.
@@ -51,8 +52,13 @@ local GROUPS = {
     },
     { "--process PROCESS", "Keep this process; repeat for any of several", joins = true },
     { "--section RANGE", "Keep these sections: 2, 1-3 or last" },
-    { "--from MOMENT", "Keep events from this time on, such as 1.5s", form = "TIME" },
-    { "--to MOMENT", "Keep events before this time", form = "TIME" },
+    {
+      "--from MOMENT",
+      "Keep events from this time on, such as 1.5s or 14:05:30",
+      form = "TIME",
+      or_date = true,
+    },
+    { "--to MOMENT", "Keep events before this time", form = "TIME", or_date = true },
     { "--during MATCHER", "Keep events inside the calls of this function" },
     { "--include MATCHER", "Keep stacks with this frame; repeat for any of several", joins = true },
     { "--exclude MATCHER", "Drop stacks with this frame" },
@@ -60,6 +66,7 @@ local GROUPS = {
     { "--where EXPRESSION", "Keep events for which it holds, such as 'size > 4KiB'" },
     { "--focus MATCHER", "Start stacks at this frame, and drop the others" },
     { "--hide MATCHER", "Remove these frames; their cost goes to the caller" },
+    { "--only MATCHER", "Remove all other frames; repeat for any of several", joins = true },
     { "--prune MATCHER", "Remove everything that these frames call" },
     { "--depth N", "Keep the N innermost frames" },
     { "--invert", "Turn stacks upside down, innermost frame first" },
@@ -85,6 +92,7 @@ local GROUPS = {
     "Output",
     { "--format text|json|csv|markdown|html", "Default: by the extension of -o, else text" },
     { "--output FILE", "Write to this file, atomically", short = "-o" },
+    { "--quiet", "Print no notes; warnings and errors still appear" },
     { "--limit N", "Rows of each table and lines of each tree; 0 is all", short = "-n" },
     { "--sort COLUMN...", "Sort tables; amounts descend, and +COLUMN forces ascending order" },
   },

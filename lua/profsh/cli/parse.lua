@@ -80,7 +80,9 @@ local CHECKS = {
 --- A malformed value is bad usage, and is reported before any trace is read.
 local function check_form(option, values)
   local text = values[#values]
-  if option.form and text ~= option.or_word then
+  if option.or_date and require("profsh.dates").parse(text) then
+    return
+  elseif option.form and text ~= option.or_word then
     parse.value({ name = option.name, key = option.key, help = "", value = option.form }, text)
   elseif CHECKS[option.key] then
     local is_sound, problem = pcall(CHECKS[option.key], text)

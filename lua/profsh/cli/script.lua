@@ -180,6 +180,7 @@ function script.parse(chosen, before, after)
   else
     line = parse.line(append(before, after), chosen.header.options)
   end
+  messages.is_quiet = messages.is_quiet or line.settings.quiet or false
   line.settings.sandbox, line.expands_inlines = forced.sandbox, chosen.header.inlines
   return line
 end

@@ -62,7 +62,7 @@ local function report_unmatched(heap, matcher)
   if heap.strict then
     error(text, 0)
   end
-  require("profsh.messages").report("note", text)
+  require("profsh.messages").note_on_command(text)
 end
 
 --- Whether each class's name matches, by name.

@@ -12,6 +12,7 @@ local grid = {}
 ---@field is_text? boolean
 ---@field unit? string
 ---@field shares? table<integer, number> each cell's part of the whole
+---@field callers? string[][] after `unfold_stacks`: the frames outside each cell's, innermost first
 ---@field branches? string[] a tree's lines, to draw before the cells
 
 ---@class profsh.Grid
@@ -150,6 +151,38 @@ function grid.of_table(block, more)
   }
 end
 
+local function unfold(column, count, most_frames)
+  column.callers = {}
+  for index = 1, count do
+    local stack, callers = column.values[index], {}
+    column.callers[index] = callers
+    if type(stack) == "table" and #stack > 0 then
+      column.cells[index] = escape.terminal(tostring(stack[#stack]))
+      local outermost = #stack > most_frames + 1 and #stack - most_frames + 1 or 1
+      for depth = #stack - 1, outermost, -1 do
+        table.insert(callers, escape.terminal(tostring(stack[depth])))
+      end
+      if outermost > 1 then
+        table.insert(callers, ("… %s more frames"):format(format.count(outermost - 1)))
+      end
+    end
+  end
+end
+
+--- Prepares the grid for showing a stack on several lines. Its column moves to the end, each cell
+--- keeps only the innermost frame, and the column's `callers` get the others.
+---@param cells profsh.Grid
+---@param most_frames integer
+function grid.unfold_stacks(cells, most_frames)
+  for position, column in ipairs(cells.columns) do
+    if column.unit == "stack" then
+      unfold(column, cells.count, most_frames)
+      table.insert(cells.columns, table.remove(cells.columns, position))
+      return
+    end
+  end
+end
+
 ---@param block profsh.TreeBlock
 ---@param more string
 ---@return profsh.Grid
@@ -217,6 +250,8 @@ function grid.summary(trace)
   add("format", info.format)
   add("view", table.concat(info.view, ", "))
   add("total", info.metric and format.amount(trace:total(), info))
+  local start = #info.inputs == 1 and info.inputs[1].start_date
+  add("started", start and format.value(start, "date"))
   add("duration", info.duration and info.duration > 0 and format.duration(info.duration))
   add("events", format.count(info.events) .. (#kinds > 1 and " of kind " .. info.kind or ""))
   add("kinds", #kinds > 1 and first_few(kinds))

@@ -98,6 +98,7 @@ end
 
 local function guarded(sitting, work)
   messages.forget()
+  messages.is_quiet = sitting.first_inputs.line.settings.quiet or false
   sitting.run.output = paging_output(sitting.first_inputs.line.settings)
   local status = errors.guard(work, without_line_one)
   local was_at_top = running.current == sitting.run

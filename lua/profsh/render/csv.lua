@@ -57,7 +57,7 @@ return function(output)
 
   --- Prose among the rows would spoil the file for every reader of CSV.
   function renderer.text(text, title)
-    messages.report("note", title and title .. ": " .. text or text)
+    messages.note_on_command(title and title .. ": " .. text or text)
   end
 
   function renderer.value(value, title)

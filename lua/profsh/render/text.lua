@@ -5,6 +5,9 @@ local format = require("profsh.format")
 local grid = require("profsh.present.grid")
 
 local STYLES = { title = "1", faint = "2", bar = "36", hot = "1;31", warm = "33" }
+--- Of a stack in a table, this many frames are shown, unless the limit on rows is lifted.
+local FRAMES_SHOWN = 12
+local NARROWEST_FRAME = 20
 local SPACES = setmetatable({}, {
   __index = function(known, count)
     known[count] = (" "):rep(count)
@@ -57,17 +60,36 @@ return function(output)
     output:write(table.concat(parts, fit.GAP):match("^.*%S") or "", "\n")
   end
 
+  --- Writes the callers in a row's stack, each on a line of its own beneath the innermost frame.
+  local function write_callers(columns, index)
+    local indent = 2
+    for position = 1, #columns - 1 do
+      indent = indent + columns[position].width + #fit.GAP
+    end
+    for _, caller in ipairs(columns[#columns].callers[index]) do
+      if output.columns then
+        caller = format.shorten(caller, math.max(output.columns - indent, NARROWEST_FRAME))
+      end
+      output:write(SPACES[indent], styled(caller, "faint"), "\n")
+    end
+  end
+
   local function write_grid(title, cells)
     begin("grid", title, cells.caption)
     local columns = fit.columns(cells, output.columns)
     for index = cells.count > 0 and 0 or 1, cells.count do
       write_row(columns, index)
+      if index > 0 and columns[#columns] and columns[#columns].callers then
+        write_callers(columns, index)
+      end
     end
     output:write(cells.footer and styled(cells.footer, "faint") .. "\n" or "")
   end
 
   function renderer.table(block)
-    write_grid(block.title, grid.of_table(block, output.more))
+    local cells = grid.of_table(block, output.more)
+    grid.unfold_stacks(cells, output.limit ~= 0 and FRAMES_SHOWN or math.maxinteger - 1)
+    write_grid(block.title, cells)
   end
 
   function renderer.tree(block)

@@ -6,7 +6,8 @@ local core = require("profsh.core")
 
 local tables = {}
 
-local UNITS = { "address", "boolean", "bytes", "count", "ns", "number", "ratio", "stack", "text" }
+local UNITS =
+  { "address", "boolean", "bytes", "count", "date", "ns", "number", "ratio", "stack", "text" }
 
 ---@class profsh.TableState
 ---@field readers (fun(stored: integer): any)[] by column; stored rows count from 0
@@ -191,8 +192,68 @@ function methods:values(name)
   return values
 end
 
-function methods:head(count)
-  return derive(self, { count = math.min(arguments.whole(count, 0, "head"), state_of(self).count) })
+--- The rows at these positions, in this order.
+local function rows_at(rows, positions)
+  local state, stored = state_of(rows), {}
+  for index, position in ipairs(positions) do
+    stored[index] = stored_row(state, position)
+  end
+  return derive(rows, { order = pack_order(stored), count = #stored })
+end
+
+function methods:head(count, ...)
+  count = arguments.whole(count, 0, "head")
+  if select("#", ...) == 0 then
+    return derive(self, { count = math.min(count, state_of(self).count) })
+  end
+  local keys, seen, positions = {}, {}, {}
+  for index, name in ipairs({ ... }) do
+    keys[index] = self:values(name)
+  end
+  for position = 1, #self do
+    local key = ""
+    for _, values in ipairs(keys) do
+      key = ("%s\0%s %s"):format(key, type(values[position]), values[position])
+    end
+    seen[key] = (seen[key] or 0) + 1
+    if seen[key] <= count then
+      table.insert(positions, position)
+    end
+  end
+  return rows_at(self, positions)
+end
+
+function methods:where(expression)
+  state_of(self)
+  return rows_at(self, require("profsh.table.queries").positions_where(self, expression))
+end
+
+function methods:sum(name)
+  local sum = 0
+  for _, value in pairs(self:values(name)) do
+    if type(value) ~= "number" then
+      arguments.fail("the column '%s' holds something other than numbers", name)
+    end
+    local next_sum = sum + value
+    if (value > 0 and next_sum < sum) or (value < 0 and next_sum > sum) then
+      arguments.fail("the sum of '%s' does not fit in 64 bits", name)
+    end
+    sum = next_sum
+  end
+  return sum
+end
+
+function methods:group(...)
+  state_of(self)
+  return require("profsh.table.queries").group(self, { ... })
+end
+
+function methods:pivot(down, across, value)
+  state_of(self)
+  for _, name in ipairs({ down or false, across or false, value or false }) do
+    arguments.expect(name, "string", "each of pivot's three arguments")
+  end
+  return tables.build(require("profsh.table.queries").pivot(self, down, across, value))
 end
 
 function methods:filter(keeps)

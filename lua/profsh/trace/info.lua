@@ -26,6 +26,11 @@ local function columns_of(trace, kind)
     append_new(names, seen, label)
     units[label] = "text"
   end
+  for _, input in ipairs(units.time and not units.date and core.inputs(trace) or {}) do
+    if input.start_date then
+      units.date = "date"
+    end
+  end
   local fields = table.move(names, 1, #names, 1, {})
   for _, metric in ipairs(kind.metrics) do
     append_new(names, seen, metric.name)

@@ -142,7 +142,7 @@ function trace_state.complain(trace, text, hint)
   if core.state(trace).strict then
     error(text .. (hint or ""), 0)
   end
-  require("profsh.messages").report("note", text .. (hint or ""))
+  require("profsh.messages").note_on_command(text .. (hint or ""))
 end
 
 return trace_state

@@ -1,6 +1,7 @@
 -- The methods of a trace that return a new trace. They are documented in types/trace.lua.
 local arguments = require("profsh.arguments")
 local core = require("profsh.core")
+local dates = require("profsh.dates")
 local hooks = require("profsh.trace.hooks")
 local trace_state = require("profsh.trace.state")
 local matchers = require("profsh.trace.matchers")
@@ -58,16 +59,6 @@ function views:section(range)
   return view
 end
 
-function views:from(time)
-  local view = core.window(self, arguments.time(time, "from"), math.maxinteger)
-  return derive(view, self, "from", { time })
-end
-
-function views:to(time)
-  local view = core.window(self, math.mininteger, arguments.time(time, "to"))
-  return derive(view, self, "to", { time })
-end
-
 local ANY = math.mininteger
 
 --- The spans of a row: one for each input that it applies to.
@@ -107,13 +98,55 @@ function views:during(rows)
   return derive(core.during(self, packed), self, "during", { ("%d intervals"):format(#rows) })
 end
 
+--- Each input has its own start, so a date becomes a span of time for each.
+local function window_by_date(trace, verb, written)
+  local spans = {}
+  for index, input in ipairs(core.inputs(trace)) do
+    if not input.start_date then
+      local template = "%s does not record when it began; give a time since its start, such as 1.5s"
+      require("profsh.error_kinds").raise("not_applicable", template:format(input.path))
+    end
+    local time = dates.resolve(written, input.start_date) - input.start_date
+    local first = verb == "from" and time or math.mininteger + 1
+    local last = verb == "to" and time or math.maxinteger
+    spans[index] = ("jjjjj"):pack(index - 1, ANY, ANY, first, last)
+  end
+  return core.during(trace, table.concat(spans))
+end
+
+for _, verb in ipairs({ "from", "to" }) do
+  views[verb] = function(self, moment)
+    local written = dates.parse(moment)
+    local view
+    if written then
+      view = window_by_date(self, verb, written)
+    elseif verb == "from" then
+      view = core.window(self, arguments.time(moment, verb), math.maxinteger)
+    else
+      view = core.window(self, math.mininteger, arguments.time(moment, verb))
+    end
+    return derive(view, self, verb, { moment })
+  end
+end
+
+function views:pair(second, ...)
+  if core.type_name(second) ~= "profsh.Trace" then
+    fail("pair takes the view whose events end those of this one, such as trace:kind(name)")
+  end
+  local keys = select("#", ...) > 0 and { ... } or { "tid" }
+  for _, key in ipairs(keys) do
+    arguments.expect(key, "string", "a key of pair")
+  end
+  return derive(core.pair(self, second, keys), self, "pair", keys)
+end
+
 function views:where(expression)
   local view, unmatched = core.where(self, arguments.expect(expression, "string", "an expression"))
   matchers.report_unmatched(self, unmatched)
   return derive(view, self, "where", { expression })
 end
 
-for _, verb in ipairs({ "include", "exclude", "focus", "hide", "prune" }) do
+for _, verb in ipairs({ "include", "exclude", "focus", "hide", "only", "prune" }) do
   views[verb] = function(self, ...)
     local wanted, unmatched = matchers.list(verb, ...), {}
     local view = core.by_frames(self, verb, wanted, unmatched)

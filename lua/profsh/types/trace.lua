@@ -14,7 +14,8 @@
 local Trace = {}
 
 --- Chooses what is summed, and with it the kind of event. Further metrics add the columns
---- `NAME_self` and `NAME_total`. Its place in a chain does not matter.
+--- `NAME_self` and `NAME_total`. Its place in a chain does not matter. Any numeric field can
+--- serve as a metric.
 ---@param name string
 ---@param ... string
 ---@return profsh.Trace
@@ -49,7 +50,8 @@ function Trace:process(...) end
 function Trace:section(range) end
 
 --- Keeps events with `time` at or after this. Entry/exit intervals are clipped by wall time, and
---- their CPU time in proportion.
+--- their CPU time in proportion. Where the trace records when it began, `from` and `to` also take
+--- a wall-clock time: "14:05:30", or "2026-03-01 14:05:30.25", in local time or with a zone.
 ---@param time profsh.Time
 ---@return profsh.Trace
 function Trace:from(time) end
@@ -96,6 +98,12 @@ function Trace:focus(...) end
 ---@return profsh.Trace
 function Trace:hide(...) end
 
+--- Removes every frame that does not match, so each cost goes to the innermost one that does. An
+--- event that has none is left with no stack.
+---@param ... profsh.Matcher
+---@return profsh.Trace
+function Trace:only(...) end
+
 --- Removes everything that these frames call, and charges it to them.
 ---@param ... profsh.Matcher
 ---@return profsh.Trace
@@ -137,6 +145,14 @@ function Trace:rename(matcher, replacement) end
 ---@param field string
 ---@return profsh.Trace
 function Trace:root(field) end
+
+--- Gives each event a `duration`: the time until the next event of `second` that has the same
+--- values of the key fields. It also gets that event's fields; one whose name is taken gets the
+--- prefix `end_`. These are nil if no such event follows. Both must be views of the same inputs.
+---@param second profsh.Trace
+---@param ... string The key fields. Default: `tid`.
+---@return profsh.Trace
+function Trace:pair(second, ...) end
 
 --- Adds a text field. Its value is what `rule` returns for the innermost frame of the event's stack
 --- for which it does not return nil.

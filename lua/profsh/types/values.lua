@@ -1,6 +1,7 @@
 ---@meta
 
----@alias profsh.Unit "ns"|"bytes"|"count"|"ratio"|"number"|"address"|"text"|"boolean"|"stack"
+---@alias profsh.Unit "ns"|"bytes"|"count"|"ratio"|"number"|"date"|"address"|"text"|"boolean"
+---| "stack"
 
 --- What a result sums.
 ---@class profsh.Facts
@@ -36,10 +37,35 @@ function Table:values(column) end
 ---@return profsh.Table
 function Table:sort(...) end
 
---- The first `count` rows.
+--- The first `count` rows. With columns, the first `count` of each group that is equal in those.
 ---@param count integer
+---@param ... string
 ---@return profsh.Table
-function Table:head(count) end
+function Table:head(count, ...) end
+
+--- The rows for which an expression over the columns holds, such as "self > 5ms".
+---@param expression string
+---@return profsh.Table
+function Table:where(expression) end
+
+--- The sum of a column, leaving nil out.
+---@param column string
+---@return number
+function Table:sum(column) end
+
+--- One row for each distinct key, in order of appearance, with the number of its `rows`. Keys and
+--- aggregates are given as for a trace's `group`. Without aggregates, every amount is summed.
+---@param ... string|table
+---@return profsh.Table
+function Table:group(...) end
+
+--- One row for each value of `down`, and one column for each value of `across`. A cell is the sum
+--- of the column `value`, or `value` is an aggregate such as "max(duration)".
+---@param down string
+---@param across string
+---@param value string
+---@return profsh.Table
+function Table:pivot(down, across, value) end
 
 --- The rows for which the function returns a true value.
 ---@param keeps fun(row: table<string, any>): any

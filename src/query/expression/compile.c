@@ -97,6 +97,8 @@ static struct error *type_arithmetic(struct program *program, struct step *step)
     step->unit = operation >= OP_BIT_AND
                      ? MAX(step->left->unit, step->right->unit)
                      : product_unit(operation, step->left->unit, step->right->unit);
+    if (operation == OP_SUBTRACT && step->left->unit == UNIT_DATE && step->right->unit == UNIT_DATE)
+        step->unit = UNIT_NS;
     step->type = is_real ? VALUE_REAL : VALUE_INTEGER;
     return convert_both(program, step->type, step);
 }
@@ -118,6 +120,12 @@ static struct error *type_leaf(struct step *step, const struct view *view,
     if (step->operation == OP_FIELD) {
         TRY(view_find_field(view, kind, source->name, &step->field));
         step->unit = step->field.unit;
+        if (step->unit == UNIT_RATIO)
+            step->type = VALUE_REAL;
+        if (step->unit == UNIT_BOOLEAN) {
+            step->type = VALUE_BOOLEAN;
+            step->unit = UNIT_NUMBER;
+        }
     } else if (step->operation == OP_LEAF_NAME) {
         step->unit = UNIT_TEXT;
     } else if (step->operation == OP_STACK_TEST) {
@@ -143,6 +151,11 @@ static struct error *type_operator(struct program *program, struct step *step) {
         return NULL;
     case OP_LENGTH:
         return step->left->type == VALUE_TEXT ? NULL : mismatch(step);
+    case OP_MATCHES:
+        step->type = VALUE_BOOLEAN;
+        if (step->left->type != VALUE_TEXT)
+            return mismatch(step);
+        return regex_compile(text_of(step->source->pattern), &step->regex);
     case OP_AND:
     case OP_OR:
         return type_logic(program, step);
@@ -188,8 +201,8 @@ static struct error *bind_step(struct program *program, const struct expression 
 
 bool expression_makes_text(const struct expression *expression) {
     return expression &&
-           (expression->operation == OP_CONCAT || expression_makes_text(expression->left) ||
-            expression_makes_text(expression->right));
+           (expression->operation == OP_CONCAT || expression->operation == OP_MATCHES ||
+            expression_makes_text(expression->left) || expression_makes_text(expression->right));
 }
 
 struct error *program_bind(struct program *program, const struct expression *expression,
@@ -199,7 +212,12 @@ struct error *program_bind(struct program *program, const struct expression *exp
 }
 
 void program_free(struct program *program) {
-    VEC_EACH (step, &program->steps)
+    VEC_EACH (step, &program->steps) {
+        if (*step) {
+            regex_free(&(*step)->regex);
+            int_map_free(&(*step)->verdicts);
+        }
         free(*step);
+    }
     vec_free(&program->steps);
 }

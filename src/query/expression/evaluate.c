@@ -153,6 +153,22 @@ static void run_concat(struct step *step, struct profile *profile, size_t count)
         profile_fail(profile, error_no_memory());
 }
 
+static void run_matches(struct step *step, struct profile *profile, size_t count) {
+    for (size_t row = 0; row < count; row++) {
+        int64_t text = step->left->values[row];
+        uint64_t verdict = text == VALUE_NIL ? 1 : int_map_get(&step->verdicts, (uint64_t)text);
+        if (!verdict) {
+            bool matches = false;
+            struct error *error =
+                regex_test(step->regex, profile_text(profile, (string_id)text), &matches);
+            verdict = 1 + matches;
+            if (error || !int_map_put(&step->verdicts, (uint64_t)text, verdict))
+                profile_fail(profile, error ? error : error_no_memory());
+        }
+        step->values[row] = (int64_t)verdict - 1;
+    }
+}
+
 /* Dividing is slow, and neighbouring times mostly fall in one step of "time // 1s". */
 static void run_division(struct step *step, size_t count) {
     const int64_t *left = step->left->values, divisor = step->right->values[0];
@@ -193,6 +209,8 @@ VECTORIZED static void run_operator(struct step *step, struct profile *profile, 
         EACH_ROW((a == b) == (operation == OP_EQUAL))
     } else if (operation == OP_LESS || operation == OP_AT_MOST) {
         run_ordering(step, profile, count);
+    } else if (operation == OP_MATCHES) {
+        run_matches(step, profile, count);
     } else if (operation == OP_CONCAT) {
         run_concat(step, profile, count);
     } else if (operation == OP_FLOOR_DIVIDE && step->type == VALUE_INTEGER &&

@@ -23,6 +23,7 @@ enum operation {
     OP_TRUTH,
     OP_NOT,
     OP_LENGTH,
+    OP_MATCHES,
     OP_AND,
     OP_OR,
     OP_EQUAL,
@@ -58,6 +59,7 @@ struct expression {
     enum value_type type; /* these three describe a constant */
     enum unit unit;
     int64_t value;
+    const char *pattern;    /* of matches(), with its slashes */
     const uint8_t *answers; /* of a stack test, by recorded stack */
     const string_id *names; /* of the innermost frames, likewise */
 };
@@ -67,7 +69,7 @@ MUST_USE struct error *expression_parse(struct view *view, struct arena *arena, 
                                         struct buffer *unmatched,
                                         const struct expression **expression);
 
-/* Whether running it may add strings to the profile, which only one thread may do. */
+/* Whether running it may change the profile, by a new string or a failure. Only one thread may. */
 bool expression_makes_text(const struct expression *expression);
 
 struct step {
@@ -77,7 +79,9 @@ struct step {
     const struct expression *source;
     struct step *left, *right;
     struct field field;
-    bool is_uniform; /* within the current batch */
+    struct regex *regex;
+    struct int_map verdicts; /* of that regex: 1 + whether it matches, by string */
+    bool is_uniform;         /* within the current batch */
     int64_t values[BATCH_SIZE];
 };
 

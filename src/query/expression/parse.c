@@ -149,12 +149,33 @@ static struct error *parse_function(struct parser *parser, const struct function
     return keep(parser, call, result);
 }
 
+/* matches(text, 'regex'). The slashes of a matcher may be there or not. */
+static struct error *parse_matches(struct parser *parser, const struct expression **result) {
+    struct profile *profile = parser->view->profile;
+    struct expression call = {.operation = OP_MATCHES, .name = "matches"};
+    TRY(parse_above(parser, 0, &call.left));
+    TRY(skip(parser, ","));
+    if (parser->tokens.type != TOKEN_STRING)
+        return unexpected(parser, "a regular expression in quotes");
+    struct text pattern = buffer_text(&parser->tokens.string);
+    call.pattern =
+        profile_chars(profile, profile_format(profile, is_regex(pattern) ? "%.*s" : "/%.*s/",
+                                              TEXT_ARGS(pattern)));
+    TRY(profile_check(profile));
+    AUTO(regex_free) struct regex *checked = NULL;
+    TRY(regex_compile(text_of(call.pattern), &checked));
+    TRY(keep(parser, call, result));
+    return tokens_next(&parser->tokens);
+}
+
 static struct error *parse_arguments(struct parser *parser, struct text name,
                                      const struct expression **result) {
     static const char *const stack_tests[] = {"has", "leaf", "chain"};
     for (size_t i = 0; i < COUNT_OF(stack_tests); i++)
         if (text_equal(name, text_of(stack_tests[i])))
             return parse_stack_test(parser, stack_tests[i], result);
+    if (text_equal(name, TEXT("matches")))
+        return parse_matches(parser, result);
     if (text_equal(name, TEXT("field"))) {
         if (parser->tokens.type != TOKEN_STRING)
             return unexpected(parser, "a field's name in quotes");
@@ -168,6 +189,7 @@ static struct error *parse_arguments(struct parser *parser, struct text name,
     for (size_t i = 0; i < COUNT_OF(stack_tests); i++)
         choices_add(&choices, stack_tests[i]);
     choices_add(&choices, "field");
+    choices_add(&choices, "matches");
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         choices_add(&choices, functions[i].name);
     return choices_error(&choices, "there is no function");

@@ -112,6 +112,15 @@ static bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
 }
 
+/* A name may have single dots in it, as the label http.route has. */
+static size_t name_length(struct text rest) {
+    size_t length = skip_while(rest, 0, is_word_character);
+    while (length + 1 < rest.size && rest.data[length] == '.' &&
+           is_word_character(rest.data[length + 1]))
+        length = skip_while(rest, length + 1, is_word_character);
+    return length;
+}
+
 struct error *tokens_next(struct tokens *tokens) {
     struct text rest = tokens->rest =
         text_after(tokens->rest, skip_while(tokens->rest, 0, is_space));
@@ -123,7 +132,7 @@ struct error *tokens_next(struct tokens *tokens) {
     else if (rest.data[0] == '"' || rest.data[0] == '\'' || text_starts(rest, TEXT("[[")))
         return take_string(tokens);
     else if (is_word_character(rest.data[0]))
-        take(tokens, TOKEN_NAME, skip_while(rest, 0, is_word_character));
+        take(tokens, TOKEN_NAME, name_length(rest));
     else
         take(tokens, TOKEN_SYMBOL, symbol_length(rest));
     return NULL;

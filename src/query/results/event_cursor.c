@@ -69,6 +69,16 @@ int64_t event_cursor_value(const struct event_cursor *cursor, const struct field
     return scan_value(cursor->scan, cursor->batch, cursor->row, field);
 }
 
+uint64_t event_cursor_position(const struct event_cursor *cursor) {
+    return (uint64_t)(cursor->batch - cursor->scan->kind->batches.items) * BATCH_SIZE + cursor->row;
+}
+
+int64_t event_cursor_value_at(const struct event_cursor *cursor, uint64_t position,
+                              const struct field *field) {
+    const struct batch *batch = &cursor->scan->kind->batches.items[position / BATCH_SIZE];
+    return scan_value(cursor->scan, batch, position % BATCH_SIZE, field);
+}
+
 stack_id event_cursor_stack(const struct event_cursor *cursor) {
     return view_stack(cursor->view, cursor->batch->stacks[cursor->row]);
 }

@@ -39,7 +39,7 @@ static const char *own_kind_name(const struct view *view, const struct kind *con
 
 static bool has_metric(const struct view *view, const char *name) {
     VEC_EACH (kind, &view->profile->kinds)
-        if (kind_find_metric(*kind, name) >= 0)
+        if (find_summable(*kind, name) >= 0)
             return true;
     return false;
 }

@@ -43,6 +43,15 @@ struct error *view_hide(struct view *view, const uint8_t *frames, struct view **
     return remove_frames(view, "hide", frames, result);
 }
 
+struct error *view_only(struct view *view, const uint8_t *frames, struct view **result) {
+    size_t count = view->profile->frames.count;
+    AUTO_FREE uint8_t *others = mem_alloc(count, 1);
+    TRY_ALLOC(others);
+    for (size_t frame = 0; frame < count; frame++)
+        others[frame] = !frames[frame];
+    return remove_frames(view, "only", others, result);
+}
+
 struct error *view_prune(struct view *view, const uint8_t *frames, struct view **result) {
     AUTO(rewrite_free) struct rewrite rewrite = {0};
     TRY(rewrite_begin(view, "prune", &rewrite));

@@ -170,6 +170,11 @@ static struct error *copy_side(struct subtraction *subtraction, struct view *sid
                                struct profile *difference) {
     AUTO(copier_free) struct copier copier = {0};
     TRY(copier_init(&copier, side, difference));
+    for (size_t i = copier.translation.first_source; is_baseline && i < difference->sources.count;
+         i++) {
+        difference->sources.items[i].is_subtracted ^= true;
+        difference->sources.items[i].is_normalized |= subtraction->normalizes;
+    }
     VEC_EACH (kind, &side->profile->kinds)
         TRY(copy_kind(subtraction, &copier, *kind, is_baseline));
     return NULL;

@@ -261,6 +261,7 @@ static void note_losses(struct profile *profile) {
 static void describe_source(const struct recording *recording) {
     struct source *source = &recording->reading->profile->sources.items[0];
     int64_t origin = recording->chunks.items[0].start_time;
+    source->start_date = origin;
     source->section_count = (uint32_t)recording->chunks.count;
     VEC_EACH (header, &recording->chunks) {
         int64_t end;
