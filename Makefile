@@ -178,10 +178,11 @@ bench: all
 
 # Sources in tests/data are inputs: recordings refer to their lines.
 FILES ?= $(filter-out tests/data/%,$(call find,include src tests packaging,*.[ch]) \
-	$(call find,lua scripts tests packaging,*.lua) $(call find,lua tests/consumers,*.*[js]s))
+	$(call find,lua scripts tests packaging,*.lua) $(call find,lua tests/consumers tests/lint,*.*[js]s))
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
-WEB_FILES = $(filter %.js %.cjs %.css,$(FILES))
+JS_FILES = $(filter %.js %.cjs,$(FILES))
+WEB_FILES = $(JS_FILES) $(filter %.css,$(FILES))
 
 .PHONY: lint lint-c lint-lua lint-web lint-types format
 lint: lint-c lint-lua lint-web lint-types
@@ -199,6 +200,8 @@ lint-lua: tests/lint/node_modules
 PRETTIER := tests/lint/node_modules/.bin/prettier --print-width 100 --log-level warn
 lint-web: tests/lint/node_modules
 	@$(if $(WEB_FILES),$(PRETTIER) --check $(WEB_FILES))
+	@$(if $(JS_FILES),tests/lint/node_modules/.bin/eslint -c tests/lint/eslint.config.cjs $(JS_FILES))
+	@$(if $(filter lua/%,$(JS_FILES)),tests/lint/node_modules/.bin/tsc -p tests/lint)
 
 lint-types:
 	@lua-language-server --check . --checklevel=Warning --logpath=$(BUILD)/luals \

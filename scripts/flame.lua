@@ -5,12 +5,13 @@
 -- @flag --bottom-up   Start from the innermost functions, and show who calls them
 -- @option --title TEXT   The heading
 -- @flag --svg   Write SVG, whatever the extension of -o
-local flame = trace:picture("flame", { bottom_up = opts.bottom_up, limit = opts.limit })
+local options = { bottom_up = opts.bottom_up, limit = opts.limit }
+local flame = trace:picture("flame", options)
 if opts.svg or (opts.output or ""):lower():find("%.svg$") then
   io.write(flame:svg(opts.title))
-elseif opts.format == "html" then
+elseif opts.format == "html" and trace:info({ events = false }).stacks ~= "arcs" then
   show(trace)
-  show(flame, opts.title or "Flame graph")
+  show(trace:picture("explorer", options), opts.title)
 else
   show(flame, opts.title)
 end

@@ -52,21 +52,6 @@ local function largest_fields(object)
   return profsh.table({ columns = columns, rows = rows }):sort("-retained_bytes", "reference")
 end
 
---- Every field is shown, but the links of a chain are one row.
-local function show_path(path, title)
-  local rows, previous, repeats = {}, nil, 0
-  for _, step in ipairs(path) do
-    repeats = step.reference == previous and repeats + 1 or 1
-    if repeats == 1 then
-      table.insert(rows, {})
-    end
-    local times = repeats > 1 and (" (%s times)"):format(format.count(repeats)) or ""
-    rows[#rows], previous = { step.reference .. times, step.object }, step.reference
-  end
-  local columns = { "reference", { "object", "text" } }
-  show(profsh.table({ columns = columns, rows = rows }), title, { limit = 0 })
-end
-
 local explain = {}
 
 function explain.object(suspect, title)
@@ -84,7 +69,7 @@ function explain.object(suspect, title)
   if not object.is_container then
     show(largest_fields(object), "Its largest fields", { limit = 3 })
   end
-  show_path(path, "Its path from a root")
+  suspects.show_path(path, "Its path from a root")
 end
 
 function explain.instances(suspect, title)
@@ -92,7 +77,7 @@ function explain.instances(suspect, title)
     .. "No one object holds them all, so look at the fields that do."
   show(text:format(format.count(suspect.count), suspect.name, amount(suspect)), title)
   show(suspect.owners, "The fields that hold them", { limit = 8 })
-  show_path(assert(suspect.example:path()), "The path to one of them")
+  suspects.show_path(assert(suspect.example:path()), "The path to one of them")
 end
 
 function explain.loaders(suspect, title)
@@ -104,7 +89,7 @@ function explain.loaders(suspect, title)
   end
   local count, classes = format.count(suspect.count), format.count(suspect.classes)
   show(text:format(count, suspect.name, classes, amount(suspect), reason, suspect.held_by), title)
-  show_path(assert(suspect.example:path()), "The path to one of them")
+  suspects.show_path(assert(suspect.example:path()), "The path to one of them")
 end
 
 show(suspects.table(found, total, growth), growth and "Suspects by growth" or "Suspects")

@@ -6,7 +6,7 @@
 #ifndef PROFSH_WRITERS_H
 #define PROFSH_WRITERS_H
 
-#include "profsh/query.h"
+#include "profsh/digest.h"
 
 #include <stdio.h>
 
@@ -24,5 +24,10 @@ struct export_format {
 
 /* Ends with a row whose name is NULL. */
 extern const struct export_format export_formats[];
+
+/* For the page: appends the stacks and rows of a digest, as packed.c describes. */
+MUST_USE struct error *pack_digest(const struct digest *digest, struct buffer *out);
+/* Appends the bytes deflated (RFC 1950), in base64. */
+MUST_USE struct error *pack_as_text(struct text bytes, struct buffer *out);
 
 #endif

@@ -9,6 +9,9 @@ local COLOURS = { error = "1;31", warning = "1;33", note = "1;36", ["check faile
 --- The level of each message that has been printed.
 local already_said = {}
 
+--- For each level, the number of each message's latest report, whether or not that was printed.
+local reported, report_count = { warning = {}, note = {} }, 0
+
 --- True under --quiet, which drops notes.
 messages.is_quiet = false
 
@@ -24,6 +27,10 @@ end
 ---@param level "error"|"warning"|"note"|"check failed"
 ---@param text string
 function messages.report(level, text)
+  if reported[level] then
+    report_count = report_count + 1
+    reported[level][text] = report_count
+  end
   if level == "note" and messages.is_quiet then
     return
   elseif level == "warning" or level == "note" then
@@ -38,6 +45,24 @@ function messages.report(level, text)
   end
   io.stdout:flush()
   io.stderr:write(("profsh: %s %s\n"):format(label, (escape.lines(text):gsub("\n", "\n  "))))
+end
+
+--- Returns a function that lists the warnings or the notes that are reported from now on.
+---@return fun(level: "warning"|"note"): string[]
+function messages.listen()
+  local before = report_count
+  return function(level)
+    local numbers, texts = reported[level], {}
+    for text, number in pairs(numbers) do
+      if number > before then
+        table.insert(texts, text)
+      end
+    end
+    table.sort(texts, function(a, b)
+      return numbers[a] < numbers[b]
+    end)
+    return texts
+  end
 end
 
 --- Tells the user, on standard error, something that helps to read the results.

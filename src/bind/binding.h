@@ -100,6 +100,6 @@ void bind_table_made(lua_State *L, struct error *error, const struct table *tabl
 typedef void bind_part(lua_State *L);
 bind_part bind_traces, bind_views, bind_results, bind_info, bind_frames, bind_matchers, bind_tables,
     bind_trees, bind_events, bind_builders, bind_heaps, bind_json, bind_rows_as_trace, bind_writers,
-    bind_script_readers;
+    bind_script_readers, bind_digests;
 
 #endif

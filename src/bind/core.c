@@ -108,9 +108,10 @@ int luaopen_profsh_core(lua_State *L) {
                                          {"decode_text", decode},  {"nearest", nearest},
                                          {"was_read", was_read},   {NULL, NULL}};
     static bind_part *const parts[] = {
-        bind_traces,   bind_views,  bind_results,       bind_info,    bind_frames,
-        bind_matchers, bind_tables, bind_trees,         bind_events,  bind_builders,
-        bind_heaps,    bind_json,   bind_rows_as_trace, bind_writers, bind_script_readers};
+        bind_traces,        bind_views,    bind_results,        bind_info,
+        bind_frames,        bind_matchers, bind_tables,         bind_trees,
+        bind_events,        bind_builders, bind_heaps,          bind_json,
+        bind_rows_as_trace, bind_writers,  bind_script_readers, bind_digests};
     bind_context(L);
     bind_define_type(L, TEXT_TYPE, (luaL_Reg[]){{"__gc", decoded_release}, {0}});
     luaL_newlib(L, functions);

@@ -173,6 +173,9 @@ public class Tick extends jdk.jfr.Event {
     end
     local asked = { "events", "--event", "jdk.InitialEnvironmentVariable", "--limit", "0", path }
     contains(support.output(asked), "s3cret")
+    local kinds_in_page = require("pictured").kinds_in_page
+    support.lacks(kinds_in_page(path), "jdk.Initial")
+    contains(kinds_in_page(path, "--event", asked[3]), asked[3])
   end)
 end)
 

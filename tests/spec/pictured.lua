@@ -86,4 +86,14 @@ function pictured.top(trace)
   return rows
 end
 
+--- The names of the kinds of event that the page of `flame` carries, given these words.
+function pictured.kinds_in_page(...)
+  local page, names = support.output({ "flame", "--format", "html", ... }), {}
+  local data = profsh.json.decode(page:match('"application/json">(.-)</script>'))
+  for index, kind in ipairs(data.source.kinds) do
+    names[index] = kind.name
+  end
+  return table.concat(names, " ")
+end
+
 return pictured

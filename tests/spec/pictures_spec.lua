@@ -80,11 +80,10 @@ describe("a flame graph", function()
   it("stops at a stated depth", function()
     local deep = folded(("f;"):rep(100000) .. "f 1\n")
     contains(written("flame", deep, "x.svg"), "Calls over 2,000 deep are left out.")
-    contains(written("report", deep, "x.html"), "Calls over 2,000 deep are left out.")
   end)
 
   it("of nothing is still drawn", function()
-    for _, name in ipairs({ "x.svg", "x.html", "x.txt" }) do
+    for _, name in ipairs({ "x.svg", "x.txt" }) do
       contains(written("flame", shop:where("cpu < 0"), name), "100% = 0 ns of cpu")
     end
   end)
@@ -93,7 +92,7 @@ describe("a flame graph", function()
     local code = "show(trace:picture('flame'))"
     contains(
       support.output({ "--sandbox", "-e", code, "--format", "html", example }),
-      "stone_grind"
+      'data-widget="explorer"'
     )
   end)
 end)
@@ -124,10 +123,21 @@ describe("a page", function()
     local trace = builder:finish()
     contains(written("top", trace, "x.html"), "… 100 more rows (--limit 0 shows all)")
     contains(written("top", trace, "x.html", "--limit", "0"), ">f1<")
-    contains(
-      written("report", trace, "x.html"),
-      "1,100 more functions, with a total of up to 1,100"
-    )
+  end)
+
+  it("of any script states its view options and notes", function()
+    local page =
+      support.output({ "top", "--format", "html", "--hide", "<none>", "--from", "1ms", example })
+    local remarks = support.matches(page, '<div class="remarks">(.-)</main>')
+    contains(remarks, "--hide &#39;&lt;none&gt;&#39; --from 1ms")
+    contains(remarks, "&#39;&lt;none&gt;&#39; matches no function")
+  end)
+
+  it("has a switch for each kind, but for those that are merely counted", function()
+    local recording = support.data("jfr/jdk17.jfr.gz")
+    local usual = "clock native heap tlab live locks waits io gc exceptions"
+    equal(pictured.kinds_in_page(recording), usual)
+    equal(pictured.kinds_in_page(recording, "--event", "demo.Bell"), "demo.Bell " .. usual)
   end)
 
   it("is the same with any number of workers", function()

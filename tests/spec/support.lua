@@ -254,12 +254,15 @@ function support.profsh(arguments, options)
   return support.run(table.move(arguments, 1, #arguments, 2, { support.binary }), options)
 end
 
+function support.is_sanitized()
+  return support.read("/proc/self/maps"):find("lib[at]san") ~= nil
+end
+
 --- As `support.profsh`, with 20 s of CPU time and this many MiB of data. A sanitizer reserves far
 --- more than that, so under one only the time is capped.
 function support.capped(arguments, mebibytes)
-  local is_sanitized = support.read("/proc/self/maps"):find("lib[at]san")
   local caps = "ulimit -t 20; "
-    .. (is_sanitized and "" or ("ulimit -d %d; "):format(mebibytes << 10))
+    .. (support.is_sanitized() and "" or ("ulimit -d %d; "):format(mebibytes << 10))
   local words = { "sh", "-c", caps .. 'exec "$0" "$@"', support.binary }
   return support.run(table.move(arguments, 1, #arguments, #words + 1, words))
 end

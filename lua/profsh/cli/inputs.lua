@@ -10,7 +10,7 @@ local system = require("profsh.system")
 
 local inputs = {}
 
----@class profsh.Inputs
+---@class profsh.Inputs: profsh.Origin
 ---@field paths string[]
 ---@field private words string[] the paths that were typed, and not listed by --inputs
 ---@field line profsh.CommandLine
@@ -299,6 +299,46 @@ function Inputs:trace()
     self.merged = self:narrow(whole)
   end
   return self.merged
+end
+
+--- The view options, those of the parent first, as one would type them.
+---@return string
+function Inputs:view_options()
+  local words = {}
+  local inherited = self.parent and self.parent:view_options() or ""
+  if inherited ~= "" then
+    words[1] = inherited
+  end
+  for _, step in ipairs(self.line.steps) do
+    table.insert(words, step.option.name)
+    for _, value in ipairs(step.values) do
+      table.insert(words, profsh.escape.shell(value))
+    end
+  end
+  if self.line.settings.normalize then
+    table.insert(words, "--normalize")
+  end
+  return table.concat(words, " ")
+end
+
+--- The paths and options with which a command line gets this trace; nil if Lua had a part in it.
+---@param trace? profsh.Trace
+---@return string[]?
+function Inputs:words_for(trace)
+  if trace ~= self.merged or self.narrow ~= Inputs.narrow or self.line.expands_inlines then
+    return nil
+  end
+  local words = {} ---@type string[]?
+  if self.parent then
+    words = self.parent:words_for(self.parent.merged)
+  end
+  local own = self.line.trace_words
+  for index, word in ipairs(words and own or {}) do
+    if word ~= "--jobs" and own[index - 1] ~= "--jobs" then -- it changes no result
+      table.insert(words --[[@as string[] ]], word)
+    end
+  end
+  return words
 end
 
 --- The paths, with a folder of traces replaced by its children.

@@ -117,6 +117,10 @@ function session.title()
   return first .. (#paths > 1 and (" and %d more"):format(#paths - 1) or "")
 end
 
+local function current_inputs()
+  return running.current.inputs
+end
+
 --- Makes a run the current one, until `return_to`.
 ---@param inputs profsh.Inputs
 ---@param out? profsh.Output by default, as the command line says
@@ -124,7 +128,7 @@ end
 function session.begin(inputs, out)
   local settings = inputs.line.settings
   out = out or output.open(files.create(settings.output or "-", true), settings)
-  out.title = session.title
+  out.title, out.origin = session.title, current_inputs
   local run = { inputs = inputs, output = out, arg = {}, failed_checks = 0, shadowed = {} }
   run.opts =
     { format = out.format, limit = out.limit, output = settings.output, sort = settings.sort }

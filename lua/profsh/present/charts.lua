@@ -1,21 +1,17 @@
 -- The content of charts over time: which lanes they have, and how long a step is.
 local format = require("profsh.format")
-local trace_parts = require("profsh.present.trace_parts")
 
 local charts = {}
 
 ---@class profsh.Chart
 ---@field lanes profsh.Lane[]
 ---@field step integer in nanoseconds
----@field note? string what was left out
 
 ---@class profsh.Lane
 ---@field name string
 ---@field trace profsh.Trace
----@field is_tall? boolean a tall lane has its own scale, and the others share one
 ---@field peak? string
 
-local MOST_THREADS = 12
 local MOST_STEPS = 300
 --- With fewer events in a step than this, a chart shows mostly chance.
 local EVENTS_IN_A_STEP, FEWEST_STEPS = 8, 50
@@ -27,25 +23,12 @@ function charts.step(trace)
   return trace:time_step(math.min(math.max(wanted, FEWEST_STEPS), MOST_STEPS))
 end
 
---- The metric over time, in all and for the busiest threads.
----@param trace profsh.Trace
----@return profsh.Chart
-function charts.timeline(trace)
-  local threads, count = trace_parts.threads(trace, MOST_THREADS)
-  local chart = { lanes = count > 1 and threads or {}, step = charts.step(trace) }
-  table.insert(chart.lanes, 1, { name = trace:info().metric, trace = trace, is_tall = true })
-  if count > MOST_THREADS then
-    chart.note = ("%s less busy threads have no lane."):format(format.count(count - MOST_THREADS))
-  end
-  return chart
-end
-
 --- The bytes that are live, if frees were recorded, and those allocated.
 ---@param trace profsh.Trace
 ---@return profsh.Chart
 function charts.memory(trace)
   local allocated = trace:metric("alloc_bytes")
-  local lanes = { { name = "Allocated", trace = allocated, is_tall = true } }
+  local lanes = { { name = "Allocated", trace = allocated } }
   if allocated:has("freed") then
     local live = trace:metric("live_bytes")
     local time = live:peak()
@@ -53,7 +36,7 @@ function charts.memory(trace)
       format.bytes(live:at(time):total()),
       format.duration(time)
     )
-    table.insert(lanes, 1, { name = "Live", trace = live, is_tall = true, peak = peak })
+    table.insert(lanes, 1, { name = "Live", trace = live, peak = peak })
   end
   return { lanes = lanes, step = charts.step(allocated) }
 end

@@ -38,7 +38,7 @@ end
 local by_frame = setmetatable({}, { __mode = "k" })
 
 --- 0xRRGGBB. It depends only on the function, or in a difference on how far the cost changed.
----@param box profsh.Box
+---@param box profsh.Box|{frame: profsh.Frame}|{total: integer, before: integer}
 ---@param is_difference boolean
 ---@return integer
 function colours.of(box, is_difference)

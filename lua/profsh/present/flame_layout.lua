@@ -22,7 +22,7 @@ local DEEPEST, DEEPEST_INVERTED = 2000, 250
 ---@field self integer in a difference, the change
 ---@field before integer the baseline's total
 ---@field package offers? table[] the nodes that may become its children, widest first
----@field package children profsh.Box[] the boxes made of them so far
+---@field children profsh.Box[] the boxes made of them so far
 
 ---@class profsh.Layout
 ---@field boxes profsh.Box[] depth first, from the root

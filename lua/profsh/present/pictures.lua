@@ -11,6 +11,9 @@ function pictures.oriented(spec)
 end
 
 local PLAIN = {
+  explorer = function(spec)
+    return spec.trace:functions()
+  end,
   flame = function(spec)
     return pictures.oriented(spec):tree()
   end,

@@ -5,7 +5,7 @@ local page = require("profsh.render.page")
 ---@param chart profsh.Chart
 ---@return string
 return function(chart)
-  local data = { step = chart.step, start = 0, lanes = {}, note = chart.note }
+  local data = { step = chart.step, start = 0, lanes = {} }
   for index, lane in ipairs(chart.lanes) do
     local rows, values = lane.trace:timeline(chart.step), {}
     for position, row in ipairs(rows) do
@@ -20,7 +20,6 @@ return function(chart)
       values = values,
       unit = rows.facts.unit,
       peak = lane.peak,
-      isTall = lane.is_tall,
       isLevel = metric == "live_bytes" or metric == "live_count",
     }
   end

@@ -81,6 +81,9 @@ return function(flame, title, info)
     escape.html(flame.left_out or ""),
     TOP
   )
-  local script = page.asset("flame_svg.js")
-  return table.concat(parts) .. "</svg>\n<script><![CDATA[\n" .. script .. "]]></script>\n</svg>\n"
+  local script = page.script("flame_svg.js")
+  return table.concat(parts)
+    .. "</svg>\n<script><![CDATA[{\n"
+    .. script
+    .. "}]]></script>\n</svg>\n"
 end

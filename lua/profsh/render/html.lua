@@ -1,4 +1,5 @@
 -- Results as one page that needs nothing else: its style and scripts, from assets/, are inside it.
+local core = require("profsh.core")
 local escape = require("profsh.escape")
 local grid = require("profsh.present.grid")
 local html_table = require("profsh.render.html_table")
@@ -7,7 +8,6 @@ local page = require("profsh.render.page")
 --- Without --limit: the rows that a table holds, and those that it shows at first.
 local MOST_ROWS, ROWS_SHOWN = 2000, 50
 local MOST_MESSAGES = 20
-local SCRIPTS = { "common", "table", "flame_graph", "flame", "functions", "chart", "page" }
 --- The lines of a summary that are figures, and so are set large.
 local FIGURES = { total = true, duration = true, events = true, format = true }
 
@@ -39,21 +39,41 @@ local function message_list(class, texts)
   return items[1] and ('<ul class="%s">%s</ul>'):format(class, table.concat(items)) or ""
 end
 
+--- The warnings and notes that are not in the set `stated`, which gains them.
+local function new_messages(warnings, notes, stated)
+  local function list(class, texts)
+    local fresh = {}
+    for _, text in ipairs(texts) do
+      if not stated[text] then
+        stated[text] = true
+        table.insert(fresh, text)
+      end
+    end
+    return message_list(class, fresh)
+  end
+  return list("warning", warnings) .. list("note", notes)
+end
+
+local function detail(label, text)
+  return ("<div><dt>%s</dt><dd>%s</dd></div>"):format(label, escape.html(text))
+end
+
 local function summary_of(trace)
-  local figures, details, info = {}, {}, trace:info()
+  local figures, details = {}, {}
   for _, line in ipairs(grid.summary(trace)) do
-    local item = ("<div><dt>%s</dt><dd>%s</dd></div>"):format(line[1], escape.html(line[2]))
+    local item = detail(line[1], line[2])
+    if line[1] == "total" and core.state(trace).is_difference then
+      item = detail("change", (core.total(trace) > 0 and "+" or "") .. line[2])
+    end
     if FIGURES[line[1]] then
       table.insert(figures, item)
     elseif line[1] ~= "warnings" then -- they are listed in full below
       table.insert(details, item)
     end
   end
-  return ('<dl class="figures">%s</dl><dl class="details">%s</dl>%s%s'):format(
+  return ('<dl class="figures">%s</dl><dl class="details">%s</dl>'):format(
     table.concat(figures),
-    table.concat(details),
-    message_list("warning", info.warnings),
-    message_list("note", info.notes)
+    table.concat(details)
   )
 end
 
@@ -61,7 +81,11 @@ end
 ---@return profsh.Renderer
 return function(output)
   local renderer, title = {}, escape.html(output.title())
-  output:write(HEAD:format(require("profsh").version, title, page.asset("page.css"), title))
+  local style = page.asset("page.css") .. page.asset("explorer.css")
+  output:write(HEAD:format(require("profsh").version, title, style, title))
+
+  local explorers = require("profsh.render.explorer_html")(output)
+  local stated, has_summary = {}, false
 
   --- Printed lines share a section, which stays open until something else follows.
   local is_printing = false
@@ -92,16 +116,24 @@ return function(output)
 
   function renderer.tree(block)
     local limit = block.is_limited and block.limit or nil
-    renderer.html(require("profsh.render.flame_html").of_tree(block.root, limit), block.title)
+    local trace = require("profsh.render.tree_trace")(block.root)
+    renderer.picture({ name = "flame", trace = trace, options = { limit = limit } }, block.title)
   end
 
   function renderer.picture(spec, heading)
-    renderer.html(require("profsh.render.pictures").html(spec), heading)
+    if spec.name == "memory" then
+      local chart = require("profsh.present.charts").memory(spec.trace)
+      renderer.html(require("profsh.render.chart_html")(chart), heading)
+    else
+      renderer.html(explorers:html(spec), heading)
+    end
     return true
   end
 
   function renderer.trace(trace, heading)
-    renderer.html(summary_of(trace), heading)
+    local info = trace:info({ events = false })
+    renderer.html(summary_of(trace) .. new_messages(info.warnings, info.notes, stated), heading)
+    has_summary = true
   end
 
   function renderer.text(text, heading)
@@ -112,12 +144,28 @@ return function(output)
     renderer.text(require("profsh.present.inspect")(value), heading)
   end
 
+  --- States the view options and the messages that no summary has. They are known only now, so the
+  --- style sheet moves them to the top.
+  local function write_remarks()
+    local origin = output.origin and output.origin()
+    local options = origin and not has_summary and origin:view_options() or ""
+    local remarks = new_messages(output.heard("warning"), output.heard("note"), stated)
+    if origin and origin.merged and not core.is_closed(origin.merged) then
+      local trace = origin.merged -- at the prompt, it was opened before the output
+      remarks = remarks .. new_messages(core.messages(trace, true), core.messages(trace), stated)
+    end
+    if options ~= "" then
+      remarks = '<dl class="details">' .. detail("view", options) .. "</dl>" .. remarks
+    end
+    if remarks ~= "" then
+      output:write('<div class="remarks">', remarks, "</div>\n")
+    end
+  end
+
   function renderer.finish()
     end_printing()
-    output:write('</main>\n<script type="module">\n')
-    for _, name in ipairs(SCRIPTS) do
-      output:write(page.asset(name .. ".js"))
-    end
+    write_remarks()
+    output:write('</main>\n<script type="module">\n', page.script("page.js"))
     output:write("</script>\n</body>\n</html>\n")
   end
 

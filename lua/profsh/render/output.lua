@@ -65,6 +65,12 @@ end
 ---@field print? fun(text: string) only for a page
 ---@field finish? fun()
 
+--- How a run came by its traces.
+---@class profsh.Origin
+---@field merged? profsh.Trace the global `trace`, if it has been opened
+---@field view_options fun(self: profsh.Origin): string as they were typed
+---@field words_for fun(self: profsh.Origin, trace: profsh.Trace): string[]?
+
 ---@class profsh.Output
 ---@field draft profsh.Draft
 ---@field format string
@@ -75,6 +81,8 @@ end
 ---@field colour boolean
 ---@field more string how to see the rows that were left out
 ---@field title fun(): string the title of a page; the front end sets it
+---@field heard fun(level: "warning"|"note"): string[] the messages since the output was opened
+---@field origin? fun(): profsh.Origin what a page says about its traces; the front end sets it
 ---@field private renderer? profsh.Renderer
 ---@field private unsorted? string[] the columns shown so far, while none had the --sort column
 ---@field private has_sorted? boolean
@@ -103,6 +111,7 @@ function output.open(draft, settings, screen)
     columns = system.terminal(screen),
     colour = messages.has_colour(screen),
     more = "--limit 0 shows all",
+    heard = messages.listen(),
   }, Output)
 end
 

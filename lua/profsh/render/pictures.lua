@@ -1,5 +1,4 @@
--- Draws pictures: all of them for a page, and a flame graph also as SVG and for a terminal.
-local charts = require("profsh.present.charts")
+-- Draws a flame graph as SVG and for a terminal.
 local layout = require("profsh.present.flame_layout")
 local oriented = require("profsh.present.pictures").oriented
 
@@ -8,27 +7,6 @@ local pictures = {}
 --- A tenth of a pixel.
 local LEAST_SVG_SHARE = 1 / 12000
 local SVG_BOXES, PIPE_COLUMNS = 15000, 120
-
-local HTML = {
-  flame = function(spec)
-    return require("profsh.render.flame_html").of_trace(spec.trace, spec.options)
-  end,
-  functions = function(spec)
-    return require("profsh.render.functions_html")(spec.trace)
-  end,
-  memory = function(spec)
-    return require("profsh.render.chart_html")(charts.memory(spec.trace))
-  end,
-  timeline = function(spec)
-    return require("profsh.render.chart_html")(charts.timeline(spec.trace))
-  end,
-}
-
----@param spec profsh.PictureSpec
----@return string
-function pictures.html(spec)
-  return HTML[spec.name](spec)
-end
 
 ---@param spec profsh.PictureSpec
 ---@param title? string

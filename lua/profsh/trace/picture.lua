@@ -1,5 +1,5 @@
 -- Implements trace:picture, which types/trace.lua documents. A picture only records what to draw:
--- present/pictures.lua chooses its content and render/pictures.lua draws it, once it is shown.
+-- present/pictures.lua chooses its content and a renderer draws it, once it is shown.
 local arguments = require("profsh.arguments")
 local hooks = require("profsh.trace.hooks")
 
@@ -10,7 +10,7 @@ local picture = {}
 ---@field trace profsh.Trace
 ---@field options {bottom_up?: boolean, limit?: integer}
 
-local NAMES = { "flame", "functions", "memory", "timeline" }
+local NAMES = { "explorer", "flame", "functions", "memory", "timeline" }
 
 --- Kept outside the pictures, so that sandboxed code cannot change a spec.
 ---@type table<profsh.Picture, profsh.PictureSpec>
@@ -42,7 +42,8 @@ picture.methods = {}
 
 function picture.methods:picture(name, options)
   arguments.one_of(name, NAMES, "there is no picture")
-  options = arguments.options(options, name == "flame" and { "bottom_up", "limit" } or {}, name)
+  local has_graph = name == "flame" or name == "explorer"
+  options = arguments.options(options, has_graph and { "bottom_up", "limit" } or {}, name)
   local made = setmetatable({}, METATABLE)
   specs[made] = {
     name = name,

@@ -279,12 +279,13 @@ function Trace:tree() end
 ---@return fun(): table<string, any>?
 function Trace:events(options) end
 
---- A picture for `show`. In a page, "flame" can be zoomed, searched and switched to another thread
---- or metric; "functions" is their table, with callers and callees; "timeline" has a lane for each
---- thread; and "memory" has live and allocated bytes over time. A terminal draws only "flame", and
---- otherwise the tree or table behind the picture is shown.
----@param name "flame"|"functions"|"timeline"|"memory"
----@param options? {bottom_up?: boolean, limit?: integer} For "flame"; `limit` caps the frames.
+--- A picture for `show`. In a page, "explorer" has a timeline, flame graphs and the functions,
+--- which all follow the threads, time and metric that the reader picks. "timeline", "flame" and
+--- "functions" are those panels one by one, and share one view if they are of the same trace.
+--- "memory" has live and allocated bytes over time. A terminal draws only "flame", and otherwise
+--- the tree or table behind the picture is shown.
+---@param name "explorer"|"flame"|"functions"|"timeline"|"memory"
+---@param options? {bottom_up?: boolean, limit?: integer} For flame graphs; `limit` caps the frames.
 ---@return profsh.Picture
 function Trace:picture(name, options) end
 

@@ -72,6 +72,12 @@ function dot.source(graph)
   return table.concat(lines, "\n") .. "\n}\n"
 end
 
+--- Attributes that fit an SVG to the window. A click or Enter switches to its full size, and back.
+local FITTED = [[style="max-width:100%;max-height:100vh;cursor:zoom-in" tabindex="0"]]
+  .. [[ onclick="this.fitted ??= this.style.cssText;]]
+  .. [[ this.style.cssText = this.style.maxWidth ? 'cursor:zoom-out' : this.fitted"]]
+  .. [[ onkeydown="if (event.key === 'Enter') this.onclick()"]]
+
 ---@param source string
 ---@param image_format string
 ---@return string
@@ -82,6 +88,10 @@ function dot.draw(source, image_format)
   end
   if status ~= 0 then
     error("dot failed: " .. problem, 0)
+  end
+  if image_format == "svg" then
+    local _, after = image:find("<svg ", 1, true)
+    return image:sub(1, after) .. FITTED .. " " .. image:sub(after + 1)
   end
   return image
 end

@@ -3,20 +3,14 @@ local pictures = {}
 
 ---@param trace profsh.Trace
 function pictures.show(trace)
-  local info = trace:info()
-  if info.stacks ~= "arcs" then
-    show(trace:picture("flame"), "Flame graph")
-  end
-  show(trace:picture("functions"), "Functions")
-  if info.last_time then
-    show(trace:picture("timeline"), "Timeline")
-  end
+  show(trace:picture("explorer"))
   -- The view may choose by a field that allocations lack; the section on kinds says so.
   local memory = profsh.if_applicable(function()
     return trace:has("alloc_bytes") and trace:metric("alloc_bytes"):info()
   end)
   if memory and memory.last_time then
-    show(trace:picture("memory"), "Memory over time")
+    local allocations = #memory.inputs == 1 and trace:kind(memory.kind) or trace
+    show(allocations:picture("memory"), "Memory over time")
   end
 end
 

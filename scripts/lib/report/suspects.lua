@@ -5,6 +5,8 @@ local search = require("profsh.scripts.suspects.search")
 
 local suspects = { anchor = paths.anchor }
 
+local LEAST_SHARE = 0.1
+
 --- The suspects that retain at least this share of the reachable heap, and the size of that heap.
 ---@param heap profsh.Heap
 ---@param share number
@@ -45,12 +47,47 @@ function suspects.table(found, total, growth)
   return profsh.table({ columns = columns, rows = rows, facts = facts })
 end
 
+--- Every field is shown, but the links of a chain are one row.
+---@param path profsh.Table
+---@param title string
+function suspects.show_path(path, title)
+  local rows, previous, repeats = {}, nil, 0
+  for _, step in ipairs(path) do
+    repeats = step.reference == previous and repeats + 1 or 1
+    if repeats == 1 then
+      table.insert(rows, {})
+    end
+    local times = repeats > 1 and (" (%s times)"):format(format.count(repeats)) or ""
+    rows[#rows], previous = { step.reference .. times, step.object }, step.reference
+  end
+  local columns = { "reference", { "object", "text" } }
+  show(profsh.table({ columns = columns, rows = rows }), title, { limit = 0 })
+end
+
+---@param heap profsh.Heap
+function suspects.show_classes(heap)
+  show(heap:classes(), ("Heap dump: %s objects"):format(format.count(heap.count)), { limit = 8 })
+end
+
+--- The suspects, and the path from a root to each.
+---@param heap profsh.Heap
+function suspects.show_with_paths(heap)
+  local found, total = suspects.find(heap, LEAST_SHARE)
+  if #found == 0 then
+    return show(("Nothing holds %s of the heap."):format(format.percent(LEAST_SHARE)), "Suspects")
+  end
+  show(suspects.table(found, total), "Suspects: what holds most of the heap")
+  for index, suspect in ipairs(found) do
+    local title = ("Suspect %d: the path from a root to %s"):format(index, suspect.name)
+    suspects.show_path(assert(suspect.example:path()), title)
+  end
+end
+
 ---@param trace profsh.Trace
 function suspects.show(trace)
   local heap = trace:heap()
-  local title = ("Heap dump: %s objects"):format(format.count(heap.count))
-  show(heap:classes(), title, { limit = 8 })
-  local found, total = suspects.find(heap, 0.1)
+  suspects.show_classes(heap)
+  local found, total = suspects.find(heap, LEAST_SHARE)
   if #found > 0 then
     show(suspects.table(found, total), "What holds the heap; `profsh suspects` says more")
   end

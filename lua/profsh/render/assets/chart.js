@@ -1,72 +1,44 @@
-// Lanes of values over one axis of time. A lane is an SVG that is stretched to its place, with one
-// unit across for each step.
+// The chart of memory over time. Unlike an explorer's timeline, it is worked out in advance.
+import { element, hideTooltip, showTooltip } from "./dom.js";
+import { formatValue } from "./format.js";
+import { axisOf, plotOf, rangeOf } from "./plot.js";
 
-const MOST_TICKS = 8;
-const SVG_NAMESPACE = "http://www.w3.org/2000/svg";
+/**
+ * @typedef {{name: string, values: number[], unit: string, isLevel: boolean, peak?: string}} Series
+ * @typedef {{lanes: Series[], start: number, step: number}} Chart
+ */
 
-function rangeOf(lanes) {
-  const values = lanes.flatMap((lane) => lane.values);
-  return { low: Math.min(0, ...values), high: Math.max(1, ...values) };
+/** @param {Series} series */
+function seriesLabel({ name, values, unit, isLevel, peak }) {
+  const sum = values.reduce((total, value) => total + value, 0);
+  const lines = isLevel
+    ? [`${formatValue(values.at(-1) ?? 0, unit)} at the end`, peak ?? ""]
+    : [formatValue(sum, unit), `up to ${formatValue(rangeOf([values]).high, unit)} a step`];
+  const spans = lines.map((line) => element("span", {}, line));
+  return element("div", { class: "label" }, element("b", {}, name), ...spans);
 }
 
-function plotOf(values, stepCount, { low, high }) {
-  const y = (value) => (((high - value) / (high - low)) * 100).toFixed(2);
-  const svg = document.createElementNS(SVG_NAMESPACE, "svg");
-  svg.setAttribute("viewBox", `0 0 ${stepCount} 100`);
-  svg.setAttribute("preserveAspectRatio", "none");
-  const steps = values.map((value, index) => `V${y(value)}H${index + 1}`);
-  const path = svg.appendChild(document.createElementNS(SVG_NAMESPACE, "path"));
-  path.setAttribute("d", `M0 ${y(0)}${steps.join("")}V${y(0)}Z`);
-  return svg;
-}
-
-function axisOf(start, step, stepCount) {
-  const span = step * stepCount;
-  const power = 10 ** Math.floor(Math.log10(span / MOST_TICKS));
-  const gap = Math.max(
-    [1, 2, 5, 10].find((digit) => span / (digit * power) <= MOST_TICKS) * power,
-    1,
-  );
-  const axis = element("div", { class: "axis" });
-  for (let time = Math.ceil(start / gap) * gap; time < start + span * 0.96; time += gap) {
-    const label = time ? formatValue(time, "ns") : "0";
-    axis.append(element("span", { style: `left:${((time - start) / span) * 100}%` }, label));
-  }
-  return axis;
-}
-
-widgets.chart = (host, { lanes, start, step, note }) => {
+/**
+ * @param {HTMLElement} host
+ * @param {Chart} chart
+ */
+export function startChart(host, { lanes, start, step }) {
   const stepCount = Math.max(1, ...lanes.map((lane) => lane.values.length));
-  const shared = rangeOf(lanes.filter((lane) => !lane.isTall));
   for (const lane of lanes) {
-    const { name, values, unit, isTall, isLevel, peak } = lane;
-    const range = isTall ? rangeOf([lane]) : shared;
-    const highest = `up to ${formatValue(rangeOf([lane]).high, unit)}`;
-    const sum = formatValue(
-      values.reduce((total, value) => total + value, 0),
-      unit,
-    );
-    const label = element("div", { class: "label", title: name }, element("b", {}, name));
-    label.append(
-      element("span", {}, isLevel ? `${formatValue(values.at(-1) ?? 0, unit)} at the end` : sum),
-    );
-    if (peak) label.append(element("span", {}, peak));
-    if (isTall && !isLevel) label.append(element("span", {}, `${highest} a step`));
-    const plot = element("div", { class: isTall ? "plot tall" : "plot", role: "img" });
-    plot.setAttribute("aria-label", `${name} over time, ${highest}`);
-    plot.append(plotOf(values, stepCount, range));
+    const { name, values, unit, isLevel } = lane;
+    const plot = element("div", { class: "plot", role: "img", "aria-label": `${name} over time` });
+    plot.append(plotOf(values, stepCount, rangeOf([values])));
     plot.onmouseleave = hideTooltip;
     plot.onmousemove = (event) => {
       const { left, width } = plot.getBoundingClientRect();
       const index = Math.max(Math.floor(((event.clientX - left) / width) * stepCount), 0);
       const value = values[index] ?? (isLevel ? (values.at(-1) ?? 0) : 0);
       const when = `${name}, at ${formatValue(start + index * step, "ns")}`;
-      showTooltip(event, element("b", {}, formatValue(value, unit)), element("span", {}, when));
+      showTooltip(event, [element("b", {}, formatValue(value, unit)), element("span", {}, when)]);
     };
-    host.append(label, plot);
+    host.append(seriesLabel(lane), plot);
   }
-  const scale = lanes.some((lane) => !lane.isTall) ? "The threads share one scale." : "";
   const level = lanes.some((lane) => lane.isLevel) ? ", and live memory is as of its end" : "";
-  const footer = `A step is ${formatValue(step, "ns")}${level}. ${scale} ${note ?? ""}`;
-  host.append(axisOf(start, step, stepCount), element("p", { class: "footer" }, footer));
-};
+  const footer = element("p", { class: "footer" }, `A step is ${formatValue(step, "ns")}${level}.`);
+  host.append(axisOf(start, start + step * stepCount), footer);
+}

@@ -1,75 +1,123 @@
-// Shows the callers and callees of the function that is picked in the table, or among those.
-// The table's rows, as the page has them, are functions 0, 1, 2 ...
+// The table of functions. A search narrows it, and a click shows a function's callers beside it.
+import { CallersPane } from "./callers.js";
+import { costCells, nameNodes } from "./describe.js";
+import { button, element, refill } from "./dom.js";
+import { formatValue } from "./format.js";
+import { matcherFor } from "./patterns.js";
+import { LIGHTER } from "./unpack.js";
 
-const MOST_NEIGHBOURS = 100;
+/** @import { FunctionRow } from "./selection.js" */
+/** @typedef {"self" | "total" | "name"} SortColumn */
 
-widgets.functions = (host, { functions, costs, edges, edgesLeftOut, unit, whole }) => {
-  const rows = [...host.querySelectorAll("tbody tr")];
-  const panel = element("aside", { "aria-label": "Callers and callees", tabindex: -1 });
-  const flameSearch = document.querySelector(".flame [type=search]");
-  const amount = (value) =>
-    formatValue(value, unit) + (whole ? ` (${formatPercent(value / Math.abs(whole))})` : "");
+const FUNCTIONS_AT_FIRST = 15;
+const MORE_FUNCTIONS = 100;
 
-  function neighbours(title, id, ownEnd) {
-    const found = [];
-    for (let at = 0; at < edges.length; at += 3) {
-      if (edges[at + ownEnd] === id)
-        found.push({ other: edges[at + 1 - ownEnd], cost: edges[at + 2] });
-    }
-    const items = found.slice(0, MOST_NEIGHBOURS).map(({ other, cost }) => {
-      const part = `--part:${Math.abs(cost / (costs[id]?.[1] || found[0].cost))}`;
-      const name = element("b", {}, functions.names[other]);
-      const follow = () => (pick(other), panel.focus({ preventScroll: true }));
-      const title = `${functions.names[other]} ${functions.details[other]}`;
-      const button = element(
-        "button",
-        { style: part, title, onclick: follow },
-        name,
-        element("span", {}, amount(cost)),
-      );
-      return element("li", {}, button);
+/** @param {import("./selection.js").Cost} cost */
+function sizeOf({ net }) {
+  return Math.abs(net) || 0;
+}
+
+export class FunctionsPanel {
+  /** @param {import("./explorer.js").Explorer} explorer */
+  constructor(explorer) {
+    this.explorer = explorer;
+    /** @type {SortColumn} */
+    this.order = "self";
+    this.shown = FUNCTIONS_AT_FIRST;
+    this.title = element("h3");
+    this.caption = element("span", { class: "caption" });
+    this.table = element("table");
+    this.more = button("Show more", () => {
+      this.shown += MORE_FUNCTIONS;
+      this.update();
     });
-    if (found.length > items.length)
-      items.push(element("li", {}, `and ${found.length - items.length} more`));
-    const list = element(
-      "ul",
-      { "aria-label": title },
-      ...(items.length ? items : [element("li", {}, "None")]),
-    );
-    return [element("h4", {}, title), list];
+    this.callers = new CallersPane(explorer);
+    const toolbar = element("div", { class: "toolbar" }, this.title, this.caption);
+    const footer = element("p", { class: "footer" }, this.more);
+    const list = element("div", {}, toolbar, this.table, footer);
+    this.node = element("div", { class: "functions panel" }, list, this.callers.node);
   }
 
-  function findInFlame(id) {
-    flameSearch.value = `^${functions.names[id].split("…").map(escapePattern).join(".*")}$`;
-    flameSearch.dispatchEvent(new Event("input"));
-    flameSearch.closest("section").scrollIntoView();
+  /** As `profsh top` orders them: in a difference, by the size of the change. */
+  sortedRows() {
+    const { selection, state } = this.explorer;
+    const rows = selection.functions().filter(({ id }) => !state.found || state.found[id]);
+    /** @type {(a: FunctionRow, b: FunctionRow) => number} */
+    const byName = (a, b) => {
+      const [first, second] = [selection.nameOf(a.id), selection.nameOf(b.id)];
+      return first === second ? a.id - b.id : first < second ? -1 : 1;
+    };
+    const { order } = this;
+    if (order === "name") return rows.sort(byName);
+    const other = order === "self" ? "total" : "self";
+    return rows.sort(
+      (a, b) =>
+        sizeOf(b[order]) - sizeOf(a[order]) || sizeOf(b[other]) - sizeOf(a[other]) || byName(a, b),
+    );
   }
 
-  function pick(id) {
-    rows.forEach((row, index) => row.classList.toggle("picked", index === id));
-    const figures = (costs[id] ?? []).map(
-      (value, index) => `${index ? "total" : "self"} ${amount(value)}`,
-    );
-    panel.replaceChildren(
-      element("h3", {}, functions.names[id]),
-      element("p", {}, [functions.details[id], figures.join(", ")].filter(Boolean).join(" · ")),
-      flameSearch
-        ? element("button", { onclick: () => findInFlame(id) }, "Find in flame graph")
-        : "",
-      ...neighbours("Callers", id, 1),
-      ...neighbours("Callees", id, 0),
-      edgesLeftOut ? element("p", {}, `Calls of up to ${amount(edgesLeftOut)} are left out.`) : "",
-    );
-    panel.scrollTop = 0;
+  /** @param {SortColumn} column */
+  makeHeader(column) {
+    const { words } = this.explorer;
+    const sort = () => {
+      this.order = column;
+      this.update();
+    };
+    const label = column === "name" ? words.function : words[column];
+    const header = element("th", {}, button(label, sort, { "data-key": column }));
+    header.classList.toggle("text", column === "name");
+    if (column === this.order)
+      header.setAttribute("aria-sort", column === "name" ? "ascending" : "descending");
+    return header;
   }
 
-  rows.forEach((row, id) => {
-    row.tabIndex = 0;
-    row.onclick = () => pick(id);
-    row.onkeydown = (event) => event.key === "Enter" && pick(id);
-  });
-  if (rows.length) {
-    host.append(panel);
-    pick(0);
+  /**
+   * @param {FunctionRow} row
+   * @param {{self: number, total: number}} scales the amounts that fill a bar
+   */
+  makeRow({ id, self, total }, scales) {
+    const { explorer } = this;
+    const { selection } = explorer;
+    const made = element(
+      "tr",
+      { "data-key": id },
+      element("td", {}, ...costCells(selection, self, scales.self)),
+      element("td", {}, ...costCells(selection, total, scales.total)),
+      element(
+        "td",
+        { class: "text" },
+        element("div", { class: "name" }, ...nameNodes(selection, id)),
+      ),
+    );
+    if (id <= LIGHTER) return made;
+    const pick = () => explorer.change({ callers: [matcherFor(selection.nameOf(id))] });
+    made.tabIndex = 0;
+    made.onclick = pick;
+    made.addEventListener("keydown", (event) => event.key === "Enter" && pick());
+    made.classList.toggle("picked", Boolean(this.callers.isPicked[id]));
+    return made;
   }
-};
+
+  update() {
+    const { selection, state, words } = this.explorer;
+    const { isSigned } = selection.kind;
+    const rows = this.sortedRows();
+    this.callers.update(rows.find(({ id }) => id > LIGHTER)?.id);
+    const scaleOf = (/** @type {"self" | "total"} */ part) =>
+      isSigned
+        ? rows.reduce((most, row) => Math.max(most, sizeOf(row[part])), 0)
+        : selection.whole.net;
+    const scales = { self: scaleOf("self"), total: scaleOf("total") };
+    const shown = rows.slice(0, this.shown);
+    const columns = /** @type {const} */ (["self", "total", "name"]);
+    refill(this.table, [
+      element("thead", {}, element("tr", {}, ...columns.map((column) => this.makeHeader(column)))),
+      element("tbody", {}, ...shown.map((row) => this.makeRow(row, scales))),
+    ]);
+    this.title.textContent = isSigned ? "Largest changes" : words.functions;
+    const among = selection.exactCosts ? "the costliest " : "";
+    const which = state.found ? " that the search finds" : "";
+    this.caption.textContent = `${shown.length} of ${among}${formatValue(rows.length)}${which}`;
+    this.more.hidden = shown.length === rows.length;
+  }
+}

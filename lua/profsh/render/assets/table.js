@@ -1,21 +1,31 @@
 // Sorts and filters a table. Each row is in the page from the start, and most are hidden.
+import { element } from "./dom.js";
+import { formatValue } from "./format.js";
+import { searchTest } from "./patterns.js";
 
 const MORE_ROWS = 200;
 const FEWEST_ROWS_TO_FILTER = 8;
 
-/** Nothing comes last in either direction. */
+/**
+ * Nothing comes last in either direction.
+ * @param {string | number | undefined} a
+ * @param {string | number | undefined} b
+ * @param {number} sign
+ */
 function compareKeys(a, b, sign) {
-  if (a === undefined || b === undefined) return (a === undefined) - (b === undefined);
+  if (a === undefined || b === undefined) return Number(a === undefined) - Number(b === undefined);
   return sign * (a < b ? -1 : a > b ? 1 : 0);
 }
 
+/** @param {HTMLElement} cell */
 function sortKey(cell) {
-  if (cell.classList.contains("text")) return cell.textContent.toLowerCase();
+  if (cell.classList.contains("text")) return cell.textContent?.toLowerCase();
   return cell.dataset.value && Number(cell.dataset.value);
 }
 
-widgets.table = (host) => {
-  const body = host.querySelector("tbody");
+/** @param {HTMLElement} host */
+export function startTable(host) {
+  const body = /** @type {HTMLTableSectionElement} */ (host.querySelector("tbody"));
   const headers = [...host.querySelectorAll("th")];
   const count = element("span", { class: "count", role: "status" });
   const more = element("button", { onclick: showMore }, "Show more");
@@ -28,11 +38,12 @@ widgets.table = (host) => {
   let shown = Number(host.dataset.shown);
 
   function update() {
-    const pattern = patternOf(filter.value);
-    const matches = (row) =>
-      [...row.cells].some((cell) => pattern.test(cell.firstChild?.textContent ?? ""));
+    const test = searchTest(filter.value);
+    const matches = (/** @type {HTMLTableRowElement} */ row) =>
+      [...row.cells].some((cell) => test(cell.firstChild?.textContent ?? ""));
     let matched = 0;
-    for (const row of rows) row.hidden = (filter.value && !matches(row)) || ++matched > shown;
+    for (const row of rows)
+      row.hidden = (filter.value !== "" && !matches(row)) || ++matched > shown;
     more.hidden = matched <= shown;
     const isComplete = more.hidden && !filter.value;
     count.textContent = isComplete
@@ -45,6 +56,7 @@ widgets.table = (host) => {
     update();
   }
 
+  /** @param {HTMLTableCellElement} header */
   function sortBy(header) {
     const first = header.classList.contains("text") ? "ascending" : "descending";
     const second = first === "ascending" ? "descending" : "ascending";
@@ -61,11 +73,14 @@ widgets.table = (host) => {
 
   for (const header of headers) {
     header.replaceChildren(
-      element("button", { onclick: () => sortBy(header) }, header.textContent),
+      element("button", { onclick: () => sortBy(header) }, header.textContent ?? ""),
     );
   }
+  // On a narrow screen a row is a block, whose numbers are labelled one by one.
+  for (const row of rows)
+    for (const cell of row.cells) cell.dataset.label = headers[cell.cellIndex].textContent ?? "";
   filter.addEventListener("input", update);
-  if (rows.length >= FEWEST_ROWS_TO_FILTER) host.querySelector(".toolbar").append(filter);
-  host.querySelector(".footer").prepend(more, count);
+  if (rows.length >= FEWEST_ROWS_TO_FILTER) host.querySelector(".toolbar")?.append(filter);
+  host.querySelector(".footer")?.prepend(more, count);
   update();
-};
+}

@@ -1,0 +1,58 @@
+/* A view's stacks and events, reduced to a bounded size for a reader that has no profile: the page.
+ *
+ * Within the limits nothing is lost but addresses, lines and the fields that are not listed here.
+ * Past them, events are summed by steps of time, and the lightest stacks are merged into one child
+ * of their caller. Every metric keeps its total, by track and by step. Nothing in a digest depends
+ * on the profile's ids. */
+#ifndef PROFSH_DIGEST_H
+#define PROFSH_DIGEST_H
+
+#include "profsh/query.h"
+
+struct digest_limits {
+    size_t rows, stacks;
+    int64_t step; /* the shortest step to sum events by, or 0 to keep each event that has a time */
+    bool keeps_threads;
+};
+
+/* Events that belong together. The first four members are VALUE_NIL where they are unknown. */
+struct digest_track {
+    int64_t tid, thread, pid, source;
+    int64_t has_times, is_negative; /* as wide as the others, so that the struct can be hashed */
+};
+
+/* The cells of a row. The view's metrics follow. */
+enum { ROW_TRACK, ROW_TIME, ROW_DURATION, ROW_STACK, ROW_METRICS };
+
+struct digest_rows {
+    int_list cells; /* row after row, by track and then by time */
+    size_t count;
+    int64_t step;     /* if not 0, a row is the sum of the step that begins at its time */
+    bool has_lighter; /* some of the cost is in merged stacks */
+};
+
+/* The function of a stack that stands for all the lighter calls of its parent. */
+#define LIGHTER_CALLS 0
+
+struct digest {
+    size_t width;                /* of a row */
+    bool has_times, has_lengths; /* the second if time filters clip the events */
+    id_list functions;           /* a frame of each, by name. Entry LIGHTER_CALLS has none */
+    /* Depth first from the empty stack. Their "frames" are positions in `functions`. */
+    VEC(struct stack_node) stacks;
+    VEC(struct digest_track) tracks;
+    /* `timed` has rows if the events have times. `whole` has sums over all time, and is left empty
+     * if `timed` has every single event. */
+    struct digest_rows timed, whole;
+};
+
+/* Fills a zeroed digest, which the caller frees whether or not this succeeds. */
+MUST_USE struct error *query_digest(struct view *view, struct digest_limits limits,
+                                    struct digest *digest);
+void digest_free(struct digest *digest);
+
+static inline int64_t *digest_row(const struct digest_rows *rows, size_t width, size_t row) {
+    return rows->cells.items + row * width;
+}
+
+#endif

@@ -1,0 +1,138 @@
+// The arithmetic of the command line's results: from events to stacks, and from those to functions.
+import { DROPPED } from "./forest.js";
+
+/** @import { Forest } from "./forest.js" */
+/** @import { Kind, Rows } from "./unpack.js" */
+
+/**
+ * The share of `value` that falls in the first `part` of `whole`, rounded as the core does it.
+ * @param {number} value
+ * @param {number} part
+ * @param {number} whole
+ */
+function shareOf(value, part, whole) {
+  return Number((BigInt(value) * BigInt(part)) / BigInt(whole));
+}
+
+/**
+ * What a row adds to the time from `from` to `to`. An interval counts in proportion, except that
+ * its call happens at its first moment.
+ * @param {Rows} rows
+ * @param {number} row
+ * @param {{from: number, to: number, values: Float64Array, countsCalls: boolean}} window
+ */
+export function valueWithin({ times, durations }, row, { from, to, values, countsCalls }) {
+  const start = times[row];
+  const length = durations[row] || 1;
+  if (start >= to || start + length <= from) return 0;
+  if (start >= from && start + length <= to) return values[row];
+  if (countsCalls) return start >= from ? values[row] : 0;
+  const before = shareOf(values[row], Math.max(from - start, 0), length);
+  return shareOf(values[row], Math.min(to - start, length), length) - before;
+}
+
+/**
+ * Sums the events in a range of time by track, and those of the chosen tracks also by stack.
+ * `before` has the negative events, as positive amounts.
+ * @param {Kind} kind
+ * @param {Rows} rows
+ * @param {{from: number, to: number, values: Float64Array, countsCalls: boolean}} window
+ * @param {{forest: Forest, map: Int32Array, isChosen: boolean[]}} choice
+ */
+export function sumEvents(kind, rows, window, { forest, map, isChosen }) {
+  const net = new Float64Array(forest.ids.length);
+  const before = new Float64Array(kind.isSigned ? net.length : 0);
+  const byTrack = new Float64Array(kind.tracks.length);
+  const isTimed = window.from > -Infinity || window.to < Infinity;
+  kind.tracks.forEach(({ hasTimes }, track) => {
+    if (isTimed && !hasTimes) return;
+    for (let row = rows.starts[track]; row < rows.starts[track + 1]; row++) {
+      const stack = map[rows.stacks[row]];
+      if (stack === DROPPED) continue;
+      const value = isTimed ? valueWithin(rows, row, window) : window.values[row];
+      if (!kind.hasArcs || !forest.parents[stack]) byTrack[track] += value;
+      if (!isChosen[track]) continue;
+      net[stack] += value;
+      if (value < 0) before[stack] -= value;
+    }
+  });
+  return { net, before, byTrack };
+}
+
+/**
+ * Costs by stack: `self` of the stack itself, and `total` with all that it calls.
+ * @typedef {{self: Float64Array, total: Float64Array}} Costs
+ */
+
+/**
+ * In a trace of arcs a stack of two frames is a call, whose cost is already that of the callee.
+ * @param {Forest} forest
+ * @param {Float64Array} self
+ * @param {boolean} hasArcs
+ * @returns {Costs}
+ */
+export function withTotals({ parents }, self, hasArcs) {
+  const total = self.slice();
+  for (let stack = self.length - 1; stack > 0; stack--) {
+    const parent = parents[stack];
+    if (!hasArcs) {
+      total[parent] += total[stack];
+    } else {
+      total[parent] += self[stack];
+      if (parent) self[stack] = 0;
+    }
+  }
+  return { self, total };
+}
+
+/**
+ * Sums the stacks' totals by a key. A key counts once in a stack, however often it recurs.
+ * @param {Forest} forest
+ * @param {Float64Array} total by stack
+ * @param {number} keyCount
+ * @param {(stack: number) => number} keyOf DROPPED for a stack that has none
+ */
+export function sumByKey({ ends }, total, keyCount, keyOf) {
+  const sums = new Float64Array(keyCount);
+  const countedUpTo = new Int32Array(keyCount);
+  for (let stack = 1; stack < total.length; stack++) {
+    const key = total[stack] ? keyOf(stack) : DROPPED;
+    if (key !== DROPPED && stack >= countedUpTo[key]) {
+      sums[key] += total[stack];
+      countedUpTo[key] = ends[stack];
+    }
+  }
+  return sums;
+}
+
+/**
+ * Costs by function.
+ * @param {Kind} kind
+ * @param {Forest} forest
+ * @param {Costs} costs by stack
+ * @returns {Costs}
+ */
+export function functionCosts({ functions, hasArcs }, forest, costs) {
+  const { ids, parents } = forest;
+  const self = new Float64Array(functions.length);
+  for (let stack = 1; stack < costs.self.length; stack++) self[ids[stack]] += costs.self[stack];
+  const keyOf = (/** @type {number} */ stack) => (hasArcs && parents[stack] ? DROPPED : ids[stack]);
+  return { self, total: sumByKey(forest, costs.total, functions.length, keyOf) };
+}
+
+/**
+ * By function, the cost of its calls to the matching functions, or of theirs to it.
+ * @param {Forest} forest
+ * @param {Costs} costs by stack
+ * @param {Uint8Array} isMatch by function
+ * @param {"callers" | "callees"} side
+ */
+export function neighbourCosts(forest, costs, isMatch, side) {
+  const { ids, parents } = forest;
+  return sumByKey(forest, costs.total, isMatch.length, (stack) => {
+    if (!parents[stack]) return DROPPED;
+    const caller = ids[parents[stack]];
+    if (side === "callers") return isMatch[ids[stack]] ? caller : DROPPED;
+    return isMatch[caller] ? ids[stack] : DROPPED;
+  });
+}

@@ -1,0 +1,317 @@
+/* Reads a view's events into the rows of a digest. */
+#include "parts.h"
+
+/* Rows by step begin with this many times fewer stacks than rows, since most stacks recur. */
+#define STEPS_OF_A_STACK 8
+
+/* What is read of each batch. The metrics follow. */
+enum { READ_TID, READ_THREAD, READ_PID, READ_TIME, READ_DURATION, READ_METRICS };
+
+struct reading {
+    struct view *view;
+    struct digest *digest;
+    struct digest_limits limits;
+    struct scan *scan;
+    struct ranked_tree tree;
+    struct row_sums by_step, whole; /* each is unused while its `rows` is NULL */
+    size_t field_count, calls_cell;
+    struct field fields[READ_METRICS + METRIC_LIMIT];
+    bool has_field[READ_METRICS + METRIC_LIMIT];
+    int64_t (*values)[BATCH_SIZE]; /* by field */
+    struct id_index track_index;   /* 1 + each track */
+    int64_t latest_track;
+    /* Consecutive events often go to the same rows, so they are first added up here. */
+    int64_t run[ROW_METRICS + METRIC_LIMIT];
+};
+
+static void reading_free(struct reading *reading) {
+    scan_free(&reading->scan);
+    ranked_tree_free(&reading->tree);
+    row_sums_free(&reading->by_step);
+    row_sums_free(&reading->whole);
+    free(reading->values);
+    id_index_free(&reading->track_index);
+}
+
+/* A field that some input lacks is left out, as a filter on it would be refused. */
+static struct error *find_field(struct reading *reading, size_t index, const char *name) {
+    struct error *missing = scan_require_field(reading->scan, name);
+    if (missing && error_is_fatal(missing))
+        return missing;
+    reading->has_field[index] = !missing;
+    error_free(missing);
+    if (!reading->has_field[index])
+        return NULL;
+    return view_find_field(reading->view, reading->scan->kind, name, &reading->fields[index]);
+}
+
+static struct error *open_fields(struct reading *reading) {
+    struct digest *digest = reading->digest;
+    struct measure measure;
+    TRY(view_measure(reading->view, &measure));
+    TRY(scan_open(reading->view, measure.kind, SCAN_BOTH | SCAN_SUMS_SUFFICE, &reading->scan));
+    if (reading->limits.keeps_threads) {
+        TRY(find_field(reading, READ_TID, "tid"));
+        TRY(find_field(reading, READ_THREAD, "thread"));
+        TRY(find_field(reading, READ_PID, "pid"));
+        reading->has_field[READ_THREAD] &= reading->fields[READ_THREAD].unit == UNIT_TEXT;
+    }
+    TRY(find_field(reading, READ_TIME, "time"));
+    if (reading->has_field[READ_TIME] && measure.kind->intervals)
+        TRY(find_field(reading, READ_DURATION, "duration"));
+    for (size_t i = 0; i < measure.count; i++) {
+        reading->fields[READ_METRICS + i] = column_field(measure.kind, measure.columns[i]);
+        reading->has_field[READ_METRICS + i] = true;
+        if (measure.columns[i] == reading->scan->columns.calls)
+            reading->calls_cell = ROW_METRICS + i;
+    }
+    reading->field_count = READ_METRICS + measure.count;
+    digest->width = ROW_METRICS + measure.count;
+    digest->has_times = reading->has_field[READ_TIME];
+    digest->has_lengths = reading->has_field[READ_DURATION] && !reading->limits.step;
+    TRY_ALLOC(reading->values = mem_alloc(reading->field_count, sizeof *reading->values));
+    for (size_t field = 0; field < READ_METRICS; field++)
+        for (size_t row = 0; row < BATCH_SIZE; row++)
+            reading->values[field][row] = VALUE_NIL;
+    return NULL;
+}
+
+static struct error *begin_sums(struct reading *reading, struct row_sums *sums,
+                                struct digest_rows *rows, size_t row_limit, size_t stack_limit) {
+    const struct ranked_tree *tree = &reading->tree;
+    *sums = (struct row_sums){
+        .rows = rows,
+        .tree = tree,
+        .width = reading->digest->width,
+        .limit = row_limit,
+        .highest_rank = highest_rank_within(tree->ranks.items, tree->ranks.count, stack_limit)};
+    return row_sums_begin(sums);
+}
+
+static struct error *choose_rows(struct reading *reading) {
+    struct digest *digest = reading->digest;
+    size_t limit = reading->limits.rows;
+    if (!digest->has_times)
+        return begin_sums(reading, &reading->whole, &digest->whole, limit, SIZE_MAX);
+    if (!reading->limits.step)
+        return NULL;
+    digest->timed.step = reading->limits.step;
+    size_t timed_limit = limit / 3;
+    TRY(begin_sums(reading, &reading->by_step, &digest->timed, timed_limit,
+                   timed_limit / STEPS_OF_A_STACK));
+    return begin_sums(reading, &reading->whole, &digest->whole, limit - timed_limit, SIZE_MAX);
+}
+
+/* Sets `latest_track` to the number of this one. */
+static struct error *find_track(struct reading *reading, const struct digest_track *track) {
+    struct digest *digest = reading->digest;
+    uint64_t hash = hash_bytes(track, sizeof *track);
+    struct probe probe = id_index_probe(&reading->track_index, hash);
+    for (uint32_t id; (id = probe_next(&probe));)
+        if (!memcmp(&digest->tracks.items[id - 1], track, sizeof *track)) {
+            reading->latest_track = id - 1;
+            return NULL;
+        }
+    reading->latest_track = (int64_t)digest->tracks.count;
+    TRY_ALLOC(vec_push(&digest->tracks, *track) &&
+              id_index_add(&reading->track_index, hash, (uint32_t)digest->tracks.count));
+    return NULL;
+}
+
+static bool is_same_track(const struct digest_track *a, const struct digest_track *b) {
+    return a->tid == b->tid && a->thread == b->thread && a->pid == b->pid &&
+           a->source == b->source && a->has_times == b->has_times &&
+           a->is_negative == b->is_negative;
+}
+
+/* Fills the cells of `event` from a row of the current batch. */
+static struct error *read_event(struct reading *reading, size_t row, int64_t *event) {
+    const struct digest *digest = reading->digest;
+    const struct batch *batch = reading->scan->batch;
+    int64_t(*values)[BATCH_SIZE] = reading->values, signs = 0;
+    for (size_t field = READ_METRICS; field < reading->field_count; field++)
+        signs |= event[ROW_METRICS + field - READ_METRICS] = values[field][row];
+    bool has_time = values[READ_TIME][row] != VALUE_NIL;
+    bool parts_inputs = has_time && reading->limits.keeps_threads && !reading->limits.step;
+    struct digest_track track = {.tid = values[READ_TID][row],
+                                 .thread = values[READ_THREAD][row],
+                                 .pid = values[READ_PID][row],
+                                 .source = parts_inputs ? (int64_t)batch->source : VALUE_NIL,
+                                 .has_times = has_time,
+                                 .is_negative = signs < 0};
+    if (!digest->tracks.count ||
+        !is_same_track(&digest->tracks.items[reading->latest_track], &track))
+        TRY(find_track(reading, &track));
+    event[ROW_TRACK] = reading->latest_track;
+    event[ROW_TIME] = has_time ? values[READ_TIME][row] : 0;
+    event[ROW_DURATION] = has_time ? MAX(values[READ_DURATION][row], 0) : 0;
+    event[ROW_STACK] = reading->tree.places[view_stack(reading->view, batch->stacks[row])];
+    return NULL;
+}
+
+/* Shares an interval among the steps that it crosses, as from() and to() would clip it. */
+static struct error *spread_over_steps(struct reading *reading, const int64_t *event) {
+    int64_t start = event[ROW_TIME], length = MIN(event[ROW_DURATION], INT64_MAX - MAX(start, 0));
+    int64_t piece[ROW_METRICS + METRIC_LIMIT];
+    memcpy(piece, event, reading->digest->width * sizeof *piece);
+    for (int64_t done = 0, next; done < length; done = next) {
+        int64_t step = reading->digest->timed.step;
+        piece[ROW_TIME] = start_of_step(start + done, step);
+        next = done + MIN(length - done, step - (start + done - piece[ROW_TIME]));
+        for (size_t cell = ROW_METRICS; cell < reading->digest->width; cell++)
+            piece[cell] = share_of(event[cell], next, length) - share_of(event[cell], done, length);
+        if (reading->calls_cell)
+            piece[reading->calls_cell] = done ? 0 : event[reading->calls_cell];
+        TRY(row_sums_add(&reading->by_step, piece));
+    }
+    return NULL;
+}
+
+static struct error *add_to_whole(struct reading *reading, int64_t *event) {
+    event[ROW_TIME] = 0;
+    return row_sums_add(&reading->whole, event);
+}
+
+/* Adds the run to the sums. While it lasts, its time and duration are those of its step. */
+static struct error *end_run(struct reading *reading) {
+    int64_t *run = reading->run;
+    if (reading->by_step.rows) {
+        if (run[ROW_DURATION] != reading->digest->timed.step)
+            run[ROW_TIME] = start_of_step(run[ROW_TIME], reading->digest->timed.step);
+        TRY(row_sums_add(&reading->by_step, run));
+    }
+    return add_to_whole(reading, run);
+}
+
+static bool is_in_step(const int64_t *event, int64_t start, int64_t length) {
+    uint64_t offset = (uint64_t)event[ROW_TIME] - (uint64_t)start;
+    return offset < (uint64_t)length && event[ROW_DURATION] <= length - (int64_t)offset;
+}
+
+static struct error *sum_event(struct reading *reading, int64_t *event) {
+    int64_t *run = reading->run, start = run[ROW_TIME];
+    size_t width = reading->digest->width;
+    bool has_steps = reading->by_step.rows;
+    if (event[ROW_TRACK] == run[ROW_TRACK] && event[ROW_STACK] == run[ROW_STACK] &&
+        (!has_steps || is_in_step(event, start, run[ROW_DURATION]))) {
+        for (size_t cell = ROW_METRICS; cell < width; cell++)
+            run[cell] += event[cell];
+        return NULL;
+    }
+    int64_t step = reading->digest->timed.step;
+    if (has_steps && (step != run[ROW_DURATION] || !is_in_step(event, start, step))) {
+        start = start_of_step(event[ROW_TIME], step);
+        if (!is_in_step(event, start, step)) {
+            TRY(spread_over_steps(reading, event));
+            return add_to_whole(reading, event);
+        }
+    }
+    TRY(end_run(reading));
+    for (size_t cell = 0; cell < width; cell++)
+        run[cell] = event[cell];
+    run[ROW_TIME] = start;
+    run[ROW_DURATION] = step;
+    return NULL;
+}
+
+static struct error *keep_event(struct digest *digest, const int64_t *event) {
+    struct digest_rows *rows = &digest->timed;
+    TRY_ALLOC(vec_reserve(&rows->cells, (rows->count + 1) * digest->width));
+    memcpy(digest_row(rows, digest->width, rows->count++), event, digest->width * sizeof *event);
+    rows->cells.count = rows->count * digest->width;
+    return NULL;
+}
+
+static struct error *read_events(struct reading *reading) {
+    struct scan *scan = reading->scan;
+    int64_t event[ROW_METRICS + METRIC_LIMIT] = {0};
+    while (scan_next(scan)) {
+        for (size_t field = 0; field < reading->field_count; field++)
+            if (reading->has_field[field])
+                scan_values(scan, &reading->fields[field], reading->values[field]);
+        for (size_t row = 0; row < scan->batch->count; row++)
+            if (scan->keep[row]) {
+                TRY(read_event(reading, row, event));
+                TRY(reading->whole.rows ? sum_event(reading, event)
+                                        : keep_event(reading->digest, event));
+            }
+    }
+    TRY(scan_finish(scan));
+    return reading->whole.rows ? end_run(reading) : NULL;
+}
+
+/* ---- Putting tracks and rows in an order that does not depend on ids ---- */
+
+static int compare_cells(const int64_t *a, const int64_t *b, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (a[i] != b[i])
+            return COMPARE(a[i], b[i]);
+    return 0;
+}
+
+static int compare_rows(const void *left, const void *right, void *width) {
+    return compare_cells(left, right, *(const size_t *)width);
+}
+
+static int compare_tracks(const void *left, const void *right, void *shared) {
+    const struct reading *reading = shared;
+    const struct digest_track *a = &reading->digest->tracks.items[*(const uint32_t *)left];
+    const struct digest_track *b = &reading->digest->tracks.items[*(const uint32_t *)right];
+    int order =
+        compare_cells((int64_t[]){a->tid, a->pid, a->source, a->has_times, a->is_negative},
+                      (int64_t[]){b->tid, b->pid, b->source, b->has_times, b->is_negative}, 5);
+    if (order)
+        return order;
+    return strcmp(profile_chars(reading->view->profile, (string_id)MAX(a->thread, 0)),
+                  profile_chars(reading->view->profile, (string_id)MAX(b->thread, 0)));
+}
+
+static void sort_rows(struct digest_rows *rows, size_t width, const uint32_t *track_numbers) {
+    for (size_t row = 0; row < rows->count; row++) {
+        int64_t *cells = digest_row(rows, width, row);
+        cells[ROW_TRACK] = track_numbers[cells[ROW_TRACK]];
+    }
+    if (rows->count)
+        qsort_r(rows->cells.items, rows->count, width * sizeof(int64_t), compare_rows, &width);
+}
+
+static struct error *sort_digest(struct reading *reading) {
+    struct digest *digest = reading->digest;
+    size_t count = digest->tracks.count;
+    if (!count)
+        return NULL;
+    AUTO_FREE uint32_t *order = mem_alloc(count, sizeof *order);
+    AUTO_FREE uint32_t *numbers = mem_alloc(count, sizeof *numbers);
+    AUTO_FREE struct digest_track *sorted = mem_alloc(count, sizeof *sorted);
+    TRY_ALLOC(order && numbers && sorted);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    qsort_r(order, count, sizeof *order, compare_tracks, reading);
+    for (uint32_t i = 0; i < count; i++) {
+        numbers[order[i]] = i;
+        sorted[i] = digest->tracks.items[order[i]];
+    }
+    memcpy(digest->tracks.items, sorted, count * sizeof *sorted);
+    sort_rows(&digest->timed, digest->width, numbers);
+    sort_rows(&digest->whole, digest->width, numbers);
+    return NULL;
+}
+
+struct error *query_digest(struct view *view, struct digest_limits limits, struct digest *digest) {
+    AUTO(reading_free) struct reading reading = {.view = view, .digest = digest, .limits = limits};
+    TRY(view_settle(view));
+    TRY(open_fields(&reading));
+    TRY(ranked_tree_build(&reading.tree, view, limits.stacks));
+    TRY(choose_rows(&reading));
+    TRY(read_events(&reading));
+    TRY(ranked_tree_export(&reading.tree, view->profile, digest));
+    return sort_digest(&reading);
+}
+
+void digest_free(struct digest *digest) {
+    vec_free(&digest->functions);
+    vec_free(&digest->stacks);
+    vec_free(&digest->tracks);
+    vec_free(&digest->timed.cells);
+    vec_free(&digest->whole.cells);
+}
