@@ -1,5 +1,5 @@
-/* What turns the library into a program: the embedded Lua files, signals, the progress bar and the
- * line editor. The command line itself is Lua, and starts in lua/profsh/cli/main.lua.
+/* What turns the library into a program: the embedded Lua files, signals, the progress bar, the
+ * line editor and the browser's screen. The command line is Lua, in lua/profsh/cli/main.lua.
  *
  * A process has one terminal and one SIGINT, so this module alone keeps mutable globals. */
 #ifndef PROFSH_SHELL_H
@@ -25,6 +25,7 @@ __attribute__((visibility("default"))) int luaopen_profsh(lua_State *L);
 int luaopen_profsh_embedded(lua_State *L);
 int luaopen_profsh_interrupts(lua_State *L);
 int luaopen_profsh_editor(lua_State *L);
+int luaopen_profsh_curses(lua_State *L);
 
 /* Draws the context's progress on standard error, if that is a terminal, until progress_bar_stop.
  */

@@ -23,6 +23,10 @@ function messages.has_colour(file)
   return not unwanted and system.terminal(file) ~= nil
 end
 
+--- Takes the messages instead of standard error, while a front end has the whole screen.
+---@type fun(level: string, text: string)?
+messages.listener = nil
+
 --- Writes "profsh: LEVEL: TEXT". A warning or a note is said once, however often it is reported.
 ---@param level "error"|"warning"|"note"|"check failed"
 ---@param text string
@@ -38,6 +42,9 @@ function messages.report(level, text)
       return
     end
     already_said[text] = level
+  end
+  if messages.listener then
+    return messages.listener(level, text)
   end
   local label = level .. ":"
   if messages.has_colour(io.stderr) then

@@ -38,6 +38,8 @@ static int run_command_line(lua_State *L) {
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, luaopen_profsh_editor);
     lua_setfield(L, -2, "profsh.editor");
+    lua_pushcfunction(L, luaopen_profsh_curses);
+    lua_setfield(L, -2, "profsh.curses");
     luaL_requiref(L, "profsh.core", luaopen_profsh_core, false);
     luaL_requiref(L, "profsh.interrupts", luaopen_profsh_interrupts, false);
     progress_bar_start(bind_context(L));

@@ -92,6 +92,22 @@ local function run_prompt(path)
   end
 end
 
+--- The slowest move and the slowest verb in the browser.
+local function run_browse(path)
+  local command = expand("python3 tests/bench/browse.py $PROFSH $IN", path)
+  local output, slowest = measure.command(command, 1).output, {}
+  for seconds, kind, name in output:gmatch("(%S+)\t(%S+)\t([^\n]+)") do
+    if not slowest[kind] or tonumber(seconds) > slowest[kind].seconds then
+      slowest[kind] = { seconds = tonumber(seconds), name = name }
+    end
+  end
+  for _, target in ipairs({ { "move", 30 }, { "verb", 300 } }) do
+    local kind, set = target[1], path:match("([^/]*)/[^/]*$")
+    local what = ("slowest %s on %s (%s)"):format(kind, set, slowest[kind].name)
+    judge("browse", what, slowest[kind].seconds * 1000, "at most", target[2], "ms")
+  end
+end
+
 local function run_events()
   local command = expand("$PROFSH tests/bench/events.lua $IN", input("art/big.trace"))
   local events, empty = measure.command(command, 1).output:match("(%S+)\n(%S+)")
@@ -120,6 +136,10 @@ end
 if is_wanted("prompt") then
   run_prompt(input("art/big.trace"))
   run_prompt(input("perf/big.perf.data"))
+end
+if is_wanted("browse") then
+  run_browse(input("art/big.trace"))
+  run_browse(input("perf/big.perf.data"))
 end
 if is_wanted("events") then
   run_events()

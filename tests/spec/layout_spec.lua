@@ -25,7 +25,8 @@ end
 
 describe("the Lua modules", function()
   -- "." is the modules at the top of lua/profsh, and those that C provides.
-  local ranks = ranks_of({ "cli prompt", "render", "present", "script", "trace table heap", "." })
+  local ranks =
+    ranks_of({ "cli prompt browse", "render", "present", "script", "trace table heap", "." })
 
   local function folder_of(module)
     local first = module:match("^[%w_]+")

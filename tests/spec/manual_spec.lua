@@ -37,6 +37,7 @@ local function sched_switch()
 end
 
 local cwd = support.temp_folder({
+  ["team.lua"] = "show(trace:functions())",
   ["old.folded"] = FOLDED,
   ["out.folded"] = FOLDED,
   ["old/1.folded"] = FOLDED,
@@ -67,6 +68,15 @@ local function shell(command, input)
   return support.run({ "sh", "-c", command }, { cwd = cwd, env = env, input = input })
 end
 
+--- The browser needs a terminal, in which it must open and then leave.
+local function browse(command)
+  local words = command:gsub("^profsh", "$PROFSH"):gsub("#.*", "")
+  local screen <close> = require("terminal")(words, { cwd = cwd })
+  screen:wait_for("\ntrace[^\n]*\n[^\n]+$")
+  screen:type("q")
+  screen:wait_for("status 0")
+end
+
 --- Commands that start with profsh, in a block of shell or an indented one.
 local function commands_of(text)
   local commands = {}
@@ -88,6 +98,8 @@ describe("the manual", function()
       it(("runs, in %s: %s"):format(page, command), function()
         if command:find("%.png") then
           support.need("dot")
+        elseif command:find("^profsh browse") then
+          return browse(command)
         end
         local result = shell(command)
         assert(

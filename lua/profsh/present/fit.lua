@@ -134,7 +134,7 @@ end
 ---@return string branch, string name
 function fit.cell(branch, name, width)
   local cut = format.width(branch) - math.max(width - 2 * NARROWEST_TEXT, width // 3)
-  if cut > 0 then
+  if cut > 0 and format.width(branch) + format.width(name) > width then
     branch = "…" .. branch:sub(utf8.offset(branch, cut + 2) or #branch + 1)
   end
   return branch, format.shorten(name, width - format.width(branch))

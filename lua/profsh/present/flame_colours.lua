@@ -52,4 +52,15 @@ function colours.of(box, is_difference)
   return by_frame[box.frame] or NEUTRAL
 end
 
+--- The nearest of the 216 colours that every colour terminal has.
+---@param colour integer 0xRRGGBB
+---@return integer
+function colours.palette_index(colour)
+  local index = 0
+  for shift = 16, 0, -8 do
+    index = index * 6 + math.max(((colour >> shift & 0xff) - 35) // 40, 0)
+  end
+  return 16 + index
+end
+
 return colours

@@ -33,6 +33,7 @@ local COMMANDS = {
   { "open", "TRACE... [OPTION...]", "Open another trace in its place" },
   { "run", "FILE [OPTION...]", "Run a script file; its globals stay" },
   { "save", "FILE", "Write what has succeeded in this sitting as a script" },
+  { "browse", "[SCRIPT] [OPTION...]", "Explore `trace` on the whole screen" },
   { "all", "", "Show the last value, `_`, in full" },
   { "list", "", "List the scripts that suit this trace" },
   { "help", "[NAME]", "Explain a script or a name of the API, as in .help trace" },
@@ -172,6 +173,10 @@ function ACTIONS.save(sitting, words)
   -- The user asked for this write, so it is allowed even after sandboxed code has been loaded.
   files.write(file, transcript.script(usage), true)
   screen:write("Saved. Run it with: ", usage, "\n")
+end
+
+function ACTIONS.browse(sitting, words)
+  require("profsh.browse.start").at_prompt(sitting, words)
 end
 
 function ACTIONS.all(sitting)

@@ -17,7 +17,7 @@ local system = require("profsh.system")
 local transcript = require("profsh.prompt.transcript")
 
 local LABEL_WIDTH, FEWEST_ROWS, MOST_ROWS = 40, 5, 30
-local WITHOUT_DOT = { help = "help", quit = "quit", exit = "quit" }
+local WITHOUT_DOT = { help = "help", quit = "quit", exit = "quit", [":"] = "browse" }
 
 --- Returns a function that reads a line: with the editor on a terminal, else plainly.
 local function line_reader(sitting)
@@ -133,7 +133,7 @@ local function take_line(sitting, line, pending)
   if pending then
     return offer(sitting, pending .. "\n" .. line)
   end
-  local command = line:match("^%s*%.(%a.*)") or WITHOUT_DOT[line:match("^%s*(%a+)%s*$")]
+  local command = line:match("^%s*%.(%a.*)") or WITHOUT_DOT[line:match("^%s*(%S+)%s*$")]
   sitting.continues = sitting.previous and line:find("^%s*:%a")
   if command then
     sitting.previous = nil
@@ -157,7 +157,7 @@ return function(first)
   globals.trace = profsh.kind_of(assigned) == "trace" and assigned or nil
   local sitting = { run = run, globals = globals, first_inputs = first.inputs, narrowings = {} }
   local read_line, pending = line_reader(sitting), nil
-  if system.terminal(io.stdin) then
+  if system.terminal(io.stdin) and not assigned then
     guarded(sitting, function()
       commands.greet(run.inputs)
     end)

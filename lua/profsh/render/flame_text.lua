@@ -4,15 +4,6 @@ local escape = require("profsh.escape")
 local format = require("profsh.format")
 local layout = require("profsh.present.flame_layout")
 
---- The nearest of the 216 colours that every colour terminal has.
-local function palette_index(colour)
-  local index = 0
-  for shift = 16, 0, -8 do
-    index = index * 6 + math.max(((colour >> shift & 0xff) - 35) // 40, 0)
-  end
-  return 16 + index
-end
-
 local function label_of(box, flame, room)
   local name, change = escape.terminal(box.name), box.total - box.before
   local amount = format.percent(box.width / flame.boxes[1].width)
@@ -34,7 +25,7 @@ local function draw_box(box, flame, width, has_colour)
   if not has_colour then
     return "|" .. label .. (rest > 1 and " " .. ("·"):rep(rest - 1) or (" "):rep(rest))
   end
-  local colour = palette_index(colours.of(box, flame.is_difference))
+  local colour = colours.palette_index(colours.of(box, flame.is_difference))
   return ("\27[38;5;16;48;5;%dm▏%s%s\27[0m"):format(colour, label, (" "):rep(rest))
 end
 

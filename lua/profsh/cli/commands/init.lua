@@ -6,10 +6,31 @@ local parse = require("profsh.cli.parse")
 
 local commands = {}
 
-commands.NAMES = { "list", "help", "new", "test" }
+commands.NAMES = { "browse", "list", "help", "new", "test" }
 
 ---@type table<string, {usage: string, summary: string, text: string, options: profsh.Option[]}>
 commands.BY_NAME = {
+  browse = {
+    usage = "browse [SCRIPT] TRACE...",
+    summary = "Explore a trace on the whole screen",
+    text = "It takes the opening and view options, such as --base. In it, ? lists the keys.",
+    options = {
+      {
+        name = "--report",
+        key = "report",
+        value = "TEXT",
+        repeatable = true,
+        help = "Add a tab for a script with its options, such as 'callers malloc'",
+      },
+      {
+        name = "--source-dir",
+        key = "source_dir",
+        value = "DIR",
+        repeatable = true,
+        help = "Where the source tree is now",
+      },
+    },
+  },
   list = {
     usage = "list [TRACE]",
     summary = "List the scripts, or those that suit a trace",
