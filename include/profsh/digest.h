@@ -31,6 +31,14 @@ struct digest_rows {
     bool has_lighter; /* some of the cost is in merged stacks */
 };
 
+/* Each set has the same totals, and is left empty if the one before it serves as well. */
+enum row_set {
+    ROWS_TIMED,   /* single events or sums by step, if the events have times */
+    ROWS_WHOLE,   /* sums by track over all time */
+    ROWS_OVERALL, /* sums over all tracks of one sign, whose ROW_TRACK means nothing */
+    ROW_SET_COUNT
+};
+
 /* The function of a stack that stands for all the lighter calls of its parent. */
 #define LIGHTER_CALLS 0
 
@@ -41,9 +49,7 @@ struct digest {
     /* Depth first from the empty stack. Their "frames" are positions in `functions`. */
     VEC(struct stack_node) stacks;
     VEC(struct digest_track) tracks;
-    /* `timed` has rows if the events have times. `whole` has sums over all time, and is left empty
-     * if `timed` has every single event. */
-    struct digest_rows timed, whole;
+    struct digest_rows rows[ROW_SET_COUNT];
 };
 
 /* Fills a zeroed digest, which the caller frees whether or not this succeeds. */

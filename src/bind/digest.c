@@ -64,9 +64,9 @@ static int digest_of(lua_State *L) {
     lua_setfield(L, -2, "bytes");
     bind_set_boolean(L, "has_times", digest->has_times);
     bind_set_boolean(L, "has_lengths", digest->has_lengths);
-    bind_set_boolean(L, "timed_has_lighter", digest->timed.has_lighter);
-    bind_set_boolean(L, "whole_has_lighter", digest->whole.has_lighter);
-    bind_set_integer(L, "step", digest->timed.step);
+    bind_set_boolean(L, "has_lighter",
+                     digest->rows[ROWS_TIMED].has_lighter || digest->rows[ROWS_WHOLE].has_lighter);
+    bind_set_integer(L, "step", digest->rows[ROWS_TIMED].step);
     bind_set_integer(L, "stack_count", (int64_t)digest->stacks.count - 1);
     set_functions(L, view_profile(view), digest);
     set_tracks(L, view_profile(view), digest);

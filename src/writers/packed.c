@@ -4,8 +4,8 @@
  * which compresses best:
  *
  *     stacks  their count; how far each is from its parent; then the function of each
- *     rows    (timed, then whole) their count, and the columns track, stack, duration, time,
- * metrics
+ *     rows    for each set: whether it has merged stacks; its count; and the columns track, stack,
+ *             duration, time and the metrics
  *
  * A column begins with the factor that all its values share, or with 0 if it repeats the durations.
  * Tracks and stacks are differences from the row before, and times from the end of that row. */
@@ -58,6 +58,7 @@ static struct error *put_rows(struct buffer *out, const struct digest_rows *rows
     AUTO_FREE int64_t *durations = mem_alloc(rows->count + 1, sizeof *durations);
     TRY_ALLOC(values && durations);
     read_column(rows, width, ROW_DURATION, durations);
+    proto_put_varint(out, rows->has_lighter);
     proto_put_varint(out, rows->count);
     for (size_t column = 0; column < width; column++) {
         bool is_metric = column >= ROW_METRICS;
@@ -76,8 +77,8 @@ struct error *pack_digest(const struct digest *digest, struct buffer *out) {
         proto_put_varint(out, stack - digest->stacks.items[stack].parent);
     VEC_EACH (node, &digest->stacks)
         proto_put_varint(out, node->frame);
-    TRY(put_rows(out, &digest->timed, digest->width));
-    TRY(put_rows(out, &digest->whole, digest->width));
+    for (size_t set = 0; set < ROW_SET_COUNT; set++)
+        TRY(put_rows(out, &digest->rows[set], digest->width));
     TRY_ALLOC(!out->failed);
     return NULL;
 }

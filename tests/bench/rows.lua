@@ -22,6 +22,10 @@ return {
     faster = 12,
     megabytes = 700,
   }),
+  row("report-page", "art/big.trace", "report -o $TOOLS/report.html $IN", "$PROFSH top $IN", {
+    within = 4,
+    megabytes = 800,
+  }),
   row("jprof", "jprof/jprof-log", "top --exe $TOOLS/clang/bin/clang-17 $IN", WC, {
     within = 9,
     megabytes = 350,

@@ -125,6 +125,34 @@ local function run_huge()
   end
 end
 
+--- The size of the page of `report`, and how long Chromium takes to load it and to answer in it.
+local function run_page(name, path, most_milliseconds, options)
+  local page = folder .. "/tools/page.html"
+  local write = ("$PROFSH report $IN %s -o %s"):format(options or "", shell(page))
+  measure.command(expand(write, input(path)), 1)
+  local timer = 'node tests/consumers/time_page.cjs "$(command -v chromium)" ' .. shell(page)
+  local times = profsh.json.decode(measure.command(timer, 1).output)
+  judge("pages", "size for " .. name, times.bytes / 1e6, "at most", 10, "MB")
+  judge("pages", "load for " .. name, times.load / 1000, "at most", 2, "s")
+  if most_milliseconds then
+    judge("pages", "a selection in " .. name, times.selection, "at most", most_milliseconds, "ms")
+  end
+end
+
+local function run_pages()
+  assert(os.execute("make -s consumers && mkdir -p " .. shell(folder .. "/tools")))
+  local is_done = {}
+  for _, row in ipairs(require("rows")) do
+    if not is_done[row.input] then
+      run_page(row.input, row.input)
+    end
+    is_done[row.input] = true
+  end
+  run_page("550,000 of perf's samples", "perf/big.perf.data", nil, "--to 23s")
+  run_page("50,000 of perf's samples", "perf/big.perf.data", 100, "--to 2s")
+  run_page("60,000 entries and exits", "art/big.trace", 100, "--to 200ms")
+end
+
 for _, row in ipairs(require("rows")) do
   if is_wanted(row.name) then
     run_row(row)
@@ -140,6 +168,9 @@ end
 if is_wanted("browse") then
   run_browse(input("art/big.trace"))
   run_browse(input("perf/big.perf.data"))
+end
+if is_wanted("pages") then
+  run_pages()
 end
 if is_wanted("events") then
   run_events()

@@ -315,6 +315,13 @@ it("merges the lightest stacks, and says what that costs", "pruned.html", async 
   assert.equal(await matched(page, "main"), "Matched at least 88.2%");
 });
 
+it("of very many threads is still exact for all of them", "crowd.html", async (page) => {
+  assert.equal(await matched(page, "/^f[0-9]$/"), "Matched 1.5%");
+  await page.getByLabel("Thread", { exact: true }).selectOption("thread 1000");
+  assert.equal(await heading(page), "100% = 620 samples");
+  assert.equal(await text(page, ".matched"), "Matched at least 0.0%");
+});
+
 it("reaches the end of a very deep stack", "deep.html#search=g", async (page) => {
   await click(page, "Next match");
   assert.equal(await status(page), "g total 1 (100.0%); self 1 (100.0%)");

@@ -27,6 +27,10 @@ local INPUTS = {
   },
   { name = "a V8 profile", paths = { data("v8/busy.cpuprofile") } },
   { name = "HPROF's snapshots", paths = { data("hprof/jdk8-sites.hprof.gz") } },
+  {
+    name = "negative samples",
+    paths = { pictured.saved(pictured.with_losses(), "delta.pb.gz") },
+  },
   { name = "arcs", paths = { support.temp_file("old.prof", ARCS) } },
   {
     name = "merged inputs",
@@ -89,6 +93,19 @@ local function steps(count)
   return builder:finish()
 end
 
+--- 620,000 samples without times, in which each of 1,000 threads runs each of 620 functions once.
+local function crowd()
+  local builder = profsh.builder({ metrics = { samples = "count" }, fields = { tid = "number" } })
+  for index = 1, 620 do
+    local stack, values = { "main", "f" .. index }, { samples = 1 }
+    for tid = 1, 1000 do
+      values.tid = tid
+      builder:add(stack, values)
+    end
+  end
+  return builder:finish()
+end
+
 local function write_pages(folder)
   local shop = pictured.shop()
   local damaged = profsh.builder({ metrics = { cpu = "ns" } }):warn("3 records were lost"):finish()
@@ -105,6 +122,7 @@ local function write_pages(folder)
     { "flame", folded(("f;"):rep(100000) .. "g 1\n"), "deep.html" },
     { "flame", steps(500000), "large.html" },
     { "flame", steps(800000), "stepped.html" },
+    { "flame", crowd(), "crowd.html" },
     { "top", many_functions(), "many.html" },
     { "flame", shop, "shop.svg" },
     { "flame", pictured.awkward(), "awkward.svg" },

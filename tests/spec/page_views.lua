@@ -56,7 +56,7 @@ end
 local function any_name(random, trace)
   local rows = trace:functions():sort("-total", "name")
   local name = #rows > 0 and rows[random(math.min(#rows, 25))].name
-  return name ~= "(no stack)" and name or "main"
+  return name ~= "(no stack)" and name or "no such function"
 end
 
 local function line_of(row, columns, facts, is_difference)

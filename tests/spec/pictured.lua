@@ -68,6 +68,12 @@ function pictured.calls()
   return builder:enter(7, 5000, "step"):exit(7, 6000):exit(7, 11000):finish()
 end
 
+--- Not a difference of two traces, but with negative values, like Go's delta profiles.
+function pictured.with_losses()
+  local builder = profsh.builder():add({ "main", "grew" }, 70):add({ "main", "fell" }, -20)
+  return builder:add({ "main", "fell", "deep" }, 5):add({ "main" }, 3):finish()
+end
+
 --- Saves the trace under this name in a new folder, and gives the path.
 function pictured.saved(trace, name)
   local path = support.temp_folder() .. "/" .. name

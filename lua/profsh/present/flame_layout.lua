@@ -166,10 +166,9 @@ end
 ---@param trace profsh.Trace
 ---@param limit integer
 ---@param least_share number
----@param is_signed? boolean computed from the trace if nil
 ---@return profsh.Layout
-function layout.of_trace(trace, limit, least_share, is_signed)
-  if is_signed == false or not (is_signed or trace_parts.is_signed(trace)) then
+function layout.of_trace(trace, limit, least_share)
+  if not trace_parts.is_signed(trace) then
     return layout.of_trees(trace:tree(), nil, limit, least_share)
   end
   local gains, losses = trace_parts.sides(trace)

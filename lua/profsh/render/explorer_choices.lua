@@ -41,6 +41,9 @@ end
 --- Merged inputs may count for one metric and not for another. Two metrics can share their events
 --- only if asking for both leaves each total as it is.
 local function shares_events(view, main, other)
+  if #core.inputs(view) == 1 then
+    return true
+  end
   return total_of(view, main, other) == total_of(view, main)
     and total_of(view, other, main) == total_of(view, other)
 end

@@ -35,17 +35,25 @@ local function change_colours()
   return shades
 end
 
---- The names of the two sides, if the trace is a difference.
+local function name_inputs(inputs, first, last)
+  local more = last > first and (" and %d more"):format(last - first) or ""
+  return escape.terminal(inputs[first].path) .. more
+end
+
+--- The names of the two sides, if the trace is a difference. The baseline's inputs come last.
 local function sides_of(trace)
-  local verb = core.state(trace).last_verb
+  local verb, inputs = core.state(trace).last_verb, core.inputs(trace)
   while verb and verb.name ~= "base" do
     verb = verb.earlier
   end
-  return verb
-    and {
-      before = escape.terminal(verb.values[1]) .. (verb.values[2] and ", normalized" or ""),
-      after = escape.terminal(core.inputs(trace)[1].path),
-    }
+  for index = 2, verb and #inputs or 0 do
+    if verb and inputs[index].path == verb.values[1] then
+      return {
+        before = name_inputs(inputs, index, #inputs) .. (verb.values[2] and ", normalized" or ""),
+        after = name_inputs(inputs, 1, index - 1),
+      }
+    end
+  end
 end
 
 local function metrics_of(choice)

@@ -7,6 +7,8 @@ local page = require("profsh.render.page")
 
 --- Without --limit: the rows that a table holds, and those that it shows at first.
 local MOST_ROWS, ROWS_SHOWN = 2000, 50
+--- Once a page has this many bytes, a table holds only the rows that it shows at first.
+local NEARLY_FULL = 8500000
 local MOST_MESSAGES = 20
 --- The lines of a summary that are figures, and so are set large.
 local FIGURES = { total = true, duration = true, events = true, format = true }
@@ -85,7 +87,7 @@ return function(output)
   output:write(HEAD:format(require("profsh").version, title, style, title))
 
   local explorers = require("profsh.render.explorer_html")(output)
-  local stated, has_summary = {}, false
+  local stated, has_summary, size = {}, false, 0
 
   --- Printed lines share a section, which stays open until something else follows.
   local is_printing = false
@@ -103,11 +105,13 @@ return function(output)
     end_printing()
     heading = heading and "<h2>" .. escape.html(heading) .. "</h2>\n"
     output:write("<section>\n", heading or "", markup, "\n</section>\n")
+    size = size + #markup
   end
 
   function renderer.table(block)
-    local count = block.is_limited and block.count or math.min(#block.rows, MOST_ROWS)
     local shown = block.count < #block.rows and block.count or ROWS_SHOWN
+    local most = size < NEARLY_FULL and MOST_ROWS or math.min(shown, MOST_ROWS)
+    local count = block.is_limited and block.count or math.min(#block.rows, most)
     renderer.html(
       html_table({ rows = block.rows, count = count, shown = shown }, output.more),
       block.title

@@ -8,8 +8,8 @@ local ranking = require("profsh.present.ranking")
 
 --- Up to these, nothing is merged unless the text would be too large.
 local MOST_EVENTS, MOST_STACKS = 600000, 4000000
---- Far more events than that leave too few rows to be worth so many stacks.
-local VERY_MANY_EVENTS, STACKS_OF_VERY_MANY = 3000000, 1000000
+--- Far more events than that take long to sum, and lose most of their stacks anyway.
+local VERY_MANY_EVENTS, ROWS_OF_VERY_MANY, STACKS_OF_VERY_MANY = 5000000, 360000, 600000
 local MOST_STEPS = 500
 --- Where stacks are merged, this many functions by each cost keep their exact numbers.
 local EXACT_FUNCTIONS = 1000
@@ -86,17 +86,17 @@ local function mark_totals(view, metrics, digest, functions)
   end
 end
 
-local function names_of(view, digest)
+local function names_of(view, digest, keeps_threads)
   local kind, metrics = core.measure(view)
   local names = {
     functions = {},
     tracks = {},
     hasArcs = kind.stacks == "arcs",
+    isDifference = core.state(view).is_difference or false,
     hasTimes = digest.has_times,
     hasLengths = digest.has_lengths,
     step = digest.step,
-    timedHasLighter = digest.timed_has_lighter,
-    wholeHasLighter = digest.whole_has_lighter,
+    lostThreads = not keeps_threads,
   }
   for number, frame in ipairs(digest.frames) do
     names.functions[number] = describe_function(frame, digest.bare_names[number])
@@ -111,7 +111,7 @@ local function names_of(view, digest)
   end
   if names.hasArcs then
     mark_totals(view, metrics, digest, names.functions)
-  elseif digest.whole_has_lighter or digest.timed_has_lighter then
+  elseif digest.has_lighter then
     names.exactCosts = exact_costs(view, metrics, digest, names.functions)
   end
   return core.json.encode(names)
@@ -124,13 +124,16 @@ end
 ---@param most_stacks? integer
 ---@return string names, string events
 return function(view, info, room, most_stacks)
-  local rows, keeps_threads = MOST_EVENTS, true
-  local stacks = info.events > VERY_MANY_EVENTS and STACKS_OF_VERY_MANY or MOST_STACKS
+  local rows, stacks, keeps_threads = MOST_EVENTS, MOST_STACKS, true
+  if info.events > VERY_MANY_EVENTS then
+    rows, stacks = ROWS_OF_VERY_MANY, STACKS_OF_VERY_MANY
+  end
   stacks = math.min(stacks, most_stacks or stacks)
   while true do
     local step = info.last_time and info.events > rows and step_for(info) or 0
     local digest = core.digest(view, rows, stacks, step, keeps_threads)
-    local names, events = core.pack_as_text(names_of(view, digest)), core.pack_as_text(digest.bytes)
+    local names, events =
+      core.pack_as_text(names_of(view, digest, keeps_threads)), core.pack_as_text(digest.bytes)
     local size = #names + #events
     if size <= room or rows + stacks == 0 then
       return names, events

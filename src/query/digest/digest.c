@@ -1,8 +1,13 @@
 /* Reads a view's events into the rows of a digest. */
 #include "parts.h"
 
+#define SCAN_FLAGS (SCAN_BOTH | SCAN_SUMS_SUFFICE)
+
 /* Rows by step begin with this many times fewer stacks than rows, since most stacks recur. */
 #define STEPS_OF_A_STACK 8
+
+/* Sums by track that keep less than this part of the stacks are joined by overall sums. */
+#define FEW_STACKS_DIVISOR 8
 
 /* What is read of each batch. The metrics follow. */
 enum { READ_TID, READ_THREAD, READ_PID, READ_TIME, READ_DURATION, READ_METRICS };
@@ -18,8 +23,10 @@ struct reading {
     struct field fields[READ_METRICS + METRIC_LIMIT];
     bool has_field[READ_METRICS + METRIC_LIMIT];
     int64_t (*values)[BATCH_SIZE]; /* by field */
-    struct id_index track_index;   /* 1 + each track */
+    uint32_t places[BATCH_SIZE];
+    struct id_index track_index; /* 1 + each track */
     int64_t latest_track;
+    bool parts_only_signs;
     /* Consecutive events often go to the same rows, so they are first added up here. */
     int64_t run[ROW_METRICS + METRIC_LIMIT];
 };
@@ -49,7 +56,7 @@ static struct error *open_fields(struct reading *reading) {
     struct digest *digest = reading->digest;
     struct measure measure;
     TRY(view_measure(reading->view, &measure));
-    TRY(scan_open(reading->view, measure.kind, SCAN_BOTH | SCAN_SUMS_SUFFICE, &reading->scan));
+    TRY(scan_open(reading->view, measure.kind, SCAN_FLAGS, &reading->scan));
     if (reading->limits.keeps_threads) {
         TRY(find_field(reading, READ_TID, "tid"));
         TRY(find_field(reading, READ_THREAD, "thread"));
@@ -92,14 +99,15 @@ static struct error *choose_rows(struct reading *reading) {
     struct digest *digest = reading->digest;
     size_t limit = reading->limits.rows;
     if (!digest->has_times)
-        return begin_sums(reading, &reading->whole, &digest->whole, limit, SIZE_MAX);
+        return begin_sums(reading, &reading->whole, &digest->rows[ROWS_WHOLE], limit, SIZE_MAX);
     if (!reading->limits.step)
         return NULL;
-    digest->timed.step = reading->limits.step;
+    digest->rows[ROWS_TIMED].step = reading->limits.step;
     size_t timed_limit = limit / 3;
-    TRY(begin_sums(reading, &reading->by_step, &digest->timed, timed_limit,
+    TRY(begin_sums(reading, &reading->by_step, &digest->rows[ROWS_TIMED], timed_limit,
                    timed_limit / STEPS_OF_A_STACK));
-    return begin_sums(reading, &reading->whole, &digest->whole, limit - timed_limit, SIZE_MAX);
+    return begin_sums(reading, &reading->whole, &digest->rows[ROWS_WHOLE], limit - timed_limit,
+                      SIZE_MAX);
 }
 
 /* Sets `latest_track` to the number of this one. */
@@ -139,13 +147,15 @@ static struct error *read_event(struct reading *reading, size_t row, int64_t *ev
                                  .source = parts_inputs ? (int64_t)batch->source : VALUE_NIL,
                                  .has_times = has_time,
                                  .is_negative = signs < 0};
-    if (!digest->tracks.count ||
-        !is_same_track(&digest->tracks.items[reading->latest_track], &track))
+    if (reading->parts_only_signs)
+        reading->latest_track = track.is_negative;
+    else if (!digest->tracks.count ||
+             !is_same_track(&digest->tracks.items[reading->latest_track], &track))
         TRY(find_track(reading, &track));
     event[ROW_TRACK] = reading->latest_track;
     event[ROW_TIME] = has_time ? values[READ_TIME][row] : 0;
     event[ROW_DURATION] = has_time ? MAX(values[READ_DURATION][row], 0) : 0;
-    event[ROW_STACK] = reading->tree.places[view_stack(reading->view, batch->stacks[row])];
+    event[ROW_STACK] = reading->places[row];
     return NULL;
 }
 
@@ -155,7 +165,7 @@ static struct error *spread_over_steps(struct reading *reading, const int64_t *e
     int64_t piece[ROW_METRICS + METRIC_LIMIT];
     memcpy(piece, event, reading->digest->width * sizeof *piece);
     for (int64_t done = 0, next; done < length; done = next) {
-        int64_t step = reading->digest->timed.step;
+        int64_t step = reading->digest->rows[ROWS_TIMED].step;
         piece[ROW_TIME] = start_of_step(start + done, step);
         next = done + MIN(length - done, step - (start + done - piece[ROW_TIME]));
         for (size_t cell = ROW_METRICS; cell < reading->digest->width; cell++)
@@ -176,8 +186,8 @@ static struct error *add_to_whole(struct reading *reading, int64_t *event) {
 static struct error *end_run(struct reading *reading) {
     int64_t *run = reading->run;
     if (reading->by_step.rows) {
-        if (run[ROW_DURATION] != reading->digest->timed.step)
-            run[ROW_TIME] = start_of_step(run[ROW_TIME], reading->digest->timed.step);
+        if (run[ROW_DURATION] != reading->digest->rows[ROWS_TIMED].step)
+            run[ROW_TIME] = start_of_step(run[ROW_TIME], reading->digest->rows[ROWS_TIMED].step);
         TRY(row_sums_add(&reading->by_step, run));
     }
     return add_to_whole(reading, run);
@@ -198,7 +208,7 @@ static struct error *sum_event(struct reading *reading, int64_t *event) {
             run[cell] += event[cell];
         return NULL;
     }
-    int64_t step = reading->digest->timed.step;
+    int64_t step = reading->digest->rows[ROWS_TIMED].step;
     if (has_steps && (step != run[ROW_DURATION] || !is_in_step(event, start, step))) {
         start = start_of_step(event[ROW_TIME], step);
         if (!is_in_step(event, start, step)) {
@@ -215,17 +225,27 @@ static struct error *sum_event(struct reading *reading, int64_t *event) {
 }
 
 static struct error *keep_event(struct digest *digest, const int64_t *event) {
-    struct digest_rows *rows = &digest->timed;
+    struct digest_rows *rows = &digest->rows[ROWS_TIMED];
     TRY_ALLOC(vec_reserve(&rows->cells, (rows->count + 1) * digest->width));
     memcpy(digest_row(rows, digest->width, rows->count++), event, digest->width * sizeof *event);
     rows->cells.count = rows->count * digest->width;
     return NULL;
 }
 
+/* In a loop of their own, the cache misses of these lookups overlap. */
+static void find_places(struct reading *reading) {
+    const struct scan *scan = reading->scan;
+    for (size_t row = 0; row < scan->batch->count; row++)
+        if (scan->keep[row])
+            reading->places[row] =
+                reading->tree.places[view_stack(reading->view, scan->batch->stacks[row])];
+}
+
 static struct error *read_events(struct reading *reading) {
     struct scan *scan = reading->scan;
     int64_t event[ROW_METRICS + METRIC_LIMIT] = {0};
     while (scan_next(scan)) {
+        find_places(reading);
         for (size_t field = 0; field < reading->field_count; field++)
             if (reading->has_field[field])
                 scan_values(scan, &reading->fields[field], reading->values[field]);
@@ -238,6 +258,29 @@ static struct error *read_events(struct reading *reading) {
     }
     TRY(scan_finish(scan));
     return reading->whole.rows ? end_run(reading) : NULL;
+}
+
+/* With thousands of threads, sums by track have room for few stacks. The view of all threads, which
+ * a reader sees first, then gets sums of its own. */
+static struct error *add_overall_sums(struct reading *reading) {
+    struct digest *digest = reading->digest;
+    if (!reading->whole.rows || digest->tracks.count < 2)
+        return NULL;
+    size_t kept = 0;
+    VEC_EACH (rank, &reading->tree.ranks)
+        kept += *rank <= reading->whole.highest_rank;
+    if (kept >= reading->tree.ranks.count / FEW_STACKS_DIVISOR)
+        return NULL;
+    const struct kind *kind = reading->scan->kind;
+    scan_free(&reading->scan);
+    TRY(scan_open(reading->view, kind, SCAN_FLAGS, &reading->scan));
+    row_sums_free(&reading->whole);
+    TRY(begin_sums(reading, &reading->whole, &digest->rows[ROWS_OVERALL], reading->limits.rows,
+                   SIZE_MAX));
+    reading->by_step.rows = NULL;
+    reading->parts_only_signs = true;
+    memset(reading->run, 0, sizeof reading->run);
+    return read_events(reading);
 }
 
 /* ---- Putting tracks and rows in an order that does not depend on ids ---- */
@@ -267,7 +310,7 @@ static int compare_tracks(const void *left, const void *right, void *shared) {
 }
 
 static void sort_rows(struct digest_rows *rows, size_t width, const uint32_t *track_numbers) {
-    for (size_t row = 0; row < rows->count; row++) {
+    for (size_t row = 0; track_numbers && row < rows->count; row++) {
         int64_t *cells = digest_row(rows, width, row);
         cells[ROW_TRACK] = track_numbers[cells[ROW_TRACK]];
     }
@@ -292,8 +335,8 @@ static struct error *sort_digest(struct reading *reading) {
         sorted[i] = digest->tracks.items[order[i]];
     }
     memcpy(digest->tracks.items, sorted, count * sizeof *sorted);
-    sort_rows(&digest->timed, digest->width, numbers);
-    sort_rows(&digest->whole, digest->width, numbers);
+    for (size_t set = 0; set < ROW_SET_COUNT; set++)
+        sort_rows(&digest->rows[set], digest->width, set == ROWS_OVERALL ? NULL : numbers);
     return NULL;
 }
 
@@ -304,6 +347,7 @@ struct error *query_digest(struct view *view, struct digest_limits limits, struc
     TRY(ranked_tree_build(&reading.tree, view, limits.stacks));
     TRY(choose_rows(&reading));
     TRY(read_events(&reading));
+    TRY(add_overall_sums(&reading));
     TRY(ranked_tree_export(&reading.tree, view->profile, digest));
     return sort_digest(&reading);
 }
@@ -312,6 +356,6 @@ void digest_free(struct digest *digest) {
     vec_free(&digest->functions);
     vec_free(&digest->stacks);
     vec_free(&digest->tracks);
-    vec_free(&digest->timed.cells);
-    vec_free(&digest->whole.cells);
+    for (size_t set = 0; set < ROW_SET_COUNT; set++)
+        vec_free(&digest->rows[set].cells);
 }

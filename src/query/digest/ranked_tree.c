@@ -217,16 +217,15 @@ static struct error *number_stacks(struct numbering *numbering, struct digest *d
 struct error *ranked_tree_export(const struct ranked_tree *tree, const struct profile *profile,
                                  struct digest *digest) {
     AUTO(numbering_free) struct numbering numbering = {.tree = tree, .profile = profile};
-    struct digest_rows *const sets[] = {&digest->timed, &digest->whole};
     TRY_ALLOC(numbering.functions = mem_zeroed(profile->functions.count, sizeof(uint32_t)));
     TRY_ALLOC(numbering.stacks = mem_zeroed(2 * tree->nodes.count, sizeof(uint32_t)));
-    for (size_t set = 0; set < COUNT_OF(sets); set++)
-        TRY(mark_used(&numbering, sets[set], digest->width));
+    for (size_t set = 0; set < ROW_SET_COUNT; set++)
+        TRY(mark_used(&numbering, &digest->rows[set], digest->width));
     TRY(number_functions(&numbering, &digest->functions));
     TRY(number_stacks(&numbering, digest));
-    for (size_t set = 0; set < COUNT_OF(sets); set++)
-        for (size_t row = 0; row < sets[set]->count; row++) {
-            int64_t *cells = digest_row(sets[set], digest->width, row);
+    for (size_t set = 0; set < ROW_SET_COUNT; set++)
+        for (size_t row = 0; row < digest->rows[set].count; row++) {
+            int64_t *cells = digest_row(&digest->rows[set], digest->width, row);
             cells[ROW_STACK] = numbering.stacks[cells[ROW_STACK]];
         }
     return NULL;

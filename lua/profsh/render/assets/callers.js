@@ -4,6 +4,7 @@ import { actionButtons, actionsOn, costCells, costText, detailsOf } from "./desc
 import { button, element, refill } from "./dom.js";
 import { formatValue } from "./format.js";
 import { matcherFor } from "./patterns.js";
+import { firstInOrder } from "./ranking.js";
 import { matchedBy } from "./selection.js";
 import { LIGHTER } from "./unpack.js";
 
@@ -30,9 +31,13 @@ export class CallersPane {
     const { selection, words } = explorer;
     const net = neighbourCosts(selection.forest, selection.net, isPicked, side);
     const before = neighbourCosts(selection.forest, selection.before, isPicked, side);
-    const ids = [...net.keys()].filter((id) => net[id]);
-    ids.sort((a, b) => Math.abs(net[b]) - Math.abs(net[a]) || a - b);
-    const items = ids.slice(0, MOST_NEIGHBOURS).map((id) => {
+    const all = [...net.keys()].filter((id) => net[id]);
+    const ids = firstInOrder(
+      all,
+      MOST_NEIGHBOURS,
+      (a, b) => Math.abs(net[b]) - Math.abs(net[a]) || a - b,
+    );
+    const items = ids.map((id) => {
       const name = selection.nameOf(id);
       const follow = () => explorer.change({ callers: [...trail, matcherFor(name)] });
       const cells = costCells(selection, { net: net[id], before: before[id] }, net[ids[0]]);
@@ -41,8 +46,8 @@ export class CallersPane {
       made.disabled = id === LIGHTER;
       return element("li", {}, made);
     });
-    if (ids.length > items.length)
-      items.push(element("li", {}, `and ${formatValue(ids.length - items.length)} more`));
+    if (all.length > ids.length)
+      items.push(element("li", {}, `and ${formatValue(all.length - ids.length)} more`));
     if (!items.length) items.push(element("li", {}, "None"));
     return [element("h4", {}, words[side]), element("ul", { "aria-label": words[side] }, ...items)];
   }

@@ -5,6 +5,12 @@ import { DROPPED } from "./forest.js";
 /** @import { Kind, Rows } from "./unpack.js" */
 
 /**
+ * Which values of the rows count. A call happens at the first moment of its interval.
+ * @typedef {{from: number, to: number, metricIndex: number, countsCalls: boolean}} Window
+ * @typedef {{forest: Forest, map: Int32Array}} Shape
+ */
+
+/**
  * The share of `value` that falls in the first `part` of `whole`, rounded as the core does it.
  * @param {number} value
  * @param {number} part
@@ -15,48 +21,69 @@ function shareOf(value, part, whole) {
 }
 
 /**
- * What a row adds to the time from `from` to `to`. An interval counts in proportion, except that
- * its call happens at its first moment.
+ * What a row adds to a window. An interval that is partly in counts in proportion.
  * @param {Rows} rows
  * @param {number} row
- * @param {{from: number, to: number, values: Float64Array, countsCalls: boolean}} window
+ * @param {Window} window
  */
-export function valueWithin({ times, durations }, row, { from, to, values, countsCalls }) {
-  const start = times[row];
-  const length = durations[row] || 1;
+export function valueWithin(rows, row, { from, to, metricIndex, countsCalls }) {
+  const start = rows.times[row];
+  const length = rows.durations[row] || 1;
+  const value = rows.values[metricIndex][row];
   if (start >= to || start + length <= from) return 0;
-  if (start >= from && start + length <= to) return values[row];
-  if (countsCalls) return start >= from ? values[row] : 0;
-  const before = shareOf(values[row], Math.max(from - start, 0), length);
-  return shareOf(values[row], Math.min(to - start, length), length) - before;
+  if (start >= from && start + length <= to) return value;
+  if (countsCalls) return start >= from ? value : 0;
+  const before = shareOf(value, Math.max(from - start, 0), length);
+  return shareOf(value, Math.min(to - start, length), length) - before;
+}
+
+/** @param {Window} window */
+export function isRanged({ from, to }) {
+  return from > -Infinity || to < Infinity;
 }
 
 /**
- * Sums the events in a range of time by track, and those of the chosen tracks also by stack.
- * `before` has the negative events, as positive amounts.
+ * The cost of each track. In a trace of arcs, only self costs add up.
+ * @param {Kind} kind
+ * @param {Window} window
+ * @param {Shape} shape
+ */
+export function sumByTrack(kind, window, { forest, map }) {
+  const rows = isRanged(window) ? kind.timed : kind.whole;
+  const sums = new Float64Array(kind.tracks.length);
+  for (let track = 0; track < sums.length; track++) {
+    if (isRanged(window) && !kind.tracks[track].hasTimes) continue;
+    for (let row = rows.starts[track]; row < rows.starts[track + 1]; row++) {
+      const stack = map[rows.stacks[row]];
+      if (stack !== DROPPED && !(kind.hasArcs && forest.parents[stack]))
+        sums[track] += valueWithin(rows, row, window);
+    }
+  }
+  return sums;
+}
+
+/**
+ * The chosen tracks' cost in each stack. `before` has the negative events, as positive amounts.
  * @param {Kind} kind
  * @param {Rows} rows
- * @param {{from: number, to: number, values: Float64Array, countsCalls: boolean}} window
- * @param {{forest: Forest, map: Int32Array, isChosen: boolean[]}} choice
+ * @param {Window} window
+ * @param {Shape} shape
+ * @param {boolean[]} isChosen by track
  */
-export function sumEvents(kind, rows, window, { forest, map, isChosen }) {
+export function sumByStack(kind, rows, window, { forest, map }, isChosen) {
   const net = new Float64Array(forest.ids.length);
   const before = new Float64Array(kind.isSigned ? net.length : 0);
-  const byTrack = new Float64Array(kind.tracks.length);
-  const isTimed = window.from > -Infinity || window.to < Infinity;
-  kind.tracks.forEach(({ hasTimes }, track) => {
-    if (isTimed && !hasTimes) return;
+  for (let track = 0; track < isChosen.length; track++) {
+    if (!isChosen[track] || (isRanged(window) && !kind.tracks[track].hasTimes)) continue;
     for (let row = rows.starts[track]; row < rows.starts[track + 1]; row++) {
       const stack = map[rows.stacks[row]];
       if (stack === DROPPED) continue;
-      const value = isTimed ? valueWithin(rows, row, window) : window.values[row];
-      if (!kind.hasArcs || !forest.parents[stack]) byTrack[track] += value;
-      if (!isChosen[track]) continue;
+      const value = valueWithin(rows, row, window);
       net[stack] += value;
       if (value < 0) before[stack] -= value;
     }
-  });
-  return { net, before, byTrack };
+  }
+  return { net, before };
 }
 
 /**

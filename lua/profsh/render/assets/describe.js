@@ -13,7 +13,7 @@ import { LIGHTER } from "./unpack.js";
  * @param {Cost} cost
  */
 export function figuresOf({ kind, metric, whole }, { net, before }) {
-  if (kind.isSigned) return [formatChange(net, metric.unit), formatGrowth(net, before)];
+  if (kind.isDifference) return [formatChange(net, metric.unit), formatGrowth(net, before)];
   return [formatValue(net, metric.unit), formatShare(net, whole.net)];
 }
 
@@ -24,7 +24,7 @@ export function figuresOf({ kind, metric, whole }, { net, before }) {
 export function costText(selection, cost) {
   const [amount, share] = figuresOf(selection, cost);
   const text = share ? `${amount} (${share})` : amount;
-  if (!selection.kind.isSigned || Number.isNaN(cost.before)) return text;
+  if (!selection.kind.isDifference || Number.isNaN(cost.before)) return text;
   const { unit } = selection.metric;
   const after = formatValue(cost.before + cost.net, unit);
   return `${text}, from ${formatValue(cost.before, unit)} to ${after}`;

@@ -141,9 +141,8 @@ export function chartedTracks({ kind, isChosen, byTrack }) {
  * @param {number} pixels
  */
 export function placeChart(selection, pixels) {
-  const { kind, shape, metricIndex } = selection;
+  const { kind, shape, window } = selection;
   const { from, to } = chartSpan(selection);
-  const window = { ...selection.window, values: kind.timed.values[metricIndex] };
   /** @type {Box[]} */
   const boxes = [];
   let top = 0;

@@ -4,6 +4,7 @@ import { costCells, nameNodes } from "./describe.js";
 import { button, element, refill } from "./dom.js";
 import { formatValue } from "./format.js";
 import { matcherFor } from "./patterns.js";
+import { firstInOrder } from "./ranking.js";
 import { LIGHTER } from "./unpack.js";
 
 /** @import { FunctionRow } from "./selection.js" */
@@ -38,22 +39,22 @@ export class FunctionsPanel {
     this.node = element("div", { class: "functions panel" }, list, this.callers.node);
   }
 
-  /** As `profsh top` orders them: in a difference, by the size of the change. */
-  sortedRows() {
-    const { selection, state } = this.explorer;
-    const rows = selection.functions().filter(({ id }) => !state.found || state.found[id]);
+  /**
+   * As `profsh top` orders rows: in a difference, by the size of the change.
+   * @returns {(a: FunctionRow, b: FunctionRow) => number}
+   */
+  comparison() {
+    const { selection } = this.explorer;
     /** @type {(a: FunctionRow, b: FunctionRow) => number} */
     const byName = (a, b) => {
       const [first, second] = [selection.nameOf(a.id), selection.nameOf(b.id)];
       return first === second ? a.id - b.id : first < second ? -1 : 1;
     };
     const { order } = this;
-    if (order === "name") return rows.sort(byName);
+    if (order === "name") return byName;
     const other = order === "self" ? "total" : "self";
-    return rows.sort(
-      (a, b) =>
-        sizeOf(b[order]) - sizeOf(a[order]) || sizeOf(b[other]) - sizeOf(a[other]) || byName(a, b),
-    );
+    return (a, b) =>
+      sizeOf(b[order]) - sizeOf(a[order]) || sizeOf(b[other]) - sizeOf(a[other]) || byName(a, b);
   }
 
   /** @param {SortColumn} column */
@@ -100,21 +101,21 @@ export class FunctionsPanel {
 
   update() {
     const { selection, state, words } = this.explorer;
-    const { isSigned } = selection.kind;
-    const rows = this.sortedRows();
-    this.callers.update(rows.find(({ id }) => id > LIGHTER)?.id);
+    const { isDifference } = selection.kind;
+    const rows = selection.functions().filter(({ id }) => !state.found || state.found[id]);
+    const shown = firstInOrder(rows, this.shown, this.comparison());
+    this.callers.update(shown.find(({ id }) => id > LIGHTER)?.id);
     const scaleOf = (/** @type {"self" | "total"} */ part) =>
-      isSigned
+      isDifference
         ? rows.reduce((most, row) => Math.max(most, sizeOf(row[part])), 0)
         : selection.whole.net;
     const scales = { self: scaleOf("self"), total: scaleOf("total") };
-    const shown = rows.slice(0, this.shown);
     const columns = /** @type {const} */ (["self", "total", "name"]);
     refill(this.table, [
       element("thead", {}, element("tr", {}, ...columns.map((column) => this.makeHeader(column)))),
       element("tbody", {}, ...shown.map((row) => this.makeRow(row, scales))),
     ]);
-    this.title.textContent = isSigned ? "Largest changes" : words.functions;
+    this.title.textContent = isDifference ? "Largest changes" : words.functions;
     const among = selection.exactCosts ? "the costliest " : "";
     const which = state.found ? " that the search finds" : "";
     this.caption.textContent = `${shown.length} of ${among}${formatValue(rows.length)}${which}`;

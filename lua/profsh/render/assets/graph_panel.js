@@ -192,8 +192,9 @@ export class GraphPanel {
 
   captionText() {
     const { selection } = this.explorer;
+    const sides = selection.kind.isDifference ? "before and after" : "gains and losses";
     if (selection.kind.isSigned && this.tab !== "tree")
-      return "Width is before and after together. Orange grew, and blue fell.";
+      return `Width is ${sides} together. Orange grew, and blue fell.`;
     if (this.tab !== "chart") return "";
     const left = chartedTracks(selection).length - MOST_CHARTED_THREADS;
     const threads = left > 0 ? `${formatValue(left)} less busy threads show only if chosen. ` : "";

@@ -1,5 +1,5 @@
 // What a view selects of a trace: the numbers that every panel draws from.
-import { functionCosts, sumEvents, withTotals } from "./costs.js";
+import { functionCosts, isRanged, sumByStack, sumByTrack, withTotals } from "./costs.js";
 import { DROPPED, outermostMatches, rewriteForest } from "./forest.js";
 import { matcherTest, searchTest } from "./patterns.js";
 import { threadTest, threadsOf } from "./threads.js";
@@ -99,23 +99,22 @@ export class Selection {
       ...this.shape.unmatched,
     ];
 
-    this.isTimed = view.from > -Infinity || view.to < Infinity;
-    this.isWhole = !this.isTimed && !view.threads.length && !view.steps.length;
-    this.rows = this.isTimed ? kind.timed : kind.whole;
-    this.window = {
-      from: view.from,
-      to: Math.max(view.to, view.from),
-      values: this.rows.values[metricIndex],
-      countsCalls: this.metric.name === "calls",
-    };
-    const choice = { ...this.shape, isChosen: this.isChosen };
-    const sums = sumEvents(kind, this.rows, this.window, choice);
-    this.byTrack = sums.byTrack;
+    const countsCalls = this.metric.name === "calls";
+    this.window = { from: view.from, to: Math.max(view.to, view.from), metricIndex, countsCalls };
+    this.isTimed = isRanged(this.window);
+    const isWhole = !this.isTimed && !view.threads.length && !view.steps.length;
+    const untimedRows = view.threads.length ? kind.whole : kind.overall;
+    this.rows = this.isTimed ? kind.timed : untimedRows;
+    const hasSameTracks =
+      isSameShape && JSON.stringify(earlier.window) === JSON.stringify(this.window);
+    /** @type {Float64Array} */
+    this.byTrack = hasSameTracks ? earlier.byTrack : sumByTrack(kind, this.window, this.shape);
+    const sums = sumByStack(kind, this.rows, this.window, this.shape, this.isChosen);
     this.net = withTotals(this.forest, sums.net, kind.hasArcs);
     this.before = withTotals(this.forest, sums.before, kind.hasArcs);
     this.whole = this.costOf(0, "total");
     /** The command line's own numbers, for as long as nothing is filtered. */
-    this.exactCosts = this.isWhole ? kind.exactCosts?.[metricIndex] : undefined;
+    this.exactCosts = isWhole && this.rows.hasLighter ? kind.exactCosts?.[metricIndex] : undefined;
     /** @type {FunctionRow[] | undefined} */
     this.knownFunctions = undefined;
   }

@@ -44,11 +44,11 @@ export function threadLabel({ tid, thread }) {
  * @param {Kind} kind
  * @returns {Thread[]}
  */
-export function threadsOf({ tracks, isSigned }) {
+export function threadsOf({ tracks, isDifference }) {
   // The two runs of a difference give a thread different ids.
   const groups = Map.groupBy(tracks.keys(), (at) => {
     const { tid, thread } = tracks[at];
-    return `${isSigned && thread ? "" : tid} ${thread}`;
+    return `${isDifference && thread ? "" : tid} ${thread}`;
   });
   /** @type {Map<string, number>} */
   const sharing = new Map();

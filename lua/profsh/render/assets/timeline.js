@@ -275,7 +275,7 @@ export class Timeline {
     for (const { thread, row, label, amount } of this.lanes) {
       const tracks = thread?.tracks ?? [...kind.tracks.keys()];
       const sum = tracks.reduce((total, track) => total + byTrack[track], 0);
-      amount.textContent = (kind.isSigned ? formatChange : formatValue)(sum, metric.unit);
+      amount.textContent = (kind.isDifference ? formatChange : formatValue)(sum, metric.unit);
       const isOn = thread ? view.threads.length > 0 && isChosen[tracks[0]] : !view.threads.length;
       label.setAttribute("aria-pressed", String(isOn));
       row.classList.toggle("off", thread !== undefined && !isChosen[tracks[0]]);

@@ -38,13 +38,16 @@ import { makeForest } from "./forest.js";
  * @property {import("./forest.js").Forest} forest
  * @property {Rows} timed
  * @property {Rows} whole the rows for a view of all time
+ * @property {Rows} overall those for all time and all threads, whose tracks may mean nothing
  * @property {number} step if not 0, the timed rows are sums over steps of this length
  * @property {number} start
  * @property {number} end
+ * @property {boolean} lostThreads there were too many to keep apart
  * @property {boolean} hasArcs
  * @property {boolean} hasTimes
  * @property {boolean} hasLengths a range of time clips the events
- * @property {boolean} isSigned negative events are those of a baseline
+ * @property {boolean} isDifference negative events are those of a baseline
+ * @property {boolean} isSigned it is a difference, or has negative events of its own
  * @property {[number, number, number][][]} [exactCosts] by metric: function, self and total
  */
 
@@ -107,10 +110,10 @@ function readForest(reader) {
  * @param {VarintReader} reader
  * @param {number} trackCount
  * @param {Metric[]} metrics
- * @param {boolean} hasLighter
  * @returns {Rows}
  */
-function readRows(reader, trackCount, metrics, hasLighter) {
+function readRows(reader, trackCount, metrics) {
+  const hasLighter = reader.next() > 0;
   const count = reader.next();
   const trackSteps = reader.column(count);
   const stacks = reader.column(count);
@@ -157,8 +160,10 @@ export async function unpackKind({ name, metrics, ...packed }) {
   /** @type {Track[]} */
   const tracks = names.tracks;
   const forest = readForest(reader);
-  const timed = readRows(reader, tracks.length, metrics, names.timedHasLighter);
-  const sums = readRows(reader, tracks.length, metrics, names.wholeHasLighter);
+  const timed = readRows(reader, tracks.length, metrics);
+  const sums = readRows(reader, tracks.length, metrics);
+  const whole = sums.count ? sums : timed;
+  const overall = readRows(reader, tracks.length, metrics);
   const { start, end } = extentOf(timed, tracks, names.step);
   return {
     ...names,
@@ -167,10 +172,11 @@ export async function unpackKind({ name, metrics, ...packed }) {
     functions: [{ name: "(lighter calls)", colour: NEUTRAL_COLOUR }, ...names.functions],
     forest,
     timed,
-    whole: sums.count ? sums : timed,
+    whole,
+    overall: overall.count ? overall : whole,
     start,
     end,
     hasTimes: start < end,
-    isSigned: tracks.some((track) => track.isNegative),
+    isSigned: names.isDifference || tracks.some((track) => track.isNegative),
   };
 }

@@ -43,7 +43,7 @@ function makeSwitch(name, choose) {
 
 /** @param {import("./selection.js").Selection} selection */
 function headingOf({ kind, metric, whole }) {
-  if (!kind.isSigned) return `100% = ${formatAmount(whole.net, metric)}`;
+  if (!kind.isDifference) return `100% = ${formatAmount(whole.net, metric)}`;
   const before = formatValue(whole.before, metric.unit);
   const change = [formatChange(whole.net, metric.unit), formatGrowth(whole.net, whole.before)];
   const after = formatAmount(whole.before + whole.net, metric);
@@ -54,14 +54,15 @@ function headingOf({ kind, metric, whole }) {
  * What is approximate in a trace that was too large to carry whole.
  * @param {import("./selection.js").Selection} selection
  */
-function approximationsOf({ kind, rows, exactCosts, shape, isTimed }) {
+function approximationsOf({ kind, rows, exactCosts, shape }) {
   const notes = [];
   if (kind.step)
     notes.push(
       `Time is in steps of ${formatValue(kind.step, "ns")}, and a range takes whole steps.`,
     );
+  if (kind.lostThreads) notes.push("There are too many threads to keep apart.");
   if (!rows.hasLighter) return notes;
-  const when = isTimed && kind.step ? ", more of them in a range of time" : "";
+  const when = rows === kind.overall ? "" : ", more of them here than in the whole trace";
   notes.push(`The lightest stacks are merged into “(lighter calls)” beneath their callers${when}.`);
   const error = kind.isSigned ? "approximate" : "lower bounds";
   if (exactCosts) notes.push(`Totals and the table are exact; callers and searches are ${error}.`);
@@ -142,9 +143,9 @@ export class ViewBar {
     const { selection } = this.explorer;
     const { self, total, isExact } = selection.costOfSet(found);
     const [cost, part] = Number.isNaN(total.net) ? [self, " as self cost"] : [total, ""];
-    if (selection.kind.isSigned)
-      return `Matched ${isExact ? "" : "about "}${costText(selection, cost)}${part}`;
-    const bound = isExact ? "" : "at least ";
+    const inexact = selection.kind.isSigned ? "about " : "at least ";
+    const bound = isExact ? "" : inexact;
+    if (selection.kind.isDifference) return `Matched ${bound}${costText(selection, cost)}${part}`;
     return `Matched ${bound}${formatShare(cost.net, selection.whole.net)}${part}`;
   }
 
