@@ -34,12 +34,12 @@ local INPUTS = {
   { name = "arcs", paths = { support.temp_file("old.prof", ARCS) } },
   {
     name = "merged inputs",
-    paths = { data("perf/mill.perf.txt.gz"), data("perf/fp.perf.txt.gz") },
+    paths = { data("perf/mill.perf.txt.gz"), data("perf/killed.data.gz") },
   },
   {
     name = "a difference",
     paths = { data("perf/mill.perf.txt.gz") },
-    options = { { "base", data("perf/fp.perf.txt.gz") } },
+    options = { { "base", data("perf/killed.data.gz") } },
   },
   {
     name = "a page of some threads",

@@ -177,6 +177,7 @@ return function(folder, input, seed, count)
   support.output(words)
   support.messages(function()
     local whole = open(input.paths, input.options or {})
+    assert(#whole:functions() > 1, input.name .. " has nothing to compare")
     for index = 1, count do
       views[index] = random_view(random, whole, input.kinds)
     end

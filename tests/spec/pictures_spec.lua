@@ -133,6 +133,14 @@ describe("a page", function()
     contains(remarks, "&#39;&lt;none&gt;&#39; matches no function")
   end)
 
+  it("of diff names both inputs, and signs the changes", function()
+    local old = support.temp_file("old.folded", "a 5\nb 1\n")
+    local new = support.temp_file("new.folded", "a 2\nb 8\n")
+    local page = support.output({ "diff", old, new, "--format", "html" })
+    contains(page, ("<dd>%s, %s</dd>"):format(old, new))
+    support.matches(page, ">%+7<.*>%-3<")
+  end)
+
   it("has a switch for each kind, but for those that are merely counted", function()
     local recording = support.data("jfr/jdk17.jfr.gz")
     local usual = "clock native heap tlab live locks waits io gc exceptions"

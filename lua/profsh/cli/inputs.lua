@@ -11,7 +11,6 @@ local system = require("profsh.system")
 local inputs = {}
 
 ---@class profsh.Inputs: profsh.Origin
----@field paths string[]
 ---@field private words string[] the paths that were typed, and not listed by --inputs
 ---@field line profsh.CommandLine
 ---@field parent? profsh.Inputs what this narrows, instead of opening the paths

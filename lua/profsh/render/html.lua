@@ -9,7 +9,7 @@ local page = require("profsh.render.page")
 local MOST_ROWS, ROWS_SHOWN = 2000, 50
 --- Once a page has this many bytes, a table holds only the rows that it shows at first.
 local NEARLY_FULL = 8500000
-local MOST_MESSAGES = 20
+local MOST_MESSAGES, MOST_INPUTS = 20, 3
 --- The lines of a summary that are figures, and so are set large.
 local FIGURES = { total = true, duration = true, events = true, format = true }
 
@@ -58,6 +58,17 @@ end
 
 local function detail(label, text)
   return ("<div><dt>%s</dt><dd>%s</dd></div>"):format(label, escape.html(text))
+end
+
+---@param origin profsh.Origin
+local function origin_details(origin)
+  local paths, options = origin.paths, origin:view_options()
+  local inputs = table.concat(paths, ", ", 1, math.min(#paths, MOST_INPUTS))
+  if #paths > MOST_INPUTS then
+    inputs = ("%s and %d more"):format(inputs, #paths - MOST_INPUTS)
+  end
+  local view = options ~= "" and detail("view", options) or ""
+  return '<dl class="details">' .. detail("input", inputs) .. view .. "</dl>"
 end
 
 local function summary_of(trace)
@@ -148,18 +159,17 @@ return function(output)
     renderer.text(require("profsh.present.inspect")(value), heading)
   end
 
-  --- States the view options and the messages that no summary has. They are known only now, so the
+  --- States the inputs, options and messages that no summary has. They are known only now, so the
   --- style sheet moves them to the top.
   local function write_remarks()
     local origin = output.origin and output.origin()
-    local options = origin and not has_summary and origin:view_options() or ""
     local remarks = new_messages(output.heard("warning"), output.heard("note"), stated)
     if origin and origin.merged and not core.is_closed(origin.merged) then
       local trace = origin.merged -- at the prompt, it was opened before the output
       remarks = remarks .. new_messages(core.messages(trace, true), core.messages(trace), stated)
     end
-    if options ~= "" then
-      remarks = '<dl class="details">' .. detail("view", options) .. "</dl>" .. remarks
+    if origin and origin.paths[1] and not has_summary then
+      remarks = origin_details(origin) .. remarks
     end
     if remarks ~= "" then
       output:write('<div class="remarks">', remarks, "</div>\n")

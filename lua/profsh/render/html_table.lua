@@ -11,7 +11,7 @@ local function text_cell(column, index, longest)
   return '<td class="text"><div>' .. text .. "</div></td>"
 end
 
-local function number_cell(column, index)
+local function number_cell(column, index, is_signed)
   local value, share = column.values[index], column.shares and column.shares[index]
   local sort_value = type(value) == "number" and (' data-value="%s"'):format(value) or ""
   local bar = share
@@ -19,7 +19,22 @@ local function number_cell(column, index)
       math.min(math.abs(share), 1),
       format.percent(share)
     )
-  return ("<td%s>%s%s</td>"):format(sort_value, escape.html(column.cells[index]), bar or "")
+  local text = escape.html(column.cells[index])
+  if is_signed and type(value) == "number" and value > 0 and not text:find("^%+") then
+    text = "+" .. text
+  end
+  return ("<td%s>%s%s</td>"):format(sort_value, text, bar or "")
+end
+
+--- Whether a column holds changes, whose growth should have a sign as their decline does.
+local function has_changes(column, count)
+  for index = 1, column.name ~= "time" and count or 0 do
+    local value = column.values[index]
+    if type(value) == "number" and value < 0 and column.cells[index]:find("^%-") then
+      return true
+    end
+  end
+  return column.name == "change"
 end
 
 local function longest_text(cells)
@@ -46,7 +61,9 @@ return function(block, more)
     ),
     '<div class="scroller"><table><thead><tr>',
   }
+  local is_signed = {}
   for _, column in ipairs(cells.count > 0 and cells.columns or {}) do
+    is_signed[column] = not column.is_text and has_changes(column, cells.count)
     local class = column.is_text and ' class="text"' or ""
     table.insert(parts, ("<th%s>%s</th>"):format(class, escape.html(column.name)))
   end
@@ -57,7 +74,7 @@ return function(block, more)
       if column.is_text then
         table.insert(parts, text_cell(column, index, longest))
       else
-        table.insert(parts, number_cell(column, index))
+        table.insert(parts, number_cell(column, index, is_signed[column]))
       end
     end
     parts[#parts + 1] = "</tr>\n"

@@ -67,6 +67,7 @@ end
 
 --- How a run came by its traces.
 ---@class profsh.Origin
+---@field paths string[]
 ---@field merged? profsh.Trace the global `trace`, if it has been opened
 ---@field view_options fun(self: profsh.Origin): string as they were typed
 ---@field words_for fun(self: profsh.Origin, trace: profsh.Trace): string[]?

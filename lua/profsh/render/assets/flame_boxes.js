@@ -77,7 +77,7 @@ function fitLabel(context, name, room) {
     text.length < room && context.measureText(text).width <= room;
   if (fits(name)) return name;
   const bare = name.slice(0, 2000).replace(/(?<=[\w>])\(.*\)( const)?$/, "");
-  const parts = /[<[ ]/.test(bare) ? [bare] : bare.split(/(?<=\.|::|\/)/);
+  const parts = /[<[ ]/.test(bare) ? [bare] : bare.split(/(?<=\.|::|\/)(?=[^\d])/);
   while (parts.length > 1 && !fits(parts.join(""))) parts.shift();
   const label = parts.join("");
   if (fits(label)) return label;

@@ -12,6 +12,8 @@ import { threadLabel } from "./threads.js";
 export const MOST_CHARTED_THREADS = 24;
 /** A sample reaches the next one, unless that is this many times later than usual. */
 const LONGEST_GAP = 2;
+/** A box goes on across a pause between samples that is narrower than this many pixels. */
+const WIDEST_BRIDGE = 12;
 const GAPS_SAMPLED = 1000;
 
 /**
@@ -68,6 +70,8 @@ class CallTracer {
     this.forest = selection.forest;
     this.boxes = boxes;
     this.place = place;
+    const bridge = selection.kind.hasLengths ? NARROWEST_BOX : WIDEST_BRIDGE;
+    this.longestPause = (bridge * (place.to - place.from)) / place.pixels;
     /** @type {{stack: number, from: number, sumBefore: number}[]} */
     this.open = [];
     /** @type {number[]} by depth, where the latest box ends */
@@ -106,7 +110,7 @@ class CallTracer {
     const { open } = this;
     const { parents, ends } = this.forest;
     const innermost = () => (open.length ? open[open.length - 1].stack : 0);
-    const isAfterPause = from > this.time + 0.5;
+    const isAfterPause = from > this.time + this.longestPause;
     while (open.length && (isAfterPause || stack < innermost() || stack >= ends[innermost()]))
       this.close();
     const entered = [];
