@@ -43,7 +43,7 @@ local function restyled(style, parameters)
     return ""
   end)
   for number in parameters:gmatch("%d+") do
-    local code = tonumber(number)
+    local code = assert(tonumber(number))
     if code == 0 then
       style = {}
     elseif code >= 30 and code <= 39 then

@@ -34,6 +34,11 @@ VERBS = [
     ("metric", "1mj", "\n"),
     ("by class", "1bj", "\n"),
     ("inlines", "1", "i"),
+    ("hide in the tree", "2gj", "d"),
+    ("hide in the bottom-up tree", "3gj", "d"),
+    ("hide in the callers", "1g4", "d"),
+    ("hide in the flame graph", "5gj", "d"),
+    ("a range of time", "7\x7fg lllll", "\n"),
 ]
 
 

@@ -81,13 +81,16 @@ function List:subject()
   return type(row.name) == "string" and not row[sections.BRANCH] and row or nil
 end
 
-function List:detail()
-  local subject = self:subject()
-  if subject then
-    return subjects.spell(subject)
-  end
+--- The texts of a table's selected row, which its columns may have had to shorten.
+---@return string?
+function List:row_text()
   local section = self.sections[self.at]
   return self.index > 0 and section.has_heading and section.text(self.index) or nil
+end
+
+function List:detail()
+  local subject = self:subject()
+  return subject and subjects.spell(subject) or self:row_text()
 end
 
 function List:caption()

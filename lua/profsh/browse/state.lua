@@ -54,11 +54,16 @@ end
 local function make_page(browser, tab, view)
   local earlier = browser.view ~= view and browser.view.pages[tab] or nil
   local is_made, result = pcall(tab.open, browser, view, earlier)
-  return is_made and result or List.of_text(errors.without_own_place(tostring(result)))
+  if is_made then
+    return result
+  elseif view ~= browser.view then
+    view.trace:total() -- if the view itself is at fault, this raises and the verb is refused
+  end
+  return List.of_text(errors.without_own_place(tostring(result)))
 end
 
 --- Goes to a tab, and to another view if one is given. Nothing changes until the page is made, so
---- Ctrl-C leaves the browser as it was.
+--- an error or Ctrl-C leaves the browser as it was.
 ---@param tab profsh.Tab
 ---@param view? profsh.BrowserView
 function Browser:show(tab, view)

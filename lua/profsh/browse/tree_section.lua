@@ -107,8 +107,9 @@ end
 ---@return profsh.Frame[]
 function Tree:path(index)
   local path, entry = {}, self.entries[index]
-  while entry.parent do
-    path[entry.depth], entry = entry.node.frame, entry.parent
+  for depth = entry.depth, 1, -1 do
+    path[depth] = entry.node.frame
+    entry = assert(entry.parent)
   end
   return path
 end

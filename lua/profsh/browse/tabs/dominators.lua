@@ -35,7 +35,7 @@ function tab.open(browser, view)
   local page = List.new({ Tree.new(source_of(heap), heap) })
   page:move(1)
   page.title, page.hint = "The whole heap, whatever the view", "Enter fields  Right open"
-  page.code = "show(view:tree())"
+  page.code, page.detail = "show(view:tree())", page.row_text
   function page.subject()
     local object = page:row().object
     return object and { name = object.class }

@@ -68,8 +68,9 @@ end
 ---@return profsh.Frame[]
 function Flame:path()
   local path, cell = table.move(self.zoom, 1, #self.zoom, 1, {}), self.selected
-  while cell.parent do
-    path[#self.zoom + cell.box.depth], cell = cell.box.frame, cell.parent
+  for depth = cell.box.depth, 1, -1 do
+    path[#self.zoom + depth] = cell.box.frame
+    cell = assert(cell.parent)
   end
   return path
 end

@@ -82,7 +82,7 @@ function tab.open(browser, view)
     format.bytes(object.size),
     format.bytes(object.retained)
   )
-  page.hint = "Enter follow  Backspace back"
+  page.hint, page.detail = "Enter follow  Backspace back", page.row_text
   page.code = ('show(view:heap():object("0x%x"):fields())'):format(object.id)
   function page.subject()
     return { name = (page:row().object or object).class }

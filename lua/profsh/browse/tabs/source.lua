@@ -40,6 +40,7 @@ function tab.open(browser, view)
   function page.subject()
     return chosen
   end
+  page.title, page.detail = subjects.spell(chosen), page.row_text
   select_costliest(page)
   return page
 end
