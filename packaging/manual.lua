@@ -54,6 +54,9 @@ entry("PAGER", "What the prompt shows long output with; by default, less.")
 
 print(".SH FILES")
 entry("~/.config/profsh/", "Your own scripts, views and readers. XDG_CONFIG_HOME moves it.")
-entry(".profsh/", "A project's, in or above the working directory. They run in a sandbox.")
+entry(
+  ".profsh/",
+  "A project's, in or above the working directory. They run in a sandbox until you trust them."
+)
 entry("~/.local/state/profsh/history", "The prompt's history. XDG_STATE_HOME moves it.")
 print(".SH SEE ALSO\n" .. roff("`profsh help api`, and the pages in share/doc/profsh."))

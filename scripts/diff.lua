@@ -3,6 +3,7 @@
 -- With two runs or more on each side it shows their means, and marks the changes that stand out
 -- from the noise: by a moderated t-test, with the Benjamini-Hochberg correction.
 -- @traces 0+
+-- @compares
 -- @option --before RUNS...   A run before the change, or a folder of runs; repeat it
 -- @option --after RUNS...   A run after the change, or a folder of runs; repeat it
 -- @flag --significant   Show only the changes that stand out

@@ -15,6 +15,7 @@ files.BUNDLED = embedded.chunk_prefix:sub(2, -2)
 ---@class profsh.FileGuard
 ---@field check_write fun(path: string) raises unless the path may be written
 ---@field refusal_to_read fun(path: string): string? why the path may not be read, if so
+---@field with_remedy fun(message: string): string
 ---@field print fun(text: string) takes what is saved to standard output
 
 ---@type profsh.FileGuard?
@@ -25,6 +26,9 @@ local BLOCK_SIZE, LARGEST_TEXT = 64 << 10, 256 << 20
 local HEAD_SIZE = 16
 
 local inputs = {}
+
+--- By path: how often it has been written.
+local commits = {}
 
 local function bundled_part(path)
   return path:sub(1, #files.BUNDLED + 1) == files.BUNDLED .. "/" and path:sub(#files.BUNDLED + 2)
@@ -110,7 +114,7 @@ end
 function files.is_file_for_script(path)
   local refusal = files.guard and files.guard.refusal_to_read(path)
   if refusal then
-    messages.note(refusal)
+    messages.note(files.guard.with_remedy(refusal))
     return false
   end
   return files.is_file(path)
@@ -160,6 +164,7 @@ end
 ---@field path string
 ---@field file file*
 ---@field head? string the first bytes that went through `write`
+---@field package commits_before? integer
 ---@field package print? fun(text: string) takes the content at `commit`
 local Draft = {}
 Draft.__index = Draft
@@ -181,8 +186,16 @@ function Draft:commit()
     check_written(self.path, self.file:seek("set"))
     self.print(self.file:read("a"))
     return
+  elseif self.commits_before and self.commits_before ~= (commits[self.path] or 0) then
+    -- A script has itself written the file that -o names.
+    if self.file:seek("cur") == 0 then
+      return
+    end
+    local template = "the script has written %s itself, so what it shows or prints has no file"
+    messages.fail(1, template:format(self.path))
   elseif self.file ~= io.stdout then
     refuse_input(self.path) -- again, as a script may have opened it meanwhile
+    commits[self.path] = (commits[self.path] or 0) + 1
   end
   check_written(self.path, system.commit(self.file))
 end
@@ -217,7 +230,14 @@ function files.create(path, by_user)
     file, reason = system.draft(system.real_path(path) or path)
   end
   check_written(path, file, reason or "it is a folder")
-  return setmetatable({ path = path, file = file }, Draft)
+  local commits_before = kind ~= "other" and (commits[path] or 0) or nil
+  return setmetatable({ path = path, file = file, commits_before = commits_before }, Draft)
+end
+
+--- A draft whose content goes nowhere.
+---@return profsh.Draft
+function files.discarding()
+  return files.create("/dev/null", true)
 end
 
 ---@param path string
@@ -234,7 +254,10 @@ end
 ---@param content string
 ---@param options? {make_folders?: boolean}
 function files.write_file(path, content, options)
-  if options and options.make_folders and not files.guard then
+  if options and options.make_folders then
+    if files.guard then
+      files.guard.check_write(path)
+    end
     check_written(path, system.make_folders(files.folder_of(path)))
   end
   files.write(path, content)

@@ -7,15 +7,15 @@ local trace = require("profsh.trace")
 local KINDS = { ["profsh.Trace"] = "trace", ["profsh.Node"] = "tree", ["profsh.Frame"] = "frame" }
 
 function hooks.saved_view(name)
-  return require("profsh.script.search_path").view(name)
+  return require("profsh.script.loader").view(name)
 end
 
 function hooks.lua_reader(name)
-  return require("profsh.script.search_path").reader(name)
+  return require("profsh.script.loader").reader(name)
 end
 
 function hooks.reader_tags(name)
-  local source = require("profsh.script.search_path").find_reader(name)
+  local source = require("profsh.script.loader").find_reader(name)
   return require("profsh.script.reader_tags").of(source)
 end
 
@@ -60,6 +60,7 @@ local ON_DEMAND = {
   function_key = { "profsh.trace.function_key" },
   html = { "profsh.script.markup", "html" },
   is_file = { "profsh.files", "is_file_for_script" },
+  markdown = { "profsh.script.markup", "markdown" },
   note = { "profsh.messages", "note" },
   read_text = { "profsh.files", "read_text_for_script" },
   run = { "profsh.run" },

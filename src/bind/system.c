@@ -4,13 +4,16 @@
 #include "profsh/path.h"
 #include "profsh/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <locale.h>
+#include <sha2.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -127,6 +130,44 @@ static int system_list_folder(lua_State *L) {
     return status == LUA_OK ? 1 : lua_error(L);
 }
 
+static int is_no_dots(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int push_entry_names(lua_State *L) {
+    struct dirent **entries = lua_touserdata(L, 1);
+    lua_Integer count = lua_tointeger(L, 2);
+    lua_newtable(L);
+    for (lua_Integer index = 0; index < count; index++) {
+        lua_pushstring(L, entries[index]->d_name);
+        lua_rawseti(L, -2, index + 1);
+    }
+    return 1;
+}
+
+static int system_list_all(lua_State *L) {
+    struct dirent **entries = NULL;
+    int count = scandir(check_name(L, 1), &entries, is_no_dots, alphasort);
+    if (count < 0)
+        return refuse(L, errno);
+    lua_pushcfunction(L, push_entry_names);
+    lua_pushlightuserdata(L, (void *)entries);
+    lua_pushinteger(L, count);
+    int status = lua_pcall(L, 2, 1, 0);
+    while (count)
+        free(entries[--count]);
+    free((void *)entries);
+    return status == LUA_OK ? 1 : lua_error(L);
+}
+
+static int system_sha256(lua_State *L) {
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    if (!SHA256File(check_name(L, 1), digest))
+        return refuse(L, errno);
+    lua_pushstring(L, digest);
+    return 1;
+}
+
 static int system_make_folders(lua_State *L) {
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%s/", check_name(L, 1)) >= (int)sizeof path)
@@ -230,6 +271,8 @@ int luaopen_profsh_system(lua_State *L) {
         {"confine", system_confine},
         {"may_read", system_may_read},
         {"list_folder", system_list_folder},
+        {"list_all", system_list_all},
+        {"sha256", system_sha256},
         {"make_folders", system_make_folders},
         {"draft", system_draft},
         {"commit", system_commit},

@@ -54,6 +54,12 @@ describe("a run that Valgrind has just made", function()
     end
   end)
 
+  it("has callgrind_annotate's inclusive cost for a function outside any cycle", function()
+    local name = "mill::grind(unsigned int)"
+    local inclusive = annotated(report("--inclusive=yes", plain), ":" .. name .. " [")
+    equal(column(profsh.open(plain), "total")[name], inclusive)
+  end)
+
   it("has stacks under --separate-callers", function()
     local stacked = profsh.open(record("callgrind", "--separate-callers=60"))
     local grinding = column(profsh.open(plain), "self")["mill::grind(unsigned int)"]

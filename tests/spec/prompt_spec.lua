@@ -92,6 +92,49 @@ describe("the prompt", function()
     equal(again:gsub("\n\n", "\n"), stdout:match("events\n(.*)Saved"))
   end)
 
+  it("goes on from a script's table, and takes back a line that fails", function()
+    contains(sitting({ ".top", ":where('self > 3')", "#_" }), "\n1\n")
+    equal(sitting({ "x = 1", "x = 2 error('no')", "x" }), "1\n")
+  end)
+
+  it("compares another trace with the loaded one, narrowed alike", function()
+    local cwd = support.temp_folder({ old = "a;b 1\nc 5", now = "a;b 4\nc 9" })
+    local input = ".use --include b\n.diff old --format csv"
+    local direct = support.output(
+      { "diff", "old", "now", "--include", "b", "--format", "csv" },
+      { cwd = cwd }
+    )
+    contains(support.output({ "-i", "now" }, { cwd = cwd, input = input }), direct)
+  end)
+
+  it("sends a command's output to a program or a file", function()
+    local cwd = support.temp_folder()
+    equal(sitting({ ".top --include '/parse| > x/' | grep -c parse" }), "1\n")
+    equal(sitting({ ".top > top.csv", ".help > help", ".absent > help", "1" }, cwd), "1\n")
+    support.matches(support.read(cwd .. "/top.csv"), "^name,")
+    contains(support.read(cwd .. "/help"), ".use OPTION")
+  end)
+
+  it("suggests the dot that a command lacks", function()
+    local stdout, stderr = sitting({ "top", "callers parse", "top = 3", "top", "tree or 4" })
+    equal(stdout, "3\n4\n")
+    support.matches(stderr, "did you mean %.top%?.*did you mean %.callers parse%?")
+  end)
+
+  it("completes the classes and the fields of a heap", function()
+    local dump = require("hprof_writer").jdk17()
+    dump:text(0x1000, "held", 0)
+    dump:root(0x1000)
+    dump:end_dump()
+    local trace = profsh.open(support.temp_file("a.hprof", dump:bytes()))
+    local globals = { heap = trace:heap(), text = trace:heap():object(0x1000) }
+    local complete = require("profsh.prompt.completion").complete
+    equal(complete("heap:objects('java.lang.Stri", globals, trace), "ng'")
+    equal(complete("trace:heap():owners('java.lang.Stri", globals, trace), "ng'")
+    equal(complete("heap:larg", globals, trace), "est(")
+    equal(complete("text:get('cod", globals, trace), "er'")
+  end)
+
   it("explains commands, scripts and the API", function()
     local stdout = sitting({ ".help", ".help focus", ".help tree" })
     for _, part in ipairs({ ".use OPTION...", "trace:focus(", "--bottom-up" }) do

@@ -137,7 +137,9 @@ describe("the manual", function()
   end)
 
   it("names every common option", function()
-    local pages = support.read("docs/command-line.md") .. support.read("docs/sharing.md")
+    local pages = support.read("docs/command-line.md")
+      .. support.read("docs/sharing.md")
+      .. support.read("docs/sandbox.md")
     for _, option in ipairs(require("profsh.cli.options").common) do
       assert(pages:find(option.name, 1, true), option.name)
     end

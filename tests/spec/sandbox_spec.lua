@@ -71,7 +71,6 @@ describe("the sandbox", function()
     refuses("io.popen('touch x')", "io.popen")
     refuses("profsh.run({'touch', 'x'})", "profsh.run")
     refuses("require('profsh').run({'touch', 'x'})", "profsh.run")
-    refuses("profsh.report('top')", "profsh.report")
     refuses("profsh.open('absent', {debuginfod = true})", "debuginfod")
     refuses("os.getenv('HOME')", "os.getenv")
   end)
@@ -321,7 +320,8 @@ end)
 describe("the working directory", function()
   it("has nothing run when a trace is opened or scripts are listed", function()
     local shout = "print('RAN')"
-    local cwd = project({ ["data.lua"] = shout, ["top.lua"] = shout, ["report/path.lua"] = shout })
+    local cwd =
+      project({ ["data.lua"] = shout, ["report.lua"] = shout, ["report/path.lua"] = shout })
     for _, name in ipairs({ "profsh.lua", "top.lua", "helper.lua" }) do
       support.write(cwd .. "/" .. name, shout)
     end

@@ -28,10 +28,11 @@ describe("the script path", function()
   local env = { PROFSH_PATH = "/absent::" .. root .. "/team", XDG_CONFIG_HOME = root .. "/config" }
   local options = { cwd = root .. "/repo/src", env = env }
 
-  it("goes from PROFSH_PATH to the user's, the bundled and the project's", function()
+  it("goes from PROFSH_PATH to the user's, the project's and the bundled", function()
     equal(support.output({ "a" }, options), "path\n")
     equal(support.output({ "tree" }, options), "user\n")
-    contains(support.output({ "top", shop }, options), "parse")
+    equal(support.output({ "top" }, options), "project\n")
+    contains(support.output({ "bundled/top", shop }, options), "parse")
     equal(support.output({ "c" }, options), "project\tshared\n")
   end)
 
@@ -44,7 +45,7 @@ describe("the script path", function()
 
   it("is listed with origins, and by what a trace can run", function()
     local all = names_listed({ "list" }, options)
-    equal({ all.a, all.tree, all.top, all.b, all.mine }, { "path", "user", "bundled", "project" })
+    equal({ all.a, all.tree, all.top, all.b, all.mine }, { "path", "user", "project", "project" })
     contains(support.output({ "list" }, options), "Bee.")
     local suited = names_listed({ "list", shop }, options)
     equal({ suited.threads, suited.b }, { "bundled" })
@@ -93,7 +94,7 @@ describe("profsh new", function()
   end)
 
   it("replaces nothing", function()
-    local cwd = support.temp_folder({ ["x.lua"] = "mine" })
+    local cwd = support.temp_folder({ ["x.lua"] = "mine", [".profsh/top.lua"] = "" })
     contains(support.profsh({ "new", "x.lua" }, { cwd = cwd }).stderr, "exists already")
     contains(support.profsh({ "new", "top" }, { cwd = cwd }).stderr, "already a script named top")
     equal(support.read(cwd .. "/x.lua"), "mine")

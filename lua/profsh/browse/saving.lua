@@ -50,7 +50,7 @@ local function save_view(browser, name)
   if name:find("[./]") then
     return browser:say("A saved view is found by its name: use letters, digits, - and _.", "hot")
   end
-  local file = new_script.create(name, VIEW:format(browser.view:code()))
+  local file = new_script.create("views/" .. name, VIEW:format(browser.view:code()))
   local template = "Saved %s\nUse it with: profsh top --apply %s %s"
   browser:tell("Saved", template:format(file, name, trace_words(browser.inputs)))
 end

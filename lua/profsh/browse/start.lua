@@ -86,6 +86,7 @@ function start.command(words)
   if not system.terminal(io.stdout) then
     messages.usage(NO_TERMINAL)
   end
+  require("profsh.cli.config").apply(line)
   local given = inputs.new(line.words, line)
   session.begin(given)
   given:trace()

@@ -125,7 +125,9 @@ function errors.guard(work, reword)
     failure.message = "the sandbox ran out of memory; allow more with --sandbox-memory SIZE"
   end
   if failure.message then
-    messages.report("error", reword and reword(failure.message) or failure.message)
+    local gate = package.loaded["profsh.script.read_gate"]
+    local message = gate and gate.with_remedy(failure.message) or failure.message
+    messages.report("error", reword and reword(message) or message)
   end
   return status_of(failure)
 end

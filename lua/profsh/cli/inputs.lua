@@ -2,6 +2,7 @@
 local common_options = require("profsh.cli.options").common
 local doubts = require("profsh.trace.doubts")
 local files = require("profsh.files")
+local loader = require("profsh.script.loader")
 local memory_cap = require("profsh.script.memory_cap")
 local messages = require("profsh.messages")
 local path = require("profsh.script.search_path")
@@ -24,6 +25,7 @@ Inputs.__index = Inputs
 --- Calls `work`, whose errors are about the input and so not a script's fault.
 ---@return any
 local function on_behalf_of_user(prefix, work, ...)
+  local _ <close> = path.serve_user()
   local ok, result = pcall(work, ...)
   if not ok and type(result) == "string" then
     messages.fail_for(result, prefix .. require("profsh.cli.errors").without_own_place(result))
@@ -35,28 +37,32 @@ local function on_behalf_of_user(prefix, work, ...)
 end
 
 --- Calls `open` or `list_traces` of the library, or of the sandbox's gate if the user did not
---- choose the paths: under --sandbox-root, or if they come from the sandboxed script `chooser`.
+--- choose the paths: under --sandbox-root, or if they come from the sandboxed code `chooser`.
 local function read_paths(name, chooser, ...)
   if not (chooser or path.sandbox_root) then
     return on_behalf_of_user("", profsh[name], ...)
   end
   local gate, arguments = require("profsh.script.read_gate"), { ... }
-  arguments[#arguments + 1] = gate.project_of(chooser)
+  arguments[#arguments + 1] = chooser and chooser.project or gate.project_of()
   return on_behalf_of_user("", gate[name], table.unpack(arguments))
 end
 
 --- The traces that a path stands for: a folder's children, or else the path itself.
 ---@param file string
----@param chooser? profsh.Source the sandboxed script that chose the path, if the user did not
+---@param chooser? profsh.Author the sandboxed code that chose the path, if the user did not
 ---@return string[]
 function inputs.list(file, chooser)
   return read_paths("list_traces", chooser, file)
 end
 
-local function listed_in(list_file)
-  if path.sandbox_root then
-    require("profsh.script.read_gate").check(list_file)
+--- Raises if a path is neither the user's choice nor one that the sandbox may read.
+local function check_chosen(file, line)
+  if (path.sandbox_root or line.author) and file ~= "-" then
+    require("profsh.script.read_gate").check(file, line.author and line.author.project)
   end
+end
+
+local function listed_in(list_file)
   local paths = {}
   for line in files.read_text(list_file):gmatch("[^\n\0]+") do
     local trimmed = line:match("^%s*(.*%S)")
@@ -80,6 +86,7 @@ function inputs.new(words, line, parent)
   local settings = line.settings
   local paths = table.move(words, 1, #words, 1, {})
   for _, list_file in ipairs(settings.inputs or {}) do
+    check_chosen(list_file, line)
     local listed = listed_in(list_file)
     table.move(listed, 1, #listed, #paths + 1, paths)
   end
@@ -179,16 +186,22 @@ function SPECIAL.during(trace, matcher)
 end
 
 function SPECIAL.label(trace, name, code)
-  local is_sandboxed = path.command_line and path.command_line.settings.sandbox
+  local line = path.command_line
+  local is_sandboxed = line and (line.settings.sandbox or line.author)
   local globals = is_sandboxed and require("profsh.script.sandbox").admit() or _G
-  return trace:label(name, path.compile("local frame = ...; return " .. code, "--label", globals))
+  if is_sandboxed then
+    require("profsh.script.write_gate").add_sandboxed_chunk("@--label")
+  end
+  return trace:label(name, loader.compile("local frame = ...; return " .. code, "--label", globals))
 end
 
 --- A baseline goes through the steps before it too, so that both sides are filtered alike.
 ---@private
 function Inputs:subtract(trace, step, position)
+  local chooser = step.chooser
+    and { project = require("profsh.script.read_gate").project_of(step.chooser) }
   self.baselines[step] = self.baselines[step]
-    or self:narrow(self:open_plain(step.values[1]), position - 1, true)
+    or self:narrow(self:open_plain(step.values[1], chooser), position - 1, true)
   local baseline = self.baselines[step]
   local difference = trace:base(baseline, { normalize = self.line.settings.normalize or false })
   doubts.inherit(difference, { trace, baseline })
@@ -227,6 +240,9 @@ function Inputs:narrow(trace, count, is_baseline)
   for position = 1, count or #self.line.steps do
     local step = self.line.steps[position]
     local key, prefix = step.option.key, step.option.name .. ": "
+    if step.config then
+      prefix = ("%s: %s: "):format(step.config, key)
+    end
     if key ~= "base" then
       local verb = SPECIAL[key] or trace[key]
       trace = on_behalf_of_user(prefix, doubts.watch, verb, trace, table.unpack(step.values))
@@ -240,12 +256,12 @@ end
 ---@private
 function Inputs:open_plain(paths, chooser)
   local _ <close> = memory_cap.suspend() -- inputs do not count towards the sandbox's cap
-  return read_paths("open", chooser, paths, self:open_options())
+  return read_paths("open", chooser or self.line.author, paths, self:open_options())
 end
 
 --- Another trace, with the same opening and view options.
 ---@param file string
----@param chooser? profsh.Source the sandboxed script that chose the path, if the user did not
+---@param chooser? profsh.Author the sandboxed code that chose the path, if the user did not
 ---@return profsh.Trace
 function Inputs:open(file, chooser)
   files.protect(file)
@@ -268,9 +284,7 @@ end
 ---@private
 function Inputs:require_words()
   for _, word in ipairs(#self.paths > 1 and self.words or {}) do
-    if path.sandbox_root and word ~= "-" then
-      require("profsh.script.read_gate").check(word)
-    end
+    check_chosen(word, self.line)
     local kind, reason = system.stat(word)
     if word ~= "-" and not kind then
       messages.fail(1, ("%s is neither a script nor a file: %s"):format(word, reason))
@@ -345,10 +359,21 @@ end
 function Inputs:each_path()
   local paths = {}
   for _, file in ipairs(self.paths) do
-    local listed = inputs.list(file)
+    local listed = inputs.list(file, self.line.author)
     table.move(listed, 1, #listed, #paths + 1, paths)
   end
   return paths
+end
+
+--- Puts the traces at a path before these, for a script that compares.
+---@param file string
+function Inputs:compare_with(file)
+  local separate = {}
+  for index, each in ipairs(inputs.list(file, self.line.author)) do
+    separate[index] = self:open(each)
+  end
+  local own = self:traces()
+  self.separate = table.move(own, 1, #own, #separate + 1, separate)
 end
 
 --- The global `traces`.

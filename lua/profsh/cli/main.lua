@@ -1,8 +1,10 @@
 -- The command line: decides what is to run, and returns the exit status.
 local commands = require("profsh.cli.commands")
+local config = require("profsh.cli.config")
 local errors = require("profsh.cli.errors")
 local files = require("profsh.files")
 local inputs = require("profsh.cli.inputs")
+local loader = require("profsh.script.loader")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
@@ -51,12 +53,13 @@ local function run_script(source, before, after)
 end
 
 local function run_code(line)
+  config.apply(line)
   local run = session.begin(inputs.new(line.words, line))
   run.arg = line.words
   local environment = line.settings.sandbox and require("profsh.script.sandbox").enter() or _G
   for _, code in ipairs(line.settings.eval) do
-    local chunk = load("return " .. code, "=-e", "t", environment)
-      or path.compile(code, "-e", environment)
+    local chunk = load(loader.RETURN .. code, "=-e", "t", environment)
+      or loader.compile(code, "-e", environment)
     local values = table.pack(chunk())
     for index = 1, values.n do
       run.output:show(values[index])
@@ -75,7 +78,9 @@ local function run_piped_script(words, line)
   elseif #line.words == 0 and not line.settings.inputs then
     messages.usage("nothing to do: give a script and a trace, or see profsh --help")
   end
-  return run_script(path.find("report"), words, {})
+  -- Merely opening a trace runs nothing of an untrusted project's.
+  local report = assert(path.find("report"))
+  return run_script(path.is_untrusted(report) and path.find("bundled/report") or report, words, {})
 end
 
 --- A first word that is neither a script nor a file is most likely a mistyped script.
@@ -97,11 +102,14 @@ end
 local function script_of_link(program)
   local name = program:match("[^/]*$")
   local source = name ~= "profsh" and path.find(name)
-  return source and source.origin ~= "project" and script.read(source).header.raw and source
+  if source and source.origin == "project" then
+    source = path.find("bundled/" .. name)
+  end
+  return source and script.read(source).header.raw and source
 end
 
 local function is_script(word)
-  return commands.BY_NAME[word] or script.locate(word)
+  return commands.named(word) or script.locate(word)
 end
 
 local function run_without_script(words, state)
@@ -117,6 +125,11 @@ local function run_without_script(words, state)
     return run_piped_script(words, line)
   end
   state.wants_prompt = true
+  config.apply(
+    line,
+    nil,
+    not line.words[1] and not line.settings.inputs and { Output = true, Running = true } or nil
+  )
   local run = session.begin(inputs.new(line.words, line))
   if run.inputs.paths[1] then
     run.inputs:trace()
@@ -156,8 +169,11 @@ local function dispatch(words, state)
     return run_script(path.of_file(file), words, {})
   elseif position and word and is_script(word) then
     local before, after = slice(words, 1, position - 1), slice(words, position + 1)
-    if commands.BY_NAME[word] then
-      return require("profsh.cli.commands." .. word)(table.move(after, 1, #after, position, before))
+    local command = commands.named(word)
+    if command then
+      return require("profsh.cli.commands." .. command)(
+        table.move(after, 1, #after, position, before)
+      )
     end
     return run_script(script.locate(word), before, after)
   elseif word then
@@ -169,7 +185,7 @@ end
 ---@param words string[] with the program's own name at 0
 ---@return integer status
 return function(words)
-  path.install_searchers()
+  loader.install()
   session.install_globals()
   local state = {}
   local status = errors.guard(function()

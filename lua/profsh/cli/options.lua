@@ -101,6 +101,7 @@ local GROUPS = {
     { "--eval CODE...", "Run this Lua; the value of an expression is shown", short = "-e" },
     { "--interactive", "Stay at the prompt afterwards", short = "-i" },
     { "--script FILE", "Run this file, whatever its name" },
+    { "--no-config", "Ignore the default options in each config.lua" },
     { "--sandbox", "Run the script in the sandbox" },
     { "--sandbox-memory SIZE", "How much memory sandboxed code may add (default: 2GiB)" },
     { "--sandbox-root DIR", "As the first word: --sandbox, and read nothing outside this folder" },

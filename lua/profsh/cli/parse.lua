@@ -8,6 +8,8 @@ local parse = {}
 ---@class profsh.Step one call of a view method
 ---@field option profsh.CommonOption
 ---@field values string[]
+---@field config? string the config.lua that it comes from
+---@field chooser? profsh.Source that file, if it is not trusted
 
 ---@class profsh.CommandLine
 ---@field settings table<string, any> the common options, but for those of the view
@@ -17,6 +19,8 @@ local parse = {}
 ---@field named string[] every word that may name a file
 ---@field expands_inlines? boolean the script has the tag @inlines
 ---@field texts string[] the words and the options' values, but for Lua code
+---@field author? profsh.Author the sandboxed code that wrote the line, if the user did not
+---@field users_output? string the file that the user has named with -o
 ---@field typed table<string, boolean> the keys of the options that were given
 ---@field trace_words string[] the traces, with the opening and view options as they were typed
 
@@ -130,7 +134,11 @@ local function add_step(steps, option, values)
   table.insert(steps, { option = option, values = values })
 end
 
-local function record(line, option, values)
+--- Adds an option to a line, with the words that follow it.
+---@param line profsh.CommandLine
+---@param option profsh.CommonOption
+---@param values string[]
+function parse.add_option(line, option, values)
   if option.group and option.key == "sandbox_root" then
     messages.usage("--sandbox-root must be the first word")
   end
@@ -189,7 +197,7 @@ function parse.line(words, own)
     elseif index[spelling] then
       local values
       values, position = take_values(index[spelling], spelling, attached, words, position)
-      record(line, index[spelling], values)
+      parse.add_option(line, index[spelling], values)
     else
       word = spelling:find("^%-%-") and spelling or word
       local hint = messages.hint(word, options.names(own))

@@ -1,7 +1,9 @@
 -- Finds a script, checks the command line against its header, and runs it.
+local config = require("profsh.cli.config")
 local files = require("profsh.files")
 local header = require("profsh.script.header")
 local inputs = require("profsh.cli.inputs")
+local loader = require("profsh.script.loader")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
@@ -20,7 +22,7 @@ local function append(list, more)
 end
 
 --- The source that a word of the command line stands for, if it stands for a script. A project's
---- script does not hide a file of the same name: opening a trace must run nothing.
+--- or a package's script does not hide a file of the same name: opening a trace must run nothing.
 ---@param word string
 ---@return profsh.Source?
 function script.locate(word)
@@ -29,7 +31,10 @@ function script.locate(word)
     return path.of_file(word)
   end
   local source = path.find(word)
-  return source and not (kind and source.origin == "project") and source or nil
+  if source and kind and (source.origin == "project" or source.is_package) then
+    return source.hides and path.find("bundled/" .. word) or nil
+  end
+  return source
 end
 
 ---@param source profsh.Source
@@ -38,7 +43,7 @@ end
 ---@return profsh.Script
 function script.read(source, text, is_trusted)
   ---@cast source profsh.Script
-  source.text = text or path.read(source, is_trusted)
+  source.text = text or loader.read(source, is_trusted)
   local found, problem = header.parse(source.text)
   local version = header.unmet_version(found)
   source.header, source.problem = found, problem and source.file .. ":" .. problem
@@ -72,9 +77,8 @@ function script.unmet_need(found, trace)
   end
 end
 
-local function check_trace_count(chosen, given)
+local function check_trace_count(chosen, count)
   local wanted = chosen.header.traces
-  local count = wanted and #given:each_path()
   if wanted and (count < wanted.least or count > wanted.most) then
     local range = ""
     if wanted.most == math.huge then
@@ -111,14 +115,17 @@ local function take_arguments(chosen, line)
 end
 
 local function is_sandboxed(chosen, line)
-  return line.settings.sandbox or path.is_untrusted(chosen)
+  return line.settings.sandbox or line.author or path.is_untrusted(chosen)
 end
 
 --- The value of an option of type TRACE or RUNS. A default in the header is the script's choice
 --- and not the user's, so for a sandboxed script it is subject to the sandbox's limits on paths.
 local function open_option(option, value, chosen, given)
   local is_default = option.default and not given.line.typed[option.key]
-  local chooser = is_default and is_sandboxed(chosen, given.line) and chosen or nil
+  local chooser = given.line.author
+  if is_default and not chooser and is_sandboxed(chosen, given.line) then
+    chooser = { project = require("profsh.script.read_gate").project_of(chosen) }
+  end
   local opened = {}
   for _, word in ipairs(option.repeatable and value or { value }) do
     for _, file in ipairs(option.value == "RUNS" and inputs.list(word, chooser) or { word }) do
@@ -126,6 +133,18 @@ local function open_option(option, value, chosen, given)
     end
   end
   return (option.repeatable or option.value == "RUNS") and opened or opened[1]
+end
+
+--- Makes the paths that a project's script has as defaults relative to that project.
+local function resolve_defaults(chosen, line)
+  for _, option in ipairs(chosen.home and chosen.header.options or {}) do
+    local is_default = option.default and option.default ~= "-" and not line.typed[option.key]
+    if is_default and require("profsh.cli.options").PATH_TYPES[option.value] then
+      local root = files.folder_of(chosen.home)
+      local file = require("profsh.script.project").resolve(root, option.default)
+      line.own[option.key] = option.repeatable and { file } or file
+    end
+  end
 end
 
 local function fill_opts(opts, chosen, line, given)
@@ -141,10 +160,13 @@ local function fill_opts(opts, chosen, line, given)
 end
 
 local function compile(chosen, line)
-  path.beside = chosen.origin ~= "bundled" and chosen.folder and chosen or nil
-  local globals = is_sandboxed(chosen, line) and require("profsh.script.sandbox").enter(chosen)
-    or _G
-  return path.compile(chosen.text, chosen.file, globals)
+  if not is_sandboxed(chosen, line) then
+    return loader.compile(chosen.text, chosen.file, _G)
+  end
+  if path.is_untrusted(chosen) and require("profsh.script.trust").remembered(chosen.home) then
+    messages.note("the project has changed since `profsh trust`, so it runs in the sandbox again")
+  end
+  return require("profsh.script.sandbox").enter_script(chosen, chosen.text, line.author)
 end
 
 --- Moves each --sandbox from the words to the settings, before a script's header can claim it.
@@ -185,6 +207,13 @@ function script.parse(chosen, before, after)
   return line
 end
 
+--- Whether the one trace that was named is to be compared with the host's.
+local function compares_with_host(chosen, paths, line, host)
+  local wanted = chosen.header.traces
+  local compares = chosen.header.compares or wanted and wanted.least == 2
+  return compares and #paths == 1 and not line.settings.inputs and host and host.inputs.paths[1]
+end
+
 --- Runs a script and completes its output. Returns the exit status.
 ---@param chosen profsh.Script
 ---@param line profsh.CommandLine
@@ -194,11 +223,25 @@ function script.run(chosen, line, host)
   if not host then -- at the prompt, .save may well replace a file that .run has run
     files.protect(chosen.file)
   end
+  path.note_hiding(chosen)
   local paths = chosen.header.raw and {} or take_arguments(chosen, line)
+  local old = compares_with_host(chosen, paths, line, host) and table.remove(paths)
+  if not chosen.header.raw and not line.author and (not host or paths[1]) then
+    config.apply(line, chosen.header.options, host and config.FOR_OPENING)
+  end
+  resolve_defaults(chosen, line)
   local given = inputs.new(paths, line, host and host.inputs)
   local run = session.begin(given, host and host.open_output(line.settings))
+  path.beside = chosen
+  if old then
+    given:compare_with(old)
+    table.insert(line.words, given.paths[1])
+  end
   if not chosen.header.raw then
-    check_trace_count(chosen, given)
+    check_trace_count(
+      chosen,
+      old and #given:traces() or chosen.header.traces and #given:each_path()
+    )
     check_needs(chosen, given)
     fill_opts(run.opts, chosen, line, given)
   end

@@ -15,6 +15,7 @@ local session = {}
 ---@field opts table
 ---@field arg string[]
 ---@field failed_checks integer
+---@field unclosed function[] each completes a file that sandboxed code has opened
 ---@field has_checked? boolean it called `check`, so doubts about its traces also fail it
 ---@field package outer? profsh.Run
 ---@field package shadowed table
@@ -89,8 +90,19 @@ function session.install_globals()
   end
   rawset(os, "exit", exit)
   rawset(io, "write", write)
-  function profsh.report(...)
-    return require("profsh.cli.host").report(...)
+  for _, name in ipairs({ "report", "tables" }) do
+    running.nesting[name] = function(...)
+      return require("profsh.cli.host")[name](...)
+    end
+    profsh[name] = function(...)
+      return running.nesting[name](nil, ...)
+    end
+  end
+  function profsh.last_shown()
+    return output.last_shown
+  end
+  function profsh.script_folder()
+    return path.beside and path.beside.origin ~= "bundled" and path.beside.folder or nil
   end
   setmetatable(_G, { __index = running.global })
 end
@@ -100,7 +112,14 @@ end
 ---@param line profsh.CommandLine
 function session.adopt(line)
   local before = path.command_line
+  if line.author then -- the user has named none of its files
+    line.named = {}
+  elseif line.typed.output then
+    line.users_output = line.own.output or line.settings.output
+  end
   if before and before ~= line then
+    line.users_output = line.users_output or before.users_output
+    line.settings.no_config = line.settings.no_config or before.settings.no_config
     table.move(before.named, 1, #before.named, #line.named + 1, line.named)
     line.settings.sandbox = line.settings.sandbox or before.settings.sandbox
     line.settings.sandbox_memory = line.settings.sandbox_memory or before.settings.sandbox_memory
@@ -127,9 +146,11 @@ end
 ---@return profsh.Run
 function session.begin(inputs, out)
   local settings = inputs.line.settings
-  out = out or output.open(files.create(settings.output or "-", true), settings)
+  local is_users_choice = not (inputs.line.author and settings.output)
+  out = out or output.open(files.create(settings.output or "-", is_users_choice), settings)
   out.title, out.origin = session.title, current_inputs
   local run = { inputs = inputs, output = out, arg = {}, failed_checks = 0, shadowed = {} }
+  run.unclosed = {}
   run.opts =
     { format = out.format, limit = out.limit, output = settings.output, sort = settings.sort }
   run.opts.for_people = out:is_for_people()
@@ -148,6 +169,9 @@ end
 function Run:finish()
   for _, doubt in ipairs(self.has_checked and self.inputs:doubts() or {}) do
     check(false, doubt)
+  end
+  for _, close in ipairs(self.unclosed) do
+    close()
   end
   self.output:finish()
   return self.failed_checks > 0 and 3 or 0

@@ -28,7 +28,9 @@ for placeholder, functions in pairs({
   FIELD = "where group rows root",
   KEY = "by",
   VIEW = "apply",
-  SCRIPT = "report",
+  SCRIPT = "report tables",
+  CLASS = "objects class paths owners",
+  OBJECT_FIELD = "get",
   COLUMN = "sort select join",
   FILE = "open save lines dofile loadfile list_traces read_text",
 }) do
@@ -78,20 +80,25 @@ local function class_of_call(code)
   end
 end
 
-local function keys_of(value)
+local function keys_of(value, is_for_string)
   local names = {}
   for key in next, value do
-    if type(key) == "string" and key:find("^[%a_][%w_]*$") then
+    if type(key) == "string" and (is_for_string or key:find("^[%a_][%w_]*$")) then
       table.insert(names, key)
     end
   end
   return names
 end
 
+--- The class of the API that a value belongs to.
+local function class_name_of(value)
+  local name = rawget(debug.getmetatable(value) or {}, "__name")
+  return CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh" or name
+end
+
 local function members(receiver, separator, globals)
   local value = value_at_end(receiver, globals)
-  local class_name = CLASS_OF_KIND[profsh.kind_of(value)] or value == profsh and "profsh"
-  local class = api.classes[class_name] or class_of_call(receiver)
+  local class = api.classes[class_name_of(value)] or class_of_call(receiver)
   local names = {}
   if not class and type(value) == "table" then
     names = keys_of(value)
@@ -130,6 +137,16 @@ local function columns_of(...)
   return (candidates.values("COLUMN"))
 end
 
+--- The names of a heap's classes, or of an object's fields.
+local function names_in_heap(placeholder, value, trace)
+  if placeholder == "OBJECT_FIELD" then
+    return class_name_of(value) == "profsh.Object" and keys_of(value:fields(), true) or {}
+  end
+  local heap = class_name_of(value) == "profsh.Heap" and value
+    or trace and profsh.if_applicable(trace.heap, trace)
+  return heap and candidates.column(heap:classes(), "name") or {}
+end
+
 local function in_string(code, text, globals, trace)
   local receiver, name = code:match("^(.-)[.:]?([%w_]+)%s*$")
   if not name then -- the innermost call that is still open
@@ -142,6 +159,8 @@ local function in_string(code, text, globals, trace)
   local placeholder, value = STRING_IN[name], value_at_end(receiver, globals)
   if placeholder == "COLUMN" then
     return columns_of(value or false), text:gsub("^[+-]", ""), true
+  elseif placeholder == "CLASS" or placeholder == "OBJECT_FIELD" then
+    return names_in_heap(placeholder, value, trace), text, true
   elseif placeholder == "FIELD" then
     text = text:match("[%w_]*$")
   end

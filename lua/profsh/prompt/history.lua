@@ -1,14 +1,14 @@
 -- The lines typed at the prompt, kept in the user's state folder. Each is appended at once, so
 -- that prompts running at the same time do not overwrite each other's lines.
 local files = require("profsh.files")
-local path = require("profsh.script.search_path")
+local project = require("profsh.script.project")
 local system = require("profsh.system")
 
 local history = {}
 
 local KEPT = 1000
 
-local folder = path.user_folder("state")
+local folder = project.user_folder("state")
 local file = folder and system.make_folders(folder) and folder .. "/history"
 
 --- The most recent lines, oldest first. A file that has grown to twice as many is cut to them.

@@ -5,10 +5,12 @@ local editor = require("profsh.editor")
 local errors = require("profsh.cli.errors")
 local escape = require("profsh.escape")
 local format = require("profsh.format")
+local global_copies = require("profsh.prompt.globals")
 local history = require("profsh.prompt.history")
 local interrupts = require("profsh.interrupts")
 local messages = require("profsh.messages")
 local output = require("profsh.render.output")
+local path = require("profsh.script.search_path")
 local profsh = require("profsh")
 local screen = require("profsh.prompt.screen")
 local running = require("profsh.script.running")
@@ -73,6 +75,19 @@ local function paging_output(settings)
   return out
 end
 
+local function entry_for(code, is_expression, shown)
+  if is_expression then
+    return { code = code, shown = shown }
+  elseif chunk.kept then
+    return { code = code, locals = chunk.kept }
+  end
+  local returned = code:match("^%s*return%s(.*)")
+  if returned and shown > 0 then
+    return { code = returned, shown = shown }
+  end
+  return { code = ("(function()\n%s\nend)()"):format(code), shown = shown }
+end
+
 local function run_lua(sitting, code, compiled, is_expression)
   local values = table.pack(compiled())
   local rows = select(2, system.terminal(io.stdout))
@@ -87,7 +102,7 @@ local function run_lua(sitting, code, compiled, is_expression)
     transcript.drop_last()
   end
   sitting.previous = code
-  transcript.add(is_expression and code or code:gsub("^%s*return%s", ""), values.n)
+  transcript.add(entry_for(code, is_expression, values.n))
 end
 
 local function without_line_one(message)
@@ -96,7 +111,9 @@ local function without_line_one(message)
   )
 end
 
+--- Runs one line, and returns whether it succeeded.
 local function guarded(sitting, work)
+  require("profsh.script.trust").recheck()
   messages.forget()
   messages.is_quiet = sitting.first_inputs.line.settings.quiet or false
   sitting.run.output = paging_output(sitting.first_inputs.line.settings)
@@ -113,15 +130,29 @@ local function guarded(sitting, work)
     sitting.is_over, sitting.status = true, status
   end
   session.has_exited = false
+  return status == 0
+end
+
+--- Runs Lua. A line that fails is taken back, and so is the one that this line continues.
+local function run_undoably(sitting, code, compiled, is_expression)
+  local now = global_copies.copy(sitting.globals)
+  local before = sitting.continues and sitting.before_previous or now
+  global_copies.restore(sitting.globals, before)
+  local succeeded = guarded(sitting, function()
+    run_lua(sitting, code, compiled, is_expression)
+  end)
+  if succeeded then
+    sitting.before_previous = before
+  else
+    global_copies.restore(sitting.globals, now)
+  end
 end
 
 --- Runs the code, unless it is unfinished: then it is returned, to wait for more lines.
 local function offer(sitting, code, is_last_chance)
   local compiled, detail, is_unfinished = chunk.compile(code, sitting.globals)
   if compiled then
-    guarded(sitting, function()
-      run_lua(sitting, code, compiled, detail)
-    end)
+    run_undoably(sitting, code, compiled, detail)
   elseif is_unfinished and not is_last_chance then
     return code
   else
@@ -129,17 +160,38 @@ local function offer(sitting, code, is_last_chance)
   end
 end
 
+--- Whether a line such as `top --limit 5` is a command without its dot.
+local function lacks_dot(sitting, line)
+  local name, rest = line:match("^%s*(%a[%w_/-]*)(.*)$")
+  local second = rest and rest:match("^%s+([%w/~-]+)")
+  local is_lua = not name or rest:find("%S") and (not second or second == "and" or second == "or")
+  if is_lua or sitting.globals[name:match("^[%w_]+")] ~= nil or not load("return " .. name) then
+    return false
+  end
+  return commands.exists(name)
+end
+
 local function take_line(sitting, line, pending)
   if pending then
     return offer(sitting, pending .. "\n" .. line)
   end
   local command = line:match("^%s*%.(%a.*)") or WITHOUT_DOT[line:match("^%s*(%S+)%s*$")]
-  sitting.continues = sitting.previous and line:find("^%s*:%a")
+  local starts_with_colon = line:find("^%s*:%a")
+  sitting.continues = sitting.previous and starts_with_colon
   if command then
     sitting.previous = nil
-    guarded(sitting, function()
+    local before = global_copies.copy(sitting.globals)
+    local succeeded = guarded(sitting, function()
       commands.run(sitting, command)
     end)
+    if not succeeded then
+      global_copies.restore(sitting.globals, before)
+    end
+  elseif lacks_dot(sitting, line) then
+    local meant = line:match("^%s*(.-)%s*$")
+    messages.report("error", ("a command begins with a dot; did you mean .%s?"):format(meant))
+  elseif starts_with_colon and not sitting.previous then
+    return offer(sitting, "_" .. line:match("^%s*(.*)"))
   elseif line:find("%S") then
     return offer(sitting, sitting.continues and sitting.previous .. "\n" .. line or line)
   end
@@ -152,6 +204,9 @@ return function(first)
   session.has_exited = false
   local settings, assigned = first.inputs.line.settings, rawget(_G, "trace")
   local run = session.begin(first.inputs, paging_output(settings))
+  if path.beside and path.beside.origin == "bundled" then
+    path.beside = nil
+  end
   run.opts, run.arg = first.opts, first.arg
   local globals = settings.sandbox and require("profsh.script.sandbox").admit() or _G
   globals.trace = profsh.kind_of(assigned) == "trace" and assigned or nil

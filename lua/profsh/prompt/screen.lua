@@ -4,6 +4,7 @@ local format = require("profsh.format")
 local system = require("profsh.system")
 
 ---@class profsh.Screen: profsh.Draft
+---@field is_redirected? boolean
 local screen = files.create("-", true)
 
 local PAGER = 'export LESS="${LESS-FRX}"; eval "exec ${PAGER:-less}" 2>/dev/null'
@@ -32,16 +33,35 @@ local function fits(file, columns, rows)
   return true
 end
 
+--- Sends all that `work` writes to a scratch file, and returns that file at its start.
+---@param work function
+---@return file*
+function screen.capture(work)
+  local captured = assert(system.scratch())
+  screen.file, screen.is_redirected = captured, true
+  io.output(captured)
+  work()
+  screen.file, screen.is_redirected = io.stdout, false
+  io.output(io.stdout)
+  captured:seek("set")
+  captured:flush() -- updates the file descriptor's position, which another program may share
+  return captured
+end
+
 --- Drops what was held back.
 function screen.discard()
   if screen.file ~= io.stdout then
+    io.output(io.stdout)
     screen.file:close()
-    screen.file = io.stdout
+    screen.file, screen.is_redirected = io.stdout, false
   end
 end
 
 --- Writes what was held back.
 function screen.release()
+  if screen.is_redirected then -- the command has failed
+    screen.discard()
+  end
   if screen.file == io.stdout then
     return
   end

@@ -3,20 +3,22 @@ local inspect = require("profsh.present.inspect")
 
 local transcript = {}
 
-local SHOW_EACH = [[
-for index, value in ipairs({ %s }) do
-  _ = index == 1 and value or _
-  show(value)
-end]]
+--- Lua allows 200 locals in a function.
+local MOST_LOCALS = 150
 
----@type {code: string, shown: integer}[]
+--- A line that has succeeded. Its code is a statement, unless it has shown values.
+---@class profsh.Entry
+---@field code string
+---@field shown? integer how many values of the expression were shown
+---@field locals? string[] the statement's top-level locals, which the prompt has made globals
+---@field sets_last? boolean it is a script that has shown a table or a tree, which became `_`
+
+---@type profsh.Entry[]
 local entries = {}
 
---- Adds a statement, or an expression of which `shown` values were shown.
----@param code string
----@param shown? integer
-function transcript.add(code, shown)
-  table.insert(entries, { code = code, shown = shown or 0 })
+---@param entry profsh.Entry
+function transcript.add(entry)
+  table.insert(entries, entry)
 end
 
 function transcript.drop_last()
@@ -77,32 +79,89 @@ function transcript.recipe(given)
   )
 end
 
-local function statement_of(entry, is_last_value_used)
-  local code = entry.code
-  if entry.shown == 0 then
-    return code:find("^%s*%(") and ";" .. code or code
-  end
-  code = code:gsub(";%s*$", "") .. (code:find("%-%-") and "\n" or "")
+local function mentions(code, name)
+  return code:find("%f[%w_]" .. name .. "%f[^%w_]") ~= nil
+end
+
+local function showing(entry, is_last_value_used)
+  local code = entry.code:gsub(";%s*$", "") .. (entry.code:find("%-%-") and "\n" or "")
   if entry.shown > 1 then
-    return SHOW_EACH:format(code)
+    local template = "do\n  local values = { %s }\n  _ = values[1]\n"
+      .. "  for index = 1, %d do\n    show(values[index])\n  end\nend"
+    return template:format(code, entry.shown)
   end
   return is_last_value_used and ("_ = %s\nshow(_)"):format(code) or ("show(%s)"):format(code)
+end
+
+--- The names that a function may read or set after its own line. At the prompt that reaches the
+--- global, or a local that later lines no longer see.
+local function names_in_functions()
+  local names = { trace = true, traces = true, _ = true } -- which profsh.report reads as globals
+  for _, entry in ipairs(entries) do
+    local has_function = mentions(entry.code, "function") or entry.code:find("<%s*%a+%s*>")
+    for name in (has_function and entry.code or ""):gmatch("[%a_][%w_]*") do
+      names[name] = true
+    end
+  end
+  return names
+end
+
+--- A statement whose locals must become globals, as at the prompt.
+local function exporting(entry)
+  local names = table.concat(entry.locals, ", ")
+  local globals = names:gsub("[%w_]+", "_ENV.%0")
+  return ("do\n%s\n%s = %s\nend"):format(entry.code, globals, names)
+end
+
+--- The entries whose locals cannot simply stay locals, as keys.
+local function entries_to_export()
+  local global_names, chosen = names_in_functions(), {}
+  local function add(entry)
+    chosen[entry] = true
+    for _, name in ipairs(entry.locals) do
+      global_names[name] = true
+    end
+  end
+  repeat -- A name that is exported once must be so everywhere, or an older local would hide it.
+    local has_grown, count = false, 0
+    for _, entry in ipairs(entries) do
+      for _, name in ipairs(entry.locals or {}) do
+        count = count + 1
+        if not chosen[entry] and (global_names[name] or count > MOST_LOCALS) then
+          add(entry)
+          has_grown = true
+        end
+      end
+    end
+  until not has_grown
+  return chosen
 end
 
 ---@param usage string how to run it
 ---@return string
 function transcript.script(usage)
-  local lines, is_last_value_used = {}, false
+  local lines, is_last_value_used, exported = {}, false, entries_to_export()
+  local may_be_used_later = false
+  for _, entry in ipairs(entries) do
+    may_be_used_later = may_be_used_later
+      or mentions(entry.code, "function") and mentions(entry.code, "_")
+  end
   for index = #entries, 1, -1 do
     local entry = entries[index]
-    table.insert(lines, 1, statement_of(entry, is_last_value_used))
-    is_last_value_used = is_last_value_used and entry.shown == 0
-      or entry.code:find("%f[%w_]_%f[^%w_]") ~= nil
+    local code, is_wanted = entry.code, is_last_value_used or may_be_used_later
+    if (entry.shown or 0) > 0 then
+      code = showing(entry, is_wanted)
+    elseif exported[entry] then
+      code = exporting(entry)
+    elseif entry.sets_last and is_wanted then
+      code = code .. "\n_ = profsh.last_shown()"
+    end
+    table.insert(lines, 1, code:find("^%s*%(") and ";" .. code or code)
+    local sets_last = entry.sets_last or (entry.shown or 0) > 0
+    is_last_value_used = is_last_value_used and not sets_last or mentions(entry.code, "_")
   end
-  return ("--- Saved from the prompt.\n-- Run it with: %s\n\n%s\n"):format(
-    usage,
-    table.concat(lines, "\n")
-  )
+  local template = "--- Saved from the prompt.\n-- Run it with: %s\n\n%s\n"
+  return template:format(usage, table.concat(lines, "\n"))
 end
 
 return transcript

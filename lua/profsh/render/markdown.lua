@@ -96,6 +96,11 @@ return function(output)
     paragraph(fence .. "\n" .. escape.lines(text) .. "\n" .. fence)
   end
 
+  function renderer.markdown(text, title)
+    heading(title)
+    paragraph((escape.lines(text):gsub("\n+$", "")))
+  end
+
   function renderer.value(value, title)
     renderer.text(require("profsh.present.inspect")(value), title)
   end

@@ -11,6 +11,10 @@ local system = require("profsh.system")
 
 local output = {}
 
+--- The last table or tree that any output has shown.
+---@type profsh.Table|profsh.Node|nil
+output.last_shown = nil
+
 output.FORMATS = { "text", "json", "csv", "markdown", "html" }
 
 local BY_EXTENSION = {
@@ -61,6 +65,7 @@ end
 ---@field text fun(text: string, title?: string)
 ---@field value fun(value: any, title?: string) any other Lua value
 ---@field html? fun(markup: string, title?: string) without it, the fallback is shown
+---@field markdown? fun(text: string, title?: string) without it, the fallback or the text is shown
 ---@field picture? fun(spec: profsh.PictureSpec, title?: string): boolean false if it cannot draw it
 ---@field print? fun(text: string) only for a page
 ---@field finish? fun()
@@ -84,7 +89,8 @@ end
 ---@field title fun(): string the title of a page; the front end sets it
 ---@field heard fun(level: "warning"|"note"): string[] the messages since the output was opened
 ---@field origin? fun(): profsh.Origin what a page says about its traces; the front end sets it
----@field private renderer? profsh.Renderer
+---@field package is_collecting? boolean
+---@field package renderer? profsh.Renderer
 ---@field private unsorted? string[] the columns shown so far, while none had the --sort column
 ---@field private has_sorted? boolean
 local Output = {}
@@ -114,6 +120,27 @@ function output.open(draft, settings, screen)
     more = "--limit 0 shows all",
     heard = messages.listen(),
   }, Output)
+end
+
+--- An output that shows nothing, and adds each table to `tables`, by position and by title. Its
+--- script takes it for JSON, and so leaves out no rows.
+---@param draft profsh.Draft for what the script prints
+---@param settings {limit?: integer, sort?: string[]}
+---@param tables table<integer|string, profsh.Table>
+---@return profsh.Output
+function output.collecting(draft, settings, tables)
+  local out = output.open(draft, { format = "json", limit = settings.limit, sort = settings.sort })
+  local function ignore() end
+  local function keep(block)
+    local rows = block.count < #block.rows and block.rows:head(block.count) or block.rows
+    table.insert(tables, rows)
+    if block.title and not tables[block.title] then
+      tables[block.title] = rows
+    end
+  end
+  out.renderer = { table = keep, tree = ignore, trace = ignore, text = ignore, value = ignore }
+  out.is_collecting = true
+  return out
 end
 
 --- The same output for a script that another one runs, which may have its own limit and order.
@@ -200,6 +227,9 @@ function Output:show(value, title, options)
   local is_limited = self.limit ~= nil
   local drawing = picture.spec_of(value)
   title = title ~= nil and tostring(title) or nil
+  if (kind == "table" or kind == "tree") and not self.is_collecting then
+    output.last_shown = self.sort and kind == "table" and self:sorted(value) or value
+  end
   if kind == "table" then
     local rows = self.sort and self:sorted(value) or value
     local limit = self.limit or self:is_for_people() and own_limit or 0
@@ -216,6 +246,10 @@ function Output:show(value, title, options)
     renderer.trace(value, title)
   elseif type(value) == "string" or kind == "frame" then
     renderer.text(tostring(value), title)
+  elseif markup.is_markdown(value) and renderer.markdown then
+    renderer.markdown(tostring(value.text), title)
+  elseif markup.is_markdown(value) then
+    self:show(value.fallback or value.text, title, options)
   elseif not markup.is_html(value) then
     renderer.value(value, title)
   elseif renderer.html and markup.is_trusted(value) then

@@ -22,6 +22,7 @@ local header = {}
 ---@field traces? {least: integer, most: number}
 ---@field version? string
 ---@field raw? boolean
+---@field compares? boolean
 ---@field inlines? boolean
 ---@field reader? profsh.DeclaredReader without its name
 
@@ -116,11 +117,15 @@ function TAGS.inlines(found)
   found.inlines = true
 end
 
+function TAGS.compares(found)
+  found.compares = true
+end
+
 function TAGS.raw(found)
   found.raw = true
 end
 
--- The tags of a reader: see docs/sharing.md.
+-- The tags of a reader: see docs/readers.md.
 local READER_TAGS = {}
 local GRADES = { magic = true, shape = true, marker = true, weak = true }
 

@@ -28,6 +28,27 @@ function markup.untrusted(text, fallback)
   return value
 end
 
+---@class profsh.Markdown
+---@field text string
+---@field fallback any
+local Markdown = { __name = "profsh.Markdown" }
+
+---@param text string
+---@param fallback? any what other formats show instead of the text
+---@return profsh.Markdown
+function markup.markdown(text, fallback)
+  if type(text) ~= "string" then
+    error(("bad argument #1 to 'markdown' (string expected, got %s)"):format(type(text)), 2)
+  end
+  return setmetatable({ text = text, fallback = fallback }, Markdown)
+end
+
+---@param value any
+---@return boolean
+function markup.is_markdown(value)
+  return getmetatable(value) == Markdown
+end
+
 ---@param value profsh.Html
 ---@return boolean
 function markup.is_trusted(value)

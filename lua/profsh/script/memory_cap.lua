@@ -23,6 +23,11 @@ function memory_cap.enforce(allowance)
   end
 end
 
+---@return boolean
+function memory_cap.is_in_force()
+  return limit_before ~= nil
+end
+
 --- Removes the cap, and returns whether there was one.
 ---@return boolean
 function memory_cap.release()

@@ -3,6 +3,7 @@
 -- also holds for links, for the files of a folder, and for the paths inside a trace.
 local files = require("profsh.files")
 local path = require("profsh.script.search_path")
+local project_folders = require("profsh.script.project").folders
 local system = require("profsh.system")
 
 local gate = {}
@@ -49,18 +50,31 @@ local function is_named(file)
   return false
 end
 
+--- Sandboxed code that has chosen paths or written a command line.
+---@class profsh.Author
+---@field project? string the folder that it may read
+
 --- The folder that code from this source may read: its project, or else its own folder.
 ---@param source? profsh.Place
 ---@return string?
 function gate.project_of(source)
-  local project = path.project_folder()
-  project = project and system.real_path(files.folder_of(project))
-  local own = source and source.origin == "file" and source.folder
-  own = own and system.real_path(own)
+  local home = source and source.home
+  local folder = home or project_folders()[1]
+  local project = folder and system.real_path(files.folder_of(folder))
+  local has_own = source and not home and (source.origin == "file" or source.is_package)
+  local own = has_own and source and source.folder and system.real_path(source.folder)
   if own and not is_within(own, { project }) then
     return own
   end
   return project
+end
+
+--- Whether a path is inside a folder, once links are resolved.
+---@param file string
+---@param folder string
+---@return boolean
+function gate.is_within(file, folder)
+  return is_within(file, { system.real_path(folder) })
 end
 
 ---@param file string
@@ -72,14 +86,38 @@ function gate.allows(file, project)
     or is_within(file, roots_of(project))
 end
 
+--- The latest refusal that leaving the sandbox would mend. Sandboxed code never sees the remedy,
+--- from which it could tell that a file exists.
+local mendable = nil
+
+local function remedy()
+  local line = path.command_line
+  if line and line.settings.sandbox and not path.sandbox_root then
+    return "leave out --sandbox"
+  end
+  return "run `profsh trust` or add --trust"
+end
+
 --- The message for something that the sandbox does not allow.
 ---@param what string
+---@param would_fail_anyway? boolean
 ---@return string
-function gate.refusal(what)
-  local line = path.command_line
-  local is_forced = line and line.settings.sandbox and not path.sandbox_root
-  local remedy = is_forced and "leave out --sandbox" or "add --trust"
-  return ("the sandbox does not allow %s; if you trust this code, %s"):format(what, remedy)
+function gate.refusal(what, would_fail_anyway)
+  local text = "the sandbox does not allow " .. what
+  mendable = not would_fail_anyway and { text = text, remedy = remedy() } or nil
+  return text
+end
+
+--- A message for the user, with the way out if it reports a refusal that has one.
+---@param message string
+---@return string
+function gate.with_remedy(message)
+  local _, last = message:find(mendable and mendable.text or "\0", 1, true)
+  if not (mendable and last) then
+    return message
+  end
+  local advice = "; if you trust this code, " .. mendable.remedy
+  return message:sub(1, last) .. advice .. message:sub(last + 1)
 end
 
 --- The message for a file that `allows` refuses.
@@ -88,7 +126,15 @@ end
 function gate.refusal_to_read(file)
   local reason = path.sandbox_root and "is outside the project"
     or "is neither in the project nor on the command line"
-  return gate.refusal(("reading %s, which %s"):format(file, reason))
+  return gate.refusal(("reading %s, which %s"):format(file, reason), not system.stat(file))
+end
+
+--- Raises unless a project's own file lies inside that project, which a link may not.
+---@param source profsh.Source
+function gate.check_own_file(source)
+  if not is_within(source.file, { gate.project_of(source) }) then
+    error(gate.refusal_to_read(source.file), 0)
+  end
 end
 
 --- Returns the path, or raises an error if it may not be read.

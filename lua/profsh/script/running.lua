@@ -5,6 +5,11 @@ local running = {}
 ---@type profsh.Run
 running.current = nil
 
+--- The members of profsh that run another script, each with the sandboxed caller, if any, as its
+--- first argument. A front end sets them.
+---@type table<string, function>
+running.nesting = {}
+
 --- The globals that belong to a run. They are looked up on each use, so traces open lazily.
 running.GLOBALS = {
   trace = function(run)

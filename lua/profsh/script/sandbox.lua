@@ -1,8 +1,8 @@
 -- Runs code that the user has not marked as trusted. Five measures confine it:
 --  1. The code gets globals of its own, with copies of the harmless parts of Lua and profsh. It can
 --     reach no table of the library, not even through a metatable.
---  2. Methods such as `save` come with every trace, so writing is refused at files.create, for all
---     code alike, while the sandbox is in use.
+--  2. Methods such as `save` come with every trace, so every write passes write_gate, at
+--     files.create, while the sandbox is in use.
 --  3. For that time the process's memory is capped.
 --  4. Every path that it reads passes read_gate.
 --  5. All that it prints passes plain_output.
@@ -10,26 +10,32 @@
 -- serves other code, may be called back at any time, and so uses it until the process ends.
 local files = require("profsh.files")
 local gate = require("profsh.script.read_gate")
+local loader = require("profsh.script.loader")
 local markup = require("profsh.script.markup")
 local memory_cap = require("profsh.script.memory_cap")
 local path = require("profsh.script.search_path")
 local plain_output = require("profsh.script.plain_output")
 local profsh = require("profsh")
 local running = require("profsh.script.running")
+local write_gate = require("profsh.script.write_gate")
 
 local sandbox = {}
 
 local DEFAULT_ALLOWANCE = 2 << 30
 local HARMLESS_GLOBALS = [[assert error ipairs next pairs pcall rawequal rawget rawlen rawset select
   tonumber tostring type xpcall _VERSION show check]]
-local HARMLESS_PROFSH = [[align builder doubts error_kind if_applicable kind_of merge note
-  pair_functions function_key parse_amount table usage version]]
+local HARMLESS_PROFSH =
+  [[align builder doubts error_kind if_applicable kind_of last_shown markdown merge note
+  pair_functions function_key parse_amount script_folder table usage version]]
 local HARMLESS_MODULES = { format = true, escape = true, units = true, suggest = true }
 
 local has_script, has_guest = false, false
 
-local function refuse(what, level)
-  error(gate.refusal(what), level)
+--- By table of globals: the `require` of the code that has them.
+local requirers = setmetatable({}, { __mode = "k" })
+
+local function refuse(what, level, would_fail_anyway)
+  error(gate.refusal(what, would_fail_anyway), level)
 end
 
 local function refusal(what)
@@ -65,14 +71,10 @@ end
 --- The folders of the code that is in the sandbox, as keys.
 local projects = {}
 
-local guard = { print = plain_output.export }
+local guard = { print = plain_output.export, with_remedy = gate.with_remedy }
 
 function guard.check_write(file)
-  local line = path.command_line
-  local asked_for = line and line.typed.output and (line.own.output or line.settings.output)
-  if has_script or file ~= asked_for then
-    refuse("writing " .. file, 0)
-  end
+  write_gate.check(file, has_script)
 end
 
 function guard.refusal_to_read(file)
@@ -84,6 +86,27 @@ function guard.refusal_to_read(file)
   return not gate.allows(file) and gate.refusal_to_read(file) or nil
 end
 
+--- Stands in for the file that -o names. It is complete when it is closed, or when the run ends.
+local function open_for_writing(file)
+  write_gate.check(file, true)
+  local draft, stream = files.create(file), {}
+  function stream.write(_, ...)
+    draft:write(...)
+    return stream
+  end
+  function stream.flush()
+    return stream
+  end
+  function stream.close()
+    if io.type(draft.file) == "file" then
+      draft:commit()
+    end
+    return true
+  end
+  table.insert(running.current.unclosed, stream.close)
+  return setmetatable(stream, { __close = stream.close })
+end
+
 local function io_library(project)
   local library = copy(io, "read flush type stdin")
   library.stdout, library.stderr = plain_output.stream(io.stdout), plain_output.stream(io.stderr)
@@ -92,7 +115,9 @@ local function io_library(project)
     return current:write(...)
   end
   function library.open(file, mode)
-    if mode ~= nil and mode ~= "r" and mode ~= "rb" then
+    if (mode == "w" or mode == "wb") and type(file) == "string" then
+      return open_for_writing(file)
+    elseif mode ~= nil and mode ~= "r" and mode ~= "rb" then
       refuse("writing " .. tostring(file), 3)
     end
     return io.open(gate.check(file, project), "rb")
@@ -128,17 +153,38 @@ local function add_loaders(globals, project)
     if type(chunk) == "string" and chunk:find("^\27") then
       return nil, select(2, pcall(refuse, "bytecode", 0))
     end
+    name = type(name) == "string" and name or "=(load)"
+    write_gate.add_sandboxed_chunk(name)
     return load(chunk, name, "t", select("#", ...) > 0 and (... or {}) or globals)
   end
-  function globals.loadfile(file, _, environment)
-    return loadfile(gate.check(file, project), "t", environment or globals)
+  local function load_file(file, _, environment)
+    write_gate.add_sandboxed_chunk("@" .. gate.check(file, project))
+    return loadfile(file, "t", environment or globals)
   end
+  globals.loadfile = load_file
   function globals.dofile(file)
-    return assert(loadfile(gate.check(file, project), "t", globals))()
+    return assert(load_file(file))()
   end
+end
 
+local function compile(source, text, globals)
+  write_gate.add_sandboxed_chunk("@" .. source.file)
+  return loader.compile_beside(source, text, globals, requirers[globals])
+end
+
+local function refuse_module(name)
+  if package.loaded[name] or name:find("^profsh%.") or package.searchpath(name, package.cpath) then
+    refuse(("the module %s, which is no Lua file on the script path"):format(name), 0)
+  elseif package.searchpath(name, package.path) then
+    refuse(("the installed module %s"):format(name), 0)
+  end
+  error(("module '%s' not found beside the script or on the script path"):format(name), 0)
+end
+
+local function add_require(globals)
+  local by_file = {}
   local loaded = copy(globals, "profsh coroutine io math os string table utf8")
-  function globals.require(name)
+  local function require_for(name, asker)
     if type(name) ~= "string" then
       error("a module's name must be a string", 2)
     elseif loaded[name] ~= nil then
@@ -148,18 +194,21 @@ local function add_loaders(globals, project)
       loaded[name] = type(module) == "table" and copy(module) or module
       return loaded[name]
     end
-    local source = path.find_module(name)
-    if not source then
-      refuse(("the module %s, which is no Lua file on the script path"):format(name), 3)
-    end
+    local source = path.find_module(name, asker) or refuse_module(name)
     ---@cast source -?
-    local result = path.compile(path.read(source), source.file, globals)(name)
-    loaded[name] = result == nil or result
-    return loaded[name]
+    if by_file[source.file] == nil then
+      local result = compile(source, loader.read(source), globals)(name, source.file)
+      by_file[source.file] = result == nil or result
+    end
+    return by_file[source.file]
+  end
+  requirers[globals] = require_for
+  function globals.require(name)
+    return require_for(name)
   end
 end
 
-local function profsh_library(project)
+local function profsh_library(project, globals)
   local library = copy(profsh, HARMLESS_PROFSH)
   for name in ("format escape json formats"):gmatch("%S+") do
     library[name] = copy(profsh[name])
@@ -176,7 +225,16 @@ local function profsh_library(project)
       return profsh[name]((gate.check(file, project)))
     end
   end
-  return with_refusals(library, "profsh.", "run report write_file")
+  function library.write_file(file, content)
+    write_gate.check(file, true)
+    files.write(file, content)
+  end
+  for name, run_script in pairs(running.nesting) do
+    library[name] = function(script, view, ...)
+      return run_script({ project = project }, script, view or rawget(globals, "trace"), ...)
+    end
+  end
+  return with_refusals(library, "profsh.", "run")
 end
 
 local function closed_library(name)
@@ -197,7 +255,8 @@ local function new_globals(project)
     globals[name] = copy(_G[name])
   end
   globals.string.dump = refusal("bytecode")
-  globals.io, globals.profsh, globals._G = io_library(project), profsh_library(project), globals
+  globals.io, globals._G = io_library(project), globals
+  globals.profsh = profsh_library(project, globals)
   globals.os = copy(os, "clock date difftime time exit")
   with_refusals(globals.os, "os.", "execute getenv remove rename tmpname setlocale")
   globals.debug, globals.package = closed_library("debug"), closed_library("package")
@@ -206,6 +265,7 @@ local function new_globals(project)
   end
   add_metatable_functions(globals)
   add_loaders(globals, project)
+  add_require(globals)
   return setmetatable(globals, { __index = running.global })
 end
 
@@ -220,14 +280,27 @@ function sandbox.resume()
   end
 end
 
---- Starts a sandboxed script, and returns its globals.
----@param source? profsh.Source
+--- Starts sandboxed code that the user has typed, and returns its globals.
 ---@return table
-function sandbox.enter(source)
-  local globals = new_globals(gate.project_of(source))
+function sandbox.enter()
   has_script = true
   sandbox.resume()
-  return globals
+  return new_globals(gate.project_of())
+end
+
+--- Starts a sandboxed script, and returns it compiled.
+---@param source profsh.Source
+---@param text string
+---@param author? profsh.Author the sandboxed code that runs it, which cannot read more through it
+---@return function
+function sandbox.enter_script(source, text, author)
+  local project = gate.project_of(source)
+  if author then
+    project = author.project
+  end
+  has_script = true
+  sandbox.resume()
+  return compile(source, text, new_globals(project))
 end
 
 --- Admits a guest (a view, a reader or a module), and returns its globals.
@@ -238,6 +311,14 @@ function sandbox.admit(source)
   has_guest = has_guest or not has_script
   sandbox.resume()
   return globals
+end
+
+--- Admits a guest, and returns it compiled.
+---@param source profsh.Source
+---@param text string
+---@return function
+function sandbox.admit_source(source, text)
+  return compile(source, text, sandbox.admit(source))
 end
 
 --- Called when no code is running any more. Returns whether memory was capped.

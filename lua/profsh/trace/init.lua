@@ -11,7 +11,6 @@ local PARTS = {
   (require("profsh.trace.views")),
   (require("profsh.trace.results")),
   (require("profsh.trace.info")),
-  (require("profsh.trace.save")),
   require("profsh.trace.picture").methods,
 }
 
@@ -37,6 +36,12 @@ end
 ---@type table<string, function>
 trace.methods = {
   close = core.close,
+  -- Not a tail call: the sandbox looks at who has called it.
+  save = function(self, ...)
+    trace_state.of(self)
+    need_events(self)
+    require("profsh.trace.save").save(self, ...)
+  end,
   classes = function(self, options)
     return require("profsh.heap.histogram")(self, options)
   end,

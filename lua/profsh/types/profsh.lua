@@ -143,6 +143,12 @@ function profsh.doubts(traces) end
 ---@return profsh.Html
 function profsh.html(markup, fallback) end
 
+--- Your own Markdown, for `show`. Other formats show `fallback`, or else the text as it is.
+---@param text string
+---@param fallback? any
+---@return profsh.Markdown
+function profsh.markdown(text, fallback) end
+
 --- Runs a program without a shell, and waits for it.
 ---@param argv string[]
 ---@param input? string Its standard input.
@@ -160,6 +166,23 @@ function profsh.run(argv, input, folder) end
 ---@param ... string|table Its options and arguments.
 ---@return boolean
 function profsh.report(script, view, ...) end
+
+--- Runs a script as `profsh.report` does, but shows nothing. Returns the tables that its JSON
+--- would hold, by position and by title.
+---@param script string A name or a file, as on the command line.
+---@param view? profsh.Trace
+---@param ... string|table Its options and arguments.
+---@return table<integer|string, profsh.Table>
+function profsh.tables(script, view, ...) end
+
+--- The last table or tree that was shown, also by another script.
+---@return profsh.Table|profsh.Node|nil
+function profsh.last_shown() end
+
+--- The folder of the running script, in which it can keep data files. A module, a view or a reader
+--- gets the path of its own file as the second value of `...`.
+---@return string?
+function profsh.script_folder() end
 
 --- JSON text.
 ---@class profsh.json

@@ -141,7 +141,7 @@ function Picture:svg(title) end
 ---@field stacks? "full"|"cut"|"arcs" Whether outer frames are missing, or only calls are known.
 ---@field snapshot? boolean Whether sections are states at a moment, of which only the last counts.
 
---- The file that a [reader](sharing.md#readers) is given, decompressed and, if it is text, decoded.
+--- The file that a [reader](readers.md) is given, decompressed and, if it is text, decoded.
 ---@class profsh.Input
 ---@field size integer In bytes.
 local Input = {}

@@ -35,7 +35,7 @@ local function fold_kernel(rows)
   for index, row in ipairs(rows) do
     local is_inside = index > 1 and index < #rows
     for neighbour = index - 1, index + 1 do
-      is_inside = is_inside and is_kernel(rows[neighbour].frame)
+      is_inside = is_inside and is_kernel(rows[neighbour].frame) ~= nil
     end
     if not is_inside then
       table.insert(kept, row)

@@ -89,6 +89,7 @@ struct error *arc_totals_find(struct view *view, struct arc_totals *totals) {
     TRY(sums_init(view, SUMS_ARCS | SUMS_KEYS, &totals->arcs));
     TRY_ALLOC(totals->is_in_cycle = mem_zeroed(functions, sizeof *totals->is_in_cycle));
     TRY(find_cycles(view, totals->is_in_cycle));
+    totals->is_difference = view->profile->is_difference;
     const struct measure *measure = &totals->arcs.measure;
     const uint32_t *keys = view->forest->own.keys;
     for (size_t metric = 0; metric < measure->count; metric++) {
@@ -96,10 +97,13 @@ struct error *arc_totals_find(struct view *view, struct arc_totals *totals) {
         if (measure->columns[metric] == KIND_COLUMN(measure->kind, COLUMN_CALLS))
             continue;
         int64_t *called = totals->called[metric] = mem_zeroed(functions, sizeof *called);
-        TRY_ALLOC(called);
-        for (stack_id stack = 1; stack < view->stacks->nodes.count; stack++)
-            called[keys[view->stacks->nodes.items[stack].parent] / 2] +=
-                totals->arcs.self[metric][stack];
+        int64_t *received = totals->received[metric] = mem_zeroed(functions, sizeof *received);
+        TRY_ALLOC(called && received);
+        for (stack_id stack = 1; stack < view->stacks->nodes.count; stack++) {
+            stack_id caller = view->stacks->nodes.items[stack].parent;
+            called[keys[caller] / 2] += totals->arcs.self[metric][stack];
+            received[keys[stack] / 2] += caller ? totals->arcs.self[metric][stack] : 0;
+        }
     }
     return NULL;
 }
@@ -107,12 +111,15 @@ struct error *arc_totals_find(struct view *view, struct arc_totals *totals) {
 int64_t arc_total(const struct arc_totals *totals, size_t metric, function_id id, int64_t self) {
     if (!totals->called[metric] || totals->is_in_cycle[id])
         return VALUE_NIL;
-    return self + totals->called[metric][id];
+    int64_t sum = self + totals->called[metric][id];
+    return totals->is_difference || sum < 0 ? sum : MAX(sum, totals->received[metric][id]);
 }
 
 void arc_totals_free(struct arc_totals *totals) {
     sums_free(&totals->arcs);
     free(totals->is_in_cycle);
-    for (size_t metric = 0; metric < METRIC_LIMIT; metric++)
+    for (size_t metric = 0; metric < METRIC_LIMIT; metric++) {
         free(totals->called[metric]);
+        free(totals->received[metric]);
+    }
 }

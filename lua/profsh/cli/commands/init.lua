@@ -1,12 +1,12 @@
--- The commands that are not scripts. Each is the module profsh.cli.commands.NAME, and comes before
--- a script of the same name.
+-- The commands that are not scripts. Each is the module profsh.cli.commands.NAME.
 local files = require("profsh.files")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
+local path = require("profsh.script.search_path")
 
 local commands = {}
 
-commands.NAMES = { "browse", "list", "help", "new", "test" }
+commands.NAMES = { "browse", "list", "help", "new", "test", "trust" }
 
 ---@type table<string, {usage: string, summary: string, text: string, options: profsh.Option[]}>
 commands.BY_NAME = {
@@ -46,8 +46,15 @@ commands.BY_NAME = {
   new = {
     usage = "new NAME [--from SCRIPT]",
     summary = "Start a script of your own",
-    text = "It goes in the project's .profsh/, else in your config folder; NAME.lua goes here.",
+    text = "It goes in the repository's .profsh/, else in your config folder; NAME.lua goes here.\n"
+      .. "views/NAME starts a saved view, and readers/NAME a reader.",
     options = { { name = "--from", key = "from", value = "SCRIPT", help = "Start from a copy" } },
+  },
+  trust = {
+    usage = "trust [--revoke]",
+    summary = "Let the project's scripts run outside the sandbox",
+    text = "It lists what each .profsh/ holds. Any later change to those files ends the trust.",
+    options = { { name = "--revoke", key = "revoke", help = "End the trust now" } },
   },
   test = {
     usage = "test [FOLDER] [--update]",
@@ -56,6 +63,30 @@ commands.BY_NAME = {
     options = { { name = "--update", key = "update", help = "Save what is printed now instead" } },
   },
 }
+
+local COMES_FIRST = { list = true, help = true, new = true, test = true }
+
+--- Whether no script can have this name. Every other command yields to a team's script.
+---@param name string
+---@return boolean
+function commands.comes_first(name)
+  return COMES_FIRST[name] == true
+end
+
+--- The command that a word stands for: NAME, or bundled/NAME where a script hides it.
+---@param word string
+---@return string?
+function commands.named(word)
+  local name = word:gsub("^bundled/", "")
+  if not commands.BY_NAME[name] then
+    return nil
+  end
+  local rival = name == word and not COMES_FIRST[name] and path.find(name)
+  if rival then
+    messages.note(("%s hides bundled/%s"):format(path.full_name(rival), name))
+  end
+  return not rival and name or nil
+end
 
 --- Parses a command's words. For --help it prints the help and ends the run.
 ---@param name string

@@ -6,25 +6,46 @@ local profsh = require("profsh")
 local script = require("profsh.cli.script")
 local session = require("profsh.cli.session")
 
-local COLUMNS = { { "name", "text" }, { "origin", "text" }, { "summary", "text" } }
+local COLUMNS =
+  { { "name", "text" }, { "origin", "text" }, { "summary", "text" }, { "hides", "text" } }
 
 local function suits(chosen, trace)
   local says_nothing = chosen.header.raw and not chosen.header.needs[1]
   return not chosen.problem and not says_nothing and not script.unmet_need(chosen.header, trace)
 end
 
+local function hidden_by(source, subfolder)
+  if source.hides then
+    return path.full_name(source.hides)
+  end
+  return not subfolder and commands.BY_NAME[source.name] and "bundled/" .. source.name or nil
+end
+
+--- A rock may be any library, so only its files with the tag @profsh are listed.
+local function is_listed(source, chosen, subfolder)
+  if source.origin == "rock" then
+    return subfolder or chosen.header.version
+  end
+  return subfolder or source.name ~= "config"
+end
+
 local function table_of(subfolder, is_wanted)
-  local rows = {}
-  for _, source in ipairs(path.list(subfolder)) do
+  local rows, columns = {}, { table.unpack(COLUMNS, 1, 3) }
+  for _, source in ipairs(path.list(subfolder, true)) do
     local is_readable, chosen = pcall(script.read, source)
-    if not is_readable or is_wanted(chosen) then
+    if not is_readable or is_listed(source, chosen, subfolder) and is_wanted(chosen) then
       local summary = not is_readable and tostring(chosen)
         or chosen.problem
         or chosen.header.summary
-      table.insert(rows, { name = source.name, origin = source.origin, summary = summary })
+      local hides = hidden_by(source, subfolder)
+      table.insert(
+        rows,
+        { name = source.name, origin = source.origin, summary = summary, hides = hides }
+      )
+      columns = hides and COLUMNS or columns
     end
   end
-  return profsh.table({ columns = COLUMNS, rows = rows })
+  return profsh.table({ columns = columns, rows = rows })
 end
 
 local function anything()

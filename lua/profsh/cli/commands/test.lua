@@ -9,13 +9,23 @@ local gate = require("profsh.script.read_gate")
 local messages = require("profsh.messages")
 local parse = require("profsh.cli.parse")
 local path = require("profsh.script.search_path")
+local project = require("profsh.script.project")
 local run = require("profsh.run")
 local system = require("profsh.system")
 
 local FOLDER_DEPTH, DIFFERENCES_SHOWN = 8, 10
 --- Words by which a project's test could step outside the sandbox.
-local NEEDS_TRUST =
-  { "^%-o", "^%-%-output", "^%-%-trust", "^%-%-debuginfod", "^%-%-sandbox%-", "^new$", "^test$" }
+local NEEDS_TRUST = {
+  "^%-o",
+  "^%-%-output",
+  "^%-%-trust",
+  "^%-%-debuginfod",
+  "^%-%-sandbox%-",
+  "^new$",
+  "^test$",
+  "^bundled/new$",
+  "^bundled/test$",
+}
 
 local function find_tests(place, depth, found)
   if system.stat(place) == "folder" and depth > 0 then
@@ -97,15 +107,18 @@ end
 --- its path count, since a link in .profsh/ could lead to a file that seems to be the user's own.
 local function sandbox_root_of(file, real, settings)
   local spelled = file:find("^/") and file or system.real_path(".") .. "/" .. file
-  local project = spelled:match("^(.-/)%.profsh/") or real:match("^(.-/)%.profsh/")
+  local root = spelled:match("^(.-/)%.profsh/") or real:match("^(.-/)%.profsh/")
   if settings.trust then
     return nil
-  elseif project then
-    return system.real_path(project)
+  elseif root then
+    root = assert(system.real_path(root))
+    local is_trusted = require("profsh.script.trust").holds(root .. "/.profsh")
+    return (settings.sandbox or not is_trusted) and root or nil
   end
   return settings.sandbox and gate.project_of(path.of_file(file)) or nil
 end
 
+--- Runs the cases of a file. Returns its new text, if --update changes it.
 local function test_file(file, line, tally)
   local real = assert(system.real_path(file))
   local folder, root = files.folder_of(real), sandbox_root_of(file, real, line.settings)
@@ -140,24 +153,26 @@ local function test_file(file, line, tally)
     table.insert(rewritten, (index > 1 and "\n" or "") .. "$ profsh " .. case.command)
     table.move(actual or expected, 1, #(actual or expected), #rewritten + 1, rewritten)
   end
-  if has_changed then
-    files.write(file, table.concat(rewritten, "\n") .. "\n")
-  end
+  return has_changed and table.concat(rewritten, "\n") .. "\n" or nil
 end
 
 ---@param words string[]
 ---@return integer
 return function(words)
   local line = commands.parse("test", words)
-  local places = line.words[1] and line.words
-    or {
-      path.project_folder() or messages.usage("there is no .profsh/ here; name a folder of tests"),
-    }
+  local places = line.words[1] and line.words or project.folders()
+  if not places[1] then
+    messages.usage("there is no .profsh/ here; name a folder of tests")
+  end
   local tally = { passed = 0, failed = 0, updated = 0 }
+  local updates = {}
   for _, place in ipairs(places) do
     for _, file in ipairs(find_tests(place, FOLDER_DEPTH, {})) do
-      test_file(file, line, tally)
+      updates[file] = test_file(file, line, tally)
     end
+  end
+  for file, text in pairs(updates) do -- only now, since a change ends the project's trust
+    files.write(file, text)
   end
   if tally.passed + tally.failed + tally.updated == 0 then
     local advice =

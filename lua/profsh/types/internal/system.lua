@@ -32,6 +32,16 @@ function system.real_path(path) end
 ---@return string[]
 function system.list_folder(path) end
 
+--- The same, with the hidden ones.
+---@param path string
+---@return string[]?, string?
+function system.list_all(path) end
+
+--- The SHA-256 of a file, in hexadecimal.
+---@param path string
+---@return string?, string?
+function system.sha256(path) end
+
 --- Makes a folder and those above it.
 ---@param path string
 ---@return true?, string?
