@@ -3,6 +3,16 @@
 -- frame, so it also shows a module that only calls others.
 -- @flag --all   Also list the searched paths for modules whose names were found
 local NO_MODULE, UNNAMED = "(no module)", "unnamed in "
+local DEBUGINFOD_COMMAND = 'DEBUGINFOD_URLS="${DEBUGINFOD_URLS:-https://debuginfod.elfutils.org}" '
+  .. "profsh symbols --debuginfod %s"
+--- How to install the debug package of a file, on the systems that have the file `sign`.
+local PACKAGE_COMMANDS = {
+  {
+    sign = "/etc/debian_version",
+    command = "sudo apt-get install $(find-dbgsym-packages %s)  # needs debian-goodies",
+  },
+  { sign = "/etc/redhat-release", command = "sudo dnf debuginfo-install $(rpm -qf %s)" },
+}
 
 local costs = {}
 local function cost_of(name)
@@ -46,7 +56,30 @@ local function advice_for(module)
   )
 end
 
-local places = {}
+--- Commands that fetch the debug file of a stripped module.
+---@param module table a row of `trace:info().modules`
+---@return string[]
+local function commands_for(module)
+  local commands, quote = {}, profsh.escape.shell
+  if module.state ~= "stripped" or not module.file or not profsh.is_file(module.file) then
+    return commands
+  end
+  if
+    not module.file:find("^/usr/local/")
+    and (module.file:find("^/usr/") or module.file:find("^/lib"))
+  then
+    for _, system in ipairs(PACKAGE_COMMANDS) do
+      if profsh.is_file(system.sign) then
+        table.insert(commands, system.command:format(quote(module.file)))
+      end
+    end
+  end
+  local input = trace:info({ events = false }).inputs[1].path
+  table.insert(commands, DEBUGINFOD_COMMAND:format(quote(input)))
+  return commands
+end
+
+local places, commands = {}, {}
 for _, module in ipairs(trace:info().modules) do
   local cost = costs[module.name or NO_MODULE]
   local lacks_names = cost and (cost.unnamed_total or cost.unnamed) ~= 0
@@ -54,6 +87,7 @@ for _, module in ipairs(trace:info().modules) do
   if cost and (not cost.state or cost.state == "resolved") then
     cost.state, cost.file = module.state, module.debug_file or module.file
     cost.advice = lacks_names and module.name and advice_for(module) or nil
+    cost.commands = lacks_names and commands_for(module) or nil
   end
   if cost and (opts.all or lacks_names and module.state ~= "resolved") then
     for path in (module.searched or ""):gmatch("[^\n]+") do
@@ -62,7 +96,7 @@ for _, module in ipairs(trace:info().modules) do
   end
 end
 
-local rows, advice, unit = {}, {}, by_module.facts.unit
+local rows, advice, is_listed, unit = {}, {}, {}, by_module.facts.unit
 for _, row in ipairs(by_module) do
   local cost = costs[row.name]
   cost.unnamed_total = cost.unnamed_total or cost.total and 0
@@ -72,6 +106,12 @@ for _, row in ipairs(by_module) do
   end
   table.insert(rows, cost)
   advice[#advice + 1] = cost.advice and cost
+  for _, command in ipairs(cost.commands or {}) do
+    if not is_listed[command] then
+      is_listed[command] = true
+      table.insert(commands, command)
+    end
+  end
 end
 
 local shares = by_module.facts.total ~= 0 and not trace:info().difference or nil
@@ -95,6 +135,9 @@ if #advice > 0 then
     "What to do",
     { limit = 40 }
   )
+end
+if #commands > 0 and opts.for_people then
+  show(table.concat(commands, "\n"), "Commands that fetch names; any one for a module will do")
 end
 if #places > 0 then
   show(

@@ -22,5 +22,11 @@ typedef struct error *part_reader(void *shared, size_t index, struct profile *pa
  * not depend on the number of parts. Part 0 is `profile` itself. */
 MUST_USE struct error *read_in_parts(struct context *context, struct profile *profile, size_t count,
                                      part_reader *read, void *shared);
+/* Like read_in_parts, but calls finish(shared) when all parts are read and none is appended yet.
+ * So it can add to each part what depends on the others. */
+MUST_USE struct error *read_in_parts_and_finish(struct context *context, struct profile *profile,
+                                                size_t count, part_reader *read,
+                                                struct error *(*finish)(void *shared),
+                                                void *shared);
 
 #endif

@@ -114,6 +114,8 @@ static inline const char *profile_chars(const struct profile *profile, string_id
 function_id profile_function(struct profile *profile, struct function function);
 /* The function for all code without a name in a module (a base name, or 0). */
 function_id profile_unknown_function(struct profile *profile, string_id module);
+/* One function of that code, which its signature tells from the others. */
+function_id profile_unknown_part(struct profile *profile, string_id module, string_id signature);
 frame_id profile_frame(struct profile *profile, struct frame frame);
 /* The frame of a function that has only a name. */
 frame_id profile_named_frame(struct profile *profile, struct text name);

@@ -107,6 +107,15 @@ static bool same_frame(const struct frame *a, const struct frame *b) {
            a->file == b->file && a->line == b->line && a->inlined == b->inlined;
 }
 
+function_id profile_unknown_part(struct profile *profile, string_id module, string_id signature) {
+    function_id whole = profile_unknown_function(profile, module);
+    if (!signature || !whole)
+        return whole;
+    struct function part = profile->functions.items[whole];
+    part.signature = signature;
+    return profile_function(profile, part);
+}
+
 frame_id profile_frame(struct profile *profile, struct frame frame) {
     uint64_t place = (uint64_t)frame.function << 32 | frame.module;
     uint64_t hash =

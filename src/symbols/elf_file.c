@@ -2,9 +2,11 @@
 #include "elf_file.h"
 #include "profsh/path.h"
 
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define PERF_BUILD_ID_DIGITS 40
@@ -85,6 +87,22 @@ bool elf_file_open(struct elf_file *file, const char *path) {
         return true;
     elf_file_close(file);
     errno = ENOEXEC;
+    return false;
+}
+
+/* libdw undoes the compression, which is xz, but only of a file. */
+bool elf_file_open_embedded(struct elf_file *embedded, const struct elf_file *file) {
+    struct text packed = elf_section_bytes(elf_section_named(file, ".gnu_debugdata"));
+    *embedded = (struct elf_file){.fd = packed.size ? memfd_create("debugdata", MFD_CLOEXEC) : -1};
+    if (embedded->fd < 0)
+        return false;
+    if (write(embedded->fd, packed.data, packed.size) == (ssize_t)packed.size)
+        embedded->elf = dwelf_elf_begin(embedded->fd);
+    if (embedded->elf && gelf_getehdr(embedded->elf, &embedded->header))
+        return true;
+    if (!embedded->elf)
+        close(embedded->fd);
+    elf_file_close(embedded);
     return false;
 }
 

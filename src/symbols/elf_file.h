@@ -27,6 +27,9 @@ struct section {
 /* Returns false, with errno set, for anything but a program or a library. */
 bool elf_file_open(struct elf_file *file, const char *path);
 bool elf_file_open_any(struct elf_file *file, const char *path);
+/* Opens the compressed symbol table that Fedora and others leave in a stripped file's
+ * .gnu_debugdata. Returns false if there is none. */
+bool elf_file_open_embedded(struct elf_file *embedded, const struct elf_file *file);
 /* Frees the descriptor; sections that were read already stay usable. */
 void elf_file_detach(struct elf_file *file);
 void elf_file_close(struct elf_file *file);

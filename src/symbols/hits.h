@@ -49,6 +49,7 @@ struct choice {
     struct symbol *marks;   /* by hit: the last mark between the hit before and this one */
     const struct image_spec *spec;
     bool takes_last_alias;
+    uint64_t *function_starts; /* by hit, for find_function_bounds; 0 where it is not known */
 };
 
 /* Offers a symbol for the hits it covers. The innermost wins, and then the better alias. */
@@ -64,6 +65,8 @@ bool choice_is_complete(const struct choice *choice);
 /* The sources of symbols. Names point into the files or the text. */
 MUST_USE struct error *choose_elf_symbols(struct choice *choice, const struct elf_file *file,
                                           const struct elf_file *debug_file);
+/* Sets `function_starts` from the unwind tables, which give no names. */
+MUST_USE struct error *find_function_bounds(struct choice *choice, const struct elf_file *file);
 void choose_plt_stubs(struct choice *choice, const struct elf_file *file);
 /* Whether the text can be a JIT map or kallsyms. */
 bool is_symbol_list(struct text list);

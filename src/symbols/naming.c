@@ -2,12 +2,15 @@
 #include "hits.h"
 #include "profsh/text_input.h"
 
+#include <inttypes.h>
+
 #define MODULES_IN_NOTE 3
 
 struct module_names {
     struct hits hits;
     struct image *image;
-    struct text *names; /* by hit; hits in one function share the pointer */
+    struct text *names;        /* by hit; hits in one function share the pointer */
+    uint64_t *function_starts; /* by hit; only for those without a name */
     struct arena arena;
     bool has_unnamed;
     struct error *unread; /* why its list of symbols could not be used */
@@ -17,6 +20,7 @@ typedef VEC(struct module_names) module_names_list;
 static void module_names_list_free(module_names_list *modules) {
     VEC_EACH (module, modules) {
         free(module->names);
+        free(module->function_starts);
         error_free(module->unread);
         arena_free(&module->arena);
     }
@@ -125,7 +129,11 @@ static struct error *name_from_elf(struct module_names *module, struct choice *c
                                image->symbolizer->kernel_anchor, &anchor));
         shift_hits(choice->hits, kernel_shift(image->symbolizer, anchor));
     }
+    if (has_file && !elf_has_symbol_table(&file) && !has_debug_file)
+        elf_file_open_embedded(&debug_file, &file);
     TRY(choose_elf_symbols(choice, &file, &debug_file));
+    if (has_file && !choice_is_complete(choice))
+        TRY(find_function_bounds(choice, &file));
     return keep_names(module, choice);
 }
 
@@ -135,10 +143,12 @@ static struct error *name_module(void *shared, size_t index) {
     size_t count = module->hits.count;
     AUTO_FREE struct symbol *symbols = mem_zeroed(2 * count, sizeof *symbols);
     TRY_ALLOC(symbols && (module->names = mem_zeroed(count, sizeof *module->names)));
+    TRY_ALLOC(module->function_starts = mem_zeroed(count, sizeof *module->function_starts));
     if (!image)
         return NULL;
     image_locate(image);
-    struct choice choice = {module->hits, symbols, symbols + count, .spec = &image->spec};
+    struct choice choice = {module->hits, symbols, symbols + count, .spec = &image->spec,
+                            .function_starts = module->function_starts};
     if (image->spec.kind != IMAGE_SUPPLIED && image->spec.kind != IMAGE_JIT_MAP)
         return name_from_elf(module, &choice);
     AUTO_FREE char *map = NULL;
@@ -152,15 +162,23 @@ static struct error *name_module(void *shared, size_t index) {
     return keep_names(module, &choice);
 }
 
+/* Functions without a name are told apart by their addresses, where those are known. */
+static function_id unnamed_function(struct profile *profile, string_id module, uint64_t start) {
+    string_id address = start ? profile_format(profile, "0x%" PRIx64, start) : 0;
+    return profile_unknown_part(profile, module, address);
+}
+
 static void store_names(struct profile *profile, const struct module_names *module) {
     string_id module_name = profile->modules.items[module->hits.items[0].module].name;
     function_id function = 0;
     for (size_t hit = 0; hit < module->hits.count; hit++) {
         struct text name = module->names[hit];
-        if (!hit || name.data != module->names[hit - 1].data) {
+        const uint64_t *start = &module->function_starts[hit];
+        if (!hit || name.data != module->names[hit - 1].data ||
+            (!name.size && *start != start[-1])) {
             struct function named = {.name = profile_string(profile, name), .module = module_name};
             function = name.size ? profile_function(profile, named)
-                                 : profile_unknown_function(profile, module_name);
+                                 : unnamed_function(profile, module_name, *start);
         }
         struct frame *frame = &profile->frames.items[module->hits.items[hit].frame];
         frame->function = function;

@@ -57,6 +57,13 @@ return {
     faster = 20,
     megabytes = 370,
   }),
+  row(
+    "waits",
+    "sched/big.data",
+    "waits $IN",
+    "perf sched timehist -s -i $IN",
+    { faster = 10, megabytes = 400 }
+  ),
   row("inlines", "perf/big.perf.data", "top --inlines $IN", "$PROFSH top $IN", { within = 3 }),
   row("perf-script", "perf/big.perf.txt", "top $IN", WC, { within = 8, megabytes = 140 }),
   row("pprof", "pprof/big.pb.gz", "top $IN", PPROF .. " $IN", { faster = 50, megabytes = 400 }),

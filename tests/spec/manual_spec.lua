@@ -17,6 +17,8 @@ local TRACES = {
   ["jprof/shapes/shapes"] = "firefox",
   ["perf/fp.data.gz"] = "perf.data old.data new.data "
     .. "a1.data a2.data a3.data b1.data b2.data b3.data",
+  ["perf/switches.data.gz"] = "waits.data",
+  ["perf/syscalls.data.gz"] = "calls.data",
   ["pprof/go-cpu.pb.gz"] = "cpu.pb.gz profiles/one profiles/two",
   ["mill/mill.callgrind.gz"] = "callgrind.out.7",
   ["mill/mill.heaptrack.gz"] = "app.zst",

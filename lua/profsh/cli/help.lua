@@ -102,6 +102,7 @@ function help.of_script(chosen)
     needs[index] = table.concat(alternatives, " or ")
   end
   add(needs[1] and "Needs a trace with " .. table.concat(needs, ", and ") .. "." or "")
+  add(found.hint and found.hint.help or "")
   add(found.raw and "" or "`profsh --help` lists the options that every script has.")
   return escape.lines(table.concat(parts, "\n\n")) .. "\n"
 end

@@ -96,9 +96,13 @@ local function check_needs(chosen, given)
   if lacking then
     local info = given:trace():info()
     local present = table.concat(append(append({}, info.metrics), info.fields), ", ")
-    local template = "%s needs %s, which this trace does not have; it has: %s\n"
-      .. "`profsh list TRACE` names the scripts that suit it"
-    messages.fail(1, template:format(chosen.name, lacking, present ~= "" and present or "nothing"))
+    local template = "%s needs %s, which this trace does not have; it has: %s\n%s"
+    local hint = chosen.header.hint
+      or { help = "`profsh list TRACE` names the scripts that suit it" }
+    messages.fail(
+      1,
+      template:format(chosen.name, lacking, present ~= "" and present or "nothing", hint.help)
+    )
   end
 end
 

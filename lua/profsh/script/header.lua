@@ -19,6 +19,7 @@ local header = {}
 ---@field options profsh.Option[]
 ---@field args profsh.Option[]
 ---@field needs string[][] each entry lists alternatives
+---@field hint? {help: string} what to do about an unmet need
 ---@field traces? {least: integer, most: number}
 ---@field version? string
 ---@field raw? boolean
@@ -97,6 +98,11 @@ function TAGS.needs(found, text)
     end
     table.insert(found.needs, alternatives)
   end
+end
+
+function TAGS.hint(found, text)
+  found.hint = { help = text }
+  return nil, found.hint
 end
 
 function TAGS.traces(found, text)

@@ -37,6 +37,15 @@ local function rename(traces, new_name, keeps_module)
   return renamed
 end
 
+--- The signature of a function without a name is its address, which differs between builds.
+local function drop_addresses(traces)
+  return rename(traces, function(frame)
+    if frame.unknown and frame.signature then
+      return frame.name
+    end
+  end, true)
+end
+
 --- A name that some trace lacks becomes its stable name, if another name has the same stable name.
 local function pair_names(traces)
   local first_spellings, has_variants = {}, {}
@@ -76,5 +85,5 @@ end
 ---@param traces profsh.Trace[]
 ---@return profsh.Trace[]
 return function(traces)
-  return pair_details(pair_names(traces))
+  return pair_details(pair_names(drop_addresses(traces)))
 end

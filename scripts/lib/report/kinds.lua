@@ -50,6 +50,14 @@ local function show_io(view)
   section("io").show(view)
 end
 
+local function show_off_cpu(view)
+  section("waits").show(view)
+end
+
+local function show_syscalls(view)
+  section("syscalls").show(view)
+end
+
 local function show_nothing() end
 
 --- The first metric that a kind has decides how it is shown.
@@ -58,6 +66,9 @@ local SECTIONS = {
   { "live_count", show_memory },
   { "wait", show_waits },
   { "io_time", show_io },
+  { "off_cpu", show_off_cpu },
+  { "on_cpu", show_nothing }, -- it has no stacks
+  { "syscall_time", show_syscalls },
   { "exceptions", show_exceptions },
   { "threads", show_threads },
   { "gc_time", show_nothing }, -- the report leads with it
@@ -91,6 +102,12 @@ local function repeats_allocations(kind, shown)
   return kind.name == "tlab" and shown.heap
 end
 
+--- Whether the kind is one of the tracepoints that the sections on waits and calls are made from.
+local function is_raw_material(trace, kind)
+  return kind.name:find("^sched:") and trace:has("off_cpu")
+    or kind.name:find("syscalls:sys_") and trace:has("syscall_time")
+end
+
 ---@param trace profsh.Trace
 function kinds.show(trace)
   local info, others, shown = trace:info(), {}, {}
@@ -98,7 +115,12 @@ function kinds.show(trace)
     if has_metric(kind, "event_count") then
       local is_jdks = kind.name:find("^jdk%.") ~= nil
       table.insert(others, { kind = kind.name, events = kind.events, is_jdks = is_jdks })
-    elseif kind.events > 0 and #kind.metrics > 0 and not repeats_allocations(kind, shown) then
+    elseif
+      kind.events > 0
+      and #kind.metrics > 0
+      and not repeats_allocations(kind, shown)
+      and not is_raw_material(trace, kind)
+    then
       shown[kind.name] = true
       -- The view may choose by a field or a metric that this kind lacks.
       local _, problem = profsh.if_applicable(show_kind, trace, kind, kind.name == info.kind)

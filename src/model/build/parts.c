@@ -50,11 +50,19 @@ static struct error *read_part(void *shared, size_t index) {
 
 struct error *read_in_parts(struct context *context, struct profile *profile, size_t count,
                             part_reader *read, void *shared) {
+    return read_in_parts_and_finish(context, profile, count, read, NULL, shared);
+}
+
+struct error *read_in_parts_and_finish(struct context *context, struct profile *profile,
+                                       size_t count, part_reader *read,
+                                       struct error *(*finish)(void *shared), void *shared) {
     AUTO_FREE struct profile **profiles = mem_zeroed(count, sizeof(struct profile *));
     TRY_ALLOC(profiles);
     profiles[0] = profile; /* the first part needs no copying */
     struct error *error =
         workers_run(context, count, read_part, &(struct parts_job){read, shared, profiles});
+    if (!error && finish)
+        error = finish(shared);
     for (size_t i = 1; i < count; i++) {
         if (!error)
             error = profile_absorb(profile, &profiles[i], ABSORB_APPEND);

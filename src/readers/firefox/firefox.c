@@ -249,6 +249,10 @@ static struct error *read_firefox(struct reading *reading) {
     tally_warn_skipped(profile, untimed_markers, "offset", "a marker of this thread has no time");
     choose_defaults(profile, is_traced);
     profile_drop_unused_fields(profile);
+    int64_t start_time = file.threads.items[0].process->start_time, date;
+    if (start_time && origin != JSON_NUMBER_LIMIT &&
+        !__builtin_add_overflow(start_time, origin, &date))
+        profile->sources.items[0].start_date = MAX(date, 0);
     TRY(profile_count_time_from(profile, origin));
     return symbolizer_name_frames(file.symbolizer, profile);
 }

@@ -20,6 +20,8 @@ static struct error *describe_run(struct gp_experiment *experiment) {
     uint64_t size;
     run->origin = experiment->log.start;
     run->unix_start = experiment->log.unix_start;
+    if (run->unix_start <= INT64_MAX / GP_SECOND)
+        run->profile->sources.items[0].start_date = run->unix_start * GP_SECOND;
     TRY(gp_read_file(experiment, "notes", &notes, &size));
     if (text_trim(text_of(notes)).size)
         profile_fact(run->profile, "notes", "%.*s", TEXT_ARGS(text_trim(text_of(notes))));

@@ -85,15 +85,30 @@ static uint64_t word_from_end(struct cursor body, size_t distance) {
     return cursor_u64(&body);
 }
 
-int64_t perf_record_time(const struct recording *recording, struct cursor body) {
+/* Positions `body` at one of the fields that a record ends with. Returns false if it has none. */
+static bool seek_trailing_field(const struct recording *recording, struct cursor *body,
+                                enum sample_field field) {
     const struct event *event = recording->events.items;
     if (event->sample_type & SAMPLE_IDENTIFIER)
-        event = perf_event_with_id(recording, word_from_end(body, 8));
-    if (!event || !event->tags_records || !(event->sample_type & SAMPLE_TIME))
-        return 0;
-    size_t distance = size_of_fields(event, SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID |
+        event = perf_event_with_id(recording, word_from_end(*body, 8));
+    if (!event || !event->tags_records || !(event->sample_type & field))
+        return false;
+    size_t distance = size_of_fields(event, field | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID |
                                                 SAMPLE_CPU | SAMPLE_IDENTIFIER);
-    return (int64_t)(word_from_end(body, distance) & INT64_MAX);
+    return cursor_take(body, cursor_left(body) - distance);
+}
+
+int64_t perf_record_time(const struct recording *recording, struct cursor body) {
+    if (!seek_trailing_field(recording, &body, SAMPLE_TIME))
+        return 0;
+    return (int64_t)(cursor_u64(&body) & INT64_MAX);
+}
+
+int32_t perf_record_tid(const struct recording *recording, struct cursor body) {
+    if (!seek_trailing_field(recording, &body, SAMPLE_TID))
+        return 0;
+    cursor_u32(&body);
+    return (int32_t)cursor_u32(&body);
 }
 
 char *perf_generic_name(const struct event *event) {
@@ -153,5 +168,6 @@ struct error *perf_finish_events(struct recording *recording) {
         event->is_off_cpu = text_equal(event->name, TEXT(OFF_CPU_EVENT));
         recording->is_timed &= event->tags_records && event->sample_type & SAMPLE_TIME;
     }
+    perf_check_roles(recording);
     return NULL;
 }

@@ -115,6 +115,15 @@ static void read_cpu_abilities(struct recording *recording, struct cursor bytes)
     }
 }
 
+/* With -k, perf reads the samples' clock and the wall clock at one moment. */
+static void read_clock(struct recording *recording, struct cursor bytes) {
+    uint32_t version = cursor_u32(&bytes);
+    cursor_u32(&bytes); /* which clock it is */
+    uint64_t date = cursor_u64(&bytes), time = cursor_u64(&bytes);
+    if (version == 1 && !bytes.overrun)
+        recording->clock = (struct clock_reading){(int64_t)time, (int64_t)date};
+}
+
 static struct error *keep_tracing_data(struct recording *recording, struct cursor bytes) {
     struct text copy = perf_keep(recording, cursor_text(&bytes, cursor_left(&bytes)));
     TRY_ALLOC(copy.data);
@@ -148,6 +157,9 @@ struct error *perf_read_feature(struct recording *recording, uint64_t number, st
         return read_event_names(recording, bytes);
     case FEATURE_CPU_ABILITIES:
         read_cpu_abilities(recording, bytes);
+        return NULL;
+    case FEATURE_CLOCK:
+        read_clock(recording, bytes);
         return NULL;
     case FEATURE_FOLDER:
         recording->has_more_files = true;

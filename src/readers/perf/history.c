@@ -48,6 +48,8 @@ static struct error *apply_fork(struct history *history, const struct change *ch
     TRY(thread_names_inherit(&history->threads, tid, change->time, parent_tid));
     if (pid == parent_pid || pid != tid)
         return NULL;
+    TRY(id_history_set(&history->address_widths, pid, change->time,
+                       id_history_at(&history->address_widths, parent_pid, change->time)));
     struct address_space *parent = NULL;
     if (!(change->record.misc & MISC_DOES_NOT_INHERIT))
         TRY(perf_current_space(history, parent_pid, &parent));
@@ -102,6 +104,7 @@ void perf_history_free(struct history *history) {
     vec_free(&history->spaces);
     thread_names_free(&history->threads);
     id_history_free(&history->process_spaces);
+    id_history_free(&history->address_widths);
     address_space_free(&history->kernel);
     int_map_free(&history->unverified);
     symbolizer_free(&history->symbolizer);

@@ -10,6 +10,7 @@ struct history {
     struct symbolizer *symbolizer;
     VEC(struct address_space *) spaces;
     struct id_history process_spaces; /* 1 + the index into `spaces`, by pid */
+    struct id_history address_widths; /* 32 or 64, by pid, once its vDSO has shown which */
     struct thread_names threads;
     struct address_space kernel;
     struct int_map unverified; /* the indexes of images that have no build id */

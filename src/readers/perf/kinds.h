@@ -22,6 +22,14 @@ static inline struct kind *perf_kind(struct profile *profile, const char *event,
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }
 
+/* One reading of the samples' clock, with its date. Both are in ns, and 0 if they are unknown. */
+struct clock_reading {
+    int64_t time, date;
+};
+/* Makes times count from the first sample, and gives the trace that sample's date. */
+MUST_USE struct error *perf_start_at(struct profile *profile, int64_t first_time,
+                                     struct clock_reading clock);
+
 /* These two functions add no message if the count is 0. */
 void perf_report_lost(struct profile *profile, uint64_t lost);
 void perf_report_cut(struct profile *profile, uint64_t cut, uint64_t samples, const char *reason);

@@ -76,8 +76,11 @@ static struct error *map_user_code(struct recording *recording, struct history *
                                    struct mapped_code code) {
     static const struct text deleted = {" (deleted)", 10};
     char jit_map[32];
-    if (text_equal(code.spec.path, TEXT("[vdso]")))
+    if (text_equal(code.spec.path, TEXT("[vdso]"))) {
         tell_vdsos_apart(recording, &code);
+        TRY(id_history_set(&history->address_widths, code.pid, code.mapping.loaded,
+                           code.mapping.start <= UINT32_MAX ? 32 : 64));
+    }
     if (code.is_in_huge_pages || is_anonymous(code.spec.path)) {
         snprintf(jit_map, sizeof jit_map, "/tmp/perf-%" PRId32 ".map", code.pid);
         code.spec = (struct image_spec){.kind = IMAGE_JIT_MAP, .path = text_of(jit_map)};

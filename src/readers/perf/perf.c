@@ -1,7 +1,6 @@
 /* The perf.data reader: detection, the files of a recording, and the steps in order. */
 #include "history.h"
 #include "kinds.h"
-#include "profsh/finishing.h"
 #include "profsh/path.h"
 
 #include <unistd.h>
@@ -113,7 +112,7 @@ static struct error *read_perf(struct reading *reading) {
     TRY(perf_replay(&recording, &history));
     int64_t first_time;
     TRY(perf_read_samples(&recording, &history, &first_time));
-    TRY(profile_count_time_from(reading->profile, first_time));
+    TRY(perf_start_at(reading->profile, first_time, recording.clock));
     perf_find_kernel_addresses(&recording);
     return symbolizer_name_frames(history.symbolizer, reading->profile);
 }

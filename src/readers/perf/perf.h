@@ -9,6 +9,8 @@
 #ifndef PROFSH_READERS_PERF_H
 #define PROFSH_READERS_PERF_H
 
+#include "activity.h"
+#include "kinds.h"
 #include "profsh/readers.h"
 
 /* ---- Records ---- */
@@ -19,6 +21,7 @@ enum record_type {
     RECORD_MMAP = 1,
     RECORD_LOST = 2,
     RECORD_COMM = 3,
+    RECORD_EXIT = 4,
     RECORD_FORK = 7,
     RECORD_SAMPLE = 9,
     RECORD_MMAP2 = 10,
@@ -52,6 +55,7 @@ enum feature {
     FEATURE_EVENT_NAMES = 12,
     FEATURE_FOLDER = 24,
     FEATURE_CPU_ABILITIES = 28,
+    FEATURE_CLOCK = 29,
     FEATURE_FIRST_SIMPLEPERF = 128,
 };
 
@@ -126,6 +130,24 @@ struct tracepoint_field {
     enum { FIELD_IN_PLACE, FIELD_POINTS_ABSOLUTE, FIELD_POINTS_RELATIVE } placement;
 };
 
+/* Where an integer lies in a sample's raw data. The size is 1, 4 or 8, or 0 if there is none. */
+struct raw_integer {
+    uint32_t offset, size;
+};
+
+#define STATE_BITS 16
+
+/* How to read a step from the samples of a tracepoint that has a role. */
+struct step_format {
+    enum step_role role;
+    struct text call;           /* if the tracepoint is named after one */
+    struct raw_integer subject; /* the thread that leaves or is woken, or the call's number */
+    struct raw_integer value;   /* the state of the thread that leaves, or the call's result */
+    struct raw_integer next, flags, arguments[SYSCALL_ARGUMENTS];
+    struct tracepoint_field name; /* of the thread that leaves */
+    char state_letters[STATE_BITS];
+};
+
 /* The size of the first version, which does not state it. */
 #define SMALLEST_ATTRIBUTE 64
 
@@ -140,6 +162,7 @@ struct event {
     bool excludes_user, excludes_kernel;
     bool tags_records; /* records other than samples end with a time and an id too */
     VEC(struct tracepoint_field) fields;
+    struct step_format steps;
 };
 
 /* ---- The recording ---- */
@@ -201,6 +224,8 @@ struct recording {
     struct int_map deferred_by_key;     /* holds 1 + the index */
     uint64_t lost_records, lost_samples;
     bool has_hardware_trace;
+    bool has_steps; /* an event has a role */
+    struct clock_reading clock;
     bool is_timed; /* if not, positions stand in for times */
 };
 
@@ -235,6 +260,8 @@ struct event *perf_event_with_id(const struct recording *recording, uint64_t id)
 const struct event *perf_sample_event(const struct recording *recording, struct cursor body);
 /* The time that a record other than a sample ends with; 0 for those that perf made up. */
 int64_t perf_record_time(const struct recording *recording, struct cursor body);
+/* Likewise the id of its thread. */
+int32_t perf_record_tid(const struct recording *recording, struct cursor body);
 static inline bool perf_is_clock(const struct event *event) {
     return event->type == EVENT_SOFTWARE && event->config <= 1;
 }
@@ -246,8 +273,28 @@ static inline bool perf_is_dummy(const struct event *event) {
 MUST_USE struct error *perf_describe_tracepoints(struct recording *recording);
 /* After the samples are read: an unsigned field that reaches 2^63 holds addresses. */
 void perf_find_kernel_addresses(const struct recording *recording);
-int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,
-                              struct profile *profile);
+/* The ids of recent short strings. Most are the names of a few threads. */
+#define RECENT_STRINGS 256
+struct recent_strings {
+    struct profile *profile;
+    struct {
+        uint64_t bytes[2];
+        string_id id;
+    } slots[RECENT_STRINGS];
+};
+string_id perf_tracepoint_text(const struct tracepoint_field *field, struct cursor raw,
+                               struct recent_strings *recent);
+/* Sets a value for each of the event's own fields. */
+void perf_tracepoint_values(const struct event *event, struct cursor raw,
+                            struct recent_strings *recent, int64_t *values);
+
+/* step_formats.c: called for each field of a tracepoint that has a role, in order, and for its
+ * "print fmt". */
+void perf_note_step_field(struct step_format *format, struct text name,
+                          struct tracepoint_field field);
+void perf_read_state_letters(struct step_format *format, struct text print_format);
+/* Takes the roles away from tracepoints whose samples cannot be paired. */
+void perf_check_roles(struct recording *recording);
 
 /* scan.c. `label` goes before any warning, to name a file within a folder. */
 MUST_USE struct error *perf_scan(struct recording *recording, struct chunk records,

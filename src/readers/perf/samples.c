@@ -3,6 +3,7 @@
 #include "profsh/event_writer.h"
 #include "profsh/parts.h"
 #include "stacks.h"
+#include "tracepoint_steps.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@ struct job {
     const struct history *history;
     size_t part_count;
     struct summary summaries[JOBS_LIMIT];
+    struct activities activities;
 };
 
 struct parser {
@@ -26,6 +28,9 @@ struct parser {
     struct profile *profile;
     struct summary summary;
     struct stack_builder builder;
+    struct step_logger logger;
+    struct recent_strings strings;
+    struct actor actor;           /* of the current sample */
     struct event_writer *writers; /* by event; begun at its first sample */
     string_id *names;             /* by their number in the history */
     struct int_map counter_values;
@@ -40,6 +45,7 @@ static void parser_free(struct parser *parser) {
     int_map_free(&parser->summary.cut_events);
     int_map_free(&parser->summary.sampled_images);
     stack_builder_free(&parser->builder);
+    step_logger_free(&parser->logger);
 }
 
 /* fill_row follows the order of these columns. */
@@ -76,6 +82,13 @@ static string_id thread_name(struct parser *parser, int32_t tid, int64_t moment)
     return parser->names[number];
 }
 
+static struct actor find_actor(struct parser *parser, const struct sample *sample) {
+    string_id thread = thread_name(parser, sample->tid, sample->moment);
+    string_id process =
+        sample->pid == sample->tid ? thread : thread_name(parser, sample->pid, sample->moment);
+    return (struct actor){sample->tid, sample->pid, thread, process};
+}
+
 /* The members of a group are read in their leader's sample, which may lack some of their fields. */
 static void fill_row(struct parser *parser, const struct event *event, const struct sample *sample,
                      int64_t *row) {
@@ -87,9 +100,9 @@ static void fill_row(struct parser *parser, const struct event *event, const str
     }
     if (event->sample_type & SAMPLE_TID) {
         *row++ = sample->tid;
-        *row++ = thread_name(parser, sample->tid, sample->moment);
+        *row++ = parser->actor.thread;
         *row++ = sample->pid;
-        *row++ = thread_name(parser, sample->pid, sample->moment);
+        *row++ = parser->actor.process;
     }
     if (event->sample_type & SAMPLE_CPU)
         *row++ = sample->cpu;
@@ -97,8 +110,11 @@ static void fill_row(struct parser *parser, const struct event *event, const str
         *row++ = (int64_t)sample->address;
     struct cursor raw = sample->raw;
     raw.end = event == sample->event ? raw.end : raw.at;
-    VEC_EACH (field, &event->fields)
-        *row++ = perf_tracepoint_value(field, raw, parser->profile);
+    perf_tracepoint_values(event, raw, &parser->strings, row);
+}
+
+static bool lacks_outer_frames(const struct event *event, enum cut cut) {
+    return cut || !(event->sample_type & SAMPLE_CHAIN || event->is_off_cpu);
 }
 
 static struct error *add_event(struct parser *parser, const struct event *event,
@@ -111,7 +127,7 @@ static struct error *add_event(struct parser *parser, const struct event *event,
     if (UNLIKELY(!row))
         return profile_check(parser->profile);
     fill_row(parser, event, sample, row);
-    if (cut || !(sample->event->sample_type & SAMPLE_CHAIN || event->is_off_cpu))
+    if (lacks_outer_frames(sample->event, cut))
         TRY_ALLOC(int_map_put(&parser->summary.cut_events, index, true));
     return NULL;
 }
@@ -147,6 +163,7 @@ static struct error *read_sample(struct parser *parser, struct record record, ui
         return NULL;
     }
     sample.moment = parser->recording->is_timed ? sample.time : (int64_t)position;
+    parser->actor = find_actor(parser, &sample);
     stack_id stack;
     enum cut cut;
     TRY(perf_build_stack(&parser->builder, &sample, &stack, &cut));
@@ -154,6 +171,9 @@ static struct error *read_sample(struct parser *parser, struct record record, ui
     parser->summary.cuts[cut]++;
     if (!(event->sample_type & SAMPLE_READ) || parser->recording->dialect)
         TRY(add_event(parser, event, &sample, stack, cut));
+    if (event->steps.role)
+        TRY(perf_log_sample(&parser->logger, &sample, parser->actor, stack,
+                            lacks_outer_frames(event, cut)));
     return add_counters(parser, &sample, stack, cut);
 }
 
@@ -166,6 +186,8 @@ static struct error *read_chunk(struct parser *parser, struct chunk chunk) {
             return window_end(&window);
         if (record.type == RECORD_SAMPLE)
             TRY(read_sample(parser, record, offset, chunk.position + offset - chunk.start));
+        else if (parser->recording->has_steps)
+            TRY(perf_log_record(&parser->logger, record));
     }
 }
 
@@ -189,8 +211,12 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         .history = job->history,
         .profile = part,
         .summary.first_time = INT64_MAX,
+        .logger = step_logger_begin(recording, job->history, &job->activities.parts[index],
+                                    &parser.strings),
+        .strings.profile = part,
         .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
         .names = mem_zeroed(job->history->threads.names.count + 1, sizeof *parser.names)};
+    job->activities.parts[index].profile = part;
     TRY_ALLOC(parser.writers && parser.names);
     TRY(stack_builder_init(&parser.builder, recording, job->history, part));
     size_t count = recording->chunks.count;
@@ -199,12 +225,19 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     for (size_t i = 1; i < parser.builder.place_count; i++)
         if (parser.builder.places[i].module)
             TRY_ALLOC(int_map_put(&parser.summary.sampled_images, i - 1, true));
+    job->activities.parts[index].first_time = parser.summary.first_time;
     job->summaries[index] = parser.summary;
     parser.summary = (struct summary){0};
     return NULL;
 }
 
+static struct error *pair_steps(void *shared) {
+    struct job *job = shared;
+    return activities_pair(job->recording->reading->context, &job->activities);
+}
+
 static void job_free(struct job *job) {
+    activities_free(&job->activities);
     for (size_t i = 0; i < job->part_count; i++) {
         int_map_free(&job->summaries[i].sampled_images);
         int_map_free(&job->summaries[i].cut_events);
@@ -264,11 +297,14 @@ struct error *perf_read_samples(const struct recording *recording, const struct 
     }
     AUTO(job_free) struct job job = {recording, history, .part_count = part_count};
     progress_expect(reading->context, recording->size);
-    TRY(read_in_parts(reading->context, reading->profile, part_count, read_part, &job));
+    TRY(activities_init(&job.activities, part_count));
+    TRY(read_in_parts_and_finish(reading->context, reading->profile, part_count, read_part,
+                                 pair_steps, &job));
     struct summary *all = &job.summaries[0];
     for (size_t i = 1; i < part_count; i++)
         TRY(add_summary(all, &job.summaries[i]));
     report(recording, all);
+    activities_finish(&job.activities, reading->profile);
     *first_time = all->first_time;
     return perf_reject_other_builds(history, &all->sampled_images);
 }

@@ -65,7 +65,10 @@ static struct error *add_field(struct profile *profile, struct event *event, str
     struct tracepoint_field field = {.offset = (uint32_t)number_after(line, TEXT("offset:")),
                                      .size = (uint32_t)number_after(line, TEXT("size:")),
                                      .is_signed = number_after(line, TEXT("signed:"))};
-    if (!name.size || text_starts(name, TEXT("common_")) || !choose_unit(declaration, &field))
+    bool is_column = choose_unit(declaration, &field);
+    if (event->steps.role)
+        perf_note_step_field(&event->steps, name, field);
+    if (!name.size || text_starts(name, TEXT("common_")) || !is_column)
         return NULL;
     if (field.column.unit == UNIT_NUMBER && !field.is_signed && field.size >= 4 &&
         names_address(name))
@@ -80,14 +83,24 @@ static struct error *add_field(struct profile *profile, struct event *event, str
     return NULL;
 }
 
+/* An event's own name may be anything, so its role follows from the name in its format. */
+static void take_name(struct profile *profile, struct event *event, struct text system,
+                      struct text name) {
+    struct text full = profile_text(
+        profile, profile_format(profile, "%.*s:%.*s", TEXT_ARGS(system), TEXT_ARGS(name)));
+    event->steps.role = perf_tracepoint_role(full, &event->steps.call);
+    if (!event->name.size)
+        event->name = full;
+}
+
 static struct error *describe(struct profile *profile, struct event *event, struct text system,
                               struct text format) {
     while (format.size && event->fields.count < MOST_FIELDS) {
         struct text line = text_trim(text_split(&format, '\n')), label = text_split(&line, ':');
-        if (text_equal(label, TEXT("name")) && !event->name.size)
-            event->name =
-                profile_text(profile, profile_format(profile, "%.*s:%.*s", TEXT_ARGS(system),
-                                                     TEXT_ARGS(text_trim(line))));
+        if (text_equal(label, TEXT("name")))
+            take_name(profile, event, system, text_trim(line));
+        else if (text_equal(label, TEXT("print fmt")) && event->steps.role == ROLE_SWITCH)
+            perf_read_state_letters(&event->steps, line);
         else if (text_equal(label, TEXT("field")) && event->sample_type & SAMPLE_RAW)
             TRY(add_field(profile, event, line));
     }
@@ -150,15 +163,25 @@ void perf_find_kernel_addresses(const struct recording *recording) {
                 mark_kernel_addresses(event, *kind);
 }
 
-int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct cursor raw,
-                              struct profile *profile) {
+static inline int64_t integer_value(const struct tracepoint_field *field, struct cursor raw) {
+    if (UNLIKELY((uint64_t)field->offset + field->size > cursor_left(&raw)))
+        return VALUE_NIL;
+    const uint8_t *bytes = raw.at + field->offset;
+    uint64_t number; /* a load of a constant size is much faster */
+    if (field->size == 4)
+        number = load_uint(bytes, 4, raw.big_endian);
+    else if (field->size == 8)
+        number = load_uint(bytes, 8, raw.big_endian);
+    else
+        number = load_uint(bytes, field->size, raw.big_endian);
+    uint64_t sign = (uint64_t)field->is_signed << (8 * field->size - 1);
+    return (int64_t)((number ^ sign) - sign);
+}
+
+string_id perf_tracepoint_text(const struct tracepoint_field *field, struct cursor raw,
+                               struct recent_strings *recent) {
     struct cursor value = raw;
     cursor_take(&value, field->offset);
-    if (field->column.unit != UNIT_TEXT) {
-        uint64_t number = cursor_uint(&value, field->size);
-        uint64_t sign = (uint64_t)field->is_signed << (8 * field->size - 1);
-        return value.overrun ? VALUE_NIL : (int64_t)((number ^ sign) - sign);
-    }
     uint64_t size = field->size ? field->size : cursor_left(&value);
     if (field->placement != FIELD_IN_PLACE) {
         uint32_t place = cursor_u32(&value);
@@ -168,5 +191,24 @@ int64_t perf_tracepoint_value(const struct tracepoint_field *field, struct curso
         size = place >> 16;
     }
     struct text text = cursor_text(&value, size);
-    return profile_string(profile, text_split(&text, '\0'));
+    uint64_t bytes[2] = {0};
+    if (text.size > sizeof bytes)
+        return profile_string(recent->profile, text_split(&text, '\0'));
+    if (text.size == sizeof bytes)
+        memcpy(bytes, text.data, sizeof bytes);
+    else
+        memcpy(bytes, text.data, text.size);
+    size_t index = hash_pair(bytes[0], bytes[1]) % RECENT_STRINGS;
+    if (memcmp(recent->slots[index].bytes, bytes, sizeof bytes) != 0) {
+        memcpy(recent->slots[index].bytes, bytes, sizeof bytes);
+        recent->slots[index].id = profile_string(recent->profile, text_split(&text, '\0'));
+    }
+    return recent->slots[index].id;
+}
+
+void perf_tracepoint_values(const struct event *event, struct cursor raw,
+                            struct recent_strings *recent, int64_t *values) {
+    VEC_EACH (field, &event->fields)
+        *values++ = field->column.unit == UNIT_TEXT ? perf_tracepoint_text(field, raw, recent)
+                                                    : integer_value(field, raw);
 }

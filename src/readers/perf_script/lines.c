@@ -8,7 +8,6 @@
 #define PERIOD_WIDTH 10
 #define ADDRESS_WIDTH 16
 #define SHORTEST_ADDRESS 3
-#define NS_DIGITS 9
 #define SHORTEST_TIME (sizeof "0.000000:" - 1)
 #define LONGEST_THREAD_NAME 15
 

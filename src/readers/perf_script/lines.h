@@ -12,6 +12,8 @@
 
 #include "profsh/text.h"
 
+#define NS_DIGITS 9
+
 /* The first line of a sample. Absent numbers are VALUE_NIL. */
 struct heading {
     struct text thread, event;

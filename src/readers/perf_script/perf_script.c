@@ -1,6 +1,7 @@
 /* The reader of `perf script` text: detection, the comments of --header, and joining the parts. */
 #include "../perf/kinds.h"
 #include "lines.h"
+#include "profsh/decimal.h"
 #include "profsh/finishing.h"
 #include "profsh/parts.h"
 #include "samples.h"
@@ -10,7 +11,10 @@
 #define HEADER_START "# ========"
 
 struct job {
+    struct context *context;
     const struct input *input;
+    enum syscall_table table;
+    struct activities activities;
     struct text_parts parts;
     struct script_summary summaries[JOBS_LIMIT];
 };
@@ -95,10 +99,78 @@ static void add_facts(struct profile *profile, struct text head) {
     }
 }
 
+/* The value in a comment of --header, such as "# arch : x86_64", or empty text. */
+static struct text header_value(struct text head, struct text label) {
+    for (struct text line; head.size && !script_can_begin(line = text_split(&head, '\n'));)
+        if (text_equal(text_trim(text_split(&line, ':')), label))
+            return text_trim(line);
+    return TEXT("");
+}
+
+/* Without --header, the kernel's entry points or the folder of libraries may show the machine. */
+static enum syscall_table find_syscall_table(struct text head) {
+    static const char *const signs[][2] = {
+        {"/i386-linux-gnu/", "i386"},       {"/arm-linux-gnueabi", "arm"},
+        {"/x86_64-linux-gnu/", "x86_64"},   {"entry_SYSCALL_64", "x86_64"},
+        {"/aarch64-linux-gnu/", "aarch64"}, {" el0_svc", "aarch64"}};
+    struct text architecture = header_value(head, TEXT("# arch"));
+    for (size_t i = 0; !architecture.size && i < COUNT_OF(signs); i++)
+        if (text_find(head, text_of(signs[i][0])))
+            architecture = text_of(signs[i][1]);
+    return syscall_table_for(architecture, false);
+}
+
+/* "# reference time: DATE = SECONDS (TOD) = SECONDS (monotonic)" */
+static struct clock_reading find_clock(struct text head) {
+    struct text rest = header_value(head, TEXT("# reference time"));
+    text_split(&rest, '=');
+    struct text date = text_split(&rest, '=');
+    struct clock_reading clock;
+    if (decimal_to_scaled(text_word(&date), DECIMAL_PLAIN, NS_DIGITS, &clock.date) &&
+        decimal_to_scaled(text_word(&rest), DECIMAL_PLAIN, NS_DIGITS, &clock.time))
+        return clock;
+    return (struct clock_reading){0};
+}
+
 static struct error *read_part(void *shared, size_t index, struct profile *part) {
     struct job *job = shared;
+    job->activities.parts[index].profile = part;
     return script_read_samples(job->input, job->parts.bounds[index], job->parts.bounds[index + 1],
-                               part, &job->summaries[index]);
+                               job->table, &job->activities.parts[index], &job->summaries[index]);
+}
+
+static struct script_gaps find_gaps(const struct job *job) {
+    struct script_gaps gaps = {0};
+    for (size_t i = 0; i < job->parts.count; i++) {
+        gaps.has_sampled_steps |= job->summaries[i].gaps.has_sampled_steps;
+        gaps.has_unknown_wakers |= job->summaries[i].gaps.has_unknown_wakers;
+    }
+    return gaps;
+}
+
+static struct error *pair_steps(void *shared) {
+    struct job *job = shared;
+    if (find_gaps(job).has_sampled_steps)
+        return NULL;
+    return activities_pair(job->context, &job->activities);
+}
+
+static void report_steps(const struct job *job, struct profile *profile) {
+    struct script_gaps gaps = find_gaps(job);
+    activities_finish(&job->activities, profile);
+    if (gaps.has_sampled_steps)
+        perf_report_sampled_tracepoints(profile);
+    if (job->activities.has_waits && gaps.has_unknown_wakers)
+        profile_note(profile, "in text, a wake-up without a stack has no known waker; open the "
+                              "perf.data instead");
+    if (job->activities.has_calls && !job->table &&
+        activities_have(&job->activities, STEP_ENTRY, true))
+        profile_note(profile, "its architecture is unknown, so system calls have only numbers; "
+                              "print it with `perf script --header`");
+}
+
+static void job_free(struct job *job) {
+    activities_free(&job->activities);
 }
 
 static struct script_summary add_summaries(const struct job *job) {
@@ -118,11 +190,16 @@ static struct script_summary add_summaries(const struct job *job) {
 
 static struct error *read_perf_script(struct reading *reading) {
     struct profile *profile = reading->profile;
-    struct job job = {.input = reading->input};
+    AUTO(job_free)
+    struct job job = {.context = reading->context,
+                      .input = reading->input,
+                      .table = find_syscall_table(reading->input->head)};
     add_facts(profile, job.input->head);
     TRY(split_text(reading->input, reading->context->jobs, 0, job.input->size, script_can_begin,
                    &job.parts));
-    TRY(read_in_parts(reading->context, reading->profile, job.parts.count, read_part, &job));
+    TRY(activities_init(&job.activities, job.parts.count));
+    TRY(read_in_parts_and_finish(job.context, profile, job.parts.count, read_part, pair_steps,
+                                 &job));
     struct script_summary all = add_summaries(&job);
     if (!all.samples && !has_header(job.input))
         return error_new("line 1: no line is a sample of `perf script`");
@@ -131,8 +208,9 @@ static struct error *read_perf_script(struct reading *reading) {
     tally_warn_skipped(profile, all.skipped, "line", "neither a sample nor a whole frame");
     perf_report_lost(profile, all.lost);
     perf_report_cut(profile, all.deepest_stacks, all.samples, CHAIN_LIMIT_ADVICE);
+    report_steps(&job, profile);
     profile_drop_unused_fields(profile);
-    return profile_count_time_from(profile, all.first_time);
+    return perf_start_at(profile, all.first_time, find_clock(job.input->head));
 }
 
 const struct reader perf_script_reader = {

@@ -23,6 +23,7 @@ struct parser {
     struct profile *profile;
     struct script_summary summary;
     struct frame_list frames;
+    struct script_steps steps;
     VEC(struct event_writer) writers;
     struct int_map writer_by_event; /* holds 1 + the index */
 
@@ -39,6 +40,7 @@ static void parser_free(struct parser *parser) {
     vec_free(&parser->writers);
     int_map_free(&parser->writer_by_event);
     frame_list_free(&parser->frames);
+    script_steps_free(&parser->steps);
 }
 
 static const char *time_metric(struct text event) {
@@ -78,7 +80,8 @@ static struct error *end_sample(struct parser *parser) {
     size_t calls;
     int64_t time = heading->time == AFTER_THE_END ? VALUE_NIL : heading->time;
     TRY(find_writer(parser, &writer));
-    event_writer_add(writer, frame_list_take_stack(&parser->frames, &calls),
+    stack_id stack = frame_list_take_stack(&parser->frames, &calls);
+    event_writer_add(writer, stack,
                      (int64_t[]){heading->period < 0 ? 1 : heading->period, 1, time, heading->tid,
                                  parser->thread, heading->pid, heading->core});
     if (time != VALUE_NIL)
@@ -87,6 +90,8 @@ static struct error *end_sample(struct parser *parser) {
     parser->summary.deepest_stacks += calls == USUAL_DEEPEST_CHAIN;
     if (state == AFTER_ONE_LINE_SAMPLE || calls == USUAL_DEEPEST_CHAIN)
         writer->kind->shape = STACKS_CUT;
+    if (parser->steps.role)
+        TRY(script_steps_end_sample(&parser->steps, stack, writer->kind->shape == STACKS_CUT));
     return profile_check(parser->profile);
 }
 
@@ -96,6 +101,7 @@ static void begin_sample(struct parser *parser, const struct heading *heading, e
     parser->heading_line = parser->summary.lines;
     parser->thread = profile_string(parser->profile, heading->thread);
     parser->event = profile_string(parser->profile, heading->event);
+    script_steps_begin_sample(&parser->steps, heading, parser->thread);
     if (heading->frame.size && frame_list_add(&parser->frames, heading->frame))
         parser->state = AFTER_ONE_LINE_SAMPLE;
 }
@@ -113,17 +119,26 @@ static void add_frame(struct parser *parser, struct text line) {
         begin_sample(parser, &none, IN_CHAIN);
         parser->heading_line = 0;
     }
+    if (UNLIKELY(parser->steps.role == ROLE_WAKE))
+        script_steps_see_frame(&parser->steps, line);
     parser->state = IN_CHAIN;
 }
 
 /* What --show-mmap-events and its like print between the samples. */
-static bool read_side_record(struct parser *parser, struct text text) {
+static bool is_side_record(struct text text) {
+    return text_starts(text_word(&text), TEXT("PERF_RECORD_"));
+}
+
+static struct error *read_side_record(struct parser *parser, const struct heading *heading,
+                                      struct text text) {
     struct text type = text_word(&text);
+    TRY(end_sample(parser));
+    TRY(script_steps_take_record(&parser->steps, heading, type, text));
     uint64_t lost;
     if (text_equal(type, TEXT("PERF_RECORD_LOST")) && text_word(&text).size &&
         text_to_u64(text_word(&text), 10, &lost))
         parser->summary.lost += lost;
-    return text_starts(type, TEXT("PERF_RECORD_"));
+    return NULL;
 }
 
 /* A comment, or what -F +srccode adds below a sample. */
@@ -159,8 +174,9 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
         if (!is_heading && frame_list_add_source(&parser->frames, line))
             return NULL;
     }
-    if (read_side_record(parser, heading.time == VALUE_NIL ? line : heading.rest))
-        return end_sample(parser);
+    struct text after_time = heading.time == VALUE_NIL ? line : heading.rest;
+    if (is_side_record(after_time))
+        return read_side_record(parser, &heading, after_time);
     if (!is_heading && parser->state == IN_CHAIN && !parser->follows_blank) {
         tally_add(&parser->summary.skipped, parser->summary.lines);
         return NULL;
@@ -207,10 +223,13 @@ static bool is_cut_short(const struct input *input, struct text line) {
 }
 
 struct error *script_read_samples(const struct input *input, uint64_t start, uint64_t limit,
-                                  struct profile *profile, struct script_summary *summary) {
+                                  enum syscall_table table, struct activity *activity,
+                                  struct script_summary *summary) {
+    struct profile *profile = activity->profile;
     AUTO(parser_free)
     struct parser parser = {.profile = profile,
                             .summary.first_time = INT64_MAX,
+                            .steps = {activity, table},
                             .frames = {profile, .stacks.table = &profile->stacks}};
     AUTO(window_free) struct window window = window_over(input, start, limit);
     for (struct text line; window_line(&window, &line);) {
@@ -231,5 +250,7 @@ struct error *script_read_samples(const struct input *input, uint64_t start, uin
     }
     TRY(end_sample(&parser));
     *summary = parser.summary;
+    summary->gaps = parser.steps.gaps;
+    activity->first_time = summary->first_time;
     return window_end(&window);
 }

@@ -130,7 +130,7 @@ static function_id function_in(struct profile *profile, struct named_function *n
     if (!named->id || named->function.module != module) {
         named->function.module = module;
         named->id = spells_unknown(profile, named->function)
-                        ? profile_unknown_function(profile, module)
+                        ? profile_unknown_part(profile, module, named->function.signature)
                         : profile_function(profile, named->function);
     }
     return named->id;

@@ -142,6 +142,7 @@ static struct error *add_facts(struct pprof *pprof) {
     char spelled[64];
     if (start && gmtime_r(&start, &date) && strftime(spelled, sizeof spelled, "%F %T UTC", &date))
         profile_fact(profile, "started", "%s", spelled);
+    profile->sources.items[0].start_date = MAX((int64_t)pprof->numbers[PPROF_START_TIME], 0);
     profile->sources.items[0].duration = MAX((int64_t)pprof->numbers[PPROF_DURATION], 0);
     if (pprof->messages[PPROF_PERIOD_TYPE].count && pprof->numbers[PPROF_PERIOD]) {
         uint64_t type[TYPE_FIELDS];

@@ -25,6 +25,7 @@ struct phone_recording {
     struct phone_files files;
     struct text event_types; /* lines of "name,type,config" */
     bool traces_off_cpu;
+    bool has_dates; /* its times are those of the wall clock */
     sighting_list switches_in;
     struct buffer split_record; /* the pieces so far */
 };
@@ -55,6 +56,8 @@ static void read_meta_info(struct phone_recording *phone, struct cursor bytes) {
             phone->event_types = value;
         if (text_equal(key, TEXT("trace_offcpu")))
             phone->traces_off_cpu = text_equal(value, TEXT("true"));
+        if (text_equal(key, TEXT("clockid")))
+            phone->has_dates = text_equal(value, TEXT("realtime"));
         for (size_t i = 0; i < COUNT_OF(facts); i++)
             if (value.size && text_equal(key, text_of(facts[i][0])))
                 profile_fact(phone->recording.reading->profile, facts[i][1], "%.*s",
@@ -238,5 +241,7 @@ struct error *simpleperf_read_recording(struct reading *reading) {
     TRY(simpleperf_tidy_java(reading, &phone.files));
     if (phone.traces_off_cpu)
         TRY(simpleperf_add_off_cpu(profile, &phone.switches_in));
+    if (phone.has_dates && first_time != INT64_MAX)
+        profile->sources.items[0].start_date = first_time;
     return profile_count_time_from(profile, first_time);
 }

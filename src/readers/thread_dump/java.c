@@ -12,6 +12,9 @@
 #include "profsh/names.h"
 #include "thread_dump.h"
 
+#include <stdio.h>
+#include <time.h>
+
 /* Splits text that begins with a quote into the name and what follows it. */
 static bool split_name(struct text text, struct text *name, struct text *rest) {
     if (!text_starts(text, TEXT("\"")))
@@ -329,6 +332,22 @@ static struct error *read_jstack_line(struct dump_reader *reader, struct text li
     return NULL;
 }
 
+/* Returns ns since 1970, or 0. jstack's own time has no zone, and so is no date. */
+static int64_t parse_list_time(struct text line) {
+    enum { NS_DIGITS = 9, NS_PER_SECOND = 1000000000 };
+    char copy[64];
+    struct tm minute = {0};
+    snprintf(copy, sizeof copy, "%.*s", (int)line.size - 1, line.data);
+    const char *seconds = strptime(copy, "%Y-%m-%dT%H:%M:", &minute);
+    int64_t date, within_minute;
+    if (!seconds ||
+        !decimal_to_scaled(text_of(seconds), DECIMAL_PLAIN, NS_DIGITS, &within_minute) ||
+        __builtin_mul_overflow(timegm(&minute), NS_PER_SECOND, &date) ||
+        __builtin_add_overflow(date, within_minute, &date))
+        return 0;
+    return MAX(date, 0);
+}
+
 struct error *java_read_line(struct dump_reader *reader, struct text line) {
     if (text_starts(line, TEXT(JSTACK_START))) {
         TRY(dump_start_next(reader, STYLE_JSTACK));
@@ -337,10 +356,15 @@ struct error *java_read_line(struct dump_reader *reader, struct text line) {
     }
     if (java_is_thread_line(line))
         return read_thread_line(reader, line);
-    if (java_is_list_time(line))
+    if (java_is_list_time(line)) {
         reader->java.list_start = reader->line + LIST_TIME_DISTANCE;
-    if (reader->line == reader->java.list_start && java_is_listed_thread(line))
+        reader->java.list_date = parse_list_time(line);
+    }
+    if (reader->line == reader->java.list_start && java_is_listed_thread(line)) {
         TRY(dump_start_next(reader, STYLE_JAVA_LIST));
+        if (!reader->sections)
+            reader->profile->sources.items[0].start_date = reader->java.list_date;
+    }
     if (reader->style == STYLE_JSTACK)
         return read_jstack_line(reader, line);
     if (reader->style != STYLE_JAVA_LIST)

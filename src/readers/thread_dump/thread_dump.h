@@ -43,6 +43,7 @@ struct java_state {
     bool lacks_lock_id;      /* the thread waits on a monitor that its next "locked" line names */
     size_t carrier_frames;   /* how many frames came before those of a mounted virtual thread */
     uint64_t list_start;     /* the line at which a list's first thread is expected */
+    int64_t list_date;       /* the time in that list's header */
     VEC(struct reported_wait) report;
 };
 
