@@ -35,6 +35,7 @@ static void restore_terminal(void) {
 /* NOLINTBEGIN(bugprone-signal-handler): ncurses' own handlers call endwin too. */
 static void on_fatal_signal(int number) {
     restore_terminal();
+    signal(number, SIG_DFL); /* it may have come while the handlers were being exchanged */
     raise(number);
 }
 /* NOLINTEND(bugprone-signal-handler) */

@@ -174,14 +174,16 @@ describe("the browser", function()
     screen:wait_for("\ntrace\nfocus needs stacks")
   end)
 
-  it("subtracts threads by name, and refuses what must come before the subtraction", function()
+  it("subtracts threads by name, and takes a paired function from the tree", function()
     local new, old = support.data("perf/fp.data.gz"), support.data("perf/dwarf.data.gz")
     local words = { new, "--base", old, "--symbols", support.data("perf/bin") }
     local screen <close> = browse(table.concat(words, " "))
     screen:type("6")
     wait_for_lines(screen, rows_of({ "-e", 'trace:group("thread")', table.unpack(words) }))
-    screen:type("i")
-    screen:wait_for("start with %-%-inlines before %-%-base")
+    screen:type("3/blend\nf1")
+    screen:wait_for(':focus%("blend"%)')
+    table.move({ "--focus", "blend" }, 1, 2, #words + 1, words)
+    wait_for_report(screen, "top", table.unpack(words))
   end)
 
   it("keeps a thread and a range of time, and changes the metric and the grouping", function()
@@ -205,6 +207,14 @@ describe("the browser", function()
     screen:type("ej\n")
     wait_for_view(screen, ('trace:kind("%s")'):format(kind))
     wait_for_report(screen, "top", "--kind", kind, file)
+  end)
+
+  it("tells overloads apart, on the screen and in the Lua", function()
+    local file = support.data("jfr/jdk17.jfr.gz")
+    local screen <close> = browse(file)
+    screen:type("x")
+    wait_for_view(screen, 'trace:exclude({name = "demo.Harbor.haul", signature = "(I)I"})')
+    wait_for_lines(screen, { "100% = 58 samples" }) -- 212 less the 154 of that overload
   end)
 
   it("expands inlined calls, and annotates source and instructions", function()
@@ -412,6 +422,19 @@ describe("the browser's terminal", function()
     screen:wait_for("ended 143\nstatus 0")
     check_restored(screen)
   end)
+
+  for name, trap in pairs({ ["a hang-up"] = ":", ["an ignored hang-up"] = "''" }) do
+    it("ends the browser at " .. name, function()
+      local ended = support.temp_folder() .. "/ended"
+      do
+        local command = "trap %s HUP; $PROFSH browse %s; echo >%s; exit"
+        local screen <close> = run(command:format(trap, file, ended))
+        screen:wait_for("q leave")
+      end
+      local wait = ("until [ -e %s ]; do sleep 0.01; done"):format(ended)
+      equal(support.run({ "timeout", "30", "sh", "-c", wait }).status, 0)
+    end)
+  end
 
   it("is restored at Ctrl-Z, and taken again", function()
     local command = "set -m; before=$(stty -g); $PROFSH browse %s%s; echo same $?; read -r _; fg"

@@ -43,19 +43,18 @@ end
 ---@param subject profsh.Subject
 ---@return string|table|nil
 function subjects.matcher(trace, subject)
-  local pattern, key = subjects.pattern(subject.name), subjects.key(subject)
-  local has_same, has_other = false, false
-  for _, frame in ipairs(trace:frames(pattern)) do
-    if subjects.key(frame) == key then
-      has_same = true
-    else
-      has_other = true
-    end
+  local pattern = subjects.pattern(subject.name)
+  local namesakes = #trace:frames(pattern)
+  local exact = { name = subject.name, signature = subject.signature, module = subject.module }
+  local own = #trace:frames(type(subject) == "userdata" and subject or exact)
+  if namesakes == 0 then
+    return nil
+  elseif own == 0 or own == namesakes then -- a script's row may have only the name
+    return pattern
+  elseif #trace:frames(exact) ~= own then
+    exact.module = nil -- in a difference, a paired function has none, although its frames do
   end
-  if has_same and has_other then
-    return { name = subject.name, signature = subject.signature, module = subject.module }
-  end
-  return (has_same or has_other) and pattern or nil
+  return exact
 end
 
 --- The position of the function in a table of functions, or else of the first with its name.

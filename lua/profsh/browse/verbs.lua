@@ -1,5 +1,4 @@
 -- The keys that change the view. Each calls a verb of the API.
-local messages = require("profsh.messages")
 local path = require("profsh.script.search_path")
 local subjects = require("profsh.browse.subjects")
 local threads = require("profsh.browse.tabs.threads")
@@ -9,21 +8,6 @@ local verbs = {}
 
 local GROUPINGS = { "module", "class", "package", "method", "file", "line", "address" }
 local NO_GROUPING = "function"
-
-local NEEDS_BINARY = { module = true, file = true, line = true, address = true }
-
-local function lacks_module(frame)
-  return not frame.module
-end
-
---- A difference pairs the functions of two builds by renaming them, which drops their modules. What
---- needs their binaries must then come before the subtraction.
-local function refuse_if_paired(view, option)
-  local info = view:info()
-  if info.difference and #info.modules > 0 and #view.trace:frames(lacks_module) > 0 then
-    messages.usage("in this difference, start with %s before --base instead", option)
-  end
-end
 
 local function apply(browser, view, verb, ...)
   browser.on_work()
@@ -85,8 +69,6 @@ function verbs.by(browser)
   browser:offer_words("Group the frames", "by", keys, function(key)
     if key == NO_GROUPING then
       return browser:change_view(view)
-    elseif NEEDS_BINARY[key] then
-      refuse_if_paired(view, "--by " .. key)
     end
     apply(browser, view, "by", key)
   end)
@@ -101,7 +83,6 @@ function verbs.inlines(browser)
   if view.verb == "inlines" then
     return browser:change_view(view:without("inlines"))
   end
-  refuse_if_paired(view, "--inlines")
   apply(browser, view, "inlines", #view.trace:frames(is_inlined) == 0)
 end
 
