@@ -1,8 +1,8 @@
 -- Saves the browser's view: as a script, as a saved view, or as the HTML page.
 local common_options = require("profsh.cli.options").common
 local escape = require("profsh.escape")
-local host = require("profsh.cli.host")
 local new_script = require("profsh.cli.new_script")
+local profsh = require("profsh")
 local system = require("profsh.system")
 
 local saving = {}
@@ -47,12 +47,12 @@ local function save_script(browser, name)
 end
 
 local function save_view(browser, name)
-  if name:find("[./]") then
+  if name:find("/") then
     return browser:say("A saved view is found by its name: use letters, digits, - and _.", "hot")
   end
-  local file = new_script.create("views/" .. name, VIEW:format(browser.view:code()))
+  local file, run_as = new_script.create("views/" .. name, VIEW:format(browser.view:code()))
   local template = "Saved %s\nUse it with: profsh top --apply %s %s"
-  browser:tell("Saved", template:format(file, name, trace_words(browser.inputs)))
+  browser:tell("Saved", template:format(file, run_as, trace_words(browser.inputs)))
 end
 
 --- Asks whether to save a script or a view, and under which name.
@@ -75,7 +75,7 @@ end
 function saving.page(browser)
   local function write(file)
     browser.on_work()
-    host.report("report", browser.view.trace, "--output", file)
+    profsh.report("report", browser.view.trace, "--output", file)
     browser:say("Wrote " .. file)
   end
   browser:ask("Write the page to: ", function(name)

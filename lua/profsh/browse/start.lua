@@ -70,12 +70,12 @@ end
 --- browsing began with, and is needed only the first time.
 local function hand_over(browser, globals, prelude)
   if browser ~= suspended then
-    transcript.add("browsed = " .. prelude)
+    transcript.add({ code = "browsed = " .. prelude })
   end
-  transcript.add("trace = browsed" .. browser.view.calls)
+  transcript.add({ code = "trace = browsed" .. browser.view.calls })
   rawset(globals, "trace", browser.view.trace)
   suspended = browser
-  io.stdout:write(escape.terminal("trace = " .. browser.view:code()), "\n")
+  io.stdout:write(escape.terminal("`trace` is now the view " .. browser.view:code()), "\n")
   io.stdout:write("A lone : goes back to the browser.\n")
 end
 
