@@ -8,6 +8,7 @@ local blocking = require("profsh.scripts.common.blocking")
 local error_names = require("profsh.scripts.common.error_names")
 local syscalls = require("profsh.scripts.report.syscalls")
 
+blocking.refuse_difference(trace, "syscall_time")
 local view = blocking.with_caller(trace:kind("syscalls"):metric("syscall_time"))
 
 local function show_errors()
@@ -22,11 +23,9 @@ local function show_errors()
 end
 
 local function show_callers()
-  if #view:where("caller ~= nil"):group("tid") == 0 then
-    return profsh.note("no stack shows who made the calls; record with --call-graph dwarf")
-  end
   local rows = view:group("syscall", "caller", { max = "max(duration)" })
   rows = rows:select("total", { calls = "events" }, "max", "syscall", "caller")
+  blocking.note_missing_callers(rows)
   show(rows, "By caller", { limit = 15 })
 end
 

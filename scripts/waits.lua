@@ -94,7 +94,9 @@ local function show_waits(view, suffix)
     show(waits.by(view, keys), "Threads" .. suffix, { limit = 15 })
   end
   local call = view:has("op") and "op" or "call"
-  show(waits.by(blocked, { call, "caller" }), "Where they blocked" .. suffix, { limit = 15 })
+  local places = waits.by(blocked, { call, "caller" })
+  blocking.note_missing_callers(places)
+  show(places, "Where they blocked" .. suffix, { limit = 15 })
   if view:has("state") then
     show_wakers(blocked)
   end
@@ -107,6 +109,7 @@ end
 
 local kinds = find_kinds()
 for _, kind in ipairs(kinds) do
+  blocking.refuse_difference(trace, kind.metric)
   local suffix = #kinds > 1 and (" (%s)"):format(kind.name) or ""
   show_waits(trace:kind(kind.name):metric(kind.metric), suffix)
 end

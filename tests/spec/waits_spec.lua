@@ -348,6 +348,21 @@ describe("the scripts", function()
     contains(support.profsh({ "syscalls", samples }).stderr, "-e raw_syscalls:sys_exit")
   end)
 
+  it("refuse a difference of two traces", function()
+    for script, name in pairs({ waits = "switches", syscalls = "syscalls" }) do
+      local path = support.data("perf/" .. name .. ".data.gz")
+      local result = support.profsh({ script, path, "--base", path })
+      equal({ result.status, result.stdout }, { 2, "" })
+      contains(result.stderr, "profsh diff --metric")
+    end
+  end)
+
+  it("say when no stack shows a caller", function()
+    local text = switch(0, "a", 1, "S", 0) .. switch(9, "swapper", 0, "R", 1)
+    local _, stderr = support.output({ "waits", support.temp_file("text", text) })
+    contains(stderr, "--call-graph dwarf")
+  end)
+
   it("are part of the report", function()
     contains(
       support.output({ "report", support.data("perf/switches.data.gz") }),

@@ -73,6 +73,23 @@ function blocking.with_call(view)
   return view:label("call", name_call)
 end
 
+--- Counts, quantiles and single events mean nothing once a baseline is subtracted.
+---@param trace profsh.Trace
+---@param metric string
+function blocking.refuse_difference(trace, metric)
+  if trace:info({ events = false }).difference then
+    profsh.usage(("to compare two runs, use `profsh diff --metric %s`"):format(metric))
+  end
+end
+
+--- Says what to record if there are rows, but none has a caller.
+---@param rows profsh.Table
+function blocking.note_missing_callers(rows)
+  if #rows > 0 and #rows:where("caller ~= nil") == 0 then
+    profsh.note("no stack shows the program's own code; perf needs --call-graph dwarf for that")
+  end
+end
+
 --- Those of the fields that the view has. It has `input` only if there are several.
 ---@param view profsh.Trace
 ---@param ... string

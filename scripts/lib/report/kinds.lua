@@ -50,12 +50,14 @@ local function show_io(view)
   section("io").show(view)
 end
 
-local function show_off_cpu(view)
-  section("waits").show(view)
-end
-
-local function show_syscalls(view)
-  section("syscalls").show(view)
+--- These sections count single events, which a difference of two traces does not have.
+local function unless_difference(name)
+  return function(view, kind, is_current)
+    if view:info({ events = false }).difference then
+      return show_functions(view, kind, is_current)
+    end
+    section(name).show(view)
+  end
 end
 
 local function show_nothing() end
@@ -66,9 +68,9 @@ local SECTIONS = {
   { "live_count", show_memory },
   { "wait", show_waits },
   { "io_time", show_io },
-  { "off_cpu", show_off_cpu },
+  { "off_cpu", unless_difference("waits") },
   { "on_cpu", show_nothing }, -- it has no stacks
-  { "syscall_time", show_syscalls },
+  { "syscall_time", unless_difference("syscalls") },
   { "exceptions", show_exceptions },
   { "threads", show_threads },
   { "gc_time", show_nothing }, -- the report leads with it

@@ -229,7 +229,7 @@ struct error *script_read_samples(const struct input *input, uint64_t start, uin
     AUTO(parser_free)
     struct parser parser = {.profile = profile,
                             .summary.first_time = INT64_MAX,
-                            .steps = {activity, table},
+                            .steps = {.activity = activity, .table = table},
                             .frames = {profile, .stacks.table = &profile->stacks}};
     AUTO(window_free) struct window window = window_over(input, start, limit);
     for (struct text line; window_line(&window, &line);) {
