@@ -309,6 +309,20 @@ describe("the browser", function()
     screen:wait_for("exists already")
   end)
 
+  it("takes the project's settings, and saves them only once", function()
+    local settings = "return { invert = true }"
+    local project = support.temp_folder({ [".profsh/config.lua"] = settings, ["new.folded"] = NEW })
+    local screen <close> = browse("new.folded", { cwd = project })
+    wait_for_lines(screen, { "123 100.0% 123 100.0% main" })
+    screen:type("s\nmine.lua\n")
+    local command = screen:wait_for("Run it with"):match("Run it with: profsh ([^\n]*)")
+    local replayed = support.run(
+      { "sh", "-c", support.binary .. " " .. command },
+      { cwd = project }
+    )
+    contains(plain(replayed.stdout), "\n123 100.0% 123 100.0% main\n")
+  end)
+
   it("goes to the prompt with the view, and back", function()
     local screen <close> = browse("new.folded", here())
     screen:type("x:")
@@ -420,6 +434,15 @@ describe("the browser's terminal", function()
     screen:wait_for("q leave")
     support.run({ "sh", "-c", "kill -TERM " .. support.read(pid_file) })
     screen:wait_for("ended 143\nstatus 0")
+    check_restored(screen)
+  end)
+
+  it("is restored after an error in the browser itself", function()
+    local fault = 'require("profsh.browse.screen").draw = function() error("planted") end'
+    local command = "before=$(stty -g); $PROFSH browse %s %s"
+    local screen <close> =
+      run(command:format(support.temp_file("f.lua", fault), file) .. SAME_MODES)
+    screen:wait_for("profsh: error: [^\n]*planted.*ended 1\nstatus 0")
     check_restored(screen)
   end)
 

@@ -21,9 +21,18 @@ return function(trace)
 end
 ]]
 
---- The words that open the same files. The view options are part of what is saved.
+local function has_view_settings(given)
+  local first_step = given.line.steps[1]
+  return first_step and first_step.config or given.parent and has_view_settings(given.parent)
+end
+
+--- The words that open the same files. The view options are part of what is saved, also those from
+--- a config.lua, which must then not be applied a second time.
 local function trace_words(given)
   local words, settings = {}, given:open_options()
+  if has_view_settings(given) then
+    table.insert(words, "--no-config")
+  end
   for _, option in ipairs(common_options) do
     local value = settings[option.key]
     for _, item in ipairs(type(value) == "table" and value or { value }) do

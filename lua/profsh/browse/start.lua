@@ -2,6 +2,7 @@
 local Browser = require("profsh.browse.state")
 local View = require("profsh.browse.view")
 local commands = require("profsh.cli.commands")
+local config = require("profsh.cli.config")
 local escape = require("profsh.escape")
 local host = require("profsh.cli.host")
 local inputs = require("profsh.cli.inputs")
@@ -19,6 +20,8 @@ local start = {}
 
 local NO_TERMINAL = "browse needs a terminal. Use `profsh report TRACE` instead, or `top`, `tree`, "
   .. "`callers` or `flame`; `profsh report TRACE -o report.html` writes a page to explore"
+
+local SETTINGS_TAKEN = { Opening = true, View = true, Running = true }
 
 --- The browser that last went to the prompt. It resumes if `trace` is still its view.
 ---@type profsh.Browser?
@@ -42,6 +45,9 @@ local function parse(words)
   end
   if line.settings.output or line.settings.format or line.settings.eval then
     messages.usage("browse takes no -o, --format or -e; its key H writes a page")
+  end
+  if line.words[1] or line.settings.inputs then -- the prompt's trace has had its settings
+    config.apply(line, nil, SETTINGS_TAKEN)
   end
   return line
 end
