@@ -1,6 +1,7 @@
 -- The function that a row stands for, which is the subject of a verb.
 local escape = require("profsh.escape")
 local function_key = require("profsh.trace.function_key")
+local profsh = require("profsh")
 
 local subjects = {}
 
@@ -46,7 +47,7 @@ function subjects.matcher(trace, subject)
   local pattern = subjects.pattern(subject.name)
   local namesakes = #trace:frames(pattern)
   local exact = { name = subject.name, signature = subject.signature, module = subject.module }
-  local own = #trace:frames(type(subject) == "userdata" and subject or exact)
+  local own = #trace:frames(profsh.kind_of(subject) == "frame" and subject or exact)
   if namesakes == 0 then
     return nil
   elseif own == 0 or own == namesakes then -- a script's row may have only the name
