@@ -50,7 +50,7 @@ local REFUSALS = {
   { "threads", needs = "threads thread-counts heap", words = "needs tid or thread" },
   { "timeline", needs = "times", words = "needs time" },
   { "tree", against = "arcs", words = NO_STACKS },
-  { "waits", needs = "locks waits", words = "needs off_cpu or wait" },
+  { "waits", needs = "waits", words = "needs off_cpu or wait" },
   { "why", needs = "heap", words = "needs heap_dump" },
   { "check", against = "arcs", words = NO_STACKS },
   { "split", against = "arcs", words = NO_STACKS },
