@@ -10,7 +10,7 @@ LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,\
 # Each library by its pkg-config name, with the Debian package that has it.
 NEEDS := $(LUA_PACKAGE):liblua5.4-dev libelf:libelf-dev libdw:libdw-dev zlib:zlib1g-dev \
 	libzstd:libzstd-dev libpcre2-8:libpcre2-dev libedit:libedit-dev jansson:libjansson-dev \
-	ncursesw:libncurses-dev libmd:libmd-dev
+	ncursesw:libncurses-dev libmd:libmd-dev libisal:libisal-dev
 PACKAGES := $(foreach need,$(NEEDS),$(firstword $(subst :, ,$(need))))
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SOURCE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iinclude -I$(BUILD)/generated \
@@ -183,7 +183,7 @@ FILES ?= $(filter-out tests/data/%,$(call find,include src tests packaging,*.[ch
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
 JS_FILES = $(filter %.js %.cjs,$(FILES))
-WEB_FILES = $(JS_FILES) $(filter %.css,$(FILES))
+WEB_FILES = $(strip $(JS_FILES) $(filter %.css,$(FILES)))
 
 .PHONY: lint lint-c lint-lua lint-web lint-types format
 lint: lint-c lint-lua lint-web lint-types

@@ -1,7 +1,7 @@
 /* An input is plain bytes that any thread can read at any offset. Files are read with pread, not
  * mapped: it is as fast, keeps resident memory small, and a file that shrinks is an error instead
  * of a signal. Pipes and compressed files are expanded first: into memory while they are small,
- * else into an unlinked file in $TMPDIR. */
+ * else into an unlinked file in $TMPDIR. A reader that needs one pass gets them as a stream. */
 #ifndef PROFSH_INPUT_H
 #define PROFSH_INPUT_H
 
@@ -9,6 +9,7 @@
 #include "profsh/workers.h"
 
 #define INPUT_HEAD_SIZE ((size_t)256 << 10)
+#define INPUT_SIZE_UNKNOWN UINT64_MAX
 /* The longest line or record that a window holds. */
 #define WINDOW_LIMIT ((size_t)256 << 20)
 
@@ -25,6 +26,10 @@ MUST_USE struct error *input_open(struct context *context, const char *path, str
 /* Makes the rest of the input readable. This is a separate step so that an unknown format is
  * refused before it is decompressed. */
 MUST_USE struct error *input_expand(struct input *input);
+/* Instead of input_expand: one window will read the input from start to end, and nothing is kept.
+ * Until then the `size` of a pipe or a compressed file is INPUT_SIZE_UNKNOWN, and it has no
+ * `damage`. */
+void input_stream(struct input *input);
 /* Makes about `limit` bytes of a pipe or a compressed file readable, without expanding the rest.
  * Sets `readable` to how many there are; for a plain file that is all of them. */
 MUST_USE struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable);

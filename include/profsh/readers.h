@@ -63,8 +63,9 @@ enum match {
 
 struct reader {
     const char *name;
-    bool binary; /* a leading byte-order mark is data */
-    bool pools;  /* can read into a profile that has names and stacks already */
+    bool binary;  /* a leading byte-order mark is data */
+    bool pools;   /* can read into a profile that has names and stacks already */
+    bool streams; /* reads its input once, in order, through a single window: see input_stream */
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder, and for a JSON
      * format: src/load/json_formats.c tells those apart. */
     enum match (*detect)(const struct input *input);

@@ -4,6 +4,7 @@
 
 #include "profsh/error.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #define JOBS_LIMIT 256
@@ -38,6 +39,9 @@ void progress_advance(struct context *context, uint64_t work);
 static inline size_t workers_for(unsigned jobs, uint64_t work, uint64_t smallest_part) {
     return (size_t)MAX(MIN(jobs, work / smallest_part), 1);
 }
+
+/* Starts a thread that gets no signals: those belong to the calling thread. */
+MUST_USE bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 typedef struct error *task_function(void *shared, size_t index);
 /* Runs task(shared, 0 .. count - 1) on up to `jobs` threads, this one included, and waits.

@@ -1,4 +1,4 @@
-/* Opens inputs: a plain file is read in place, anything else through a stream into a spool. */
+/* Opens inputs: a plain file is read in place, anything else through a stream. */
 #include "profsh/input.h"
 #include "profsh/memory.h"
 #include "profsh/path.h"
@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,10 +21,36 @@ struct error *input_refresh_head(struct input *input) {
     return spool_read(spool, 0, head, size);
 }
 
-static struct error *note_damage(struct input *input) {
+static void close_stream(struct input_state *state) {
+    feed_free(state->feed);
+    stream_free(state->stream);
+    state->feed = NULL;
+    state->stream = NULL;
+    if (state->stream_fd >= 0)
+        close(state->stream_fd);
+    state->stream_fd = -1;
+}
+
+/* At the end of the stream, notes any damage and closes it. */
+static struct error *next_block(struct input *input, struct text *block) {
+    TRY(feed_next(input->state->feed, block));
+    if (block->size)
+        return NULL;
     const char *damage = stream_damage(input->state->stream);
-    if (damage && !input->damage)
+    if (damage)
         TRY_ALLOC(input->damage = mem_format("%s", damage));
+    close_stream(input->state);
+    return NULL;
+}
+
+/* Appends until the spool holds `wanted` bytes or the stream ends. */
+static struct error *pour(struct input *input, uint64_t wanted) {
+    struct input_state *state = input->state;
+    while (state->stream && state->spool.size < wanted) {
+        struct text block;
+        TRY(next_block(input, &block));
+        TRY(spool_append(&state->spool, block));
+    }
     return NULL;
 }
 
@@ -49,8 +76,9 @@ static struct error *attach(struct input *input, int fd) {
         progress_expect(state->context, size);
     }
     TRY(stream_open(state->context, fd, &state->stream));
-    TRY(stream_pour(state->stream, &state->spool, INPUT_HEAD_SIZE));
-    TRY(note_damage(input));
+    bool may_use_thread = state->context->jobs > 1 && stream_is_of_file(state->stream);
+    TRY_ALLOC(state->feed = feed_create(state->stream, may_use_thread));
+    TRY(pour(input, INPUT_HEAD_SIZE));
     return input_refresh_head(input);
 }
 
@@ -106,30 +134,45 @@ struct error *input_open_named(struct context *context, const char *path, struct
     return error_wrap(error, "%s", path);
 }
 
-static void close_stream(struct input_state *state) {
-    stream_free(state->stream);
-    state->stream = NULL;
-    if (state->stream_fd >= 0)
-        close(state->stream_fd);
-    state->stream_fd = -1;
-}
-
 struct error *input_expand(struct input *input) {
-    struct input_state *state = input->state;
-    if (!state->stream)
-        return NULL;
-    TRY(stream_pour(state->stream, &state->spool, UINT64_MAX));
-    TRY(note_damage(input));
-    close_stream(state);
-    input->size = state->spool.size;
+    TRY(pour(input, UINT64_MAX));
+    input->size = input->state->spool.size;
     return NULL;
 }
 
 struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable) {
+    TRY(pour(input, limit));
+    input->size = *readable = input->state->spool.size;
+    return NULL;
+}
+
+void input_stream(struct input *input) {
     struct input_state *state = input->state;
-    if (state->stream)
-        TRY(stream_pour(state->stream, &state->spool, limit));
-    *readable = state->spool.size;
+    state->streamed = state->stream ? input : NULL;
+    state->streamed_to = state->spool.size;
+    input->size = state->stream ? INPUT_SIZE_UNKNOWN : state->spool.size;
+}
+
+struct error *input_read_onwards(struct input_state *state, uint64_t offset, char *out,
+                                 size_t *size) {
+    size_t done = offset < state->spool.size ? (size_t)MIN(*size, state->spool.size - offset) : 0;
+    if (done)
+        TRY(spool_read(&state->spool, offset, out, done));
+    if (done < *size && offset + done != state->streamed_to)
+        return error_new("offset %" PRIu64 ": a stream can only be read in order", offset);
+    while (done < *size && state->stream) {
+        if (!state->unread.size)
+            TRY(next_block(state->streamed, &state->unread));
+        size_t more = MIN(*size - done, state->unread.size);
+        if (more)
+            memcpy(out + done, state->unread.data, more);
+        state->unread = text_after(state->unread, more);
+        state->streamed_to += more;
+        done += more;
+    }
+    if (!state->stream)
+        state->streamed->size = state->streamed_to;
+    *size = done;
     return NULL;
 }
 

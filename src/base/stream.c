@@ -1,13 +1,14 @@
 /* Pipes, gzip and zstd. Both formats may hold several members, which are read as one. */
 #include "stream.h"
+#include "gzip.h"
 #include "profsh/bytes.h"
 #include "profsh/memory.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -17,6 +18,8 @@
 #define EXPANSION_ALLOWANCE ((uint64_t)1 << 30)
 #define EXPANSION_RATIO 2000
 #define SIZE_LIMIT ((uint64_t)256 << 30)
+/* After this many members of a file, the following ones are inflated by all workers. */
+#define MEMBERS_BEFORE_BATCHES 4
 #define ZSTD_LONG_WINDOW_LOG 31 /* what `zstd --long` can write */
 
 enum packing { PLAIN, GZIP, ZSTD };
@@ -25,17 +28,20 @@ struct stream {
     struct context *context;
     int fd;
     enum packing packing;
-    z_stream gzip;
+    bool may_batch;
+    uint64_t members;
+    struct member_batch *batch;
     ZSTD_DCtx *zstd;
     struct text pending; /* read from the descriptor and not yet decoded */
-    uint64_t bytes_read;
+    uint64_t bytes_read, bytes_made;
     bool drained, inside_member, ended;
     char damage[200];
-    char in[BLOCK_SIZE], out[BLOCK_SIZE];
+    char in[BLOCK_SIZE];
+    struct inflater gzip;
 };
 
 static enum packing packing_of(struct text bytes) {
-    if (text_starts(bytes, TEXT("\x1f\x8b\x08")))
+    if (text_starts(bytes, GZIP_MAGIC))
         return GZIP;
     uint64_t magic = bytes.size >= MAGIC_SIZE ? load_le(bytes.data, MAGIC_SIZE) : 0;
     bool skippable = (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
@@ -64,6 +70,11 @@ static struct error *fill(struct stream *stream, size_t wanted) {
     return NULL;
 }
 
+bool stream_is_of_file(const struct stream *stream) {
+    struct stat status;
+    return !fstat(stream->fd, &status) && S_ISREG(status.st_mode);
+}
+
 struct error *stream_open(struct context *context, int fd, struct stream **opened) {
     struct stream *stream = *opened = mem_alloc(1, sizeof *stream);
     TRY_ALLOC(stream);
@@ -73,8 +84,7 @@ struct error *stream_open(struct context *context, int fd, struct stream **opene
     stream->pending.data = stream->in;
     TRY(fill(stream, MAGIC_SIZE));
     stream->packing = packing_of(stream->pending);
-    if (stream->packing == GZIP)
-        TRY_ALLOC(inflateInit2(&stream->gzip, 16 + MAX_WBITS) == Z_OK);
+    stream->may_batch = context->jobs > 1 && stream_is_of_file(stream);
     if (stream->packing == ZSTD) {
         TRY_ALLOC(stream->zstd = ZSTD_createDCtx());
         ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax, ZSTD_LONG_WINDOW_LOG);
@@ -90,34 +100,53 @@ static void end_damaged(struct stream *stream, const char *cause) {
     stream->ended = true;
 }
 
-static struct error *decode_gzip(struct stream *stream, size_t *produced) {
-    z_stream *gzip = &stream->gzip;
-    /* Tapes and some copying tools pad the last member with zeros. */
-    while (!stream->inside_member && stream->pending.size && !stream->pending.data[0])
-        stream->pending = text_after(stream->pending, 1);
-    if (!stream->inside_member && !stream->pending.size)
+/* Inflates the members that come next, and moves the descriptor past them. */
+static struct error *inflate_batch(struct stream *stream) {
+    off_t offset = lseek(stream->fd, 0, SEEK_CUR) - (off_t)stream->pending.size;
+    size_t consumed;
+    TRY(member_batch_inflate(&stream->batch, stream->context, stream->fd, (uint64_t)offset,
+                             &consumed));
+    stream->may_batch = consumed > 0;
+    if (consumed <= stream->pending.size) {
+        stream->pending = text_after(stream->pending, consumed);
         return NULL;
-    gzip->next_in = (Bytef *)stream->pending.data;
-    gzip->avail_in = (uInt)stream->pending.size;
-    gzip->next_out = (Bytef *)stream->out;
-    gzip->avail_out = BLOCK_SIZE;
-    int status = inflate(gzip, Z_NO_FLUSH);
-    TRY_ALLOC(status != Z_MEM_ERROR);
-    stream->pending = (struct text){(const char *)gzip->next_in, gzip->avail_in};
-    stream->inside_member = status != Z_STREAM_END;
-    *produced = BLOCK_SIZE - gzip->avail_out;
-    if (status == Z_STREAM_END)
-        inflateReset(gzip);
-    else if (status != Z_OK && status != Z_BUF_ERROR)
-        end_damaged(stream, gzip->msg ? gzip->msg : zError(status));
+    }
+    size_t unread = consumed - stream->pending.size;
+    stream->pending.size = 0;
+    stream->bytes_read += unread;
+    progress_advance(stream->context, unread);
+    return lseek(stream->fd, (off_t)unread, SEEK_CUR) < 0 ? error_errno("cannot read") : NULL;
+}
+
+static struct error *decode_gzip(struct stream *stream, char *out, size_t capacity,
+                                 size_t *produced) {
+    if (!stream->inside_member) {
+        /* Tapes and some copying tools pad the last member with zeros. */
+        while (stream->pending.size && !stream->pending.data[0])
+            stream->pending = text_after(stream->pending, 1);
+        if (!stream->pending.size)
+            return NULL;
+        if (stream->may_batch && stream->members >= MEMBERS_BEFORE_BATCHES) {
+            TRY(inflate_batch(stream));
+            *produced = member_batch_take(stream->batch, out, capacity);
+            return NULL;
+        }
+        inflater_begin(&stream->gzip);
+        stream->members++;
+    }
+    const char *damage = inflater_step(&stream->gzip, &stream->pending, out, capacity, produced);
+    stream->inside_member = !inflater_has_ended(&stream->gzip);
+    if (damage)
+        end_damaged(stream, damage);
     return NULL;
 }
 
-static struct error *decode_zstd(struct stream *stream, size_t *produced) {
+static struct error *decode_zstd(struct stream *stream, char *plain, size_t capacity,
+                                 size_t *produced) {
     if (!stream->inside_member && !stream->pending.size)
         return NULL;
     ZSTD_inBuffer in = {stream->pending.data, stream->pending.size, 0};
-    ZSTD_outBuffer out = {stream->out, BLOCK_SIZE, 0};
+    ZSTD_outBuffer out = {plain, capacity, 0};
     size_t status = ZSTD_decompressStream(stream->zstd, &out, &in);
     TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
     stream->pending = text_after(stream->pending, in.pos);
@@ -128,16 +157,19 @@ static struct error *decode_zstd(struct stream *stream, size_t *produced) {
     return NULL;
 }
 
-static struct error *next_block(struct stream *stream, struct text *block) {
+static struct error *decode_some(struct stream *stream, char *out, size_t capacity,
+                                 size_t *produced) {
+    if ((*produced = member_batch_take(stream->batch, out, capacity)))
+        return NULL;
     TRY(fill(stream, 1));
-    *block = (struct text){stream->out, 0};
     if (stream->packing == PLAIN) {
-        *block = stream->pending;
-        stream->pending.size = 0;
+        *produced = MIN(capacity, stream->pending.size);
+        memcpy(out, stream->pending.data, *produced);
+        stream->pending = text_after(stream->pending, *produced);
     } else {
-        TRY((stream->packing == GZIP ? decode_gzip : decode_zstd)(stream, &block->size));
+        TRY((stream->packing == GZIP ? decode_gzip : decode_zstd)(stream, out, capacity, produced));
     }
-    if (!stream->ended && stream->drained && !stream->pending.size && !block->size) {
+    if (!stream->ended && stream->drained && !stream->pending.size && !*produced) {
         if (stream->inside_member)
             end_damaged(stream, "it is cut short");
         stream->ended = true;
@@ -155,15 +187,15 @@ struct error *check_expansion(uint64_t size, uint64_t packed_size) {
     return NULL;
 }
 
-struct error *stream_pour(struct stream *stream, struct spool *spool, uint64_t wanted) {
-    while (spool->size < wanted && !stream->ended) {
-        struct text block;
+struct error *stream_read(struct stream *stream, char *out, size_t capacity, size_t *size) {
+    for (*size = 0; *size < capacity && !stream->ended;) {
+        size_t produced;
         TRY(context_poll(stream->context));
-        TRY(next_block(stream, &block));
-        TRY(spool_append(spool, block));
-        TRY(check_expansion(spool->size, stream->bytes_read - stream->pending.size));
+        TRY(decode_some(stream, out + *size, capacity - *size, &produced));
+        *size += produced;
+        stream->bytes_made += produced;
     }
-    return NULL;
+    return check_expansion(stream->bytes_made, stream->bytes_read - stream->pending.size);
 }
 
 const char *stream_damage(const struct stream *stream) {
@@ -173,7 +205,7 @@ const char *stream_damage(const struct stream *stream) {
 void stream_free(struct stream *stream) {
     if (!stream)
         return;
-    inflateEnd(&stream->gzip);
+    member_batch_free(stream->batch);
     ZSTD_freeDCtx(stream->zstd);
     free(stream);
 }

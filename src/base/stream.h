@@ -24,13 +24,28 @@ bool is_compressed(struct text first_bytes);
 MUST_USE struct error *check_expansion(uint64_t size, uint64_t packed_size);
 /* The descriptor stays the caller's. */
 MUST_USE struct error *stream_open(struct context *context, int fd, struct stream **stream);
-/* Appends until the spool holds `wanted` bytes or the stream ends. */
-MUST_USE struct error *stream_pour(struct stream *stream, struct spool *spool, uint64_t wanted);
+bool stream_is_of_file(const struct stream *stream);
+/* Sets `size` to less than `capacity` only where the stream ends. */
+MUST_USE struct error *stream_read(struct stream *stream, char *out, size_t capacity, size_t *size);
 /* Why the compressed data ended early, or NULL. */
 const char *stream_damage(const struct stream *stream);
 void stream_free(struct stream *stream);
 
+/* Gives a stream's bytes in blocks. Until its end, nothing else may use the stream. */
+struct feed;
+
+/* Returns NULL when memory runs out. A thread must not wait for a pipe, since no signal stops it.
+ */
+struct feed *feed_create(struct stream *stream, bool may_use_thread);
+/* The block is valid until the next call, and empty at the end. */
+MUST_USE struct error *feed_next(struct feed *feed, struct text *block);
+void feed_free(struct feed *feed);
+
 struct input;
+struct input_state;
+/* As input_read, for an input that is being streamed. `size` becomes less only at the end. */
+MUST_USE struct error *input_read_onwards(struct input_state *state, uint64_t offset, char *out,
+                                          size_t *size);
 /* Reads `head` and `size` again, after the spool has changed. */
 MUST_USE struct error *input_refresh_head(struct input *input);
 
@@ -39,7 +54,11 @@ struct input_state {
     struct context *context;
     struct spool spool;
     struct stream *stream; /* NULL once expanded */
+    struct feed *feed;
     int stream_fd;
+    struct input *streamed; /* the input, if its bytes after the spool's are not kept */
+    uint64_t streamed_to;   /* the offset of `unread` */
+    struct text unread;     /* what is left of the feed's last block */
 };
 
 #endif

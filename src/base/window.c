@@ -34,21 +34,35 @@ static struct error *make_room(struct window *window, size_t capacity) {
     return NULL;
 }
 
+/* A stream may turn out to have fewer bytes. Its progress is that through its packed bytes. */
+static struct error *read_at_end(struct window *window, size_t *size) {
+    struct input_state *state = window->input->state;
+    char *out = (char *)window->storage + window_ready(window);
+    if (!state->streamed) {
+        progress_advance(state->context, *size);
+        return input_read(window->input, window->end_offset, out, *size);
+    }
+    TRY(input_read_onwards(state, window->end_offset, out, size));
+    window->limit = MIN(window->limit, window->input->size);
+    return NULL;
+}
+
 static struct error *read_more(struct window *window, size_t wanted) {
     struct context *context = window->input->state->context;
     size_t kept = window_ready(window);
-    uint64_t available = kept + (window->limit - window->end_offset);
+    uint64_t available = kept + MIN(window->limit - window->end_offset, INT64_MAX);
     if (MIN(wanted, available) > WINDOW_LIMIT)
         return error_new("offset %" PRIu64 ": a line or record is past the limit of %zu MiB",
                          window_offset(window), WINDOW_LIMIT >> 20);
     TRY(context_poll(context));
     size_t size = (size_t)MIN(available, MAX(wanted, BLOCK_SIZE));
     TRY(make_room(window, size));
-    TRY(input_read(window->input, window->end_offset, window->storage + kept, size - kept));
+    size_t added = size - kept;
+    TRY(read_at_end(window, &added));
+    size = kept + added;
     memset(window->storage + size, 0, PADDING);
     window->end = window->storage + size;
-    window->end_offset += size - kept;
-    progress_advance(context, size - kept);
+    window->end_offset += added;
     return NULL;
 }
 

@@ -61,20 +61,25 @@ static void *work(void *argument) {
     return NULL;
 }
 
-/* Starts threads for workers 1 and up, as many as the system allows. Returns the number of workers,
- * including this thread. */
-static size_t start_workers(struct worker *workers, size_t wanted) {
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument) {
     sigset_t all, before;
     sigfillset(&all);
     sigdelset(&all, SIGBUS); /* a fault that is blocked kills, whatever its handler */
-    pthread_sigmask(SIG_BLOCK, &all, &before); /* signals belong to the calling thread */
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool is_started = !pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return is_started;
+}
+
+/* Starts threads for workers 1 and up, as many as the system allows. Returns the number of workers,
+ * including this thread. */
+static size_t start_workers(struct worker *workers, size_t wanted) {
     size_t started = 1;
     for (; started < wanted; started++) {
         workers[started] = (struct worker){.crew = workers[0].crew};
-        if (pthread_create(&workers[started].thread, NULL, work, &workers[started]))
+        if (!thread_start(&workers[started].thread, work, &workers[started]))
             break;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return started;
 }
 

@@ -130,8 +130,12 @@ static struct error *open_for_reading(struct reading *reading, const struct read
                 : detect_file_reader(scripts, reading->input, reader));
     if (is_script_reader(*reader) && scripts->must_wait)
         return error_of_kind(ERROR_NEEDS_CALLER, "a worker cannot run its reader");
-    TRY(input_expand(reading->input));
-    progress_expect(reading->context, reading->input->size);
+    if ((*reader)->streams)
+        input_stream(reading->input);
+    else
+        TRY(input_expand(reading->input));
+    if (reading->input->size != INPUT_SIZE_UNKNOWN)
+        progress_expect(reading->context, reading->input->size);
     return NULL;
 }
 
@@ -142,10 +146,10 @@ static struct error *run_reader(struct reading *reading, const struct reader *re
                             .format = profile_string(profile, text_of(reader->name)),
                             .section_count = 1};
     TRY_ALLOC(vec_push(&profile->sources, source));
+    struct error *error = reader->read(reading);
     const char *damage = reading->input ? reading->input->damage : NULL;
     if (damage)
         profile_warn(profile, "%s; what precedes it was read", damage);
-    struct error *error = reader->read(reading);
     if (profile->failure || profile->stacks.failed) {
         error_free(error); /* it may be only a consequence */
         return profile_check(profile);

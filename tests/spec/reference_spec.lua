@@ -127,8 +127,8 @@ describe("the manual", function()
     local sharing = blocks("docs/sharing.md", "lua")
     local folder = support.temp_folder({
       ["heavy.lua"] = blocks("docs/scripts.md", "lua")[1],
-      ["views/ours.lua"] = sharing[1],
-      ["readers/pairs.lua"] = sharing[2],
+      ["views/ours.lua"] = sharing[2],
+      ["readers/pairs.lua"] = blocks("docs/readers.md", "lua")[1],
       data = "95 main hot\n5 main cold\n",
     })
     local words = { "heavy", "--input-format", "pairs", "--apply", "ours", folder .. "/data" }

@@ -64,6 +64,72 @@ TEST(a_cut_gzip_file_gives_its_start_and_says_so) {
     CHECK(text_starts(buffer_text(&text), input->head));
 }
 
+/* Many members of uneven size, some stored with a gzip file inside them, which looks like a start.
+ */
+static void write_members(const char *path, struct buffer *plain) {
+    const char *inner = test_path("inner.gz");
+    append_gzip_member(inner, "decoy");
+    FILE *decoy_file = fopen(inner, "rb");
+    char decoy[64];
+    size_t decoy_size = decoy_file ? fread(decoy, 1, sizeof decoy, decoy_file) : 0;
+    CHECK(decoy_size && !fclose(decoy_file) && !unlink(inner));
+    for (size_t member = 0; member < 120; member++) {
+        size_t start = plain->size;
+        for (size_t line = 0; line < member % 7 * 1500; line++) {
+            buffer_format(plain, "%zu\n", line * 2654435761U % (member + 99991));
+            if (line % 1000 == 0)
+                buffer_add(plain, (struct text){decoy, decoy_size});
+        }
+        gzFile file = gzopen(path, member % 3 ? "ab0" : "ab1");
+        CHECK(file && gzwrite(file, plain->data + start, (unsigned)(plain->size - start)) >= 0);
+        CHECK(gzclose(file) == Z_OK);
+    }
+}
+
+/* Reads all of a file through a window. Returns whether it is damaged. */
+static bool read_through(const char *path, unsigned jobs, bool streams, struct buffer *read) {
+    struct context shared = {.jobs = jobs};
+    AUTO(input_release) struct input *input = NULL;
+    CHECK_OK(input_open(&shared, path, &input));
+    if (streams)
+        input_stream(input);
+    else
+        CHECK_OK(input_expand(input));
+    AUTO(window_free) struct window window = window_over(input, 0, UINT64_MAX);
+    for (; window_need(&window, 1); window.at = window.end)
+        buffer_add(read, text_between((const char *)window.at, (const char *)window.end));
+    CHECK_OK(window_end(&window));
+    CHECK_INT(input->size, read->size);
+    return input->damage != NULL;
+}
+
+TEST(many_members_give_the_same_bytes_however_they_are_read) {
+    const char *path = test_path("many.gz");
+    AUTO(buffer_free) struct buffer plain = {0};
+    write_members(path, &plain);
+    struct stat status;
+    CHECK(!stat(path, &status));
+    for (int is_cut = 0; is_cut < 2; is_cut++) {
+        for (unsigned way = 0; way < 6; way++) {
+            AUTO(buffer_free) struct buffer read = {0};
+            CHECK_INT(read_through(path, 1 + way / 2 * 2, way % 2, &read), is_cut);
+            CHECK(text_starts(buffer_text(&plain), buffer_text(&read)));
+            CHECK(is_cut ? read.size > plain.size / 10 * 8 : read.size == plain.size);
+        }
+        CHECK(!truncate(path, status.st_size / 10 * 9));
+    }
+}
+
+TEST(a_wrong_checksum_among_many_members_is_damage) {
+    const char *path = test_path("flipped.gz");
+    AUTO(buffer_free) struct buffer plain = {0}, read = {0};
+    write_members(path, &plain);
+    FILE *file = fopen(path, "r+b");
+    CHECK(file && !fseek(file, 1 << 20, SEEK_SET) && fputs("flipped", file) >= 0 && !fclose(file));
+    CHECK(read_through(path, 3, false, &read));
+    CHECK(read.size < plain.size);
+}
+
 TEST(a_window_gives_each_line_without_its_ending) {
     AUTO(buffer_free) struct buffer text = numbered_lines(400000);
     buffer_add(&text, TEXT("400000"));

@@ -20,7 +20,7 @@ static struct error *find_bound(const struct input *input, uint64_t offset, uint
 struct error *split_text(const struct input *input, unsigned jobs, uint64_t start, uint64_t limit,
                          bool (*can_begin)(struct text line), struct text_parts *parts) {
     uint64_t size = limit - start;
-    size_t wanted = workers_for(jobs, size, SMALLEST_PART);
+    size_t wanted = limit == INPUT_SIZE_UNKNOWN ? 1 : workers_for(jobs, size, SMALLEST_PART);
     parts->count = 0;
     parts->bounds[0] = start;
     for (size_t i = 1; i < wanted; i++) {
