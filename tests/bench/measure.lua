@@ -22,6 +22,9 @@ local function run(command, repeats)
   return (tonumber(finish) - tonumber(start)) / repeats, output, errors
 end
 
+--- A run that is this long varies little, and is not repeated.
+local LONG_RUN_SECONDS = 10
+
 --- The median of `runs` runs, after one that warms the cache if there are several.
 --- Gives {seconds, megabytes (peak resident, in units of 10^6 bytes), output}.
 function measure.command(command, runs)
@@ -30,6 +33,9 @@ function measure.command(command, runs)
     local seconds, output, errors = run("/usr/bin/time -f 'peak %M' bash -c " .. shell(command), 1)
     local megabytes = tonumber(errors:match(".*peak (%d+)")) * 1024 / 1e6
     results[math.max(index, 1)] = { seconds = seconds, megabytes = megabytes, output = output }
+    if index == 0 and seconds > LONG_RUN_SECONDS then
+      return results[1]
+    end
   end
   table.sort(results, function(a, b)
     return a.seconds < b.seconds

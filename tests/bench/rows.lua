@@ -12,6 +12,17 @@ local function row(name, input, command, peer, targets)
   return targets
 end
 
+--- A compressed copy may take as long as the plain file and the decompressor, one after the other.
+local function packed(name, input, script, extension, decompressor, megabytes)
+  local peer = ("$PROFSH %s $IN && %s -dc $IN.%s >/dev/null"):format(
+    script,
+    decompressor,
+    extension
+  )
+  local targets = { within = 1, megabytes = megabytes, is_copy = true }
+  return row(name, "packed/" .. input, ("%s $IN.%s"):format(script, extension), peer, targets)
+end
+
 return {
   row("art", "art/big.trace", "top --metric cpu $IN", DMTRACEDUMP, {
     faster = 30,
@@ -95,5 +106,9 @@ return {
     faster = 3,
     megabytes = 500,
   }),
+  packed("text-gzip", "big.perf.txt", "top", "gz", "igzip", 150),
+  packed("text-zstd", "big.perf.txt", "top", "zst", "zstd", 150),
+  packed("heap-gzip", "big-heap.hprof", "heap", "gz", "igzip", 110),
+  packed("heap-zstd", "big-heap.hprof", "heap", "zst", "zstd", 110),
   row("fleet", "fleet/hosts", "top $IN", PPROF .. " $IN/*", { faster = 10, memory_growth = 1.5 }),
 }

@@ -143,7 +143,7 @@ local function run_pages()
   assert(os.execute("make -s consumers && mkdir -p " .. shell(folder .. "/tools")))
   local is_done = {}
   for _, row in ipairs(require("rows")) do
-    if not is_done[row.input] then
+    if not is_done[row.input] and not row.is_copy then
       run_page(row.input, row.input)
     end
     is_done[row.input] = true

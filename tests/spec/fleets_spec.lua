@@ -162,15 +162,36 @@ describe("a fleet", function()
     end
   )
 
-  it("is mapped and reduced by the manual's recipe", function()
+  --- Runs the manual's recipe in small parts, with more options for Parallel.
+  local function run_recipe(work, options)
     support.need("parallel")
-    local recipe = support.read("docs/fleets.md"):match("```sh\n(mkdir parts.-)```")
-    local work = support.temp_folder({ ["traces.txt"] = table.concat(paths, "\n") .. "\n" })
+    local recipe = support.read("docs/fleets.md"):match("```sh\n(mkdir %-p parts.-)```")
+    support.write(work .. "/traces.txt", table.concat(paths, "\n") .. "\n")
     local env = { PATH = support.binary:match("(.*)/") .. ":" .. os.getenv("PATH"), HOME = work }
-    local in_small_parts = recipe:gsub("%-N 500", "-N 25")
-    local result = support.run({ "sh", "-ec", in_small_parts }, { cwd = work, env = env })
+    local in_small_parts = recipe:gsub("%-N 500", "-N 25 " .. options)
+    return support.run({ "sh", "-c", in_small_parts }, { cwd = work, env = env })
+  end
+
+  it("are reduced by the manual's recipe for GNU Parallel", function()
+    local work = support.temp_folder()
+    local result = run_recipe(work, "")
     equal(result.status, 0, result.stderr)
     equal(#require("profsh.system").list_folder(work .. "/parts"), 5)
     contains(result.stdout, "100% = 7,260 samples")
+  end)
+
+  it("are reduced over ssh, wholly or not at all", function()
+    local server <close> = require("ssh_server").start()
+    local function run_on(hosts)
+      local work = support.temp_folder()
+      local options = ("--ssh 'ssh -F %s' --sshlogin %s"):format(server.client_config, hosts)
+      return run_recipe(work, options), io.open(work .. "/fleet.pb.gz")
+    end
+    local result = run_on("1/steady,1/other")
+    equal(result.status, 0, result.stderr)
+    contains(result.stdout, "100% = 7,260 samples")
+    local failed, fleet_file = run_on("1/steady,1/failing")
+    assert(failed.status ~= 0 and not fleet_file, failed.stdout)
+    assert(server.has_failed(), "the host never got a job")
   end)
 end)
