@@ -378,6 +378,8 @@ describe("a sandboxed script", function()
         equal(support.read(root .. "/x.folded"), "main;draw 2\n", code)
       end
     end
+    local disguised = "-- @option -i, --output FILE\nprofsh.write_file(opts.output, '')"
+    fails(run_script(disguised, "-i y"), 1, "writing y")
     fails(run_script("profsh.write_file('y', '')", "-o x"), 1, "writing y")
     fails(
       run_script("-- @option --output FILE = y\ntrace:save(opts.output, 'folded')"),

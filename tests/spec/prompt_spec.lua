@@ -131,6 +131,7 @@ describe("the prompt", function()
     local complete = require("profsh.prompt.completion").complete
     equal(complete("heap:objects('java.lang.Stri", globals, trace), "ng'")
     equal(complete("trace:heap():owners('java.lang.Stri", globals, trace), "ng'")
+    equal(complete(".why java.lang.Stri", globals, trace), "ng ")
     equal(complete("heap:larg", globals, trace), "est(")
     equal(complete("text:get('cod", globals, trace), "er'")
   end)

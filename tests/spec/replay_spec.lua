@@ -32,6 +32,7 @@ local LINES = {
   ".use --exclude poll",
   ".use --hide malloc",
   ".back",
+  ".run step.lua --hide draw",
   "local trace = trace:exclude('draw')",
   "top",
 }
@@ -49,8 +50,11 @@ describe(".save", function()
       for index = 1, 14 do
         lines[index] = random(LINES)
       end
-      local cwd =
-        support.temp_folder({ t = FOLDED, old = "main;parse 4\nmain;poll 1\nmain;malloc 1" })
+      local cwd = support.temp_folder({
+        ["step.lua"] = "n = (n or 0) + #trace:functions()",
+        t = FOLDED,
+        old = "main;parse 4\nmain;poll 1\nmain;malloc 1",
+      })
       local input = table.concat(lines, "\n") .. "\n.save .profsh/again"
       local sitting = shown((support.output({ "-i", "t" }, { cwd = cwd, input = input })))
       for _, script in ipairs({ ".profsh/again.lua", "again" }) do

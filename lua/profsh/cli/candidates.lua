@@ -73,10 +73,14 @@ local FROM_TRACE = {
   PROCESS = function(trace)
     return candidates.column(trace:group("process"), "process")
   end,
+  CLASS = function(trace)
+    return candidates.column(trace:heap():classes(), "name")
+  end,
   FIELD = function(trace)
     return candidates.joined(trace:info().fields, trace:info().metrics)
   end,
 }
+FROM_TRACE.WHAT = FROM_TRACE.CLASS
 FROM_TRACE.FUNCTION, FROM_TRACE.EXPRESSION = FROM_TRACE.MATCHER, FROM_TRACE.FIELD
 
 local FIXED = {

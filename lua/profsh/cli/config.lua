@@ -148,6 +148,9 @@ local function apply_setting(line, option, value, file)
       local template = "%s: %s is outside the project; run `profsh trust`, or add --no-config"
       messages.fail(1, template:format(file.name, words[1]))
     end
+    if option.key == "output" then
+      line.users_output = words[1]
+    end
     local ok, problem = pcall(parse.add_option, line, option, words)
     if not ok then
       messages.usage("%s: %s", file.name, tostring(problem))

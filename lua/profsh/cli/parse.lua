@@ -198,6 +198,10 @@ function parse.line(words, own)
       local values
       values, position = take_values(index[spelling], spelling, attached, words, position)
       parse.add_option(line, index[spelling], values)
+      -- A script chooses its options' spellings, so only these two show that the user means it.
+      if index[spelling].key == "output" and (spelling == "-o" or spelling == "--output") then
+        line.users_output = values[1]
+      end
     else
       word = spelling:find("^%-%-") and spelling or word
       local hint = messages.hint(word, options.names(own))

@@ -113,9 +113,7 @@ end
 function session.adopt(line)
   local before = path.command_line
   if line.author then -- the user has named none of its files
-    line.named = {}
-  elseif line.typed.output then
-    line.users_output = line.own.output or line.settings.output
+    line.named, line.users_output = {}, nil
   end
   if before and before ~= line then
     line.users_output = line.users_output or before.users_output

@@ -114,7 +114,7 @@ local function run_script(sitting, source, words)
     rest = rest .. ", " .. transcript.recipe(sitting.run.inputs)
   end
   local code = ("profsh.report(%s, trace%s)"):format(name, rest)
-  transcript.add({ code = code, sets_last = shown ~= nil })
+  transcript.add({ code = code, sets_last = shown ~= nil, runs_file = source.origin == "file" })
 end
 
 local function switch_to(sitting, given, assigned)

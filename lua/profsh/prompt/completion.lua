@@ -137,14 +137,14 @@ local function columns_of(...)
   return (candidates.values("COLUMN"))
 end
 
---- The names of a heap's classes, or of an object's fields.
-local function names_in_heap(placeholder, value, trace)
-  if placeholder == "OBJECT_FIELD" then
-    return class_name_of(value) == "profsh.Object" and keys_of(value:fields(), true) or {}
+--- The names of an object's fields, or of the classes of a heap that is in a variable.
+---@return string[]?
+local function names_in_heap(placeholder, value)
+  if placeholder == "OBJECT_FIELD" and class_name_of(value) == "profsh.Object" then
+    return keys_of(value:fields(), true)
+  elseif placeholder == "CLASS" and class_name_of(value) == "profsh.Heap" then
+    return candidates.column(value:classes(), "name")
   end
-  local heap = class_name_of(value) == "profsh.Heap" and value
-    or trace and profsh.if_applicable(trace.heap, trace)
-  return heap and candidates.column(heap:classes(), "name") or {}
 end
 
 local function in_string(code, text, globals, trace)
@@ -157,10 +157,11 @@ local function in_string(code, text, globals, trace)
     receiver, name = code:sub(1, #(before or "")), called
   end
   local placeholder, value = STRING_IN[name], value_at_end(receiver, globals)
+  local heap_names = names_in_heap(placeholder, value)
   if placeholder == "COLUMN" then
     return columns_of(value or false), text:gsub("^[+-]", ""), true
-  elseif placeholder == "CLASS" or placeholder == "OBJECT_FIELD" then
-    return names_in_heap(placeholder, value, trace), text, true
+  elseif heap_names then
+    return heap_names, text, true
   elseif placeholder == "FIELD" then
     text = text:match("[%w_]*$")
   end

@@ -11,6 +11,7 @@ local MOST_LOCALS = 150
 ---@field code string
 ---@field shown? integer how many values of the expression were shown
 ---@field locals? string[] the statement's top-level locals, which the prompt has made globals
+---@field runs_file? boolean it is a script that may use any global
 ---@field sets_last? boolean it is a script that has shown a table or a tree, which became `_`
 
 ---@type profsh.Entry[]
@@ -98,6 +99,13 @@ end
 local function names_in_functions()
   local names = { trace = true, traces = true, _ = true } -- which profsh.report reads as globals
   for _, entry in ipairs(entries) do
+    if entry.runs_file then
+      return setmetatable({}, {
+        __index = function()
+          return true
+        end,
+      })
+    end
     local has_function = mentions(entry.code, "function") or entry.code:find("<%s*%a+%s*>")
     for name in (has_function and entry.code or ""):gmatch("[%a_][%w_]*") do
       names[name] = true

@@ -53,6 +53,7 @@ end
 --- Sandboxed code that has chosen paths or written a command line.
 ---@class profsh.Author
 ---@field project? string the folder that it may read
+---@field globals? table
 
 --- The folder that code from this source may read: its project, or else its own folder.
 ---@param source? profsh.Place

@@ -208,6 +208,22 @@ local function add_require(globals)
   end
 end
 
+--- Until the result is closed, `trace` and the like are those of the current run again.
+local function hide_run_globals(globals)
+  local hidden = {}
+  for name in pairs(running.GLOBALS) do
+    hidden[name] = rawget(globals, name)
+    rawset(globals, name, nil)
+  end
+  return setmetatable({}, {
+    __close = function()
+      for name in pairs(running.GLOBALS) do
+        rawset(globals, name, hidden[name])
+      end
+    end,
+  })
+end
+
 local function profsh_library(project, globals)
   local library = copy(profsh, HARMLESS_PROFSH)
   for name in ("format escape json formats"):gmatch("%S+") do
@@ -231,7 +247,9 @@ local function profsh_library(project, globals)
   end
   for name, run_script in pairs(running.nesting) do
     library[name] = function(script, view, ...)
-      return run_script({ project = project }, script, view or rawget(globals, "trace"), ...)
+      view = view or rawget(globals, "trace")
+      local _ <close> = hide_run_globals(globals)
+      return run_script({ project = project, globals = globals }, script, view, ...)
     end
   end
   return with_refusals(library, "profsh.", "run")
@@ -300,7 +318,9 @@ function sandbox.enter_script(source, text, author)
   end
   has_script = true
   sandbox.resume()
-  return compile(source, text, new_globals(project))
+  -- A file shares its caller's globals, as it does outside the sandbox.
+  local shared = author and source.origin == "file" and author.globals
+  return compile(source, text, shared or new_globals(project))
 end
 
 --- Admits a guest (a view, a reader or a module), and returns its globals.
