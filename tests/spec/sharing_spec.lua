@@ -93,6 +93,14 @@ describe("profsh new", function()
     equal(support.output({ "mine", shop }, options), (support.output({ "report", shop })))
   end)
 
+  it("makes a script and a view that also run on a trace without stacks", function()
+    local options = { cwd = support.temp_folder({ [".profsh/.keep"] = "" }) }
+    support.output({ "new", "hot" }, options)
+    support.output({ "new", "views/ours" }, options)
+    local arcs = support.data("pstats/oven.prof")
+    contains(support.output({ "hot", "--apply", "ours", arcs }, options), "bake")
+  end)
+
   it("replaces nothing", function()
     local cwd = support.temp_folder({ ["x.lua"] = "mine", [".profsh/top.lua"] = "" })
     contains(support.profsh({ "new", "x.lua" }, { cwd = cwd }).stderr, "exists already")

@@ -15,8 +15,7 @@ local SCRIPT = {
 -- `profsh help trace` lists what a trace can do.
 -- @option --top N = 10   Rows to show
 -- @profsh VERSION
-local view = trace:apply("no-idle")
-show(view:functions():head(opts.top), "Hottest functions")
+show(trace:functions():head(opts.top), "Hottest functions")
 ]],
 }
 
@@ -26,7 +25,8 @@ local BY_SUBFOLDER = {
     template = [[
 --- One line that says what this view keeps; `profsh list` prints it.
 return function(view)
-  return view:apply("bundled/no-idle"):fold_recursion()
+  -- For example: return view:apply("bundled/no-idle"):fold_recursion()
+  return view
 end
 ]],
   },
