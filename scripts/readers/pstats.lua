@@ -93,8 +93,8 @@ end
 
 local function frame_of(key)
   local file, line, name = expect(key, "string", "number", "string")
-  if file == "~" then -- a built-in
-    return name
+  if file == "~" then -- a built-in, whose name may hold an address that differs in every run
+    return (name:gsub(" at 0x%x+>$", ">"))
   end
   return { name = name, file = file, line = math.tointeger(line), signature = file .. ":" .. line }
 end

@@ -32,6 +32,18 @@ describe("cProfile's data", function()
     end
   end)
 
+  it("names a built-in alike in every run", function()
+    support.need("python3")
+    local program = "for _ in range(7): tuple.__new__(tuple)\nfor _ in range(2): int.__new__(int)"
+    local fresh = support.temp_folder() .. "/out"
+    support.run({ "python3", "-m", "cProfile", "-o", fresh, support.temp_file("new.py", program) })
+    local calls = {}
+    for _, row in ipairs(costs.open(fresh):functions()) do
+      calls[row.name] = row.calls
+    end
+    equal(calls["<built-in method __new__ of type object>"], 9)
+  end)
+
   it("agrees with pstats on a fresh recording", function()
     support.need("python3")
     local fresh = support.temp_folder() .. "/out"
