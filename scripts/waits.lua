@@ -5,16 +5,8 @@
 -- @hint To record them, run as root: perf record -m 1024 --call-graph dwarf --switch-events
 --   -e sched:sched_switch -e sched:sched_waking/call-graph=no/ PROGRAM
 local blocking = require("profsh.scripts.common.blocking")
+local has_metric = require("profsh.scripts.common.has_metric")
 local waits = require("profsh.scripts.report.waits")
-
-local function has_metric(kind, name)
-  for _, metric in ipairs(kind.metrics) do
-    if metric.name == name or metric.alias == name then
-      return true
-    end
-  end
-  return false
-end
 
 --- The kinds of event that hold waits. The scheduler's view of them already includes all others.
 local function find_kinds()

@@ -1,18 +1,11 @@
 -- The report's sections on each kind of event. Memory, locks, I/O and heap dumps have their own
 -- sections, and any other kind gets a table of its top functions.
+local has_metric = require("profsh.scripts.common.has_metric")
+
 local kinds = {}
 
 local function section(name)
   return require("profsh.scripts.report." .. name)
-end
-
-local function has_metric(kind, name)
-  for _, metric in ipairs(kind.metrics) do
-    if metric.name == name or metric.alias == name then
-      return true
-    end
-  end
-  return false
 end
 
 local function show_functions(view, kind, is_current)

@@ -119,7 +119,7 @@ export function withTotals({ parents }, self, hasArcs) {
  * @param {number} keyCount
  * @param {(stack: number) => number} keyOf DROPPED for a stack that has none
  */
-export function sumByKey({ ends }, total, keyCount, keyOf) {
+function sumByKey({ ends }, total, keyCount, keyOf) {
   const sums = new Float64Array(keyCount);
   const countedUpTo = new Int32Array(keyCount);
   for (let stack = 1; stack < total.length; stack++) {

@@ -12,7 +12,7 @@ import { LIGHTER } from "./unpack.js";
  * @param {Selection} selection
  * @param {Cost} cost
  */
-export function figuresOf({ kind, metric, whole }, { net, before }) {
+function figuresOf({ kind, metric, whole }, { net, before }) {
   if (kind.isDifference) return [formatChange(net, metric.unit), formatGrowth(net, before)];
   return [formatValue(net, metric.unit), formatShare(net, whole.net)];
 }
