@@ -17,7 +17,9 @@ local function print_entry(entry)
     table.insert(lines, ("- `%s` (`%s`)%s"):format(param.name, short(param.type), text))
   end
   for _, result in ipairs(entry.returns) do
-    lines[#lines + 1] = result.text ~= "" and "- gives " .. result.text or nil
+    if result.text ~= "" then
+      table.insert(lines, ("- returns `%s`: %s"):format(short(result.type), result.text))
+    end
   end
   if lines[1] then
     print(table.concat(lines, "\n") .. "\n")

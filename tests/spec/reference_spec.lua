@@ -57,6 +57,11 @@ describe("the annotations", function()
     end
   end)
 
+  it("keep a type whole that has several results or lines", function()
+    equal(api.signature(api.find("node:walk")[1]), "node:walk() -> fun(): Node?, integer")
+    contains(api.classes["profsh.Unit"].type, '"boolean"|"stack"')
+  end)
+
   it("have each global that profsh adds to Lua's", function()
     support.need("lua5.4")
     local list = "for name in pairs(_G) do io.write(name, ' ') end"

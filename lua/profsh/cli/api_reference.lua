@@ -30,7 +30,8 @@ local ANNOTATED_MODULES = { "format.lua", "escape.lua" }
 ---@field type? string of an alias
 ---@field members profsh.ApiEntry[]
 
---- Splits an annotation after its type, which may hold spaces inside brackets or around | and :.
+--- Splits an annotation after its type, which may hold spaces inside brackets, around | and :, and
+--- between the results of a function.
 local function split_type(text)
   local position = 1
   while position <= #text do
@@ -39,6 +40,7 @@ local function split_type(text)
       or text:match("^%b<>()", position)
       or text:match('^%b""()', position)
       or text:match("^%s*[|:]%s*()", position)
+      or text:match("^,%s*()", position)
       or text:match("^%S()", position)
     if not after then
       break
@@ -64,6 +66,8 @@ local function read_block(lines)
     elseif tag == "return" then
       local type_name, description = split_type(rest)
       table.insert(block.returns, { name = "", type = type_name, text = description })
+    elseif block.alias and line:find("^|") then -- the alias goes on
+      block.alias = block.alias .. line:gsub("^|%s*", "|")
     elseif tag then
       block[tag] = rest
     else

@@ -2,7 +2,7 @@
 
 --- The library. It is a global in scripts and at the prompt; elsewhere, `require "profsh"`.
 ---@class profsh
----@field version string Such as "0.1.0".
+---@field version string Such as "0.2.0".
 ---@field formats string[] The names of the built-in readers.
 ---@field format profsh.format Numbers and names as people read them.
 ---@field escape profsh.escape Keeps names from being taken as markup.
@@ -52,6 +52,7 @@ function profsh.merge(traces) end
 ---@return profsh.Table
 function profsh.table(spec) end
 
+--- One of the words that `profsh.error_kind` returns.
 ---@alias profsh.ErrorKind string
 
 --- The kind of the error that `pcall` has just caught, if it came from profsh and has one:
@@ -65,7 +66,7 @@ function profsh.error_kind(problem) end
 --- for, it returns nil and the reason instead. Any other error is raised as usual.
 ---@param work function
 ---@param ... any
----@return any ...
+---@return ...
 function profsh.if_applicable(work, ...) end
 
 --- Returns a view of each trace such that all sum the same thing, so that their numbers can be

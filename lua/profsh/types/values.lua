@@ -1,5 +1,6 @@
 ---@meta
 
+--- What a column holds, which decides how it is shown.
 ---@alias profsh.Unit "ns"|"bytes"|"count"|"ratio"|"number"|"date"|"address"|"text"|"boolean"
 ---| "stack"
 
