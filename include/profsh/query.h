@@ -291,7 +291,9 @@ struct event_cursor;
 enum event_order {
     EVENTS_BY_TIME,
     EVENTS_AS_STORED,
-    EVENTS_MAYBE_SUMMED, /* as stored, and a fleet's equal events may come as one */
+    /* As stored, and read only with event_cursor_next_batch. A fleet's equal events may come as
+     * one. */
+    EVENTS_IN_BATCHES,
 };
 
 MUST_USE struct error *event_cursor_open(struct view *view, enum event_order order,
@@ -307,6 +309,13 @@ uint64_t event_cursor_position(const struct event_cursor *cursor);
 int64_t event_cursor_value_at(const struct event_cursor *cursor, uint64_t position,
                               const struct field *field);
 stack_id event_cursor_stack(const struct event_cursor *cursor);
+/* Moves to the next batch and writes its events' stacks. `count` is at most BATCH_SIZE, and is 0 at
+ * the end. */
+MUST_USE struct error *event_cursor_next_batch(struct event_cursor *cursor, stack_id *stacks,
+                                               size_t *count);
+/* Writes a field of each of those events. `values` must have room for BATCH_SIZE. */
+void event_cursor_batch_values(const struct event_cursor *cursor, const struct field *field,
+                               int64_t *values);
 const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor);
 void event_cursor_free(struct event_cursor **holder);
 

@@ -53,8 +53,8 @@ static void pack_with_nil(const int64_t *values, size_t stride, size_t count, ui
     }
 }
 
-bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
-                 uint32_t scale, struct column *column) {
+VECTORIZED bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
+                            uint32_t scale, struct column *column) {
     int64_t low = values[0], high = values[0];
     for (size_t row = 1; row < count; row++) {
         low = MIN(low, values[row * stride]);

@@ -230,6 +230,8 @@ struct scan {
 
 MUST_USE struct error *scan_open(struct view *view, const struct kind *kind, unsigned flags,
                                  struct scan **scan);
+/* Whether several workers may scan the view at once. A filter that makes strings forbids it. */
+bool view_scans_in_parallel(const struct view *view);
 /* Fails unless every input has the field. */
 MUST_USE struct error *scan_require_field(const struct scan *scan, const char *name);
 /* False at the end, and after an error: scan_finish tells which. */

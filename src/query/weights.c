@@ -68,15 +68,20 @@ static const int64_t *find_weights(const struct view *selector, struct cached_we
     return NULL;
 }
 
+bool view_scans_in_parallel(const struct view *view) {
+    for (const struct filter *filter = view->filters; filter; filter = filter->earlier)
+        if (filter->type == FILTER_EXPRESSION && expression_makes_text(filter->expression))
+            return false;
+    return true;
+}
+
 /* Each metric gets a worker, unless an expression adds strings to the profile. */
 static struct error *sum_missing(struct summing *summing) {
     struct view *selector = summing->selector;
     TRY_ALLOC(vec_reserve(&selector->own.weights, selector->own.weights.count + summing->count));
     size_t tasks = summing->count + (summing->keyed != NULL);
-    bool in_parallel = summing->count && summing->wanted[0].kind->batches.count > 16;
-    for (const struct filter *filter = selector->filters; filter; filter = filter->earlier)
-        in_parallel &=
-            filter->type != FILTER_EXPRESSION || !expression_makes_text(filter->expression);
+    bool in_parallel = summing->count && summing->wanted[0].kind->batches.count > 16 &&
+                       view_scans_in_parallel(selector);
     struct error *error =
         in_parallel ? workers_run(selector->context, tasks, sum_metric, summing) : NULL;
     for (size_t i = 0; !in_parallel && !error && i < tasks; i++)

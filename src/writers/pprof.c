@@ -12,6 +12,7 @@
 struct link {
     uint32_t location;
     stack_id caller;
+    uint64_t size; /* in bytes, of the numbers of all its locations */
 };
 
 struct encoder {
@@ -124,7 +125,8 @@ static struct error *write_locations(struct encoder *encoder) {
         bool is_inlined = node.parent && samples_frame(samples, node.frame)->inlined &&
                           samples_function(samples, node.frame)->module ==
                               samples_function(samples, nodes[node.parent].frame)->module;
-        struct link link = is_inlined ? encoder->links[node.parent] : (struct link){0, node.parent};
+        struct link link =
+            is_inlined ? encoder->links[node.parent] : (struct link){.caller = node.parent};
         TRY_ALLOC(link.location = stack_push(&encoder->chains, link.location, node.frame));
         encoder->links[stack] = link;
     }
@@ -193,46 +195,111 @@ static struct error *shorten_long_chains(struct encoder *encoder) {
 
 /* ---- Samples ---- */
 
-static void put_label(struct encoder *encoder, size_t field, int64_t value) {
+/* A sample is stored straight into the output, since these are most of a file. */
+
+enum { LONGEST_FIELD = 1 + PROTO_LONGEST_VARINT, LONGEST_LABEL = 2 + 3 * LONGEST_FIELD };
+
+static size_t varint_size(uint64_t value) {
+    size_t size = 1;
+    while (value >>= 7)
+        size++;
+    return size;
+}
+
+static char *store_number(char *at, unsigned field, uint64_t value) {
+    if (!value)
+        return at;
+    *at++ = (char)(field << 3 | PROTO_VARINT);
+    return proto_store_varint(at, value);
+}
+
+/* Stores the start of a field whose contents take `size` bytes. */
+static char *store_start(char *at, unsigned field, uint64_t size) {
+    *at++ = (char)(field << 3 | PROTO_BYTES);
+    return proto_store_varint(at, size);
+}
+
+static char *store_label(char *start, const struct encoder *encoder, size_t field, int64_t value) {
     const int64_t *key = &encoder->label_keys.items[2 * field];
-    proto_put_number(&encoder->part, LABEL_KEY, (uint64_t)key[0]);
-    if (encoder->samples.fields.items[field].field.unit == UNIT_TEXT)
-        proto_put_number(&encoder->part, LABEL_TEXT, string_number(encoder, (string_id)value));
-    else
-        proto_put_number(&encoder->part, LABEL_NUMBER, (uint64_t)value);
-    proto_put_number(&encoder->part, LABEL_UNIT, (uint64_t)key[1]);
-    proto_put_message(&encoder->message, SAMPLE_LABEL, &encoder->part);
+    char *contents = start + 2; /* a label is so short that its size takes one byte */
+    char *at = store_number(contents, LABEL_KEY, (uint64_t)key[0]);
+    if (encoder->samples.fields.items[field].field.unit != UNIT_TEXT)
+        at = store_number(at, LABEL_NUMBER, (uint64_t)value);
+    else if (value)
+        at = store_number(at, LABEL_TEXT, int_map_get(&encoder->strings, (uint64_t)value));
+    at = store_number(at, LABEL_UNIT, (uint64_t)key[1]);
+    store_start(start, SAMPLE_LABEL, (uint64_t)(at - contents));
+    return at;
 }
 
-/* Most of a file is these, so they are gathered before they go to the buffer. */
-static void put_locations(struct encoder *encoder, stack_id stack) {
-    while (stack) {
-        char bytes[1024], *at = bytes;
-        for (; stack && at < bytes + sizeof bytes - PROTO_LONGEST_VARINT;
-             stack = encoder->links[stack].caller)
-            at = proto_store_varint(at, encoder->links[stack].location);
-        buffer_add(&encoder->part, text_between(bytes, at));
-    }
-    proto_put_message(&encoder->message, SAMPLE_LOCATION, &encoder->part);
-}
-
-static struct error *write_sample(struct encoder *encoder, const int64_t *row) {
+static char *store_sample(char *at, const struct encoder *encoder, const int64_t *row) {
     const struct samples *samples = &encoder->samples;
+    const struct link *links = encoder->links;
     const int64_t *fields = row + 1, *values = fields + samples->fields.count;
-    int64_t any = 0;
+    at = store_start(at, SAMPLE_LOCATION, links[row[0]].size);
+    for (stack_id stack = (stack_id)row[0]; stack; stack = links[stack].caller)
+        at = proto_store_varint(at, links[stack].location);
+    size_t values_size = 0;
     for (size_t i = 0; i < samples->metrics.count; i++)
-        any |= values[i];
-    if (!any)
-        return NULL;
-    put_locations(encoder, (stack_id)row[0]);
+        values_size += varint_size((uint64_t)values[i]);
+    at = store_start(at, SAMPLE_VALUE, values_size);
     for (size_t i = 0; i < samples->metrics.count; i++)
-        proto_put_varint(&encoder->part, (uint64_t)values[i]);
-    proto_put_message(&encoder->message, SAMPLE_VALUE, &encoder->part);
+        at = proto_store_varint(at, (uint64_t)values[i]);
     for (size_t i = 0; i < samples->fields.count; i++)
         if (fields[i] != VALUE_NIL)
-            put_label(encoder, i, fields[i]);
-    proto_put_message(&encoder->sink.buffer, PPROF_SAMPLE, &encoder->message);
-    return sink_step(&encoder->sink);
+            at = store_label(at, encoder, i, fields[i]);
+    return at;
+}
+
+static bool has_weight(const struct samples *samples, const int64_t *row) {
+    const int64_t *values = row + 1 + samples->fields.count;
+    for (size_t i = 0; i < samples->metrics.count; i++)
+        if (values[i])
+            return true;
+    return false;
+}
+
+static void write_sample(const void *shared, size_t index, struct buffer *out) {
+    const struct encoder *encoder = shared;
+    const struct samples *samples = &encoder->samples;
+    const int64_t *row = samples_row(samples, index);
+    if (!has_weight(samples, row))
+        return;
+    size_t room = out->size + (3 + samples->metrics.count) * LONGEST_FIELD +
+                  encoder->links[row[0]].size + samples->fields.count * LONGEST_LABEL;
+    if (room > out->capacity && !vec_grow(&out->data, &out->capacity, room, 1)) {
+        out->failed = true;
+        return;
+    }
+    /* The contents are stored first and then moved, as their size must come before them. */
+    char *start = out->data + out->size, *contents = start + LONGEST_FIELD;
+    size_t size = (size_t)(store_sample(contents, encoder, row) - contents);
+    char *at = store_start(start, PPROF_SAMPLE, size);
+    memmove(at, contents, size);
+    out->size += (size_t)(at - start) + size;
+}
+
+/* The workers only look strings up, so the texts of labels get their numbers first. */
+static struct error *write_label_texts(struct encoder *encoder) {
+    const struct samples *samples = &encoder->samples;
+    for (size_t index = 0; index < samples->row_count; index++) {
+        const int64_t *row = samples_row(samples, index), *fields = row + 1;
+        if (!has_weight(samples, row))
+            continue;
+        for (size_t i = 0; i < samples->fields.count; i++)
+            if (samples->fields.items[i].field.unit == UNIT_TEXT && fields[i] != VALUE_NIL)
+                string_number(encoder, (string_id)fields[i]);
+        TRY(sink_step(&encoder->sink));
+    }
+    return NULL;
+}
+
+static struct error *write_samples(struct encoder *encoder) {
+    struct link *links = encoder->links;
+    for (stack_id stack = 1; stack < encoder->samples.stacks.nodes.count; stack++)
+        links[stack].size = links[links[stack].caller].size + varint_size(links[stack].location);
+    TRY(write_label_texts(encoder));
+    return sink_write_records(&encoder->sink, encoder->samples.row_count, write_sample, encoder);
 }
 
 static struct error *choose_labels(struct encoder *encoder) {
@@ -302,8 +369,7 @@ struct error *write_pprof(struct view *view, FILE *file) {
     TRY(samples_sum(&encoder.samples));
     TRY(write_locations(&encoder));
     TRY(shorten_long_chains(&encoder));
-    for (size_t row = 0; row < encoder.samples.row_count; row++)
-        TRY(write_sample(&encoder, samples_row(&encoder.samples, row)));
+    TRY(write_samples(&encoder));
     TRY_ALLOC(!encoder.is_short_of_memory);
     TRY(profile_check(encoder.profile));
     return sink_finish(&encoder.sink);

@@ -42,7 +42,7 @@ struct error *samples_open(struct samples *samples, struct view *view, unsigned 
     struct profile *profile = view_profile(view);
     *samples = (struct samples){.view = view, .profile = profile, .flags = flags};
     TRY(view_measure(view, &samples->measure));
-    TRY(event_cursor_open(view, flags & SAMPLES_BY_TIME ? EVENTS_BY_TIME : EVENTS_MAYBE_SUMMED,
+    TRY(event_cursor_open(view, flags & SAMPLES_BY_TIME ? EVENTS_BY_TIME : EVENTS_IN_BATCHES,
                           &samples->cursor));
     if (flags & SAMPLES_LINES)
         TRY(symbols_find_lines(view_context(view), profile));
@@ -74,46 +74,75 @@ struct error *samples_stack(struct samples *samples, stack_id *numbered) {
     return profile_check(samples->profile);
 }
 
+/* The events of one batch, by column. */
+struct event_columns {
+    size_t count;
+    stack_id stacks[BATCH_SIZE];
+    int64_t values[][BATCH_SIZE]; /* the fields, then the metrics */
+};
+
+static inline bool has_key(const struct samples *samples, size_t row, const int64_t *key) {
+    const int64_t *cells = samples_row(samples, row);
+    for (size_t i = 0; i <= samples->fields.count; i++)
+        if (cells[i] != key[i])
+            return false;
+    return true;
+}
+
 /* `key` points at a candidate row just after the last row. Returns the existing row with that key,
  * or else the candidate. */
 static struct error *find_row(struct samples *samples, const int64_t *key, size_t *row) {
-    size_t key_size = (1 + samples->fields.count) * sizeof *key;
     while (samples->first_rows.count <= (size_t)key[0])
         TRY_ALLOC(vec_push(&samples->first_rows, 0));
     uint32_t *first = &samples->first_rows.items[key[0]];
     if (!*first)
         *first = (uint32_t)samples->row_count + 1;
-    if (!memcmp(samples_row(samples, *row = *first - 1), key, key_size))
+    if (has_key(samples, *row = *first - 1, key))
         return NULL;
-    uint64_t hash = hash_bytes(key, key_size);
+    uint64_t hash = hash_bytes(key, (1 + samples->fields.count) * sizeof *key);
     struct probe probe = id_index_probe(&samples->index, hash);
     for (uint32_t id; (id = probe_next(&probe));)
-        if (!memcmp(samples_row(samples, *row = id - 1), key, key_size))
+        if (has_key(samples, *row = id - 1, key))
             return NULL;
     *row = samples->row_count;
     TRY_ALLOC(id_index_add(&samples->index, hash, (uint32_t)*row + 1));
     return NULL;
 }
 
-static struct error *add_event(struct samples *samples) {
+static struct error *read_batch(struct samples *samples, struct event_columns *events) {
+    TRY(event_cursor_next_batch(samples->cursor, events->stacks, &events->count));
+    if (!events->count)
+        return NULL;
+    int64_t(*values)[BATCH_SIZE] = events->values;
+    VEC_EACH (column, &samples->fields)
+        event_cursor_batch_values(samples->cursor, &column->field, *values++);
+    VEC_EACH (column, &samples->metrics)
+        event_cursor_batch_values(samples->cursor, &column->field, *values++);
+    for (size_t event = 0; event < events->count; event++)
+        events->stacks[event] = stack_copy(&samples->numbering, events->stacks[event], 0);
+    TRY_ALLOC(!samples->stacks.failed);
+    return profile_check(samples->profile);
+}
+
+static struct error *add_batch(struct samples *samples, const struct event_columns *events) {
     size_t key_width = 1 + samples->fields.count, width = key_width + samples->metrics.count;
-    stack_id stack;
-    TRY(samples_stack(samples, &stack));
-    TRY_ALLOC(samples->row_count < ID_LIMIT &&
-              vec_reserve(&samples->cells, (samples->row_count + 1) * width));
-    int64_t *key = samples_row(samples, samples->row_count);
-    key[0] = stack;
-    for (size_t i = 0; i < samples->fields.count; i++)
-        key[1 + i] = event_cursor_value(samples->cursor, &samples->fields.items[i].field);
-    size_t row;
-    TRY(find_row(samples, key, &row));
-    int64_t *sums = samples_row(samples, row) + key_width;
-    if (row == samples->row_count) {
-        memset(sums, 0, samples->metrics.count * sizeof *sums);
-        samples->cells.count = ++samples->row_count * width;
+    size_t most_rows = samples->row_count + events->count;
+    TRY_ALLOC(most_rows < ID_LIMIT && vec_reserve(&samples->cells, most_rows * width));
+    for (size_t event = 0; event < events->count; event++) {
+        int64_t *candidate = samples_row(samples, samples->row_count);
+        candidate[0] = events->stacks[event];
+        for (size_t i = 1; i < width; i++)
+            candidate[i] = events->values[i - 1][event];
+        size_t row;
+        TRY(find_row(samples, candidate, &row));
+        if (row == samples->row_count) {
+            samples->cells.count = ++samples->row_count * width;
+            continue;
+        }
+        int64_t *sums = samples_row(samples, row);
+        for (size_t i = key_width; i < width; i++)
+            sums[i] += candidate[i];
     }
-    VEC_EACH (metric, &samples->metrics)
-        *sums++ += event_cursor_value(samples->cursor, &metric->field);
     return NULL;
 }
 
@@ -123,10 +152,14 @@ struct error *samples_refuse_negative(const struct samples *samples, size_t metr
 }
 
 struct error *samples_sum(struct samples *samples) {
-    while (event_cursor_next(samples->cursor)) {
-        TRY(context_poll(view_context(samples->view)));
-        TRY(add_event(samples));
-    }
+    size_t column_count = samples->fields.count + samples->metrics.count;
+    AUTO_FREE struct event_columns *events =
+        mem_zeroed(1, sizeof *events + column_count * sizeof *events->values);
+    TRY_ALLOC(events);
+    do {
+        TRY(read_batch(samples, events));
+        TRY(add_batch(samples, events));
+    } while (events->count);
     for (size_t row = 0; samples->flags & SAMPLES_NOT_NEGATIVE && row < samples->row_count; row++)
         for (size_t metric = 0; metric < samples->metrics.count; metric++)
             if (samples_row(samples, row)[1 + samples->fields.count + metric] < 0)

@@ -43,9 +43,9 @@ struct samples {
 MUST_USE struct error *samples_open(struct samples *samples, struct view *view, unsigned flags);
 /* Adds a field to the key of the rows. Does nothing if the kind lacks the field. */
 MUST_USE struct error *samples_add_field(struct samples *samples, const char *name);
-/* The number of the stack of the cursor's event. */
+/* With SAMPLES_BY_TIME: the number of the stack of the cursor's event. */
 MUST_USE struct error *samples_stack(struct samples *samples, stack_id *stack);
-/* Reads all events, into one row for each distinct stack and fields. */
+/* Without it: reads all events, into one row for each distinct stack and fields. */
 MUST_USE struct error *samples_sum(struct samples *samples);
 MUST_USE struct error *samples_refuse_negative(const struct samples *samples, size_t metric);
 void samples_free(struct samples *samples);

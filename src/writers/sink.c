@@ -5,35 +5,73 @@
 #define CHUNK_SIZE ((size_t)64 << 10)
 /* Higher levels take several times as long over stacks, and save little. */
 #define GZIP_LEVEL 3
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define RECORDS_IN_A_RUN 16384
+#define RUNS_AT_A_TIME 64
 
-struct error *sink_compress(struct sink *sink) {
-    TRY_ALLOC(sink->gzip = mem_zeroed(1, sizeof *sink->gzip));
-    TRY_ALLOC(deflateInit2(sink->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, MAX_MEM_LEVEL,
+/* Some consumers read only the first member of a gzip file. So the file is one member, whose
+ * deflate stream is joined from pieces that each end on a byte and refer to no other piece. That
+ * leaves the header and the trailer for this file to write. */
+struct deflater {
+    z_stream stream;
+    uLong checksum;
+    uint64_t size;        /* of the input */
+    struct buffer packed; /* output that has not been written yet */
+};
+
+static void deflater_free(struct deflater *deflater) {
+    deflateEnd(&deflater->stream);
+    buffer_free(&deflater->packed);
+}
+
+static struct error *deflater_init(struct deflater *deflater) {
+    TRY_ALLOC(deflateInit2(&deflater->stream, GZIP_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL,
                            Z_DEFAULT_STRATEGY) == Z_OK);
     return NULL;
 }
 
-static struct error *write_bytes(FILE *file, const void *bytes, size_t size) {
-    return !size || fwrite(bytes, size, 1, file) ? NULL : error_errno("writing failed");
+/* Compresses `plain` and empties it. */
+static struct error *deflater_add(struct deflater *deflater, struct buffer *plain, int flush) {
+    struct text waiting = buffer_text(plain);
+    TRY_ALLOC(!plain->failed && waiting.size <= UINT32_MAX);
+    plain->size = 0;
+    z_stream *stream = &deflater->stream;
+    stream->next_in = (Bytef *)waiting.data;
+    stream->avail_in = (uInt)waiting.size;
+    deflater->checksum = crc32(deflater->checksum, stream->next_in, stream->avail_in);
+    deflater->size += waiting.size;
+    do {
+        char packed[CHUNK_SIZE];
+        stream->next_out = (Bytef *)packed;
+        stream->avail_out = sizeof packed;
+        deflate(stream, flush);
+        buffer_add(&deflater->packed, (struct text){packed, sizeof packed - stream->avail_out});
+    } while (!stream->avail_out);
+    TRY_ALLOC(!deflater->packed.failed);
+    return NULL;
+}
+
+struct error *sink_compress(struct sink *sink) {
+    TRY_ALLOC(sink->gzip = mem_zeroed(1, sizeof *sink->gzip));
+    /* The magic number, the method, no flags, no date, and Unix as the system. */
+    static const char header[] = {0x1f, (char)0x8b, Z_DEFLATED, 0, 0, 0, 0, 0, 0, 3};
+    buffer_add(&sink->gzip->packed, (struct text){header, sizeof header});
+    return deflater_init(sink->gzip);
+}
+
+/* Writes `bytes` and empties it. */
+static struct error *write_out(FILE *file, struct buffer *bytes) {
+    TRY_ALLOC(!bytes->failed);
+    if (bytes->size && !fwrite(bytes->data, bytes->size, 1, file))
+        return error_errno("writing failed");
+    bytes->size = 0;
+    return NULL;
 }
 
 static struct error *drain(struct sink *sink, int flush) {
-    struct text waiting = buffer_text(&sink->buffer);
-    TRY_ALLOC(!sink->buffer.failed && waiting.size <= UINT32_MAX);
-    sink->buffer.size = 0;
     if (!sink->gzip)
-        return write_bytes(sink->file, waiting.data, waiting.size);
-    sink->gzip->next_in = (Bytef *)waiting.data;
-    sink->gzip->avail_in = (uInt)waiting.size;
-    do {
-        Bytef packed[CHUNK_SIZE];
-        sink->gzip->next_out = packed;
-        sink->gzip->avail_out = sizeof packed;
-        deflate(sink->gzip, flush);
-        TRY(write_bytes(sink->file, packed, sizeof packed - sink->gzip->avail_out));
-    } while (!sink->gzip->avail_out);
-    return NULL;
+        return write_out(sink->file, &sink->buffer);
+    TRY(deflater_add(sink->gzip, &sink->buffer, flush));
+    return write_out(sink->file, &sink->gzip->packed);
 }
 
 struct error *sink_step(struct sink *sink) {
@@ -43,13 +81,78 @@ struct error *sink_step(struct sink *sink) {
     return drain(sink, Z_NO_FLUSH);
 }
 
+/* The runs of records that are compressed at one time. */
+struct runs {
+    struct context *context;
+    record_writer *write;
+    const void *shared;
+    size_t first, end; /* records */
+    struct deflater pieces[RUNS_AT_A_TIME];
+};
+
+static void runs_free(struct runs *runs) {
+    for (size_t i = 0; i < RUNS_AT_A_TIME; i++)
+        deflater_free(&runs->pieces[i]);
+}
+
+static struct error *compress_run(void *shared, size_t index) {
+    struct runs *runs = shared;
+    struct deflater *piece = &runs->pieces[index];
+    AUTO(buffer_free) struct buffer plain = {0};
+    size_t first = runs->first + index * RECORDS_IN_A_RUN;
+    TRY(deflater_init(piece));
+    for (size_t record = first; record < MIN(first + RECORDS_IN_A_RUN, runs->end); record++) {
+        runs->write(runs->shared, record, &plain);
+        if (plain.size >= CHUNK_SIZE) {
+            TRY(context_poll(runs->context));
+            TRY(deflater_add(piece, &plain, Z_NO_FLUSH));
+        }
+    }
+    return deflater_add(piece, &plain, Z_SYNC_FLUSH);
+}
+
+static struct error *write_runs(struct sink *sink, struct runs *runs) {
+    size_t count = (runs->end - runs->first + RECORDS_IN_A_RUN - 1) / RECORDS_IN_A_RUN;
+    TRY(workers_run(sink->context, count, compress_run, runs));
+    struct deflater *whole = sink->gzip;
+    for (struct deflater *piece = runs->pieces; piece < runs->pieces + count; piece++) {
+        whole->checksum = crc32_combine(whole->checksum, piece->checksum, (z_off_t)piece->size);
+        whole->size += piece->size;
+        TRY(write_out(sink->file, &piece->packed));
+    }
+    return NULL;
+}
+
+struct error *sink_write_records(struct sink *sink, size_t count, record_writer *write,
+                                 const void *shared) {
+    TRY(drain(sink, Z_FULL_FLUSH));
+    for (size_t first = 0, end; first < count; first = end) {
+        end = MIN(first + (size_t)RUNS_AT_A_TIME * RECORDS_IN_A_RUN, count);
+        AUTO(runs_free)
+        struct runs runs = {
+            .context = sink->context, .write = write, .shared = shared, .first = first, .end = end};
+        TRY(write_runs(sink, &runs));
+    }
+    return NULL;
+}
+
+static void put_little_endian(struct buffer *out, uint32_t value) {
+    for (int shift = 0; shift < 32; shift += 8)
+        buffer_add_byte(out, (char)(value >> shift));
+}
+
 struct error *sink_finish(struct sink *sink) {
-    return drain(sink, Z_FINISH);
+    TRY(drain(sink, Z_FINISH));
+    if (!sink->gzip)
+        return NULL;
+    put_little_endian(&sink->gzip->packed, (uint32_t)sink->gzip->checksum);
+    put_little_endian(&sink->gzip->packed, (uint32_t)sink->gzip->size);
+    return write_out(sink->file, &sink->gzip->packed);
 }
 
 void sink_free(struct sink *sink) {
     if (sink->gzip)
-        deflateEnd(sink->gzip);
+        deflater_free(sink->gzip);
     free(sink->gzip);
     buffer_free(&sink->buffer);
 }

@@ -33,6 +33,7 @@ static struct error *read_fraction(const struct expression *constant, double *fr
 struct error *aggregate_bind(struct aggregate *aggregate, const struct expression *expression,
                              const struct scan *scan, struct table_column *column) {
     aggregate->operation = expression->operation;
+    aggregate->collector = aggregate;
     if (expression->operation < OP_SUM)
         return error_new("'%s' must be a sum, min, max, mean or quantile of something",
                          column->name);
@@ -50,32 +51,85 @@ struct error *aggregate_bind(struct aggregate *aggregate, const struct expressio
     return NULL;
 }
 
+/* The name of the field that the aggregate is a quantile of, or else NULL. */
+static const char *quantile_field(const struct aggregate *aggregate) {
+    const struct step *step = program_result(&aggregate->program);
+    if (aggregate->operation != OP_QUANTILE || step->operation != OP_FIELD)
+        return NULL;
+    return step->source->name;
+}
+
+void aggregate_share(struct aggregate *aggregate, const struct aggregate *earlier) {
+    const char *field = quantile_field(aggregate), *earlier_field = quantile_field(earlier);
+    if (field && earlier_field && !strcmp(field, earlier_field))
+        aggregate->collector = earlier->collector;
+}
+
+/* The values of a batch that count, and the accumulator that each goes to. */
+struct additions {
+    size_t count;
+    int64_t values[BATCH_SIZE];
+    struct accumulator *groups[BATCH_SIZE];
+};
+
+static struct error *add_ranks(const struct step *step, const struct additions *additions) {
+    /* With many groups, the end of each list is a cache miss. */
+    enum { LOOKAHEAD = 16 };
+    for (size_t i = 0; i < additions->count; i++) {
+        const int_list *later = &additions->groups[MIN(i + LOOKAHEAD, additions->count - 1)]->ranks;
+        if (later->items)
+            __builtin_prefetch(later->items + later->count, 1);
+        TRY_ALLOC(vec_push(&additions->groups[i]->ranks, rank_of(step, additions->values[i])));
+        additions->groups[i]->count++;
+    }
+    return NULL;
+}
+
+static void add_extremes(const struct step *step, const struct additions *additions, bool is_min) {
+    for (size_t i = 0; i < additions->count; i++) {
+        struct accumulator *group = additions->groups[i];
+        int64_t rank = rank_of(step, additions->values[i]);
+        int64_t extreme = group->count++ ? group->extreme : rank;
+        group->extreme = is_min ? MIN(extreme, rank) : MAX(extreme, rank);
+    }
+}
+
+static void add_sums(const struct step *step, const struct additions *additions) {
+    for (size_t i = 0; i < additions->count; i++) {
+        struct accumulator *group = additions->groups[i];
+        if (step->type == VALUE_REAL)
+            group->real_sum += value_to_real(additions->values[i]);
+        else
+            group->sum += additions->values[i];
+        group->count++;
+    }
+}
+
 struct error *aggregate_add(struct aggregate *aggregate, const struct scan *scan,
                             const uint32_t *groups, size_t group_count) {
+    if (aggregate->collector != aggregate)
+        return NULL;
     TRY_ALLOC(vec_reserve(&aggregate->groups, group_count));
     for (; aggregate->groups.count < group_count; aggregate->groups.count++)
         memset(&aggregate->groups.items[aggregate->groups.count], 0, sizeof(struct accumulator));
     const int64_t *values = program_run(&aggregate->program, scan);
     const struct step *step = program_result(&aggregate->program);
-    enum operation operation = aggregate->operation;
     int64_t nil = nil_of(step->type);
-    for (size_t row = 0; row < scan->batch->count; row++) {
+    struct additions additions;
+    size_t count = 0;
+    for (size_t row = 0, end = scan->batch->count; row < end; row++) {
         if (!scan->keep[row] || values[row] == nil)
             continue;
-        struct accumulator *group = &aggregate->groups.items[groups[row]];
-        int64_t rank = rank_of(step, values[row]);
-        if (operation == OP_QUANTILE)
-            TRY_ALLOC(vec_push(&group->ranks, rank));
-        else if (operation == OP_MIN || operation == OP_MAX)
-            group->extreme = group->count && (group->extreme < rank) == (operation == OP_MIN)
-                                 ? group->extreme
-                                 : rank;
-        else if (step->type == VALUE_REAL)
-            group->real_sum += value_to_real(values[row]);
-        else
-            group->sum += values[row];
-        group->count++;
+        additions.values[count] = values[row];
+        additions.groups[count++] = &aggregate->groups.items[groups[row]];
     }
+    additions.count = count;
+    if (aggregate->operation == OP_QUANTILE)
+        return add_ranks(step, &additions);
+    if (aggregate->operation == OP_MIN || aggregate->operation == OP_MAX)
+        add_extremes(step, &additions, aggregate->operation == OP_MIN);
+    else
+        add_sums(step, &additions);
     return NULL;
 }
 
@@ -109,7 +163,7 @@ static ptrdiff_t quantile_position(double fraction, int64_t count) {
 }
 
 struct error *aggregate_result(struct aggregate *aggregate, size_t index, int64_t *cell) {
-    struct accumulator *group = &aggregate->groups.items[index];
+    struct accumulator *group = &aggregate->collector->groups.items[index];
     const struct step *step = program_result(&aggregate->program);
     enum operation operation = aggregate->operation;
     if (!group->count && operation != OP_SUM) {

@@ -36,8 +36,10 @@ struct error *event_cursor_open(struct view *view, enum event_order order,
     struct measure measure;
     TRY(view_settle(view));
     TRY(view_measure(view, &measure));
-    unsigned flags = order == EVENTS_MAYBE_SUMMED ? SCAN_SUMS_SUFFICE : 0;
+    unsigned flags = order == EVENTS_IN_BATCHES ? SCAN_SUMS_SUFFICE : 0;
     TRY(scan_open(view, measure.kind, flags, &cursor->scan));
+    if (order == EVENTS_IN_BATCHES)
+        return NULL;
     cursor->by_time = order == EVENTS_BY_TIME && cursor->scan->columns.time >= 0;
     cursor->time = cursor->by_time ? column_field(measure.kind, cursor->scan->columns.time)
                                    : (struct field){.origin = FIELD_ZERO};
@@ -81,6 +83,30 @@ int64_t event_cursor_value_at(const struct event_cursor *cursor, uint64_t positi
 
 stack_id event_cursor_stack(const struct event_cursor *cursor) {
     return view_stack(cursor->view, cursor->batch->stacks[cursor->row]);
+}
+
+struct error *event_cursor_next_batch(struct event_cursor *cursor, stack_id *stacks,
+                                      size_t *count) {
+    struct scan *scan = cursor->scan;
+    size_t kept = 0;
+    while (!kept && scan_next(scan))
+        for (size_t row = 0; row < scan->batch->count; row++)
+            if (scan->keep[row])
+                stacks[kept++] = view_stack(cursor->view, scan->batch->stacks[row]);
+    *count = kept;
+    return kept ? NULL : scan_finish(scan);
+}
+
+void event_cursor_batch_values(const struct event_cursor *cursor, const struct field *field,
+                               int64_t *values) {
+    const struct scan *scan = cursor->scan;
+    scan_values(scan, field, values);
+    if (scan->keeps_all)
+        return;
+    for (size_t row = 0, kept = 0; row < scan->batch->count; row++) {
+        values[kept] = values[row];
+        kept += scan->keep[row];
+    }
 }
 
 const struct stack_table *event_cursor_stacks(const struct event_cursor *cursor) {

@@ -10,6 +10,9 @@ struct run {
     uint32_t group;
 };
 
+/* Runs that are shorter than this on average cost more than they save. */
+enum { SHORTEST_MEAN_RUN = 2 };
+
 struct tabulation {
     struct table *table;
     struct scan *scan;
@@ -20,10 +23,12 @@ struct tabulation {
     const int64_t *key_values[EXPRESSION_LIMIT];
     struct aggregate aggregates[EXPRESSION_LIMIT];
     struct stack_keys stack_keys;
-    struct id_index index; /* 1 + the row, by its keys */
+    struct id_index index;   /* 1 + the row, by its keys */
+    uint32_t *group_of_text; /* 1 + the row, by string id, if the only key is text */
+    size_t text_count;
     struct run runs[BATCH_SIZE];
-    size_t run_count;
-    uint32_t groups[BATCH_SIZE]; /* by row, for the aggregates */
+    size_t run_count;            /* 0 if the batch is taken row by row */
+    uint32_t groups[BATCH_SIZE]; /* by row, for that and for the aggregates */
 };
 
 static void tabulation_free(struct tabulation *job) {
@@ -35,6 +40,7 @@ static void tabulation_free(struct tabulation *job) {
     scan_free(&job->scan);
     arena_free(&job->arena);
     id_index_free(&job->index);
+    free(job->group_of_text);
 }
 
 static struct error *begin(struct tabulation *job, struct view *view) {
@@ -73,6 +79,10 @@ static struct error *add_group_columns(struct tabulation *job, struct grouping g
     for (size_t i = 0; i < job->key_count; i++)
         TRY(is_stack(grouping.keys[i]) ? add_stack_key(job, i, grouping.keys[i].name)
                                        : add_key(job, i, grouping.keys[i]));
+    if (job->key_count == 1 && table->columns.items[0].type == VALUE_TEXT) {
+        job->text_count = table->profile->strings.count;
+        TRY_ALLOC(job->group_of_text = mem_zeroed(job->text_count, sizeof(uint32_t)));
+    }
     TRY(table_add_metric(table, 0, "total", 0));
     TRY(table_add_column(table, (struct table_column){.name = "events", .unit = UNIT_COUNT}));
     for (size_t metric = 1; metric < table->measure.count; metric++)
@@ -83,6 +93,8 @@ static struct error *add_group_columns(struct tabulation *job, struct grouping g
         TRY(expression_parse(job->scan->view, &job->arena, grouping.aggregates[i].expression,
                              job->unmatched, &expression));
         TRY(aggregate_bind(&job->aggregates[i], expression, job->scan, &column));
+        for (size_t earlier = 0; earlier < i; earlier++)
+            aggregate_share(&job->aggregates[i], &job->aggregates[earlier]);
         TRY(table_add_column(table, column));
     }
     return NULL;
@@ -111,7 +123,31 @@ static struct error *find_group(struct tabulation *job, size_t row, uint32_t *gr
     return NULL;
 }
 
-/* Neighbouring events mostly share their keys, so a group is looked up once for each run. */
+/* A single text key is a small id, so an array can take the place of the hash table. */
+static inline struct error *find_group_quickly(struct tabulation *job, size_t row,
+                                               uint32_t *group) {
+    uint64_t id = job->group_of_text ? (uint64_t)job->key_values[0][row] : UINT64_MAX;
+    if (id >= job->text_count)
+        return find_group(job, row, group);
+    if (!job->group_of_text[id]) {
+        TRY(find_group(job, row, group));
+        job->group_of_text[id] = *group + 1;
+    }
+    *group = job->group_of_text[id] - 1;
+    return NULL;
+}
+
+/* Gives each kept row its group, without forming runs. */
+static struct error *assign_rows(struct tabulation *job) {
+    const uint8_t *keep = job->scan->keep;
+    job->run_count = 0;
+    for (size_t row = 0, count = job->scan->batch->count; row < count; row++)
+        if (keep[row])
+            TRY(find_group_quickly(job, row, &job->groups[row]));
+    return NULL;
+}
+
+/* Where neighbouring events mostly share their keys, a group is looked up once for each run. */
 VECTORIZED static struct error *assign_groups(struct tabulation *job) {
     size_t count = job->scan->batch->count;
     uint8_t changes[BATCH_SIZE] = {1};
@@ -126,6 +162,11 @@ VECTORIZED static struct error *assign_groups(struct tabulation *job) {
         for (size_t row = 1; row < count; row++)
             changes[row] |= values[row] != values[row - 1];
     }
+    size_t change_count = 0;
+    for (size_t row = 0; row < count; row++)
+        change_count += changes[row];
+    if (change_count > count / SHORTEST_MEAN_RUN)
+        return assign_rows(job);
     job->run_count = 0;
     for (size_t start = 0, end; start < count; start = end) {
         const uint8_t *next = memchr(changes + start + 1, 1, count - start - 1);
@@ -134,17 +175,32 @@ VECTORIZED static struct error *assign_groups(struct tabulation *job) {
             continue;
         struct run *run = &job->runs[job->run_count++];
         *run = (struct run){(uint16_t)start, (uint16_t)end, 0};
-        TRY(find_group(job, start, &run->group));
+        TRY(find_group_quickly(job, start, &run->group));
         for (size_t row = start; job->aggregate_count && row < end; row++)
             job->groups[row] = run->group;
     }
     return NULL;
 }
 
+static void add_rows_to_column(struct tabulation *job, size_t column, const int64_t *values) {
+    int64_t *cells = job->table->cells.items, whole = 0;
+    size_t width = job->table->columns.count;
+    for (size_t row = 0, count = job->scan->batch->count; row < count; row++) {
+        if (!job->scan->keep[row])
+            continue;
+        int64_t value = values ? values[row] : 1;
+        cells[job->groups[row] * width + column] += value;
+        whole += value;
+    }
+    job->table->columns.items[column].whole += whole;
+}
+
 /* Adds the kept values, or counts the kept rows if `values` is NULL. */
 VECTORIZED static void add_to_column(struct tabulation *job, size_t column, const int64_t *values) {
     struct table *table = job->table;
     const uint8_t *keep = job->scan->keep;
+    if (!job->run_count)
+        add_rows_to_column(job, column, values);
     for (const struct run *run = job->runs; run < job->runs + job->run_count; run++) {
         int64_t sum = 0;
         for (size_t row = run->start; values && row < run->end; row++)
@@ -170,6 +226,21 @@ static struct error *add_batch(struct tabulation *job) {
     return NULL;
 }
 
+enum { GROUPS_IN_A_SHARE = 256 };
+
+/* Fills in the aggregates of one share of the groups. */
+static struct error *finish_groups(void *shared, size_t share) {
+    struct tabulation *job = shared;
+    struct table *table = job->table;
+    size_t width = table->columns.count, first = width - job->aggregate_count;
+    size_t end = MIN((share + 1) * GROUPS_IN_A_SHARE, table->row_count);
+    for (size_t row = share * GROUPS_IN_A_SHARE; row < end; row++)
+        for (size_t i = 0; i < job->aggregate_count; i++)
+            TRY(aggregate_result(&job->aggregates[i], row,
+                                 &table->cells.items[row * width + first + i]));
+    return NULL;
+}
+
 struct error *query_group(struct view *view, struct grouping grouping, struct buffer *unmatched,
                           struct table *table) {
     AUTO(tabulation_free)
@@ -182,11 +253,9 @@ struct error *query_group(struct view *view, struct grouping grouping, struct bu
     while (scan_next(job.scan))
         TRY(add_batch(&job));
     TRY(scan_finish(job.scan));
-    size_t width = table->columns.count, first = width - job.aggregate_count;
-    for (size_t row = 0; row < table->row_count; row++)
-        for (size_t i = 0; i < job.aggregate_count; i++)
-            TRY(aggregate_result(&job.aggregates[i], row,
-                                 &table->cells.items[row * width + first + i]));
+    size_t shares = (table->row_count + GROUPS_IN_A_SHARE - 1) / GROUPS_IN_A_SHARE;
+    if (job.aggregate_count)
+        TRY(workers_run(view->context, shares, finish_groups, &job));
     table->total = table->columns.items[job.key_count].whole;
     return table_set_order(table, &(struct sort_key){job.key_count, true, true}, 1, true);
 }
