@@ -4,6 +4,7 @@
 local WC = "wc -l $IN"
 local DMTRACEDUMP = "dmtracedump $IN >/dev/null"
 local PPROF = "$TOOLS/go/bin/go tool pprof -top -symbolize=none"
+local SAMPLY = "$TOOLS/samply/bin/samply import --save-only -o $TOOLS/samply.json $IN"
 local JSON_PARSE = [[node -e 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))' $IN]]
 
 local function row(name, input, command, peer, targets)
@@ -37,6 +38,15 @@ return {
     within = 4,
     megabytes = 800,
   }),
+  row("export", "art/big.trace", "export -o $TOOLS/export.pb.gz $IN", "$PROFSH top $IN", {
+    within = 8,
+    megabytes = 800,
+  }),
+  row("calls", "art/big.trace", "calls $IN", "$PROFSH top $IN", {
+    within = 3,
+    megabytes = 800,
+    answer = "212,145",
+  }),
   row("jprof", "jprof/jprof-log", "top --exe $TOOLS/clang/bin/clang-17 $IN", WC, {
     within = 9,
     megabytes = 350,
@@ -68,6 +78,8 @@ return {
     faster = 20,
     megabytes = 370,
   }),
+  row("samply", "perf/big.perf.data", "top $IN", SAMPLY, { faster = 15 }),
+  row("unwind", "unwind/big.data", "top $IN", SAMPLY, { faster = 3, megabytes = 100 }),
   row(
     "waits",
     "sched/big.data",

@@ -52,7 +52,7 @@ local function run_row(row)
   local own = measure.command(expand("$PROFSH " .. row.command, path), 5)
   assert(own.output:find(row.answer or "", 1, true), row.name .. " gave a wrong answer")
   local peer = time_peer(row, path)
-  local peer_name = row.peer:match("pprof") or row.peer:match("^%S+"):gsub("%$PROFSH", "top")
+  local peer_name = row.peer:match("pprof") or row.peer:match("([^/%s]+)%s"):gsub("%$PROFSH", "top")
   local what = ("%.2f s; %s %.2f s"):format(own.seconds, peer_name, peer.seconds)
   if row.faster then
     judge(row.name, what, peer.seconds / own.seconds, "at least", row.faster, "x faster")
