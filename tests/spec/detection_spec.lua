@@ -86,3 +86,65 @@ describe("what is no trace", function()
     equal(costs.open(path, { input_format = "folded" }):total(), 3)
   end)
 end)
+
+describe("a file is claimed by no reader but its own", function()
+  -- A folder holds the format of its name, unless it is listed here.
+  local FORMATS_BY_FOLDER = {
+    gate = "folded perf-script",
+    mill = "callgrind heaptrack",
+    misread = "folded perf-script pprof",
+    names = "art folded",
+    perf = "perf perf-script",
+    shell = "perf-script",
+    small = "bpf massif pstats",
+    ["stored-by-0.1"] = "pprof",
+    v8 = "cpuprofile heapprofile",
+    waits = "perf",
+  }
+  -- The first pattern that matches a path overrules its folder. No reader may take the last ones.
+  local FORMATS_BY_PATH = {
+    { "%.folded", "folded" },
+    { "%.perf%.txt", "perf-script" },
+    { "%.cpuprofile", "cpuprofile" },
+    { "%.heapprofile", "heapprofile" },
+    { "%-stacks%-01%.expected%.txt", "folded" },
+    { "%.expected%.", "" },
+    { "cases%.json$", "" },
+    { "%.md$", "" },
+    { "/src/", "" },
+    { "/bin/", "" },
+  }
+
+  local function expected_formats(path)
+    for _, row in ipairs(FORMATS_BY_PATH) do
+      if path:find(row[1]) then
+        return row[2]
+      end
+    end
+    local folder = path:match("^%./([^/]*)")
+    return FORMATS_BY_FOLDER[folder] or folder
+  end
+
+  local function check_files(root)
+    local find = { "find", ".", "-name", "*.er", "-prune", "-o", "-type", "f" }
+    local opened = 0
+    for path in support.run(find, { cwd = root }).stdout:gmatch("[^\n]+") do
+      local is_open, trace = pcall(costs.open, root .. "/" .. path, { sysroot = root })
+      if is_open then
+        local expected = (" %s "):format(expected_formats(path))
+        support.contains(expected, (" %s "):format(trace:info().format), path)
+        trace:close()
+        opened = opened + 1
+      end
+    end
+    assert(opened > 50, "too few files were read")
+  end
+
+  it("in tests/data", function()
+    check_files(support.data(""))
+  end)
+
+  it("in the reference corpus", function()
+    check_files(support.corpus(""))
+  end)
+end)

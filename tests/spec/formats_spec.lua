@@ -1,4 +1,6 @@
 -- Every input format and every export has its sample, its page and its fuzz target.
+local costs = require("costs")
+local pictured = require("pictured")
 local support = require("support")
 
 local equal, contains = support.equal, support.contains
@@ -29,7 +31,7 @@ for _, format in ipairs(formats) do
 
     it("has samples that are detected as it", function()
       for _, sample in ipairs(format.samples) do
-        equal(require("costs").open(sample):info().format, format.name)
+        equal(costs.open(sample):info().format, format.name)
       end
     end)
 
@@ -71,6 +73,14 @@ describe("the export formats", function()
   end)
 
   for _, export in ipairs(exports) do
+    it(("reopen from %s, with the same cost in each function"):format(export.name), function()
+      local path = support.temp_folder() .. "/copy"
+      pictured.calls():save(path, export.name)
+      local copy = costs.open(path, { strict = true })
+      equal(copy:info().format, export.name)
+      equal(costs.by_name(copy), { main = { 6500, 10000 }, step = { 3500, 3500 } })
+    end)
+
     it(("describe %s in the help and the manual"):format(export.name), function()
       local help = support.matches(
         support.read("scripts/export.lua"),
