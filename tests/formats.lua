@@ -54,7 +54,7 @@ local ROWS = {
   },
   massif = { samples = { "massif/massif.out" }, page = "massif.md" },
   perf = {
-    samples = { "perf/dwarf.data.gz" },
+    samples = { "perf/dwarf.data.gz", "perf/switches.data.gz", "perf/syscalls.data.gz" },
     page = "perf.md",
     corpus = "perf",
     symbols = "perf/bin",

@@ -45,6 +45,7 @@ local QUESTIONS = {
   "profsh.merge({ trace, trace }):info().events",
   "walk(trace:tree())",
   "events(trace)",
+  "kinds(trace)",
   "trace:heap():classes({ retained = true })",
   "trace:heap():dominators():functions()",
   "trace:heap():duplicate_strings(5)",
@@ -69,6 +70,15 @@ function helpers.events(trace)
   return first_of(trace:events(), nil, nil, function(event)
     return tostring(event.stack)
   end)
+end
+
+--- The other questions see only the default kind of event.
+function helpers.kinds(trace)
+  local parts = {}
+  for index, kind in ipairs(trace:info().kinds) do
+    parts[index] = cells_as_text(trace:kind(kind.name):functions())
+  end
+  return table.concat(parts, " ")
 end
 
 --- The stacks are cut short first, since most formats write each stack in full.

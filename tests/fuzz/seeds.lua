@@ -9,7 +9,7 @@ local support = require("support")
 -- An input's cost grows with its size, and the fuzzer makes none longer than its longest seed.
 local LONGEST = 6 << 10
 --- The specs whose inputs become seeds: these, and each format's own.
-local SPECS = { "heap", "mapping" }
+local SPECS = { "heap", "mapping", "waits" }
 for _, format in ipairs(profsh.formats) do
   table.insert(SPECS, (format:gsub("-", "_")))
 end
@@ -89,6 +89,15 @@ for index = 2, #arg do
   end
 end
 add_inputs_of_specs()
+
+-- Some readers refuse all that is cut short, and a fuzzer would not get past their first check.
+for _, format in ipairs(dofile("tests/formats.lua")) do
+  local is_read = format.file ~= nil
+  for path in found(out .. "/" .. format.name, "-type", "f") do
+    is_read = is_read or pcall(open, path, { input_format = format.name })
+  end
+  assert(is_read, ("the spec of %s must open an input of at most 6 KiB"):format(format.name))
+end
 
 for path in found("scripts", "-maxdepth", "1", "-name", "*.lua") do
   add("header", bytes_of(path, 1000))

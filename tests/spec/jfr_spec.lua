@@ -248,3 +248,56 @@ describe("a damaged recording", function()
     equal(support.output({ "report", "--jobs", "3", SAMPLE }), report)
   end)
 end)
+
+describe("a made chunk", function()
+  local START = " startTime:long@jdk.jfr.Timestamp eventThread:*java.lang.Thread"
+    .. " stackTrace:*jdk.types.StackTrace"
+  local LASTING = START .. " duration:long@jdk.jfr.Timespan"
+  local types = {
+    "jdk.jfr.Timestamp",
+    "jdk.jfr.Timespan",
+    "java.lang.Class name:java.lang.String",
+    "java.lang.Thread javaName:java.lang.String osThreadId:long",
+    "jdk.types.Method type:*java.lang.Class name:java.lang.String descriptor:java.lang.String",
+    "jdk.types.StackFrame method:*jdk.types.Method lineNumber:int",
+    "jdk.types.StackTrace truncated:boolean frames:#jdk.types.StackFrame",
+    "jdk.ExecutionSample" .. START,
+    "jdk.JavaMonitorEnter" .. LASTING .. " monitorClass:*java.lang.Class address:long",
+    "jdk.SocketRead" .. LASTING .. " address:java.lang.String port:int bytesRead:long",
+    "profiler.Malloc" .. START .. " address:long size:long",
+    "profiler.Free" .. START .. " address:long",
+    "shop.Order" .. LASTING .. " item:java.lang.String count:int",
+  }
+  local constants = {
+    { "java.lang.Class", 1, "shop/Cart" },
+    { "java.lang.Thread", 1, "clerk", 77 },
+    { "jdk.types.Method", 1, 1, "main", "()V" },
+    { "jdk.types.Method", 2, 1, "add", "(I)V" },
+    { "jdk.types.StackTrace", 1, 0, 1, { 1, 5 } },
+    { "jdk.types.StackTrace", 2, 0, 2, { 2, 9 }, { 1, 6 } },
+  }
+  local events = {
+    { "jdk.ExecutionSample", 10, 1, 1 },
+    { "jdk.ExecutionSample", 20, 1, 2 },
+    { "jdk.ExecutionSample", 30, 1, 2 },
+    { "jdk.JavaMonitorEnter", 40, 1, 2, 700, 1, 4096 },
+    { "jdk.SocketRead", 50, 1, 1, 900, "depot", 80, 512 },
+    { "profiler.Malloc", 60, 1, 2, 8192, 24 },
+    { "profiler.Malloc", 70, 1, 2, 8256, 40 },
+    { "profiler.Free", 80, 1, 1, 8192 },
+    { "shop.Order", 90, 1, 2, 300, "tea", 3 },
+  }
+
+  it("has the events that were written", function()
+    local bytes = require("jfr_writer").chunk(types, constants, events)
+    local trace = open(support.temp_file("x.jfr", bytes:rep(2)), { strict = true })
+    equal(
+      require("costs").by_name(trace:thread("clerk")),
+      { ["shop.Cart.main"] = { 2, 6 }, ["shop.Cart.add"] = { 4, 4 } }
+    )
+    for metric, total in pairs({ wait = 1400, read_bytes = 1024, alloc_bytes = 128 }) do
+      equal(trace:metric(metric):total(), total, metric)
+    end
+    equal(trace:kind("shop.Order"):where("item == 'tea'"):metric("count"):total(), 6)
+  end)
+end)

@@ -39,6 +39,22 @@ describe("a limit", function()
     contains(refusal("#analyzer experiment group\ntrace\ntrace\n"), "limit of 8 levels")
   end)
 
+  it("holds for the fields of a JFR type", function()
+    local chunk = require("jfr_writer").chunk({ "shop.Wide" .. (" a:int"):rep(4097) }, {}, {})
+    contains(refusal(chunk), "limit of 4096 fields")
+  end)
+
+  it("holds for the events of callgrind", function()
+    local events = ("x"):rep(257):gsub("()x", " e%1")
+    contains(refusal("# callgrind format\nevents:" .. events .. "\n"), "limit of 256 events")
+  end)
+
+  it("holds for Firefox's processes within processes", function()
+    local process = '{"meta":{"version":34,"interval":1},"libs":[],"threads":[],"processes":['
+    local nested = process:rep(10) .. ("]}"):rep(10)
+    contains(refusal(nested, "--input-format", "firefox"), "limit of 8 levels")
+  end)
+
   it("holds for expressions and filters", function()
     local nested = ("("):rep(50000) .. "1" .. (")"):rep(50000)
     for _, expression in ipairs({ nested, ("not "):rep(20000) .. "true" }) do
