@@ -13,7 +13,7 @@ local TRACES = {
   { "hprof/jdk8-sites.hprof.gz", "allocations" },
   { "hprof/made-jvmpi-monitor-times.hprof.txt", "threads locks waits" },
   { "hprof/made-jvmpi.hprof", "threads allocations heap" },
-  { "jfr/jdk17.jfr.gz", "threads times allocations locks waits io gc no-lines" },
+  { "jfr/jdk17.jfr.gz", "threads times allocations locks waits io gc" },
   { "jprof/shapes/jprof-log.gz", "threads times" },
   { "mill/mill.callgrind.gz", "arcs nothing-for-hprof" },
   { "mill/mill.heaptrack.gz", "times allocations" },

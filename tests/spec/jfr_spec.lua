@@ -300,4 +300,14 @@ describe("a made chunk", function()
     end
     equal(trace:kind("shop.Order"):where("item == 'tea'"):metric("count"):total(), 6)
   end)
+
+  it("is annotated from the file that is named after the class", function()
+    local folder = support.temp_folder({
+      ["x.jfr"] = require("jfr_writer").chunk(types, constants, events),
+      ["src/shop/Cart.java"] = ("\n"):rep(8) .. "items.add(item);\n",
+    })
+    local words = { "annotate", "shop.Cart.add", "x.jfr", "--source-dir=src", "--format=json" }
+    local rows = profsh.json.decode((support.output(words, { cwd = folder }))).rows
+    equal({ rows[#rows].line, rows[#rows].self, rows[#rows].source }, { 9, 2, "items.add(item);" })
+  end)
 end)

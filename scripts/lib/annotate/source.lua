@@ -42,7 +42,7 @@ end
 local function show_function(chosen, costs, layout, opts)
   local paths, by_path, key = {}, {}, places.function_key(chosen)
   for _, cost in ipairs(costs) do
-    local path = cost.frame.line and cost.frame.file
+    local path = cost.frame.line and source_files.path_of(cost.frame)
     if path and places.function_key(cost.frame) == key then
       if not by_path[path] then
         by_path[path] = {}

@@ -3,6 +3,18 @@ local source_files = {}
 
 local LARGEST_SOURCE = 64 << 20
 
+--- The frame's source file. A JVM's profiler may record a line without one, and Java names the
+--- file after the outermost class.
+---@param frame profsh.Frame
+---@return string?
+function source_files.path_of(frame)
+  local has_descriptor = frame.signature and frame.signature:find("^%(.*%)[%u%[]")
+  if not frame.file and frame.class and has_descriptor then
+    return frame.class:gsub("%$.*", ""):gsub("%.", "/") .. ".java"
+  end
+  return frame.file
+end
+
 --- Searches each folder for ever shorter suffixes of the path, and finally tries the path itself.
 ---@param path string
 ---@param folders string[]
