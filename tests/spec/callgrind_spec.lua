@@ -142,3 +142,18 @@ describe("an export in callgrind's format", function()
     end
   end)
 end)
+
+describe("the names of events", function()
+  local COSTS = "\nfn=main\n1 50\ncfn=f\ncalls=3 1\n1 7\nfn=f\n1 7\n"
+
+  it("do not mix a cost named calls with the counts of calls", function()
+    local trace = profsh.open(support.temp_file("costs", "events: calls" .. COSTS))
+    equal({ trace:metric("event_calls"):total(), trace:metric("calls"):total() }, { 57, 3 })
+  end)
+
+  it("may not repeat, as one cost would replace the other", function()
+    support.raises(function()
+      profsh.open(support.temp_file("costs", "events: Ir Ir" .. COSTS))
+    end, "line 1: an event is listed twice")
+  end)
+end)

@@ -251,10 +251,22 @@ static struct cost_column add_event(struct parser *parser, struct text name) {
     } else if (KEY_IS("Memory_(bytes)") ||
                (KEY_IS("Memory") && parser->file->creator == BY_XDEBUG)) {
         spec = (struct column_spec)METRIC("memory", UNIT_BYTES);
+    } else if (KEY_IS("calls") && parser->file->creator != BY_PROFSH) {
+        /* The metric `calls` holds the counts of the `calls=` lines. */
+        spec = (struct column_spec)METRIC("event_calls", UNIT_COUNT);
     } else if (stated_unit) {
         spec.unit = (enum unit)(stated_unit - 1);
     }
     return (struct cost_column){profile_column(profile, parser->file->kind, spec), scale};
+}
+
+static bool repeats_an_event(const struct parser *parser) {
+    const struct cost_file *file = parser->file;
+    for (size_t i = parser->header.first_event; i < file->events.count; i++)
+        for (size_t j = parser->header.first_event; j < i; j++)
+            if (file->events.items[i].column == file->events.items[j].column)
+                return true;
+    return false;
 }
 
 static struct error *read_events(struct parser *parser, struct text names) {
@@ -266,7 +278,10 @@ static struct error *read_events(struct parser *parser, struct text names) {
     if (parser->header.event_count > COST_LIMIT)
         return error_new("line %" PRIu64 ": past the limit of %d events", parser->line_number,
                          COST_LIMIT);
-    return profile_check(file->profile);
+    TRY(profile_check(file->profile));
+    if (repeats_an_event(parser))
+        return error_new("line %" PRIu64 ": an event is listed twice", parser->line_number);
+    return NULL;
 }
 
 /* profsh's own exports give the unit as the long name: "event: cpu : cpu (ns)". */
