@@ -118,6 +118,15 @@ static struct error *number_depth_first(struct solver *solver) {
     return NULL;
 }
 
+/* Runs `task` on the workers, for each range of OBJECTS_AT_ONCE objects. */
+static struct error *for_all_objects(const struct heap *heap, task_function *task, void *shared) {
+    return workers_run(heap->file.context, heap->graph.count / OBJECTS_AT_ONCE + 1, task, shared);
+}
+
+static size_t range_end(const struct heap *heap, size_t index) {
+    return MIN((index + 1) * OBJECTS_AT_ONCE, heap->graph.count);
+}
+
 /* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back.
  * Workers share the arrays; the order of one object's sources does not matter. */
 struct reversal {
@@ -160,7 +169,7 @@ static struct error *reverse_range(void *shared, size_t index) {
     const struct solver *solver = reversal->solver;
     const struct heap *heap = solver->heap;
     struct edge edges[EDGES_AT_ONCE];
-    size_t count = 0, end = MIN((index + 1) * OBJECTS_AT_ONCE, heap->graph.count);
+    size_t count = 0, end = range_end(heap, index);
     for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
         uint32_t from = solver->numbers[object];
         for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
@@ -180,9 +189,8 @@ static struct error *reverse_range(void *shared, size_t index) {
 }
 
 static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
-    const struct heap *heap = solver->heap;
-    return workers_run(heap->file.context, heap->graph.count / OBJECTS_AT_ONCE + 1, reverse_range,
-                       &(struct reversal){solver, starts, sources});
+    return for_all_objects(solver->heap, reverse_range,
+                           &(struct reversal){solver, starts, sources});
 }
 
 /* The lowest semidominator from `at` up through the numbers above `limit`. It halves the path. */
@@ -269,6 +277,25 @@ static uint32_t *take_array(uint32_t **array) {
     return taken;
 }
 
+struct placing {
+    const struct heap *heap;
+    struct heap_tree *tree;
+    const uint32_t *places; /* by number */
+};
+
+/* Replaces each object's number with its place. The root and the unreachable objects get 0. */
+static struct error *place_range(void *shared, size_t index) {
+    const struct placing *placing = shared;
+    struct heap_tree *tree = placing->tree;
+    size_t end = range_end(placing->heap, index);
+    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
+        uint32_t place = tree->places[object] = placing->places[tree->places[object]];
+        if (place)
+            tree->objects[place] = object;
+    }
+    return NULL;
+}
+
 /* Every dominator has a lower number than what it dominates, so preorder needs no walk. */
 static struct error *lay_out_tree(struct solver *solver, struct heap_tree *tree) {
     const uint32_t *dominators = solver->parents;
@@ -290,9 +317,22 @@ static struct error *lay_out_tree(struct solver *solver, struct heap_tree *tree)
     }
     tree->places = take_array(&solver->numbers);
     tree->objects = take_array(&solver->spare[0]);
-    for (object_id object = (object_id)solver->heap->graph.count; object--;)
-        tree->objects[tree->places[object] = places[tree->places[object]]] = object;
+    tree->objects[0] = 0;
+    struct placing placing = {solver->heap, tree, places};
+    TRY(for_all_objects(solver->heap, place_range, &placing));
     tree->count = solver->count - 1;
+    return NULL;
+}
+
+/* The first touch of a page costs more than the searches' work on it. So while one worker marks the
+ * strong objects, another clears the arrays that the later phases fill. */
+static struct error *prepare(void *shared, size_t task) {
+    struct solver *solver = shared;
+    if (task == 0)
+        return mark_strong(solver);
+    uint32_t *arrays[] = {solver->numbers, solver->parents, solver->semis, solver->spare[1]};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        memset(arrays[i], 0, solver->heap->graph.count * sizeof(uint32_t));
     return NULL;
 }
 
@@ -304,18 +344,27 @@ static struct error *solve(const struct heap *heap, struct heap_tree *tree) {
               (solver.semis = mem_alloc(room, sizeof(uint32_t))) &&
               (solver.spare[0] = mem_alloc(room, sizeof(uint32_t))) &&
               (solver.spare[1] = mem_alloc(room, sizeof(uint32_t))));
-    TRY(mark_strong(&solver));
+    TRY(workers_run(heap->file.context, MIN(heap->file.context->jobs, 2), prepare, &solver));
     TRY(number_depth_first(&solver));
     TRY(find_semidominators(&solver));
     find_dominators(&solver);
     return lay_out_tree(&solver, tree);
 }
 
-static struct error *sum_sizes(const struct heap *heap, struct heap_tree *tree) {
-    TRY_ALLOC(tree->bytes_before = mem_zeroed(tree->count + 1, sizeof *tree->bytes_before));
-    for (object_id object = 1; object < heap->graph.count; object++)
+static struct error *size_range(void *shared, size_t index) {
+    struct heap *heap = shared;
+    struct heap_tree *tree = &heap->tree;
+    size_t end = range_end(heap, index);
+    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++)
         if (tree->places[object])
             tree->bytes_before[tree->places[object] + 1] = heap_size(heap, object);
+    return NULL;
+}
+
+static struct error *sum_sizes(struct heap *heap) {
+    struct heap_tree *tree = &heap->tree;
+    TRY_ALLOC(tree->bytes_before = mem_zeroed(tree->count + 1, sizeof *tree->bytes_before));
+    TRY(for_all_objects(heap, size_range, heap));
     for (size_t place = 1; place <= tree->count; place++)
         tree->bytes_before[place] += tree->bytes_before[place - 1];
     return NULL;
@@ -327,7 +376,7 @@ struct error *heap_need_tree(struct heap *heap) {
         return NULL;
     struct error *error = solve(heap, &heap->tree);
     if (!error)
-        error = sum_sizes(heap, &heap->tree);
+        error = sum_sizes(heap);
     if (error)
         heap_tree_free(&heap->tree);
     return error;

@@ -45,6 +45,15 @@ static inline uint32_t walk_next(struct walk *walk) {
     return 0;
 }
 
+/* The class of the object at a place, for a loop that goes through the places in order. */
+static inline uint32_t class_at(const struct heap *heap, uint32_t place) {
+    enum { LOOKAHEAD = 32 };
+    const object_id *objects = heap->tree.objects;
+    __builtin_prefetch(
+        &heap->graph.class_of[objects[MIN(place + LOOKAHEAD, heap->tree.count - 1)]]);
+    return heap->graph.class_of[objects[place]];
+}
+
 /* Returns what the place adds to the retained size: nothing if an earlier member retains it. */
 static inline uint64_t add_member(const struct heap_tree *tree, uint32_t place,
                                   struct class_sums *sum) {
@@ -61,7 +70,7 @@ void heap_sum_classes(const struct heap *heap, const struct heap_scope *scope,
                       struct class_sums *sums) {
     struct walk walk = walk_begin(heap, scope);
     for (uint32_t place; (place = walk_next(&walk));)
-        add_member(&heap->tree, place, &sums[heap->graph.class_of[heap->tree.objects[place]]]);
+        add_member(&heap->tree, place, &sums[class_at(heap, place)]);
 }
 
 struct error *heap_list_instances(const struct heap *heap, const struct heap_scope *scope,
@@ -94,7 +103,7 @@ struct error *heap_sum_loaders(const struct heap *heap, const uint32_t *groups,
     }
     for (uint32_t place = 1; place < heap->tree.count; place++) {
         object_id object = heap->tree.objects[place];
-        uint32_t class_number = heap->graph.class_of[object];
+        uint32_t class_number = class_at(heap, place);
         uint64_t group = groups[class_number];
         if (class_number == HEAP_CLASS_OBJECTS)
             group = groups[heap_described_class(heap, object)];
