@@ -99,6 +99,9 @@ function Edges:relatives(side, frames, method)
     end
     edge = following[edge]
   until edge == 0
+  if count == 1 then
+    return found
+  end
   -- Sorting plain integers is several times faster than calling a function to compare, so each
   -- method is packed with its negated time into one integer, and unpacked after the sort.
   local places = #times + 1

@@ -64,15 +64,17 @@ local function method_of(row)
 end
 
 local function sort_alphabetically(all)
-  local spellings = {}
-  for _, method in ipairs(all) do
-    spellings[method] = table.concat({ method.class, method.method, method.signature }, "\1")
+  -- Plain strings sort several times faster than a function compares. The position at the end of
+  -- each leads back to its method.
+  local spellings, unsorted = {}, table.move(all, 1, #all, 1, {})
+  for index, method in ipairs(all) do
+    local name = method.class .. "\1" .. method.method .. "\1" .. method.signature
+    spellings[index] = name .. "\0" .. index
   end
-  table.sort(all, function(a, b)
-    return spellings[a] < spellings[b]
-  end)
-  for place, method in ipairs(all) do
-    method.alphabetical = place
+  table.sort(spellings)
+  for place, spelling in ipairs(spellings) do
+    all[place] = unsorted[tonumber(spelling:match("^.*\0(%d+)$"))]
+    all[place].alphabetical = place
   end
 end
 

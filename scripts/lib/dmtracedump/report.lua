@@ -89,14 +89,17 @@ local function write_lines(style, edges, relatives, whole, callee)
       share_text = halves % twice ~= 0 and shares[halves // twice]
         or SHARE:format(100 * time / whole)
     end
-    relatives[index] = share_text
-      .. links[relative]
-      .. call_texts[calls[relative]]
-      .. out_of[callee or relative]
-      .. time_texts[time]
-      .. texts[relative]
+    -- Writing the parts is faster than joining them into a new string first.
+    local call_text, time_text = call_texts[calls[relative]], time_texts[time]
+    write(
+      share_text,
+      links[relative],
+      call_text,
+      out_of[callee or relative],
+      time_text,
+      texts[relative]
+    )
   end
-  write(table.concat(relatives))
 end
 
 local function write_relatives(style, edges, side, method)

@@ -100,15 +100,23 @@ struct error *query_callees(struct view *view, const uint8_t *frames, struct tab
     return tabulate_neighbours(view, frames, false, table);
 }
 
-/* Edge i has the id i + 1. */
-static struct error *key_edges(struct links *links, bool with_roots) {
-    AUTO(int_map_free) struct int_map ids = {0};
-    const struct stack_node *nodes = links->view->stacks->nodes.items;
+static inline uint64_t pair_of(const struct links *links, stack_id stack) {
     const uint32_t *function_keys = links->view->forest->own.keys;
     uint32_t mask = links->options.recursion ? UINT32_MAX : UINT32_MAX - 1;
-    for (stack_id stack = 1; stack < links->view->stacks->nodes.count; stack++) {
-        struct edge edge = {function_keys[nodes[stack].parent] & mask, function_keys[stack] & mask};
-        uint64_t pair = (uint64_t)edge.caller << 32 | edge.callee;
+    uint32_t caller = function_keys[links->view->stacks->nodes.items[stack].parent] & mask;
+    return (uint64_t)caller << 32 | (function_keys[stack] & mask);
+}
+
+/* Edge i has the id i + 1. */
+static struct error *key_edges(struct links *links, bool with_roots) {
+    enum { LOOKAHEAD = 16 };
+    AUTO(int_map_free) struct int_map ids = {0};
+    size_t count = links->view->stacks->nodes.count;
+    for (stack_id stack = 1; stack < count; stack++) {
+        if (stack + LOOKAHEAD < count)
+            int_map_prefetch(&ids, pair_of(links, stack + LOOKAHEAD));
+        uint64_t pair = pair_of(links, stack);
+        struct edge edge = {(uint32_t)(pair >> 32), (uint32_t)pair};
         if ((links->keys[stack] = (uint32_t)int_map_get(&ids, pair)) ||
             (!edge.caller && !with_roots))
             continue;
