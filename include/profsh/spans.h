@@ -42,11 +42,13 @@ struct span_thread {
     VEC(struct span_slice) slices;
     int_list cpus; /* in the order in which edges and slices were added */
     uint32_t added;
+    uint32_t unfinished, unopened, overhanging; /* found while its slices were ordered */
 };
 
 /* Only `profile` has to be set. */
 struct spans {
     struct profile *profile;
+    struct context *context; /* if set, its workers put the threads in order */
     VEC(struct span_thread) threads;
     VEC(struct span_label) labels;
     VEC(struct span_marker) markers;

@@ -1,6 +1,7 @@
 /* Writes slices as intervals: one event for the time from each start or end to the next. */
 #include "profsh/event_writer.h"
 #include "profsh/sorted_runs.h"
+#include "profsh/workers.h"
 #include "span_thread.h"
 
 /* A kind has the first of these columns, up to the last that it has values for. */
@@ -144,7 +145,9 @@ static struct error *find_own_times(const struct span_thread *thread, struct own
 
 static struct error *nest_slices(struct nesting *nesting, struct span_thread *thread) {
     AUTO_FREE struct own_time *own = NULL;
-    TRY(span_thread_order(nesting->spans, thread));
+    nesting->spans->unfinished += thread->unfinished;
+    nesting->spans->unopened += thread->unopened;
+    nesting->spans->overhanging += thread->overhanging;
     if (nesting->has_cpu) {
         TRY_ALLOC(own = mem_alloc(thread->slices.count, sizeof *own));
         TRY(find_own_times(thread, own));
@@ -156,6 +159,25 @@ static struct error *nest_slices(struct nesting *nesting, struct span_thread *th
             vec_last(&nesting->open).left = own[slice - thread->slices.items];
     }
     leave_until(nesting, SPAN_UNFINISHED);
+    return NULL;
+}
+
+static bool needs_slices(const struct nesting *nesting, const struct span_thread *thread) {
+    return thread->slices.count || nesting->has_cpu;
+}
+
+static struct error *order_thread(void *shared, size_t index) {
+    const struct nesting *nesting = shared;
+    struct span_thread *thread = &nesting->spans->threads.items[index];
+    return needs_slices(nesting, thread) ? span_thread_order(thread) : NULL;
+}
+
+static struct error *order_threads(struct nesting *nesting) {
+    const struct spans *spans = nesting->spans;
+    if (spans->context)
+        return workers_run(spans->context, spans->threads.count, order_thread, nesting);
+    for (size_t i = 0; i < spans->threads.count; i++)
+        TRY(order_thread(nesting, i));
     return NULL;
 }
 
@@ -183,12 +205,13 @@ struct error *spans_write_slices(struct spans *spans, const char *kind_name,
     }
     if (!has_slices)
         return profile_check(profile);
+    TRY(order_threads(&nesting));
     size_t width = is_timed ? ROW_CPU + nesting.has_cpu : ROW_TIME;
     nesting.writer = event_writer_begin(profile, create_kind(profile, kind_name, metric, width));
     VEC_EACH (thread, &spans->threads) {
         nesting.owner = thread->owner;
-        TRY(thread->slices.count || nesting.has_cpu ? nest_slices(&nesting, thread)
-                                                    : nest_edges(&nesting, thread));
+        TRY(needs_slices(&nesting, thread) ? nest_slices(&nesting, thread)
+                                           : nest_edges(&nesting, thread));
         event_writer_flush(&nesting.writer); /* a batch holds one thread */
         span_thread_free(thread);
     }

@@ -36,7 +36,7 @@ static struct error *sort_slices(struct span_slice *slices, size_t count) {
 }
 
 /* Turns the thread's begins and ends into slices. */
-static struct error *pair_edges(struct spans *spans, struct span_thread *thread) {
+static struct error *pair_edges(struct span_thread *thread) {
     AUTO(time_order_free) struct time_order order = {0};
     AUTO(vec_free) int_list open = {0};
     TRY(time_order_begin(&order, thread->edges.items, thread->edges.count,
@@ -54,42 +54,42 @@ static struct error *pair_edges(struct spans *spans, struct span_thread *thread)
             if (span_thread_has_cpu(thread))
                 cpus[slice->order] = cpus[edge.order] - cpus[slice->order];
         } else {
-            spans->unopened++;
+            thread->unopened++;
         }
     }
     return NULL;
 }
 
-static void end_unfinished(struct spans *spans, struct span_thread *thread) {
+static void end_unfinished(struct span_thread *thread) {
     int64_t latest = INT64_MIN;
     VEC_EACH (slice, &thread->slices)
         latest = MAX(latest, slice->end == SPAN_UNFINISHED ? slice->start : slice->end);
     VEC_EACH (slice, &thread->slices)
         if (slice->end == SPAN_UNFINISHED) {
             slice->end = latest;
-            spans->unfinished++;
+            thread->unfinished++;
             if (span_thread_has_cpu(thread))
                 thread->cpus.items[slice->order] = 0;
         }
 }
 
-static struct error *cut_overhangs(struct spans *spans, struct span_thread *thread) {
+static struct error *cut_overhangs(struct span_thread *thread) {
     AUTO(vec_free) int_list open_ends = {0};
     VEC_EACH (slice, &thread->slices) {
         while (open_ends.count && vec_last(&open_ends) <= slice->start)
             open_ends.count--;
         if (open_ends.count && slice->end > vec_last(&open_ends)) {
             slice->end = vec_last(&open_ends);
-            spans->overhanging++;
+            thread->overhanging++;
         }
         TRY_ALLOC(vec_push(&open_ends, slice->end));
     }
     return NULL;
 }
 
-struct error *span_thread_order(struct spans *spans, struct span_thread *thread) {
-    TRY(pair_edges(spans, thread));
-    end_unfinished(spans, thread);
+struct error *span_thread_order(struct span_thread *thread) {
+    TRY(pair_edges(thread));
+    end_unfinished(thread);
     TRY(sort_slices(thread->slices.items, thread->slices.count));
-    return cut_overhangs(spans, thread);
+    return cut_overhangs(thread);
 }

@@ -23,6 +23,6 @@ static inline bool span_thread_has_cpu(const struct span_thread *thread) {
 
 void span_thread_free(struct span_thread *thread);
 /* Leaves the thread with finished slices in order, each of which lies within its parent. */
-MUST_USE struct error *span_thread_order(struct spans *spans, struct span_thread *thread);
+MUST_USE struct error *span_thread_order(struct span_thread *thread);
 
 #endif

@@ -70,6 +70,7 @@ static struct error *read_chrome(struct reading *reading) {
     TRY(trace_name_threads(&trace));
     TRY(write_profile_pieces(reading, &trace.pieces, &trace.spans, &trace.origin));
     write_listed_samples(&trace);
+    trace.spans.context = reading->context;
     TRY(spans_write_slices(&trace.spans, "intervals", (struct column_spec)COLUMN_WALL));
     TRY(spans_write_markers(&trace.spans));
     if (!profile->kinds.count)
