@@ -19,6 +19,7 @@
 #define PROFSH_JSON_H
 
 #include "profsh/input.h"
+#include "profsh/vector.h"
 
 /* Where a value lies in the input. An empty range stands for a value that is absent. */
 struct json_range {
@@ -83,6 +84,9 @@ struct text json_text(struct json *json);
 int64_t json_scaled(struct json *json, int scale, int64_t otherwise);
 /* Like json_scaled, but a number that is too large also returns `otherwise`. */
 int64_t json_scaled_or(struct json *json, int scale, int64_t otherwise);
+/* Appends an array's items as json_scaled reads them, or as json_scaled_or does unless `must_fit`.
+ * An item that is no number gives INT64_MIN. This is faster than a call for each item. */
+void json_numbers(struct json *json, int scale, bool must_fit, int_list *numbers);
 #define JSON_NUMBER_LIMIT (((int64_t)1 << 62) - 1)
 static inline int64_t json_whole(struct json *json, int64_t otherwise) {
     return json_scaled(json, 0, otherwise);

@@ -406,6 +406,14 @@ static ALWAYS_INLINE bool advance(struct json *json, char closing_bracket) {
     return false;
 }
 
+void json_numbers(struct json *json, int scale, bool must_fit, int_list *numbers) {
+    if (!json_enter_array(json))
+        return;
+    while (advance(json, ']'))
+        if (UNLIKELY(!vec_push(numbers, take_number(json, scale, INT64_MIN, must_fit))))
+            json_abort(json, error_no_memory());
+}
+
 bool json_item(struct json *json) {
     return advance(json, ']');
 }

@@ -57,11 +57,13 @@ static enum table_column find_column(enum table_name table, struct text key) {
 }
 
 /* A marker's unused time and an address outside any library may be rubbish of any size. */
+static bool may_be_rubbish(enum table_column column) {
+    return column == CELL_START_TIME || column == CELL_END_TIME || column == CELL_ADDRESS;
+}
+
 static inline void read_cell(struct json *json, enum table_column column, int_list *cells) {
-    bool may_be_rubbish =
-        column == CELL_START_TIME || column == CELL_END_TIME || column == CELL_ADDRESS;
-    int64_t value = may_be_rubbish ? json_scaled_or(json, columns[column].scale, VALUE_NIL)
-                                   : json_scaled(json, columns[column].scale, VALUE_NIL);
+    int64_t value = may_be_rubbish(column) ? json_scaled_or(json, columns[column].scale, VALUE_NIL)
+                                           : json_scaled(json, columns[column].scale, VALUE_NIL);
     if (UNLIKELY(!vec_push(cells, value)))
         json_abort(json, error_no_memory());
 }
@@ -126,8 +128,8 @@ static void read_table(struct json *json, enum table_name name, struct gecko_tab
     JSON_MEMBERS (json, key) {
         enum table_column column = find_column(name, key);
         if (column != NOT_READ) {
-            JSON_ITEMS (json)
-                read_cell(json, column, &table->columns[column]);
+            json_numbers(json, columns[column].scale, !may_be_rubbish(column),
+                         &table->columns[column]);
         } else if (JSON_KEY(key, "schema")) {
             read_schema(json, name, &schema);
         } else if (JSON_KEY(key, "data") && schema.width) {
