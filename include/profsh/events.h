@@ -54,7 +54,8 @@ static inline int64_t column_get(const struct column *column, size_t row) {
     return (int64_t)((uint64_t)column->base + stored * column->scale);
 }
 void column_unpack(const struct column *column, size_t count, int64_t *values);
-/* Packs values[0], values[stride] ..., each times `scale`, as narrowly as they allow. */
+/* Packs values[0], values[stride] ..., each times `scale`, as narrowly as they allow. `count` is
+ * from 1 to BATCH_SIZE. */
 MUST_USE bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
                           uint32_t scale, struct column *column);
 

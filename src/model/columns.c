@@ -36,7 +36,7 @@ VECTORIZED void column_unpack(const struct column *column, size_t count, int64_t
 
 #define PACK(type)                                                                                 \
     for (size_t row = 0; row < count; row++)                                                       \
-    ((type *)data)[row] = (type)((uint64_t)values[row * stride] - (uint64_t)low)
+    ((type *)data)[row] = (type)((uint64_t)values[row] - (uint64_t)low)
 
 static uint8_t width_for(uint64_t range) {
     if (range > UINT16_MAX)
@@ -45,20 +45,19 @@ static uint8_t width_for(uint64_t range) {
 }
 
 /* Scaling would turn nil into a number, so such a column is stored already scaled. */
-static void pack_with_nil(const int64_t *values, size_t stride, size_t count, uint32_t scale,
-                          uint64_t *data) {
+static void pack_with_nil(const int64_t *values, size_t count, uint32_t scale, uint64_t *data) {
     for (size_t row = 0; row < count; row++) {
-        int64_t value = values[row * stride];
+        int64_t value = values[row];
         data[row] = (uint64_t)value * (value == VALUE_NIL ? 1 : scale);
     }
 }
 
-VECTORIZED bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
-                            uint32_t scale, struct column *column) {
+VECTORIZED static bool pack_adjacent(struct arena *arena, const int64_t *values, size_t count,
+                                     uint32_t scale, struct column *column) {
     int64_t low = values[0], high = values[0];
     for (size_t row = 1; row < count; row++) {
-        low = MIN(low, values[row * stride]);
-        high = MAX(high, values[row * stride]);
+        low = MIN(low, values[row]);
+        high = MAX(high, values[row]);
     }
     uint8_t width = width_for((uint64_t)high - (uint64_t)low);
     if (low == VALUE_NIL && width)
@@ -67,7 +66,7 @@ VECTORIZED bool column_pack(struct arena *arena, const int64_t *values, size_t s
     if (width && !data)
         return false;
     if (low == VALUE_NIL) {
-        pack_with_nil(values, stride, width ? count : 0, scale, data);
+        pack_with_nil(values, width ? count : 0, scale, data);
         *column = (struct column){data, width ? 0 : VALUE_NIL, 1, width, false};
         return true;
     }
@@ -81,4 +80,15 @@ VECTORIZED bool column_pack(struct arena *arena, const int64_t *values, size_t s
         PACK(uint64_t);
     *column = (struct column){data, (int64_t)((uint64_t)low * scale), scale, width, false};
     return true;
+}
+
+bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
+                 uint32_t scale, struct column *column) {
+    if (stride == 1)
+        return pack_adjacent(arena, values, count, scale, column);
+    int64_t gathered[BATCH_SIZE];
+    gathered[0] = values[0];
+    for (size_t row = 1; row < count; row++)
+        gathered[row] = values[row * stride];
+    return pack_adjacent(arena, gathered, count, scale, column);
 }
