@@ -14,6 +14,24 @@ describe("a pprof export", function()
     equal(profsh.open(saved(shop:metric("samples"), "x.pb.gz")):total(), 7)
   end)
 
+  it("is one gzip member, the same for any number of workers, when it has many samples", function()
+    local count, lines = 50000, {}
+    for index = 1, count do
+      lines[index] = ("main;f%d;g%d %d\n"):format(index // 300, index % 300, index)
+    end
+    local input, exports = support.temp_file("many.folded", table.concat(lines)), {}
+    for jobs = 1, 2 do
+      local path = support.temp_folder() .. "/many.pb.gz"
+      support.output({ "export", input, "--jobs", tostring(jobs), "-o", path })
+      equal(profsh.open(path):total(), count * (count + 1) // 2)
+      exports[jobs] = support.read(path)
+      local expanded = support.run({ "gzip", "-dc", path })
+      equal(expanded.status, 0)
+      equal(string.unpack("<I4", exports[jobs], -4), #expanded.stdout, "the last member's size")
+    end
+    equal(exports[1] == exports[2], true)
+  end)
+
   it("keeps lines and inlined calls", function()
     equal(top(reopened:by("line")), top(shop:by("line")))
     equal(reopened:inlines(false):functions()[2].self, 40000000)

@@ -63,6 +63,11 @@ describe("an entry/exit trace", function()
     end
   end)
 
+  it("lists the single calls of threads that are long enough for a worker each", function()
+    local trace, calls = random_calls(31, 90000)
+    equal(spell(trace:calls()), spell(calls))
+  end)
+
   it("keeps times exact around 32 bits, in one interval or in several", function()
     local random, builder = support.generator(4), profsh.builder({ metrics = { wall = "ns" } })
     local time, expected, found = 0, {}, {}
