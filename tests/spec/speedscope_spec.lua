@@ -79,6 +79,7 @@ describe("a speedscope file", function()
       ["not in the table of frames"] = sampled("none", { { 2 } }, { 1 }),
       ["weight is missing"] = sampled("none", { { 0 }, { 0 } }, { 1 }),
       ["more weights"] = sampled("none", { { 0 } }, { 1, 1 }),
+      ["a number is too large"] = sampled("none", { { 0 } }, { 1e30 }),
       ["no unit"] = sampled("furlongs", { { 0 } }, { 1 }),
       ["not the innermost"] = evented("seconds", "O0@0 O1@1 C0@2"),
     }) do

@@ -238,6 +238,7 @@ static struct error *read_samples(struct speedscope *file, const struct lane *la
             json_fail(&samples, "a sample's weight is missing, negative or too large");
     }
     TRY(json_check(&start));
+    TRY(json_check(&weights)); /* a failure there also leaves a sample without its weight */
     TRY(json_check(&samples));
     if (has_weights && json_item(&weights))
         json_fail(&weights, "there are more weights than samples");
