@@ -179,7 +179,7 @@ bench: all
 
 # Sources in tests/data are inputs: recordings refer to their lines.
 FILES ?= $(filter-out tests/data/%,$(call find,include src tests packaging,*.[ch]) \
-	$(call find,lua scripts tests packaging,*.lua) $(call find,lua tests/consumers tests/lint,*.*[js]s))
+	$(call find,lua scripts tests packaging examples,*.lua) $(call find,lua tests/consumers tests/lint,*.*[js]s))
 C_FILES = $(filter %.c %.h,$(FILES))
 LUA_FILES = $(filter %.lua,$(FILES))
 JS_FILES = $(filter %.js %.cjs,$(FILES))
