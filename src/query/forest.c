@@ -126,6 +126,54 @@ struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t i
     return forest_walk_parts(view, ends, key_part, &(struct keying){NULL, id_count, ids, ends});
 }
 
+struct sparse_keying {
+    const struct view *view;
+    const struct forest_parts *parts;
+    size_t id_count;
+    uint32_t *ids;
+};
+
+/* Gives `small` the stacks of a part that have an id, each beneath its nearest ancestor that has
+ * one, and with its own number in place of a frame. The others get their key at once. */
+static struct error *gather_keyed(const struct sparse_keying *job, size_t part,
+                                  struct stack_table *small) {
+    const struct stack_node *nodes = job->view->stacks->nodes.items;
+    stack_id first = job->parts->bounds[part], limit = job->parts->bounds[part + 1];
+    AUTO_FREE stack_id *nearest = mem_alloc(limit - first, sizeof *nearest);
+    TRY_ALLOC(nearest && stack_table_init(small));
+    for (stack_id stack = first; stack < limit; stack++) {
+        stack_id parent = nodes[stack].parent, above = parent ? nearest[parent - first] : 0;
+        if (job->ids[stack])
+            above = stack_append(small, above, stack);
+        else
+            job->ids[stack] = 1;
+        nearest[stack - first] = above;
+    }
+    TRY_ALLOC(!small->failed);
+    return NULL;
+}
+
+static struct error *key_sparse_part(void *shared, size_t part) {
+    const struct sparse_keying *job = shared;
+    AUTO(stack_table_free) struct stack_table small = {0};
+    TRY(gather_keyed(job, part, &small));
+    stack_id count = (stack_id)small.nodes.count;
+    AUTO_FREE stack_id *order = mem_alloc(count, sizeof *order);
+    AUTO_FREE uint32_t *keys = mem_zeroed(count, sizeof *keys);
+    TRY_ALLOC(order && keys);
+    order_part(small.nodes.items, 1, count, order, keys);
+    TRY(key_part(&(struct keying){job->ids, job->id_count, keys, keys},
+                 &(struct forest_walk){small.nodes.items, order, count - 1}));
+    for (stack_id node = 1; node < count; node++)
+        job->ids[small.nodes.items[node].frame] = keys[node];
+    return NULL;
+}
+
+struct error *forest_mark_few_inner(const struct view *view, uint32_t *ids, size_t id_count) {
+    struct sparse_keying job = {view, forest_parts(view), id_count, ids};
+    return workers_run(view->context, job.parts->count, key_sparse_part, &job);
+}
+
 void view_mark_frames(const struct view *view, uint8_t *frames) {
     struct view *owner = view->forest;
     if (owner->own.used_frames) {

@@ -162,6 +162,9 @@ function_id *frame_functions(const struct profile *profile);
 MUST_USE struct error *view_find_keys(const struct view *view);
 /* Computes keys like those of view_find_keys, from any id that each stack has. */
 MUST_USE struct error *forest_mark_inner(const struct view *view, uint32_t *ids, size_t id_count);
+/* Like forest_mark_inner, but faster when most stacks have the id 0. */
+MUST_USE struct error *forest_mark_few_inner(const struct view *view, uint32_t *ids,
+                                             size_t id_count);
 
 /* For a view with a pending `depth`, two keys for each stack: of the function that comes into the
  * window there, and of the one that leaves it. A key is odd if another frame of the function is

@@ -34,7 +34,6 @@ static struct error *begin(struct links *links, struct table *table) {
 static struct error *sum_links(struct links *links, size_t id_count, struct table *table) {
     struct view *view = links->view;
     struct weights own;
-    TRY(forest_mark_inner(view, links->keys, id_count));
     TRY(keyed_sums_run(&links->sums, view, links->keys, id_count));
     TRY(weights_find(view, 0, &own));
     for (size_t i = 0; i < table->measure.count; i++)
@@ -73,6 +72,7 @@ static struct error *tabulate_neighbours(struct view *view, const uint8_t *frame
     AUTO(links_free) struct links links = {.view = view};
     TRY(begin(&links, table));
     key_neighbours(&links, frames, callers);
+    TRY(forest_mark_few_inner(view, links.keys, view->profile->functions.count));
     TRY(sum_links(&links, view->profile->functions.count, table));
     TRY(table_add_function_columns(table));
     for (size_t i = 0; i < table->measure.count; i++)
@@ -177,6 +177,7 @@ struct error *query_edges(struct view *view, struct edge_options options, struct
     AUTO(links_free) struct links links = {.view = view, .options = options};
     TRY(begin(&links, table));
     TRY(key_edges(&links, options.roots && table->measure.kind->shape != STACKS_ARCS));
+    TRY(forest_mark_inner(view, links.keys, links.edges.count + 1));
     TRY(sum_links(&links, links.edges.count + 1, table));
     TRY(add_edge_columns(&links, table));
     for (size_t id = 1; id <= links.edges.count; id++)
