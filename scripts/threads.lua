@@ -121,6 +121,8 @@ if rows then
   show(rows, nil, { limit = 40 })
 elseif trace:has("heap_dump") then
   show_stacks(trace:heap():threads())
+elseif trace:has("threads") and trace:info({ events = false }).kind then
+  show_dump()
 else
   show(trace:group("tid")) -- the inputs do not go together, and this says why
 end

@@ -59,6 +59,12 @@ describe("every bundled script", function()
     end
   end)
 
+  it("lists the threads of a dump when the costs beside it name none", function()
+    local path = support.corpus("hprof/jdk8-monitor-time.hprof.txt")
+    local rows = profsh.json.decode((support.output({ "threads", path, "--format=json" }))).rows
+    support.equal(#rows, select(2, support.read(path):gsub("\n%s*THREAD %d+, trace", "")))
+  end)
+
   it("charts a thread whose name reads as an id", function()
     local samples =
       "42 7 1.000000: 5 cycles:\n\t10 f (/a)\n\n42 7 2.000000: 6 cycles:\n\t10 f (/a)\n"
