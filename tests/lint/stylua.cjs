@@ -4,7 +4,9 @@ const fs = require("node:fs");
 const stylua = require("@johnnymorganz/stylua");
 
 const settings = Object.fromEntries(
-  [...fs.readFileSync(".stylua.toml", "utf8").matchAll(/^(\w+) = "?(\w+)/gm)].map((m) => m.slice(1)),
+  [...fs.readFileSync(".stylua.toml", "utf8").matchAll(/^(\w+) = "?(\w+)/gm)].map((m) =>
+    m.slice(1),
+  ),
 );
 
 function formatted(source) {
