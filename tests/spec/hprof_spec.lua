@@ -29,7 +29,7 @@ local SUMMARY = {
   first = 8,
   thread = 16,
   allocated = { 600, 360 },
-  waits = { { 8 * 1000000 * MS, 5, "demo.A" } }, -- the agent prints a millionth
+  waits = { { 8 * MS, 5, "demo.A" } },
   retained = 8 + 32 + 24 + 120,
 }
 
@@ -191,5 +191,13 @@ describe("cpu=old", function()
       )
       equal({ top[1].total, top[2].total }, { nil, 100 * MS }, "f is recursive")
     end
+  end)
+end)
+
+describe("the JVMTI agent's monitor time", function()
+  it("is a million times longer as true_wait", function()
+    local trace = profsh.open(support.corpus("hprof/jdk8-monitor-time.hprof.txt"))
+    support.near(trace:metric("wait"):total(), 10 * MS, MS // 100)
+    support.equal(trace:metric("true_wait"):total(), trace:metric("wait"):total() * 1000000)
   end)
 end)

@@ -3,16 +3,8 @@ local tables = {}
 
 --- The agent's tables, in the order in which it writes them. `cost` is the metric that ranks the
 --- rows, or `fallback` if the trace lacks it. The count is the first metric in `count` that exists.
---- `as_printed` names a metric that keeps the agent's own figure where profsh has corrected it.
 local FORMS = {
-  {
-    name = "monitor",
-    option = "monitor",
-    value = "y",
-    cost = "wait",
-    as_printed = "printed_wait",
-    count = { "wait_count" },
-  },
+  { name = "monitor", option = "monitor", value = "y", cost = "wait", count = { "wait_count" } },
   {
     name = "sites",
     option = "heap",
@@ -90,9 +82,6 @@ local function trace_of(traces, row, as_recorded)
 end
 
 local function metric_for(trace, form)
-  if form.as_printed and trace:has(form.as_printed) then
-    return form.as_printed
-  end
   if trace:has(form.cost) then
     return form.cost
   elseif form.fallback and trace:has(form.fallback) then

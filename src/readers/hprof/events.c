@@ -25,7 +25,7 @@ static const struct table_kind {
      "locks",
      "the waiting",
      false,
-     {COLUMN_WAIT, COLUMN_WAIT_COUNT, FIELD("lock", UNIT_TEXT), METRIC("printed_wait", UNIT_NS)}},
+     {COLUMN_WAIT, COLUMN_WAIT_COUNT, FIELD("lock", UNIT_TEXT), METRIC("true_wait", UNIT_NS)}},
     {HPROF_MONITOR_DUMP,
      "threads",
      NULL,

@@ -34,8 +34,10 @@ static void describe(const struct tables *tables) {
     profile_fact(profile, "producer", "%s", producer_of(file));
     warn_of_damaged_rows(profile, tables->damaged);
     if (tables->of[HPROF_MONITOR_TIME].rows.count && !file->is_jvmpi)
-        profile_note(profile, "this agent rounds the total of waiting down to a multiple of 1000 "
-                              "s, so 'wait' is a lower bound; its shares are right");
+        profile_note(
+            profile,
+            "this agent prints a millionth of the true waiting time: the shares "
+            "of 'wait' are right, but 1 ms stands for 1000 s; --metric true_wait has that time");
     if (!file->parts.count) {
         profile_kind(profile, "clock", &(struct column_spec)COLUMN_SAMPLES, 1);
         profile_note(profile, "it holds no table and no heap dump: the JVM was killed first, or "

@@ -99,8 +99,8 @@ static bool parse_row(struct text_table *text, struct text line, uint64_t *share
         values[1] = numbers[0];
     } else {
         int64_t printed = (int64_t)(*share * text->total * (NS_PER_MS / WHOLE));
-        values[0] = printed * wait_factor(text);
-        values[3] = printed;
+        values[0] = printed;
+        values[3] = printed * wait_factor(text);
         values[1] = numbers[0];
         values[2] = monitor_name(profile, text_trim(line));
     }
