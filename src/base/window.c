@@ -8,6 +8,7 @@
 
 #define BLOCK_SIZE ((size_t)256 << 10)
 #define PADDING 64
+#define CACHE_LINE 64
 
 static const uint8_t nothing[PADDING];
 
@@ -16,28 +17,34 @@ struct window window_over(const struct input *input, uint64_t start, uint64_t li
     return (struct window){nothing, nothing, input, MIN(start, limit), limit, NULL, 0, NULL};
 }
 
-/* Moves the unread bytes to the front of a storage that holds at least `capacity`. */
+/* Moves the unread bytes to the front of a storage that holds at least `capacity`. Each byte gets
+ * the place in a cache line that it has in the file: on AMD's processors, the kernel copies five
+ * times more slowly to an address that lies just a few bytes further into its page. */
 static struct error *make_room(struct window *window, size_t capacity) {
     size_t kept = window_ready(window);
-    if (capacity > window->capacity) {
-        uint8_t *storage = mem_alloc(capacity + PADDING, 1);
-        TRY_ALLOC(storage);
-        memcpy(storage, window->at, kept);
+    uint8_t *storage = window->storage;
+    if (capacity > window->capacity)
+        TRY_ALLOC(storage = mem_alloc(CACHE_LINE + capacity + PADDING, 1));
+    uint8_t *front = storage + (window_offset(window) - (uintptr_t)storage) % CACHE_LINE;
+    window->at = memmove(front, window->at, kept);
+    window->end = front + kept;
+    if (storage != window->storage) {
         free(window->storage);
         window->storage = storage;
         window->capacity = capacity;
-    } else {
-        memmove(window->storage, window->at, kept);
     }
-    window->at = window->storage;
-    window->end = window->storage + kept;
     return NULL;
+}
+
+/* The window's own bytes from `end` on, to write to. */
+static char *free_space(const struct window *window) {
+    return (char *)window->storage + (window->end - window->storage);
 }
 
 /* A stream may turn out to have fewer bytes. Its progress is that through its packed bytes. */
 static struct error *read_at_end(struct window *window, size_t *size) {
     struct input_state *state = window->input->state;
-    char *out = (char *)window->storage + window_ready(window);
+    char *out = free_space(window);
     if (!state->streamed) {
         progress_advance(state->context, *size);
         return input_read(window->input, window->end_offset, out, *size);
@@ -59,10 +66,9 @@ static struct error *read_more(struct window *window, size_t wanted) {
     TRY(make_room(window, size));
     size_t added = size - kept;
     TRY(read_at_end(window, &added));
-    size = kept + added;
-    memset(window->storage + size, 0, PADDING);
-    window->end = window->storage + size;
+    window->end += added;
     window->end_offset += added;
+    memset(free_space(window), 0, PADDING);
     return NULL;
 }
 
