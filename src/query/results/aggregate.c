@@ -1,12 +1,27 @@
 #include "aggregate.h"
 
+#define SMALLEST_CHUNK 2
+#define LARGEST_CHUNK 254
+#define RANKS_IN_A_CACHE_LINE 8
+
+/* A quantile needs all of a group's values. They are kept in a list of chunks, which unlike an
+ * array grows without copying, and can be joined to the list of another worker. */
+struct chunk {
+    struct chunk *earlier;
+    uint32_t first, capacity; /* `first` is the room that was left in it */
+    int64_t ranks[];
+};
+
 struct accumulator {
     int64_t count;
     union {
         __int128_t sum;
         double real_sum;
         int64_t extreme; /* a rank */
-        int_list ranks;
+        struct {
+            struct chunk *latest;
+            size_t room; /* in that chunk, which is filled from its end */
+        };
     };
 };
 
@@ -65,112 +80,199 @@ void aggregate_share(struct aggregate *aggregate, const struct aggregate *earlie
         aggregate->collector = earlier->collector;
 }
 
-/* The values of a batch that count, and the accumulator that each goes to. */
+bool aggregate_depends_on_order(const struct aggregate *aggregate) {
+    return is_real(aggregate) &&
+           (aggregate->operation == OP_SUM || aggregate->operation == OP_MEAN);
+}
+
+static bool add_chunk(struct arena *arena, struct accumulator *group) {
+    size_t capacity = MIN(MAX((size_t)group->count / 2, SMALLEST_CHUNK), LARGEST_CHUNK);
+    struct chunk *chunk = arena_alloc(arena, sizeof *chunk + capacity * sizeof *chunk->ranks);
+    if (!chunk)
+        return false;
+    *chunk = (struct chunk){group->latest, 0, (uint32_t)capacity};
+    group->latest = chunk;
+    group->room = capacity;
+    return true;
+}
+
+/* The rows of a batch, and the group that each goes to. */
 struct additions {
     size_t count;
-    int64_t values[BATCH_SIZE];
-    struct accumulator *groups[BATCH_SIZE];
+    const uint8_t *keep;
+    const int64_t *values;
+    int64_t nil;
+    const uint32_t *groups;
 };
 
-static struct error *add_ranks(const struct step *step, const struct additions *additions) {
-    /* With many groups, the end of each list is a cache miss. */
-    enum { LOOKAHEAD = 16 };
-    for (size_t i = 0; i < additions->count; i++) {
-        const int_list *later = &additions->groups[MIN(i + LOOKAHEAD, additions->count - 1)]->ranks;
-        if (later->items)
-            __builtin_prefetch(later->items + later->count, 1);
-        TRY_ALLOC(vec_push(&additions->groups[i]->ranks, rank_of(step, additions->values[i])));
-        additions->groups[i]->count++;
+static inline bool is_added(struct additions rows, size_t row) {
+    return rows.keep[row] && rows.values[row] != rows.nil;
+}
+
+static struct error *add_ranks(struct aggregate *aggregate, struct additions rows) {
+    const struct step *step = program_result(&aggregate->program);
+    for (size_t row = 0; row < rows.count; row++) {
+        if (!is_added(rows, row))
+            continue;
+        struct accumulator *group = &aggregate->groups.items[rows.groups[row]];
+        TRY_ALLOC(group->room || add_chunk(&aggregate->chunks, group));
+        int64_t *slot = &group->latest->ranks[--group->room];
+        *slot = rank_of(step, rows.values[row]);
+        /* With many groups, each one's next cache line would otherwise be a miss. */
+        __builtin_prefetch(slot - MIN(group->room, RANKS_IN_A_CACHE_LINE), 1);
+        group->count++;
     }
     return NULL;
 }
 
-static void add_extremes(const struct step *step, const struct additions *additions, bool is_min) {
-    for (size_t i = 0; i < additions->count; i++) {
-        struct accumulator *group = additions->groups[i];
-        int64_t rank = rank_of(step, additions->values[i]);
-        int64_t extreme = group->count++ ? group->extreme : rank;
-        group->extreme = is_min ? MIN(extreme, rank) : MAX(extreme, rank);
+static inline void add_extreme(struct accumulator *group, int64_t rank, bool is_min) {
+    int64_t extreme = group->count ? group->extreme : rank;
+    group->extreme = is_min ? MIN(extreme, rank) : MAX(extreme, rank);
+}
+
+static void add_extremes(struct aggregate *aggregate, struct additions rows) {
+    const struct step *step = program_result(&aggregate->program);
+    bool is_min = aggregate->operation == OP_MIN;
+    for (size_t row = 0; row < rows.count; row++) {
+        if (!is_added(rows, row))
+            continue;
+        struct accumulator *group = &aggregate->groups.items[rows.groups[row]];
+        add_extreme(group, rank_of(step, rows.values[row]), is_min);
+        group->count++;
     }
 }
 
-static void add_sums(const struct step *step, const struct additions *additions) {
-    for (size_t i = 0; i < additions->count; i++) {
-        struct accumulator *group = additions->groups[i];
-        if (step->type == VALUE_REAL)
-            group->real_sum += value_to_real(additions->values[i]);
+static void add_sums(struct aggregate *aggregate, struct additions rows) {
+    bool adds_reals = is_real(aggregate);
+    for (size_t row = 0; row < rows.count; row++) {
+        if (!is_added(rows, row))
+            continue;
+        struct accumulator *group = &aggregate->groups.items[rows.groups[row]];
+        if (adds_reals)
+            group->real_sum += value_to_real(rows.values[row]);
         else
-            group->sum += additions->values[i];
+            group->sum += rows.values[row];
         group->count++;
     }
+}
+
+static struct error *make_groups(struct aggregate *aggregate, size_t count) {
+    TRY_ALLOC(vec_reserve(&aggregate->groups, count));
+    for (; aggregate->groups.count < count; aggregate->groups.count++)
+        memset(&aggregate->groups.items[aggregate->groups.count], 0, sizeof(struct accumulator));
+    return NULL;
 }
 
 struct error *aggregate_add(struct aggregate *aggregate, const struct scan *scan,
                             const uint32_t *groups, size_t group_count) {
     if (aggregate->collector != aggregate)
         return NULL;
-    TRY_ALLOC(vec_reserve(&aggregate->groups, group_count));
-    for (; aggregate->groups.count < group_count; aggregate->groups.count++)
-        memset(&aggregate->groups.items[aggregate->groups.count], 0, sizeof(struct accumulator));
-    const int64_t *values = program_run(&aggregate->program, scan);
-    const struct step *step = program_result(&aggregate->program);
-    int64_t nil = nil_of(step->type);
-    struct additions additions;
-    size_t count = 0;
-    for (size_t row = 0, end = scan->batch->count; row < end; row++) {
-        if (!scan->keep[row] || values[row] == nil)
-            continue;
-        additions.values[count] = values[row];
-        additions.groups[count++] = &aggregate->groups.items[groups[row]];
-    }
-    additions.count = count;
+    TRY(make_groups(aggregate, group_count));
+    struct additions rows = {scan->batch->count, scan->keep, program_run(&aggregate->program, scan),
+                             nil_of(program_result(&aggregate->program)->type), groups};
     if (aggregate->operation == OP_QUANTILE)
-        return add_ranks(step, &additions);
+        return add_ranks(aggregate, rows);
     if (aggregate->operation == OP_MIN || aggregate->operation == OP_MAX)
-        add_extremes(step, &additions, aggregate->operation == OP_MIN);
+        add_extremes(aggregate, rows);
     else
-        add_sums(step, &additions);
+        add_sums(aggregate, rows);
     return NULL;
 }
 
-/* The value that would be at `wanted` after sorting: quickselect, with hashed pivots. */
-static int64_t select_rank(int64_t *values, ptrdiff_t count, ptrdiff_t wanted) {
-    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
-        uint64_t pick = hash_pair((uint64_t)low, (uint64_t)high) % (uint64_t)(high - low + 1);
-        int64_t pivot = values[low + (ptrdiff_t)pick];
-        ptrdiff_t i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                int64_t moved = values[i];
-                values[i++] = values[j];
-                values[j--] = moved;
-            }
-        }
-        low = wanted > j ? i : low;
-        high = wanted < i ? j : high;
+/* Puts the chunks of `group` behind those of `other`. */
+static void join_chunks(struct accumulator *group, const struct accumulator *other) {
+    struct chunk *earliest = other->latest;
+    while (earliest->earlier)
+        earliest = earliest->earlier;
+    earliest->earlier = group->latest;
+    if (group->latest)
+        group->latest->first = (uint32_t)group->room;
+    group->latest = other->latest;
+    group->room = other->room;
+}
+
+struct error *aggregate_merge(struct aggregate *aggregate, struct aggregate *other,
+                              const uint32_t *groups, size_t group_count) {
+    if (aggregate->collector != aggregate)
+        return NULL;
+    TRY(make_groups(aggregate, group_count));
+    arena_adopt(&aggregate->chunks, &other->chunks);
+    for (size_t i = 0; i < other->groups.count; i++) {
+        const struct accumulator *from = &other->groups.items[i];
+        struct accumulator *to = &aggregate->groups.items[groups[i]];
+        if (!from->count)
+            continue;
+        if (aggregate->operation == OP_QUANTILE)
+            join_chunks(to, from);
+        else if (aggregate->operation == OP_MIN || aggregate->operation == OP_MAX)
+            add_extreme(to, from->extreme, aggregate->operation == OP_MIN);
+        else
+            to->sum += from->sum;
+        to->count += from->count;
     }
-    return values[wanted];
+    return NULL;
+}
+
+static struct error *gather_ranks(const struct accumulator *group, int_list *ranks) {
+    TRY_ALLOC(vec_reserve(ranks, (size_t)group->count));
+    ranks->count = 0;
+    for (const struct chunk *chunk = group->latest; chunk; chunk = chunk->earlier) {
+        size_t first = chunk == group->latest ? group->room : chunk->first;
+        memcpy(ranks->items + ranks->count, chunk->ranks + first,
+               (chunk->capacity - first) * sizeof *chunk->ranks);
+        ranks->count += chunk->capacity - first;
+    }
+    return NULL;
+}
+
+/* Keeps the values from `low` to `high`. It has no branch, which would often be mispredicted. */
+static void keep_between(int64_t *values, size_t count, int64_t low, int64_t high) {
+    for (size_t i = 0, kept = 0; i < count; i++) {
+        int64_t value = values[kept] = values[i];
+        kept += (uint64_t)value - (uint64_t)low <= (uint64_t)high - (uint64_t)low;
+    }
+}
+
+/* The value that would be at `wanted` after sorting: quickselect, with hashed pivots. It overwrites
+ * the values. */
+VECTORIZED static int64_t select_rank(int64_t *values, size_t count, size_t wanted) {
+    for (;;) {
+        int64_t pivot = values[hash_pair(count, wanted) % count];
+        size_t below = 0, above = 0;
+        for (size_t i = 0; i < count; i++) {
+            below += values[i] < pivot;
+            above += values[i] > pivot;
+        }
+        if (wanted < below) {
+            keep_between(values, count, INT64_MIN, pivot - 1);
+            count = below;
+        } else if (wanted >= count - above) {
+            keep_between(values, count, pivot + 1, INT64_MAX);
+            wanted -= count - above;
+            count = above;
+        } else {
+            return pivot;
+        }
+    }
 }
 
 /* Nearest rank. The allowance keeps 0.07 x 100, which is just over 7 in binary, at rank 7. */
-static ptrdiff_t quantile_position(double fraction, int64_t count) {
+static size_t quantile_position(double fraction, int64_t count) {
     double rank = ceil(fraction * (double)count * (1 - 1e-15));
-    return rank < 1 ? 0 : (ptrdiff_t)rank - 1;
+    return rank < 1 ? 0 : (size_t)rank - 1;
 }
 
-struct error *aggregate_result(struct aggregate *aggregate, size_t index, int64_t *cell) {
+struct error *aggregate_result(struct aggregate *aggregate, size_t index, int_list *scratch,
+                               int64_t *cell) {
     struct accumulator *group = &aggregate->collector->groups.items[index];
     const struct step *step = program_result(&aggregate->program);
     enum operation operation = aggregate->operation;
     if (!group->count && operation != OP_SUM) {
         *cell = nil_of(operation == OP_MEAN ? VALUE_REAL : step->type);
     } else if (operation == OP_QUANTILE) {
-        ptrdiff_t position = quantile_position(aggregate->fraction, group->count);
-        *cell = rank_of(step, select_rank(group->ranks.items, group->count, position));
+        TRY(gather_ranks(group, scratch));
+        size_t position = quantile_position(aggregate->fraction, group->count);
+        *cell = rank_of(step, select_rank(scratch->items, scratch->count, position));
     } else if (operation == OP_MIN || operation == OP_MAX) {
         *cell = rank_of(step, group->extreme);
     } else if (operation == OP_MEAN || is_real(aggregate)) {
@@ -185,9 +287,7 @@ struct error *aggregate_result(struct aggregate *aggregate, size_t index, int64_
 }
 
 void aggregate_free(struct aggregate *aggregate) {
-    if (aggregate->operation == OP_QUANTILE)
-        VEC_EACH (group, &aggregate->groups)
-            vec_free(&group->ranks);
+    arena_free(&aggregate->chunks);
     vec_free(&aggregate->groups);
     program_free(&aggregate->program);
 }

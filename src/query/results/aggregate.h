@@ -9,6 +9,7 @@ struct aggregate {
     double fraction; /* of a quantile */
     struct program program;
     VEC(struct accumulator) groups;
+    struct arena chunks;         /* of a quantile's values */
     struct aggregate *collector; /* the aggregate whose `groups` hold this one's values */
 };
 
@@ -21,8 +22,15 @@ void aggregate_share(struct aggregate *aggregate, const struct aggregate *earlie
 /* Adds the batch's kept rows, each to groups[row]. */
 MUST_USE struct error *aggregate_add(struct aggregate *aggregate, const struct scan *scan,
                                      const uint32_t *groups, size_t group_count);
-/* Workers may ask for different groups at the same time. */
-MUST_USE struct error *aggregate_result(struct aggregate *aggregate, size_t group, int64_t *cell);
+/* Whether the result could change if the events were added in another order, as rounding does. */
+bool aggregate_depends_on_order(const struct aggregate *aggregate);
+/* Takes over what another worker added to `other`, whose group i is groups[i] here. The aggregate
+ * must not depend on order. */
+MUST_USE struct error *aggregate_merge(struct aggregate *aggregate, struct aggregate *other,
+                                       const uint32_t *groups, size_t group_count);
+/* Workers may ask at the same time, each with its own `scratch`. */
+MUST_USE struct error *aggregate_result(struct aggregate *aggregate, size_t group,
+                                        int_list *scratch, int64_t *cell);
 void aggregate_free(struct aggregate *aggregate);
 
 #endif

@@ -1,6 +1,7 @@
 /* Tables whose columns are expressions: group has a row for each distinct key, rows one for each
  * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates.
- */
+ *
+ * Each worker groups a range of the batches into a table of its own, and those are then merged. */
 #include "aggregate.h"
 #include "stack_keys.h"
 
@@ -12,6 +13,7 @@ struct run {
 
 /* Runs that are shorter than this on average cost more than they save. */
 enum { SHORTEST_MEAN_RUN = 2 };
+enum { FEWEST_BATCHES_FOR_A_WORKER = 16 };
 
 struct tabulation {
     struct table *table;
@@ -19,7 +21,9 @@ struct tabulation {
     struct arena arena;
     struct buffer *unmatched;
     size_t key_count, aggregate_count;
-    struct program keys[EXPRESSION_LIMIT]; /* empty for the column "stack" */
+    const struct expression *key_expressions[EXPRESSION_LIMIT]; /* NULL for the column "stack" */
+    const struct expression *aggregate_expressions[EXPRESSION_LIMIT];
+    struct program keys[EXPRESSION_LIMIT];
     const int64_t *key_values[EXPRESSION_LIMIT];
     struct aggregate aggregates[EXPRESSION_LIMIT];
     struct stack_keys stack_keys;
@@ -51,13 +55,18 @@ static struct error *begin(struct tabulation *job, struct view *view) {
     return scan_open(view, job->table->measure.kind, 0, &job->scan);
 }
 
-static struct error *add_key(struct tabulation *job, size_t index, struct named_expression key) {
-    const struct expression *expression;
-    TRY(expression_parse(job->scan->view, &job->arena, key.expression, job->unmatched,
-                         &expression));
+static struct error *bind_key(struct tabulation *job, size_t index,
+                              const struct expression *expression) {
     TRY(program_bind(&job->keys[index], expression, job->scan->view, job->scan->kind));
+    job->key_values[index] = program_result(&job->keys[index])->values;
+    return NULL;
+}
+
+static struct error *add_key(struct tabulation *job, size_t index, struct named_expression key) {
+    TRY(expression_parse(job->scan->view, &job->arena, key.expression, job->unmatched,
+                         &job->key_expressions[index]));
+    TRY(bind_key(job, index, job->key_expressions[index]));
     const struct step *result = program_result(&job->keys[index]);
-    job->key_values[index] = result->values;
     return table_add_column(
         job->table,
         (struct table_column){.name = key.name, .type = result->type, .unit = result->unit});
@@ -74,53 +83,62 @@ static struct error *add_stack_key(struct tabulation *job, size_t index, const c
     return table_add_column(job->table, (struct table_column){.name = name, .type = VALUE_STACK});
 }
 
+static struct error *bind_aggregate(struct tabulation *job, size_t index,
+                                    const struct expression *expression,
+                                    struct table_column *column) {
+    TRY(aggregate_bind(&job->aggregates[index], expression, job->scan, column));
+    for (size_t earlier = 0; earlier < index; earlier++)
+        aggregate_share(&job->aggregates[index], &job->aggregates[earlier]);
+    return NULL;
+}
+
 static struct error *add_group_columns(struct tabulation *job, struct grouping grouping) {
     struct table *table = job->table;
     for (size_t i = 0; i < job->key_count; i++)
         TRY(is_stack(grouping.keys[i]) ? add_stack_key(job, i, grouping.keys[i].name)
                                        : add_key(job, i, grouping.keys[i]));
-    if (job->key_count == 1 && table->columns.items[0].type == VALUE_TEXT) {
-        job->text_count = table->profile->strings.count;
-        TRY_ALLOC(job->group_of_text = mem_zeroed(job->text_count, sizeof(uint32_t)));
-    }
     TRY(table_add_metric(table, 0, "total", 0));
     TRY(table_add_column(table, (struct table_column){.name = "events", .unit = UNIT_COUNT}));
     for (size_t metric = 1; metric < table->measure.count; metric++)
         TRY(table_add_metric(table, metric, "total", 0));
     for (size_t i = 0; i < job->aggregate_count; i++) {
-        const struct expression *expression;
         struct table_column column = {.name = grouping.aggregates[i].name};
         TRY(expression_parse(job->scan->view, &job->arena, grouping.aggregates[i].expression,
-                             job->unmatched, &expression));
-        TRY(aggregate_bind(&job->aggregates[i], expression, job->scan, &column));
-        for (size_t earlier = 0; earlier < i; earlier++)
-            aggregate_share(&job->aggregates[i], &job->aggregates[earlier]);
+                             job->unmatched, &job->aggregate_expressions[i]));
+        TRY(bind_aggregate(job, i, job->aggregate_expressions[i], &column));
         TRY(table_add_column(table, column));
     }
     return NULL;
 }
 
-static inline bool has_keys(const struct tabulation *job, size_t group, size_t row) {
+static inline bool has_keys(const struct tabulation *job, size_t group, const int64_t *keys) {
     for (size_t i = 0; i < job->key_count; i++)
-        if (table_cell(job->table, group, i) != job->key_values[i][row])
+        if (table_cell(job->table, group, i) != keys[i])
             return false;
     return true;
 }
 
-static struct error *find_group(struct tabulation *job, size_t row, uint32_t *group) {
+static struct error *find_group(struct tabulation *job, const int64_t *keys, uint32_t *group) {
     uint64_t hash = 0;
     for (size_t i = 0; i < job->key_count; i++)
-        hash = hash_pair(hash, (uint64_t)job->key_values[i][row]);
+        hash = hash_pair(hash, (uint64_t)keys[i]);
     struct probe probe = id_index_probe(&job->index, hash);
     for (uint32_t id; (id = probe_next(&probe));)
-        if (has_keys(job, *group = id - 1, row))
+        if (has_keys(job, *group = id - 1, keys))
             return NULL;
     int64_t *cells = table_add_row(job->table);
     TRY_ALLOC(cells && id_index_add(&job->index, hash, (uint32_t)job->table->row_count));
     for (size_t i = 0; i < job->table->columns.count; i++)
-        cells[i] = i < job->key_count ? job->key_values[i][row] : 0;
+        cells[i] = i < job->key_count ? keys[i] : 0;
     *group = (uint32_t)job->table->row_count - 1;
     return NULL;
+}
+
+static struct error *find_group_of_row(struct tabulation *job, size_t row, uint32_t *group) {
+    int64_t keys[EXPRESSION_LIMIT];
+    for (size_t i = 0; i < job->key_count; i++)
+        keys[i] = job->key_values[i][row];
+    return find_group(job, keys, group);
 }
 
 /* A single text key is a small id, so an array can take the place of the hash table. */
@@ -128,9 +146,9 @@ static inline struct error *find_group_quickly(struct tabulation *job, size_t ro
                                                uint32_t *group) {
     uint64_t id = job->group_of_text ? (uint64_t)job->key_values[0][row] : UINT64_MAX;
     if (id >= job->text_count)
-        return find_group(job, row, group);
+        return find_group_of_row(job, row, group);
     if (!job->group_of_text[id]) {
-        TRY(find_group(job, row, group));
+        TRY(find_group_of_row(job, row, group));
         job->group_of_text[id] = *group + 1;
     }
     *group = job->group_of_text[id] - 1;
@@ -226,6 +244,96 @@ static struct error *add_batch(struct tabulation *job) {
     return NULL;
 }
 
+/* The workers of one grouping. The first fills the result itself. */
+struct crew {
+    size_t count;
+    struct tabulation *jobs[PART_LIMIT];
+    struct table tables[PART_LIMIT];
+};
+
+static void crew_free(struct crew *crew) {
+    for (size_t i = 1; i < crew->count; i++) {
+        tabulation_free(crew->jobs[i]);
+        free(crew->jobs[i]);
+        table_free(&crew->tables[i]);
+    }
+}
+
+static size_t choose_worker_count(const struct tabulation *job) {
+    for (size_t i = 0; i < job->key_count; i++)
+        if (!job->key_expressions[i] || expression_makes_text(job->key_expressions[i]))
+            return 1;
+    for (size_t i = 0; i < job->aggregate_count; i++)
+        if (aggregate_depends_on_order(&job->aggregates[i]) ||
+            expression_makes_text(job->aggregate_expressions[i]))
+            return 1;
+    if (!view_scans_in_parallel(job->scan->view))
+        return 1;
+    return workers_for(MIN(job->scan->view->context->jobs, PART_LIMIT),
+                       job->scan->kind->batches.count, FEWEST_BATCHES_FOR_A_WORKER);
+}
+
+/* Adds a worker that runs the same expressions as the first. */
+static struct error *add_worker(struct crew *crew) {
+    const struct tabulation *first = crew->jobs[0];
+    struct tabulation *job = crew->jobs[crew->count] = mem_zeroed(1, sizeof *job);
+    TRY_ALLOC(job);
+    job->table = &crew->tables[crew->count++];
+    job->key_count = first->key_count;
+    job->aggregate_count = first->aggregate_count;
+    TRY(begin(job, first->scan->view));
+    VEC_EACH (column, &first->table->columns)
+        TRY_ALLOC(vec_push(&job->table->columns, *column));
+    for (size_t i = 0; i < job->key_count; i++)
+        TRY(bind_key(job, i, first->key_expressions[i]));
+    for (size_t i = 0; i < job->aggregate_count; i++)
+        TRY(bind_aggregate(job, i, first->aggregate_expressions[i], &(struct table_column){0}));
+    return NULL;
+}
+
+static struct error *group_share(void *shared, size_t index) {
+    const struct crew *crew = shared;
+    struct tabulation *job = crew->jobs[index];
+    if (job->key_count == 1 && job->table->columns.items[0].type == VALUE_TEXT) {
+        job->text_count = job->table->profile->strings.count;
+        TRY_ALLOC(job->group_of_text = mem_zeroed(job->text_count, sizeof(uint32_t)));
+    }
+    struct scan *scan = job->scan;
+    size_t end = scan->kind->batches.count * (index + 1) / crew->count;
+    scan->next_batch = scan->kind->batches.count * index / crew->count;
+    while (scan_next(scan) && scan->next_batch <= end)
+        TRY(add_batch(job));
+    return scan_finish(scan);
+}
+
+static struct error *merge_groups(struct tabulation *job, struct tabulation *other) {
+    struct table *table = job->table;
+    size_t width = table->columns.count, end_of_sums = width - job->aggregate_count;
+    AUTO_FREE uint32_t *groups = mem_alloc(other->table->row_count, sizeof *groups);
+    TRY_ALLOC(groups);
+    for (size_t row = 0; row < other->table->row_count; row++) {
+        const int64_t *cells = other->table->cells.items + row * width;
+        TRY(find_group(job, cells, &groups[row]));
+        for (size_t column = job->key_count; column < end_of_sums; column++)
+            table->cells.items[groups[row] * width + column] += cells[column];
+    }
+    for (size_t column = job->key_count; column < end_of_sums; column++)
+        table->columns.items[column].whole += other->table->columns.items[column].whole;
+    for (size_t i = 0; i < job->aggregate_count; i++)
+        TRY(aggregate_merge(&job->aggregates[i], &other->aggregates[i], groups, table->row_count));
+    return NULL;
+}
+
+static struct error *group_events(struct tabulation *job) {
+    AUTO(crew_free) struct crew crew = {.count = 1, .jobs = {job}};
+    for (size_t wanted = choose_worker_count(job); crew.count < wanted;)
+        TRY(add_worker(&crew));
+    TRY(workers_run(job->scan->view->context, crew.count, group_share, &crew));
+    for (size_t i = 1; i < crew.count; i++)
+        TRY(merge_groups(job, crew.jobs[i]));
+    return NULL;
+}
+
 enum { GROUPS_IN_A_SHARE = 256 };
 
 /* Fills in the aggregates of one share of the groups. */
@@ -234,9 +342,10 @@ static struct error *finish_groups(void *shared, size_t share) {
     struct table *table = job->table;
     size_t width = table->columns.count, first = width - job->aggregate_count;
     size_t end = MIN((share + 1) * GROUPS_IN_A_SHARE, table->row_count);
+    AUTO(vec_free) int_list scratch = {0};
     for (size_t row = share * GROUPS_IN_A_SHARE; row < end; row++)
         for (size_t i = 0; i < job->aggregate_count; i++)
-            TRY(aggregate_result(&job->aggregates[i], row,
+            TRY(aggregate_result(&job->aggregates[i], row, &scratch,
                                  &table->cells.items[row * width + first + i]));
     return NULL;
 }
@@ -250,9 +359,7 @@ struct error *query_group(struct view *view, struct grouping grouping, struct bu
                              .aggregate_count = grouping.aggregate_count};
     TRY(begin(&job, view));
     TRY(add_group_columns(&job, grouping));
-    while (scan_next(job.scan))
-        TRY(add_batch(&job));
-    TRY(scan_finish(job.scan));
+    TRY(group_events(&job));
     size_t shares = (table->row_count + GROUPS_IN_A_SHARE - 1) / GROUPS_IN_A_SHARE;
     if (job.aggregate_count)
         TRY(workers_run(view->context, shares, finish_groups, &job));
