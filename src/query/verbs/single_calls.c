@@ -1,11 +1,12 @@
 /* Recovers single calls from the intervals of an entry/exit trace.
  *
  * A call opens on an interval whose `calls` is 1, and closes at the next interval that is less
- * deep, or is an entry no deeper. Its cost is the growth of the thread's running sums in between.
- * The view decides which calls count, by their first interval; such a call keeps its whole
- * duration.
+ * deep, or is an entry no deeper. The view decides which calls count, by their first interval; such
+ * a call keeps its whole duration.
  *
- * Threads are independent, so each worker takes a range of batches that holds whole threads. */
+ * A thread is read backwards, so that a call's end is known when its entry is reached. Each batch
+ * of intervals then gives one batch of calls. Threads are independent, so each worker takes a range
+ * of batches that holds whole threads. */
 #include "copy.h"
 #include "profsh/spans.h"
 
@@ -14,40 +15,21 @@ enum { CALL_TIME, CALL_DURATION, CALL_TID, CALL_THREAD, CALL_DEPTH, CALL_METRICS
 /* A call takes these fields from its first interval, if the trace has them. */
 static const struct column_spec carried_fields[] = {COLUMN_PID, COLUMN_PROCESS, COLUMN_CATEGORY,
                                                     COLUMN_DETAIL};
-#define CALL_WIDTH (CALL_METRICS + CLOCK_LIMIT + 1 + COUNT_OF(carried_fields))
 
 /* More ranges than workers even out threads of unlike lengths. */
 #define RANGE_LIMIT 64
 #define FEWEST_BATCHES_IN_A_RANGE 16
 
-/* A batch of calls in the making. Calls are stored in order of entry, so it is packed only when it
- * is complete and all of its calls have closed. Until a call closes, its duration and clocks hold
- * the running sums at its entry. */
-struct draft {
-    size_t position; /* among the range's batches */
-    size_t count, open_count;
-    stack_id stacks[BATCH_SIZE];
-    int64_t cells[CALL_WIDTH][BATCH_SIZE + 8]; /* padded, or a row would share one cache set */
-};
-
-struct open_call {
-    uint32_t depth; /* as recorded */
-    uint32_t row;
-    struct draft *draft;
+/* Sums over intervals: of their durations, then of each clock. */
+struct costs {
+    int64_t of[1 + CLOCK_LIMIT];
 };
 
 /* One worker's share of the batches. */
 struct range {
-    const struct recovery *recovery;
     size_t first_batch, end_batch;
     struct scan *scan;
     struct arena arena;
-    batch_list batches;
-    uint32_t source;
-    int64_t tid, thread, elapsed, clocks[CLOCK_LIMIT];
-    struct draft *draft; /* the one that takes new calls, or NULL */
-    VEC(struct draft *) drafts, spare_drafts;
-    VEC(struct open_call) open;
 };
 
 struct recovery {
@@ -55,33 +37,47 @@ struct recovery {
     struct kind *kind;
     const struct kind *recorded_kind;
     const uint8_t *frames;
-    uint32_t *recorded_depths, *depths;
-    int thread_column, clock_columns[CLOCK_LIMIT];
+    uint32_t *recorded_depths;
+    uint32_t *depths; /* by stack of the view; NULL if those are the recorded ones */
+    int thread_column, cost_columns[1 + CLOCK_LIMIT];
     int carried_columns[COUNT_OF(carried_fields)];
-    size_t clock_count, carried_count, range_count;
+    size_t cost_count, carried_count, range_count;
     struct range ranges[RANGE_LIMIT];
+    struct batch *batches; /* the calls of each recorded batch, which may be none */
 };
 
-static void free_drafts(struct range *range) {
-    VEC_EACH (draft, &range->drafts)
-        free(*draft);
-    range->drafts.count = 0;
-}
+/* A worker's position in a thread. */
+struct follower {
+    const struct recovery *recovery;
+    struct range *range;
+    struct costs later;      /* of the thread's intervals after this position */
+    VEC(struct costs) ends;  /* by depth: what `later` was where the open call of that depth ends */
+    uint32_t lowest_closing; /* the next interval closes the calls of this depth and deeper */
+
+    /* By row of the current batch. */
+    uint32_t depths[BATCH_SIZE];
+    int64_t entries[BATCH_SIZE], costs[1 + CLOCK_LIMIT][BATCH_SIZE + 8];
+    /* The rows at which the calls begin that count, and one of their columns. */
+    size_t call_count;
+    uint16_t call_rows[BATCH_SIZE];
+    int64_t values[BATCH_SIZE];
+};
 
 static void recovery_free(struct recovery *recovery) {
     for (size_t i = 0; i < recovery->range_count; i++) {
-        struct range *range = &recovery->ranges[i];
-        free_drafts(range);
-        scan_free(&range->scan);
-        arena_free(&range->arena);
-        vec_free(&range->batches);
-        vec_free(&range->drafts);
-        vec_free(&range->spare_drafts);
-        vec_free(&range->open);
+        scan_free(&recovery->ranges[i].scan);
+        arena_free(&recovery->ranges[i].arena);
     }
     copier_free(&recovery->copier);
     free(recovery->recorded_depths);
     free(recovery->depths);
+    free(recovery->batches);
+}
+
+static void follower_free(struct follower **follower) {
+    if (*follower)
+        vec_free(&(*follower)->ends);
+    free(*follower);
 }
 
 static struct error *create_kind(struct recovery *recovery, const struct kind *from) {
@@ -91,9 +87,10 @@ static struct error *create_kind(struct recovery *recovery, const struct kind *f
     struct kind *kind = profile_kind(profile, "calls", fields, COUNT_OF(fields));
     if (!kind)
         return profile_check(profile);
+    recovery->cost_columns[recovery->cost_count++] = KIND_COLUMN(from, COLUMN_DURATION);
     VEC_EACH (spec, &from->columns)
-        if (spec->is_metric && spec->unit == UNIT_NS && recovery->clock_count < CLOCK_LIMIT) {
-            recovery->clock_columns[recovery->clock_count++] = (int)(spec - from->columns.items);
+        if (spec->is_metric && spec->unit == UNIT_NS && recovery->cost_count <= CLOCK_LIMIT) {
+            recovery->cost_columns[recovery->cost_count++] = (int)(spec - from->columns.items);
             profile_column(profile, kind, *spec);
         }
     profile_column(profile, kind, (struct column_spec)COLUMN_CALLS);
@@ -121,8 +118,11 @@ static struct error *copy_names(struct copier *copier) {
     TRY_ALLOC(vec_reserve(&to->nodes, from->nodes.count));
     for (stack_id stack = 1; stack < from->nodes.count; stack++) {
         struct stack_node node = from->nodes.items[stack];
-        stack_append(to, node.parent, translate_frame(translation, node.frame));
+        frame_id known = translation->frames[node.frame];
+        node.frame = known ? known : translate_frame(translation, node.frame);
+        to->nodes.items[stack] = node;
     }
+    to->nodes.count = from->nodes.count;
     return profile_check(translation->to);
 }
 
@@ -131,161 +131,155 @@ static int64_t copied_string(const struct recovery *recovery, int64_t id) {
     return strings ? strings[id] : id;
 }
 
-static struct error *begin_draft(struct range *range) {
-    if (range->spare_drafts.count) {
-        range->draft = range->spare_drafts.items[--range->spare_drafts.count];
-    } else {
-        TRY_ALLOC(vec_reserve(&range->drafts, range->drafts.count + 1));
-        TRY_ALLOC(range->draft = mem_alloc(1, sizeof *range->draft));
-        range->drafts.items[range->drafts.count++] = range->draft;
-    }
-    range->draft->position = range->batches.count;
-    range->draft->count = range->draft->open_count = 0;
-    TRY_ALLOC(vec_push(&range->batches, (struct batch){.source = range->source}));
-    return NULL;
-}
-
-static struct error *pack_draft(struct range *range, struct draft *draft) {
-    struct batch *batch = &range->batches.items[draft->position];
-    batch->count = (uint32_t)draft->count;
-    batch->column_count = range->recovery->kind->columns.count;
-    TRY_ALLOC(batch->stacks = arena_alloc(&range->arena, draft->count * sizeof(stack_id)));
-    memcpy(batch->stacks, draft->stacks, draft->count * sizeof(stack_id));
-    TRY_ALLOC(batch->columns =
-                  arena_alloc(&range->arena, batch->column_count * sizeof *batch->columns));
-    for (size_t i = 0; i < batch->column_count; i++)
-        TRY_ALLOC(
-            column_pack(&range->arena, draft->cells[i], 1, draft->count, 1, &batch->columns[i]));
-    TRY_ALLOC(vec_push(&range->spare_drafts, draft));
-    return NULL;
-}
-
-/* Lets the current draft take no more calls. */
-static struct error *end_draft(struct range *range) {
-    struct draft *draft = range->draft;
-    range->draft = NULL;
-    return draft && !draft->open_count ? pack_draft(range, draft) : NULL;
-}
-
-static inline struct error *close_calls(struct range *range, uint32_t least_depth) {
-    while (range->open.count && vec_last(&range->open).depth >= least_depth) {
-        struct open_call call = range->open.items[--range->open.count];
-        struct draft *draft = call.draft;
-        int64_t *duration = &draft->cells[CALL_DURATION][call.row];
-        *duration = range->elapsed - *duration;
-        for (size_t i = 0; i < range->recovery->clock_count; i++) {
-            int64_t *clock = &draft->cells[CALL_METRICS + i][call.row];
-            *clock = range->clocks[i] - *clock;
-        }
-        if (!--draft->open_count && draft != range->draft)
-            TRY(pack_draft(range, draft));
-    }
-    return NULL;
-}
-
-/* Fills the draft's next row from a row of the scan's batch. */
-static void fill_call(const struct range *range, size_t row, stack_id stack, int64_t time) {
-    const struct recovery *recovery = range->recovery;
-    const struct scan *scan = range->scan;
-    struct draft *draft = range->draft;
-    size_t call = draft->count, next = CALL_METRICS;
-    draft->stacks[call] = stack;
-    draft->cells[CALL_TIME][call] = time;
-    draft->cells[CALL_DURATION][call] = range->elapsed;
-    draft->cells[CALL_TID][call] = range->tid;
-    draft->cells[CALL_THREAD][call] = range->thread;
-    draft->cells[CALL_DEPTH][call] = recovery->depths[stack];
-    for (size_t i = 0; i < recovery->clock_count; i++)
-        draft->cells[next++][call] = range->clocks[i];
-    draft->cells[next++][call] = 1;
-    for (size_t i = 0; i < recovery->carried_count; i++) {
-        size_t column = (size_t)recovery->carried_columns[i];
-        struct column packed = batch_column(scan->kind, scan->batch, column);
-        int64_t value = column_get(&packed, row);
-        if (scan->kind->columns.items[column].unit == UNIT_TEXT)
-            value = copied_string(recovery, value);
-        draft->cells[next++][call] = value;
-    }
-}
-
-static struct error *open_call(struct range *range, size_t row, int64_t time) {
-    const struct recovery *recovery = range->recovery;
-    const struct view *view = range->scan->view;
-    stack_id recorded = range->scan->batch->stacks[row];
-    stack_id stack = view->map ? view->map[recorded] : recorded;
-    if ((stack & LEAF_CHANGED) ||
-        (recovery->frames && !recovery->frames[view->stacks->nodes.items[stack].frame]))
-        return NULL;
-    if (!range->draft)
-        TRY(begin_draft(range));
-    fill_call(range, row, stack, time);
-    struct draft *draft = range->draft;
-    struct open_call open = {recovery->recorded_depths[recorded], (uint32_t)draft->count++, draft};
-    TRY_ALLOC(vec_push(&range->open, open));
-    draft->open_count++;
-    return draft->count == BATCH_SIZE ? end_draft(range) : NULL;
-}
-
 static int64_t first_value(const struct kind *kind, const struct batch *batch, int column) {
     struct column packed = batch_column(kind, batch, (size_t)column);
     return column_get(&packed, 0);
 }
 
-static struct error *end_thread(struct range *range) {
-    TRY(close_calls(range, 0));
-    return end_draft(range);
-}
-
-static struct error *follow_thread(struct range *range) {
-    const struct recovery *recovery = range->recovery;
-    const struct scan *scan = range->scan;
-    int64_t tid = first_value(scan->kind, scan->batch, scan->columns.tid);
-    if (tid != range->tid || scan->batch->source != range->source)
-        TRY(end_thread(range));
-    range->tid = tid;
-    range->source = scan->batch->source;
-    if (recovery->thread_column >= 0) /* absent if no thread has a name */
-        range->thread =
-            copied_string(recovery, first_value(scan->kind, scan->batch, recovery->thread_column));
+static struct error *read_intervals(struct follower *follower) {
+    const struct recovery *recovery = follower->recovery;
+    const struct scan *scan = follower->range->scan;
+    const stack_id *stacks = scan->batch->stacks;
+    uint32_t deepest = follower->lowest_closing;
+    for (size_t row = 0, count = scan->batch->count; row < count; row++) {
+        follower->depths[row] = recovery->recorded_depths[stacks[row]];
+        deepest = MAX(deepest, follower->depths[row]);
+    }
+    scan_raw_column(scan, scan->columns.calls, follower->entries);
+    for (size_t i = 0; i < recovery->cost_count; i++)
+        scan_raw_column(scan, recovery->cost_columns[i], follower->costs[i]);
+    TRY_ALLOC(vec_reserve(&follower->ends, (size_t)deepest + 2));
     return NULL;
 }
 
-static struct error *follow_batch(struct range *range) {
-    const struct recovery *recovery = range->recovery;
-    struct scan *scan = range->scan;
-    int64_t *times = scan->scratch[0], *lengths = scan->scratch[1];
-    int64_t entries[BATCH_SIZE], clocks[CLOCK_LIMIT][BATCH_SIZE];
-    TRY(follow_thread(range));
-    if (!range->open.count && !memchr(scan->keep, 1, scan->batch->count))
-        return NULL;
-    scan_raw_column(scan, scan->columns.time, times);
-    scan_raw_column(scan, scan->columns.duration, lengths);
-    scan_raw_column(scan, scan->columns.calls, entries);
-    for (size_t i = 0; i < recovery->clock_count; i++)
-        scan_raw_column(scan, recovery->clock_columns[i], clocks[i]);
+/* Unlike an assignment of the whole, this lets the compiler keep `from` in registers. */
+static inline void set_costs(struct costs *to, const struct costs *from) {
+#pragma GCC unroll 3
+    for (size_t i = 0; i < COUNT_OF(to->of); i++)
+        to->of[i] = from->of[i];
+}
+
+/* Replaces the costs of each interval with those from there to the end of its innermost call. */
+static void sum_to_ends(struct follower *follower, size_t count) {
+    struct costs later = follower->later, *ends = follower->ends.items;
+    size_t closing = follower->lowest_closing;
+    for (size_t row = count; row--;) {
+        /* Mostly two calls end here at most. Those ends are set whether or not there are such
+         * calls, which does no harm and avoids a branch that is hard to predict. */
+        size_t depth = follower->depths[row];
+        set_costs(&ends[closing], &later);
+        set_costs(&ends[closing + 1], &later);
+        for (closing += 2; closing <= depth; closing++)
+            set_costs(&ends[closing], &later);
+#pragma GCC unroll 3
+        for (size_t i = 0; i < COUNT_OF(later.of); i++) {
+            later.of[i] += follower->costs[i][row];
+            follower->costs[i][row] = later.of[i] - ends[depth].of[i];
+        }
+        closing = depth + !follower->entries[row];
+    }
+    follower->later = later;
+    follower->lowest_closing = (uint32_t)closing;
+}
+
+static bool view_keeps_call(const struct follower *follower, size_t row) {
+    const struct scan *scan = follower->range->scan;
+    const struct view *view = scan->view;
+    const uint8_t *frames = follower->recovery->frames;
+    stack_id recorded = scan->batch->stacks[row],
+             stack = view->map ? view->map[recorded] : recorded;
+    if ((stack & LEAF_CHANGED) || (frames && !frames[view->stacks->nodes.items[stack].frame]))
+        return false;
     struct field calls = column_field(scan->kind, scan->columns.calls);
+    return !scan->is_timed || scan_value(scan, scan->batch, row, &calls);
+}
+
+static void choose_calls(struct follower *follower) {
+    const struct scan *scan = follower->range->scan;
+    size_t count = 0;
     for (size_t row = 0; row < scan->batch->count; row++) {
-        stack_id stack = scan->batch->stacks[row];
-        TRY(close_calls(range, recovery->recorded_depths[stack] + !entries[row]));
-        if (entries[row] && scan->keep[row] &&
-            (!scan->is_timed || scan_value(scan, scan->batch, row, &calls)))
-            TRY(open_call(range, row, times[row]));
-        range->elapsed += lengths[row];
-        for (size_t i = 0; i < recovery->clock_count; i++)
-            range->clocks[i] += clocks[i][row];
+        follower->call_rows[count] = (uint16_t)row;
+        count += (follower->entries[row] != 0) & scan->keep[row];
+    }
+    follower->call_count = count;
+    if (!scan->view->map && !scan->is_timed && !follower->recovery->frames)
+        return;
+    follower->call_count = 0;
+    for (size_t call = 0; call < count; call++)
+        if (view_keeps_call(follower, follower->call_rows[call]))
+            follower->call_rows[follower->call_count++] = follower->call_rows[call];
+}
+
+static void gather_values(struct follower *follower, const int64_t *by_row) {
+    for (size_t call = 0, count = follower->call_count; call < count; call++)
+        follower->values[call] = by_row[follower->call_rows[call]];
+}
+
+static struct error *pack_values(struct follower *follower, struct column *column) {
+    TRY_ALLOC(
+        column_pack(&follower->range->arena, follower->values, 1, follower->call_count, 1, column));
+    return NULL;
+}
+
+/* Packs what the first interval of each call has in a column. */
+static struct error *carry_column(struct follower *follower, int recorded, struct column *column) {
+    struct scan *scan = follower->range->scan;
+    scan_raw_column(scan, recorded, scan->scratch[0]);
+    gather_values(follower, scan->scratch[0]);
+    if (scan->kind->columns.items[recorded].unit == UNIT_TEXT)
+        for (size_t call = 0; call < follower->call_count; call++)
+            follower->values[call] = copied_string(follower->recovery, follower->values[call]);
+    return pack_values(follower, column);
+}
+
+static struct error *pack_stacks(struct follower *follower, struct batch *calls) {
+    const struct scan *scan = follower->range->scan;
+    const uint32_t *depths = follower->recovery->depths;
+    TRY_ALLOC(calls->stacks =
+                  arena_alloc(&follower->range->arena, calls->count * sizeof(stack_id)));
+    for (size_t call = 0, count = calls->count; call < count; call++) {
+        size_t row = follower->call_rows[call];
+        stack_id stack = calls->stacks[call] = view_stack(scan->view, scan->batch->stacks[row]);
+        follower->values[call] = depths ? depths[stack] : follower->depths[row];
+    }
+    return pack_values(follower, &calls->columns[CALL_DEPTH]);
+}
+
+static struct error *pack_costs(struct follower *follower, struct column *columns) {
+    size_t size = follower->range->scan->batch->count * sizeof(int64_t);
+    gather_values(follower, follower->costs[0]);
+    TRY(pack_values(follower, &columns[CALL_DURATION]));
+    for (size_t i = 1; i < follower->recovery->cost_count; i++) {
+        struct column *clock = &columns[CALL_METRICS + i - 1];
+        if (!memcmp(follower->costs[i], follower->costs[0], size)) {
+            *clock = columns[CALL_DURATION]; /* this is the clock of the durations */
+            continue;
+        }
+        gather_values(follower, follower->costs[i]);
+        TRY(pack_values(follower, clock));
     }
     return NULL;
 }
 
-static struct error *follow_range(void *shared, size_t index) {
-    struct recovery *recovery = shared;
-    struct range *range = &recovery->ranges[index];
-    range->scan->next_batch = range->first_batch;
-    while (range->scan->next_batch < range->end_batch && scan_next(range->scan))
-        TRY(follow_batch(range));
-    TRY(end_thread(range));
-    free_drafts(range);
-    return scan_finish(range->scan);
+static struct error *pack_calls(struct follower *follower, struct batch *calls) {
+    const struct recovery *recovery = follower->recovery;
+    const struct scan *scan = follower->range->scan;
+    size_t width = recovery->kind->columns.count, first_carried = width - recovery->carried_count;
+    struct column *columns = arena_alloc(&follower->range->arena, width * sizeof *columns);
+    TRY_ALLOC(columns);
+    memset(columns, 0, width * sizeof *columns);
+    *calls =
+        (struct batch){(uint32_t)follower->call_count, scan->batch->source, NULL, columns, width};
+    columns[CALL_TID].base = first_value(scan->kind, scan->batch, scan->columns.tid);
+    if (recovery->thread_column >= 0) /* absent if no thread has a name */
+        columns[CALL_THREAD].base =
+            copied_string(recovery, first_value(scan->kind, scan->batch, recovery->thread_column));
+    columns[first_carried - 1].base = 1; /* calls */
+    TRY(carry_column(follower, scan->columns.time, &columns[CALL_TIME]));
+    for (size_t i = 0; i < recovery->carried_count; i++)
+        TRY(carry_column(follower, recovery->carried_columns[i], &columns[first_carried + i]));
+    TRY(pack_costs(follower, columns));
+    return pack_stacks(follower, calls);
 }
 
 static bool begins_thread(const struct kind *kind, size_t index) {
@@ -293,6 +287,42 @@ static bool begins_thread(const struct kind *kind, size_t index) {
     int tid = KIND_COLUMN(kind, COLUMN_TID);
     return batch->source != batch[-1].source ||
            first_value(kind, batch, tid) != first_value(kind, batch - 1, tid);
+}
+
+static struct error *follow_range(void *shared, size_t index) {
+    struct recovery *recovery = shared;
+    struct range *range = &recovery->ranges[index];
+    AUTO(follower_free) struct follower *follower = mem_zeroed(1, sizeof *follower);
+    TRY_ALLOC(follower);
+    follower->recovery = recovery;
+    follower->range = range;
+    for (size_t batch = range->end_batch; batch-- > range->first_batch;) {
+        range->scan->next_batch = batch;
+        if (!scan_next(range->scan))
+            break;
+        TRY(read_intervals(follower));
+        sum_to_ends(follower, range->scan->batch->count);
+        choose_calls(follower);
+        if (follower->call_count)
+            TRY(pack_calls(follower, &recovery->batches[batch]));
+        if (batch && begins_thread(recovery->recorded_kind, batch)) {
+            follower->later = (struct costs){0};
+            follower->lowest_closing = 0;
+        }
+    }
+    return scan_finish(range->scan);
+}
+
+/* Two tasks that run side by side. */
+static struct error *prepare_stacks(void *shared, size_t index) {
+    struct recovery *recovery = shared;
+    const struct view *view = recovery->copier.view;
+    if (index == 0)
+        return copy_names(&recovery->copier);
+    TRY_ALLOC(recovery->recorded_depths = stack_depths(&view->profile->stacks));
+    if (view->stacks != &view->profile->stacks)
+        TRY_ALLOC(recovery->depths = stack_depths(view->stacks));
+    return NULL;
 }
 
 static struct error *choose_ranges(struct recovery *recovery, struct view *view) {
@@ -307,7 +337,7 @@ static struct error *choose_ranges(struct recovery *recovery, struct view *view)
         while (end < count && !begins_thread(kind, end))
             end++;
         struct range *range = &recovery->ranges[recovery->range_count++];
-        *range = (struct range){.recovery = recovery, .first_batch = first, .end_batch = end};
+        *range = (struct range){.first_batch = first, .end_batch = end};
         TRY(scan_open(view, kind, SCAN_EVERY_BATCH, &range->scan));
         first = end;
     } while (first < count);
@@ -320,15 +350,14 @@ static struct error *recover_calls(struct view *view, const struct kind *kind,
     TRY(copier_init(&recovery.copier, view, profile));
     TRY(create_kind(&recovery, kind));
     TRY(choose_ranges(&recovery, view));
-    TRY(copy_names(&recovery.copier));
-    TRY_ALLOC(recovery.recorded_depths = stack_depths(&view->profile->stacks));
-    TRY_ALLOC(recovery.depths = stack_depths(view->stacks));
+    TRY(workers_run(view->context, 2, prepare_stacks, &recovery));
+    TRY_ALLOC(recovery.batches = mem_zeroed(kind->batches.count, sizeof *recovery.batches));
     TRY(workers_run(view->context, recovery.range_count, follow_range, &recovery));
-    for (size_t i = 0; i < recovery.range_count; i++) {
+    for (size_t i = 0; i < recovery.range_count; i++)
         arena_adopt(&profile->arena, &recovery.ranges[i].arena);
-        VEC_EACH (batch, &recovery.ranges[i].batches)
-            TRY_ALLOC(vec_push(&recovery.kind->batches, *batch));
-    }
+    for (size_t i = 0; i < kind->batches.count; i++)
+        if (recovery.batches[i].count)
+            TRY_ALLOC(vec_push(&recovery.kind->batches, recovery.batches[i]));
     return NULL;
 }
 
