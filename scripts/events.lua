@@ -12,7 +12,9 @@ if limit > 0 and not opts.sort and trace:has("time") and (lists_calls or not inf
   for event in (lists_calls and trace:where("calls > 0") or trace):events() do
     seen = seen + 1
     if seen > limit and event.time then
-      start = trace:to(event.time + 1)
+      -- `to` is the faster, but it would clip the metrics of events that last.
+      local lasts = trace:has("duration") and not lists_calls
+      start = lasts and trace:where(("time <= %d"):format(event.time)) or trace:to(event.time + 1)
       title = ("The first %d %s"):format(limit, lists_calls and "calls" or "events")
       break
     end

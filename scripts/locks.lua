@@ -3,6 +3,7 @@
 -- @needs wait|threads
 local dump = require("profsh.scripts.report.dump")
 local locks = require("profsh.scripts.report.locks")
+local note_clipped = require("profsh.scripts.common.note_clipped")
 
 local GO_LOCKS = "/^sync\\.\\(\\*(RW)?Mutex\\)\\.R?Lock$/"
 local GO_WAITING = { "/^(internal.)?sync\\./", "/^runtime\\.(gopark|semacquire)/" }
@@ -45,6 +46,7 @@ local is_idle = waits.view:info({ events = false }).kind == "waits"
 if is_idle and trace:info({ events = false }).kind ~= "waits" then
   return profsh.note("no contention for a lock was recorded; --event waits shows the idle waits")
 end
+note_clipped(waits.view, "waits")
 if waits.view:has("lock") then
   show(waits:by("lock"), "By lock", { limit = 10 })
 end

@@ -6,6 +6,7 @@
 --   -e raw_syscalls:sys_enter/call-graph=dwarf/ -e raw_syscalls:sys_exit PROGRAM
 local blocking = require("profsh.scripts.common.blocking")
 local error_names = require("profsh.scripts.common.error_names")
+local note_clipped = require("profsh.scripts.common.note_clipped")
 local syscalls = require("profsh.scripts.report.syscalls")
 
 blocking.refuse_difference(trace, "syscall_time")
@@ -29,6 +30,7 @@ local function show_callers()
   show(rows, "By caller", { limit = 15 })
 end
 
+note_clipped(view, "calls")
 show(syscalls.by_call(view), "By call", { limit = 20 })
 show_errors()
 show_callers()

@@ -6,6 +6,7 @@
 --   -e sched:sched_switch -e sched:sched_waking/call-graph=no/ PROGRAM
 local blocking = require("profsh.scripts.common.blocking")
 local has_metric = require("profsh.scripts.common.has_metric")
+local note_clipped = require("profsh.scripts.common.note_clipped")
 local waits = require("profsh.scripts.report.waits")
 
 --- The kinds of event that hold waits. The scheduler's view of them already includes all others.
@@ -36,9 +37,10 @@ local function running_times(keys)
 end
 
 local function thread_states(view, keys)
-  local rows = view:group(keys, { runnable = view:has("run_delay") and "sum(run_delay)" or nil })
+  -- As a metric, run_delay counts only its part that is within a range of time.
+  local rows = (view:has("run_delay") and view:metric("off_cpu", "run_delay") or view):group(keys)
   rows = rows:add("runnable", function(row)
-    return row.runnable or 0
+    return row.run_delay_total or 0
   end, "ns")
   rows = rows:add("blocked", function(row)
     return row.total - row.runnable
@@ -80,7 +82,10 @@ end
 local function show_waits(view, suffix)
   local blocked = waits.blocked(view)
   local keys = blocking.fields(view, "input", "pid", "tid", "thread")
-  if view:has("state") then
+  -- A snapshot keeps the states of waits, but not the single waits.
+  local has_single_waits = view:has("duration")
+  note_clipped(view, "waits")
+  if view:has("state") and has_single_waits then
     show(thread_states(view, keys), "Threads", { limit = 15 })
   elseif view:has("tid") then
     show(waits.by(view, keys), "Threads" .. suffix, { limit = 15 })
@@ -89,10 +94,10 @@ local function show_waits(view, suffix)
   local places = waits.by(blocked, { call, "caller" })
   blocking.note_missing_callers(places)
   show(places, "Where they blocked" .. suffix, { limit = 15 })
-  if view:has("state") then
+  if view:has("state") and has_single_waits then
     show_wakers(blocked)
   end
-  if view:has("duration") then
+  if has_single_waits then
     local longest =
       blocking.longest(blocked, "input", "tid", "thread", "state", "waker", "owner", call, "caller")
     show(longest, "Longest" .. suffix, { limit = 10 })

@@ -44,8 +44,9 @@ enum row_set {
 
 struct digest {
     size_t width;                /* of a row */
-    bool has_times, has_lengths; /* the second if time filters clip the events */
-    id_list functions;           /* a frame of each, by name. Entry LIGHTER_CALLS has none */
+    bool has_times, has_lengths; /* the second if single events are kept, and any of them lasts */
+    enum accrual accruals[METRIC_LIMIT];
+    id_list functions; /* a frame of each, by name. Entry LIGHTER_CALLS has none */
     /* Depth first from the empty stack. Their "frames" are positions in `functions`. */
     VEC(struct stack_node) stacks;
     VEC(struct digest_track) tracks;

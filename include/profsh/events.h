@@ -13,6 +13,14 @@
 #define VALUE_NIL INT64_MIN
 #define BATCH_SIZE 4096
 
+/* When, in an event that has a `duration`, a value arises. This decides how much of it counts in a
+ * range of time that holds only a part of the event. */
+enum accrual {
+    ACCRUES_AT_START, /* all at once, like a count or a number of bytes */
+    ACCRUES_EVENLY,   /* throughout the event, like the time that it takes */
+    ACCRUES_AT_END,   /* it is the length of the event's last part */
+};
+
 /* A field or a metric. vocabulary.h lists the ones that queries give a meaning to. The field
  * `input` is not stored: it is the path of the batch's source. */
 struct column_spec {
@@ -20,11 +28,18 @@ struct column_spec {
     enum unit unit;
     bool is_metric;
     const char *alias; /* a second name for the column, or NULL */
+    enum accrual accrual;
 };
 #define FIELD(name, unit)                                                                          \
-    { name, unit, false, NULL }
+    { name, unit, false, NULL, ACCRUES_AT_START }
 #define METRIC(name, unit)                                                                         \
-    { name, unit, true, NULL }
+    { name, unit, true, NULL, ACCRUES_AT_START }
+/* A metric that measures how long its event takes. */
+#define ELAPSED_METRIC(name)                                                                       \
+    { name, UNIT_NS, true, NULL, ACCRUES_EVENLY }
+/* A field that holds the length of its event's last part. */
+#define LAST_PART_FIELD(name)                                                                      \
+    { name, UNIT_NS, false, NULL, ACCRUES_AT_END }
 
 /* Row i is base + scale x data[i], with `width` unsigned bytes a row; width 0 is a constant. */
 struct column {
@@ -116,7 +131,7 @@ struct kind {
     const char *default_metric; /* NULL: the first metric */
     enum stack_shape shape;
     bool snapshot;  /* sections are cumulative: only the last selected one of a source counts */
-    bool intervals; /* events are the time between entries and exits; time filters clip them */
+    bool intervals; /* events are the time between entries and exits */
     /* `calls` is 1 on the interval that an entry begins. A batch holds one thread, and a thread's
      * batches are adjacent and in time order, with no gaps, so single calls can be recovered. */
     bool entries;

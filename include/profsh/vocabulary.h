@@ -28,14 +28,14 @@
 #define COLUMN_ALLOC_COUNT METRIC("alloc_count", UNIT_COUNT)
 #define COLUMN_LIVE_BYTES METRIC("live_bytes", UNIT_BYTES)
 #define COLUMN_LIVE_COUNT METRIC("live_count", UNIT_COUNT)
-#define COLUMN_OFF_CPU METRIC("off_cpu", UNIT_NS)
-#define COLUMN_WAIT METRIC("wait", UNIT_NS)
+#define COLUMN_OFF_CPU ELAPSED_METRIC("off_cpu")
+#define COLUMN_WAIT ELAPSED_METRIC("wait")
 #define COLUMN_WAIT_COUNT METRIC("wait_count", UNIT_COUNT)
 #define COLUMN_READ_BYTES METRIC("read_bytes", UNIT_BYTES)
 #define COLUMN_WRITE_BYTES METRIC("write_bytes", UNIT_BYTES)
-#define COLUMN_IO_TIME METRIC("io_time", UNIT_NS)
+#define COLUMN_IO_TIME ELAPSED_METRIC("io_time")
 /* Markers may overlap, so the sum of their times is no elapsed time. */
-#define COLUMN_MARKER_TIME METRIC("marker_time", UNIT_NS)
+#define COLUMN_MARKER_TIME ELAPSED_METRIC("marker_time")
 #define COLUMN_MARKER_COUNT METRIC("marker_count", UNIT_COUNT)
 
 /* What a metric is about. */
@@ -69,6 +69,8 @@ bool is_reserved_field(struct text name);
 /* Returns the index of a standard column, as in KIND_COLUMN(kind, COLUMN_TIME), or -1. */
 #define KIND_COLUMN(kind, ...) kind_find_standard(kind, (struct column_spec)__VA_ARGS__)
 int kind_find_standard(const struct kind *kind, struct column_spec column);
+/* The field that says how long the kind's events last, or -1 if they are single moments. */
+int kind_length_column(const struct kind *kind);
 
 /* A name that producers give to a metric. */
 struct metric_name {

@@ -81,9 +81,11 @@ static struct open_kind *check_kind(lua_State *L, struct builder *builder) {
 static int add_column(lua_State *L) {
     static const char *const units[] = {"number", "count", "ns", "bytes", "address", "text", NULL};
     struct builder *builder = check_builder(L);
-    struct column_spec spec = {luaL_checkstring(L, 3),
-                               (enum unit)luaL_checkoption(L, 4, NULL, units), lua_toboolean(L, 5),
-                               NULL};
+    struct column_spec spec = {.name = luaL_checkstring(L, 3),
+                               .unit = (enum unit)luaL_checkoption(L, 4, NULL, units),
+                               .is_metric = lua_toboolean(L, 5)};
+    if (spec.is_metric && spec.unit == UNIT_NS)
+        spec.accrual = ACCRUES_EVENLY;
     luaL_argcheck(L, !spec.is_metric || spec.unit != UNIT_TEXT, 4, "a metric cannot be text");
     struct open_kind *open = check_kind(L, builder);
     event_writer_end(&open->writer);

@@ -48,6 +48,17 @@ static void set_tracks(lua_State *L, const struct profile *profile, const struct
     lua_setfield(L, -2, "tracks");
 }
 
+static void set_accruals(lua_State *L, const struct digest *digest) {
+    static const char *const names[] = {
+        [ACCRUES_AT_START] = "start", [ACCRUES_EVENLY] = "evenly", [ACCRUES_AT_END] = "end"};
+    lua_newtable(L);
+    for (size_t metric = 0; ROW_METRICS + metric < digest->width; metric++) {
+        lua_pushstring(L, names[digest->accruals[metric]]);
+        bind_append(L);
+    }
+    lua_setfield(L, -2, "accruals");
+}
+
 /* digest(trace, most rows, most stacks, step or 0, whether to keep threads): a table of what
  * digest.h describes, with the stacks and rows packed in `bytes` */
 static int digest_of(lua_State *L) {
@@ -70,6 +81,7 @@ static int digest_of(lua_State *L) {
     bind_set_integer(L, "stack_count", (int64_t)digest->stacks.count - 1);
     set_functions(L, view_profile(view), digest);
     set_tracks(L, view_profile(view), digest);
+    set_accruals(L, digest);
     return 1;
 }
 

@@ -78,8 +78,11 @@ int profile_column(struct profile *profile, struct kind *kind, struct column_spe
     VEC_EACH (known, &kind->columns) {
         if (known->name != spec.name || known->is_metric != spec.is_metric)
             continue;
-        if (known->unit == spec.unit)
+        if (known->unit == spec.unit) {
+            /* An input that does not say how the value accrues has no durations. */
+            known->accrual = MAX(known->accrual, spec.accrual);
             return (int)(known - kind->columns.items);
+        }
         profile_fail(profile, error_new("'%s' comes both as %s and as %s, which cannot be pooled",
                                         spec.name, unit_name(known->unit), unit_name(spec.unit)));
         return -1;

@@ -76,6 +76,14 @@ int kind_find_standard(const struct kind *kind, struct column_spec column) {
                             : kind_find_column(kind, column.name);
 }
 
+int kind_length_column(const struct kind *kind) {
+    int column = KIND_COLUMN(kind, COLUMN_DURATION);
+    if (column < 0)
+        return -1;
+    const struct column_spec *spec = &kind->columns.items[column];
+    return spec->unit == UNIT_NS && !spec->is_metric ? column : -1;
+}
+
 const struct metric_name *find_metric_name(const char *name) {
     for (size_t i = 0; i < COUNT_OF(metric_names); i++)
         if (!strcmp(metric_names[i].name, name))

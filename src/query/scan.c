@@ -82,7 +82,7 @@ static struct error *bind_filter(struct scan *scan, struct bound_filter *bound) 
 static void find_columns(struct scan *scan) {
     const struct kind *kind = scan->kind;
     scan->columns.time = KIND_COLUMN(kind, COLUMN_TIME);
-    scan->columns.duration = KIND_COLUMN(kind, COLUMN_DURATION);
+    scan->columns.duration = kind_length_column(kind);
     scan->columns.pid = KIND_COLUMN(kind, COLUMN_PID);
     scan->columns.tid = KIND_COLUMN(kind, COLUMN_TID);
     scan->columns.section = KIND_COLUMN(kind, COLUMN_SECTION);
@@ -189,6 +189,11 @@ static int64_t live_at_moment(const struct scan *scan, const struct batch *batch
     return raw_value(scan, batch, row, scan->columns.alloc_count);
 }
 
+static bool is_clipped_column(const struct scan *scan, int column) {
+    return scan->is_timed && scan->columns.duration >= 0 &&
+           (scan->kind->intervals || scan->kind->columns.items[column].is_metric);
+}
+
 int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t row,
                    const struct field *field) {
     if (field->origin == FIELD_ZERO)
@@ -204,11 +209,11 @@ int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t ro
     }
     if (field->origin == FIELD_LABEL)
         return value_from_string(field->labels[batch->stacks[row]]);
-    if (is_as_of_a_moment(scan, field->column))
-        return live_at_moment(scan, batch, row, field->column);
-    int64_t value = scan->is_timed && scan->kind->intervals
-                        ? clip_value(scan, batch, row, field->column)
+    int64_t value = is_as_of_a_moment(scan, field->column)
+                        ? live_at_moment(scan, batch, row, field->column)
                         : raw_value(scan, batch, row, field->column);
+    if (is_clipped_column(scan, field->column))
+        value = clip_value(scan, batch, row, field->column, value);
     return field->unit == UNIT_TEXT ? value_from_string((string_id)value) : value;
 }
 
@@ -227,6 +232,16 @@ void scan_values(const struct scan *scan, const struct field *field, int64_t *va
             values[row] = value_from_string((string_id)values[row]);
     for (size_t i = 0; i < scan->clipped_count; i++)
         values[scan->clipped[i]] = scan_value(scan, batch, scan->clipped[i], field);
+}
+
+void scan_part_values(const struct scan *scan, const struct field *field, int64_t *values) {
+    scan_values(scan, field, values);
+    if (field->origin != FIELD_COLUMN || is_clipped_column(scan, field->column))
+        return;
+    for (size_t i = 0; i < scan->clipped_count; i++) {
+        size_t row = scan->clipped[i];
+        values[row] = clip_value(scan, scan->batch, row, field->column, values[row]);
+    }
 }
 
 static bool is_member(const struct filter *filter, int64_t id, int64_t name) {

@@ -241,8 +241,10 @@ MUST_USE struct error *scan_require_field(const struct scan *scan, const char *n
 bool scan_next(struct scan *scan);
 MUST_USE struct error *scan_finish(struct scan *scan);
 void scan_free(struct scan **holder);
-/* A field for every row of the batch, kept or not, clipped in time and as of `at`. */
+/* A field for every row of the batch, kept or not. Metrics are clipped in time and as of `at`. */
 void scan_values(const struct scan *scan, const struct field *field, int64_t *values);
+/* Like scan_values, but as if each event were only the part of it that the time filters keep. */
+void scan_part_values(const struct scan *scan, const struct field *field, int64_t *values);
 /* Whether the field is known to have the same value in every row of the batch. */
 bool scan_is_uniform(const struct scan *scan, const struct field *field);
 /* A field for one row of any batch. */
@@ -253,15 +255,51 @@ static inline struct field column_field(const struct kind *kind, int column) {
     return (struct field){FIELD_COLUMN, kind->columns.items[column].unit, column, NULL};
 }
 
-/* Applies from, to and during to the current batch. */
-void scan_keep_in_time(struct scan *scan);
-/* A column of an interval, reduced to the part that the time filters keep. */
-int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column);
+/* ---- Parts of events that last ---- */
 
 /* The share of `value` that falls in the first `part` of `whole`, rounded toward zero. Differences
  * of these add up exactly, however a whole is cut. */
 static inline int64_t share_of(int64_t value, int64_t part, int64_t whole) {
     return (int64_t)((__int128_t)value * part / whole);
+}
+
+/* A stretch of an event, from `start` up to `end`. It is never empty. */
+struct piece {
+    int64_t event_start, event_length;
+    int64_t start, end;
+};
+
+/* An event without a length is treated as lasting one nanosecond. */
+static inline struct piece whole_event(int64_t time, int64_t duration) {
+    int64_t length = MAX(MIN(duration, INT64_MAX - MAX(time, 0)), 1);
+    return (struct piece){time, length, time, MIN(time, INT64_MAX - length) + length};
+}
+
+/* How much of an event's value arises in one piece of it. */
+int64_t accrued_in(const struct piece *piece, enum accrual accrual, int64_t value);
+
+static inline enum accrual scan_accrual(const struct scan *scan, int column) {
+    const struct column_spec *spec = &scan->kind->columns.items[column];
+    bool is_clock = scan->kind->intervals && spec->is_metric && column != scan->columns.calls;
+    return is_clock || column == scan->columns.duration ? ACCRUES_EVENLY : spec->accrual;
+}
+
+/* Applies from, to and during to the current batch. */
+void scan_keep_in_time(struct scan *scan);
+/* Calls `visit` for each piece of an event that the time filters keep, in order of time. */
+typedef struct error *piece_visitor(void *shared, const struct piece *piece);
+MUST_USE struct error *scan_pieces(const struct scan *scan, const struct batch *batch, size_t row,
+                                   piece_visitor *visit, void *shared);
+/* Turns a column's value for a whole event into that for the part which the time filters keep. */
+int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column,
+                   int64_t value);
+
+/* For a loop over all the rows of the current batch in order: whether this one is clipped. `next`
+ * keeps the place in the list of those, and starts at 0. */
+static inline bool scan_is_clipped(const struct scan *scan, size_t row, size_t *next) {
+    bool is_clipped = *next < scan->clipped_count && scan->clipped[*next] == row;
+    *next += is_clipped;
+    return is_clipped;
 }
 
 /* ---- Weights by stack ---- */

@@ -302,10 +302,16 @@ static struct error *write_samples(struct encoder *encoder) {
     return sink_write_records(&encoder->sink, encoder->samples.row_count, write_sample, encoder);
 }
 
+/* Events with equal labels become one sample, which would lose a length that each of them has. */
+static bool is_label(const struct column_spec *spec) {
+    return !spec->is_metric && spec->accrual == ACCRUES_AT_START &&
+           !column_with_trait(spec, TRAIT_PER_EVENT);
+}
+
 static struct error *choose_labels(struct encoder *encoder) {
     struct samples *samples = &encoder->samples;
     VEC_EACH (spec, &samples->measure.kind->columns)
-        if (!spec->is_metric && !column_with_trait(spec, TRAIT_PER_EVENT))
+        if (is_label(spec))
             TRY(samples_add_field(samples, spec->name));
     for (size_t i = 0; view_label_name(samples->view, i); i++)
         TRY(samples_add_field(samples, view_label_name(samples->view, i)));

@@ -25,6 +25,18 @@ local INPUTS = {
     paths = { data("jfr/jdk17.jfr.gz") },
     kinds = { "clock", "heap", "tlab", "locks", "io" },
   },
+  {
+    name = "perf's waits",
+    paths = { data("perf/switches.data.gz") },
+    options = { { "metric", "off_cpu" } },
+    kinds = { "off_cpu" },
+  },
+  {
+    name = "the last parts of waits, in a range",
+    paths = { data("perf/switches.data.gz") },
+    options = { { "metric", "run_delay" }, { "from", "20ms" } },
+    keeps_metric = true,
+  },
   { name = "a V8 profile", paths = { data("v8/busy.cpuprofile") } },
   { name = "HPROF's snapshots", paths = { data("hprof/jdk8-sites.hprof.gz") } },
   {

@@ -151,6 +151,20 @@ function naive.root(events, field)
   end)
 end
 
+--- One event for each nanosecond that an event lasts, with the original as `whole`. `cpu` is what
+--- `share(event, offset)` says arises in that nanosecond.
+function naive.moments(events, share)
+  local moments = {}
+  for _, event in ipairs(events) do
+    for offset = 0, math.max(event.duration or 0, 1) - 1 do
+      local moment = copy(event, event.stack)
+      moment.time, moment.cpu, moment.whole = event.time + offset, share(event, offset), event
+      table.insert(moments, moment)
+    end
+  end
+  return moments
+end
+
 --- Sums `cpu` under each key that `keys_of` gives for an event, leaving out sums of 0.
 function naive.sum(events, keys_of)
   local sums = {}

@@ -140,9 +140,10 @@ local function link_of(options)
   return "#" .. table.concat(parts, "&")
 end
 
-local function random_view(random, whole, kinds)
+local function random_view(random, whole, input)
   local options = {}
-  local measured = choose_measure(random, whole, options, kinds)
+  local measured = input.keeps_metric and whole
+    or choose_measure(random, whole, options, input.kinds)
   choose_events(random, measured, options)
   local has_stacks = measured:info().stacks ~= "arcs"
   for _ = 1, has_stacks and random(0, 2) or 0 do
@@ -166,7 +167,8 @@ local function random_view(random, whole, kinds)
 end
 
 --- Writes the page of `report` for an input into the folder, and returns some views of it.
----@param input {name: string, paths: string[], options?: string[][], kinds?: string[]}
+---@param input {name: string, paths: string[], options?: string[][], kinds?: string[],
+---  keeps_metric?: boolean}
 ---@return {name: string, file: string, views: table[]}
 return function(folder, input, seed, count)
   local file, random, views = ("views-%d.html"):format(seed), support.generator(seed), {}
@@ -179,7 +181,7 @@ return function(folder, input, seed, count)
     local whole = open(input.paths, input.options or {})
     assert(#whole:functions() > 1, input.name .. " has nothing to compare")
     for index = 1, count do
-      views[index] = random_view(random, whole, input.kinds)
+      views[index] = random_view(random, whole, input)
     end
   end)
   return { name = "has the command line's numbers for " .. input.name, file = file, views = views }

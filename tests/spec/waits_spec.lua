@@ -295,9 +295,9 @@ describe("tracepoints in perf.data", function()
 end)
 
 describe("the scripts", function()
-  local function tables(script, path)
+  local function tables(script, ...)
     local by_title = {}
-    for text in support.output({ script, "--format", "json", path }):gmatch("[^\n]+") do
+    for text in support.output({ script, "--format", "json", ... }):gmatch("[^\n]+") do
       local part = profsh.json.decode(text)
       by_title[part.title] = part.rows
     end
@@ -333,6 +333,49 @@ describe("the scripts", function()
       { 1, 103, "fsync", "save" }
     )
     equal({ shown["Who woke them"][1].waker, shown.Longest[1].duration }, { "disk", 103 })
+  end)
+
+  it("waits: shows what lies in a range, also if that is inside one wait", function()
+    local text = switch(0, "swapper", 0, "R", 1)
+      .. switch(100, "a", 1, "S", 0)
+      .. wake(500, "disk", 1, "try_to_wake_up")
+      .. switch(600, "swapper", 0, "R", 1)
+      .. switch(700, "a", 1, "R", 0)
+      .. switch(900, "swapper", 0, "R", 1)
+    local path = support.temp_file("text", text)
+    for range, expected in pairs({
+      [{ 200, 300 }] = { 0, 0, 100, 1 },
+      [{ 50, 550 }] = { 50, 50, 400, 1 },
+      [{ 520, 560 }] = { 0, 40, 0, 1 },
+      [{ 450, 750 }] = { 100, 150, 50, 2 },
+    }) do
+      local shown = tables("waits", path, "--from", range[1] .. "ns", "--to", range[2] .. "ns")
+      local thread = shown.Threads[1]
+      equal({ thread.running or 0, thread.runnable, thread.blocked, thread.waits }, expected)
+      equal({ shown.Longest[1].time, shown.Longest[1].duration }, { 100, 500 })
+    end
+    contains(support.profsh({ "waits", path, "--to", "300ns" }).stderr, "only partly in the range")
+    assert(not support.profsh({ "waits", path, "--to", "650ns" }).stderr:find("only partly"))
+  end)
+
+  it("waits: gives no counts or delays for a snapshot, which has only sums", function()
+    local text = switch(0, "a", 1, "R", 0)
+      .. switch(10, "swapper", 0, "R", 1)
+      .. switch(20, "a", 1, "R", 0)
+      .. switch(30, "swapper", 0, "R", 1)
+    local snapshot = support.temp_folder() .. "/waits.pb.gz"
+    local path = support.temp_file("text", text)
+    support.output({ "export", path, "--metric", "off_cpu", "--to", "25ns", "-o", snapshot })
+    equal(tables("waits", snapshot).Threads, { { off_cpu = 15, tid = 1, thread = "a" } })
+  end)
+
+  it("syscalls: clips the total to a range, but not the length of a call", function()
+    local path = support.data("perf/syscalls.data.gz")
+    local call = tables("syscalls", path).Slowest[1]
+    local range = { "--from", call.time + 10 .. "ns", "--to", call.time + 1010 .. "ns" }
+    local row =
+      tables("syscalls", path, "--thread", tostring(call.tid), table.unpack(range))["By call"][1]
+    equal({ row.total, row.calls, row.median, row.max }, { 1000, 1, call.duration, call.duration })
   end)
 
   it("syscalls: counts calls and errors as perf trace -s does", function()

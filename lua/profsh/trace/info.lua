@@ -89,6 +89,7 @@ function info:info(options)
     notes = core.messages(self, false),
     view = table.move(steps, 1, #steps, 1, {}),
     difference = core.state(self).is_difference or false,
+    time_filtered = core.state(self).is_time_filtered or false,
   }
   add_measure(about, self, not reads_events)
   if reads_events and about.metric then

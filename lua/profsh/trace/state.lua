@@ -9,6 +9,7 @@ local trace_state = {}
 ---@field steps? string[] the verbs so far, in words
 ---@field last_verb? {name: string, values: any[], earlier?: table} the same, to be applied again
 ---@field is_difference? boolean
+---@field is_time_filtered? boolean by from, to or during
 ---@field is_bare_dump? boolean it holds only heap dumps, which have not been turned into events
 ---@field heaps? profsh.Heap[] kept open for as long as the trace
 ---@field sections? {first: integer, last: integer, earlier?: table} as chosen; -1 is the last
@@ -46,7 +47,7 @@ function trace_state.inherit(child, parent)
   to.unmatched, to.sources = from.unmatched, from.sources
   to.heaps, to.sections = from.heaps, from.sections
   to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
-  to.last_verb = from.last_verb
+  to.last_verb, to.is_time_filtered = from.last_verb, from.is_time_filtered
   return child
 end
 

@@ -61,6 +61,11 @@ end
 
 local ANY = math.mininteger
 
+local function derive_in_time(view, parent, verb, value)
+  core.state(derive(view, parent, verb, { value })).is_time_filtered = true
+  return view
+end
+
 --- The spans of a row: one for each input that it applies to.
 local function add_spans(spans, row, inputs, by_pid)
   local start = arguments.time(row.time, "the `time` of a row for during")
@@ -95,7 +100,7 @@ function views:during(rows)
     fail("during: either every row has a tid, or none has")
   end
   local packed = table.concat(spans.anywhere) .. table.concat(spans.by_thread)
-  return derive(core.during(self, packed), self, "during", { ("%d intervals"):format(#rows) })
+  return derive_in_time(core.during(self, packed), self, "during", ("%d intervals"):format(#rows))
 end
 
 --- Each input has its own start, so a date becomes a span of time for each.
@@ -125,7 +130,7 @@ for _, verb in ipairs({ "from", "to" }) do
     else
       view = core.window(self, math.mininteger, arguments.time(moment, verb))
     end
-    return derive(view, self, verb, { moment })
+    return derive_in_time(view, self, verb, moment)
   end
 end
 

@@ -49,19 +49,18 @@ function Trace:process(...) end
 ---@return profsh.Trace
 function Trace:section(range) end
 
---- Keeps events with `time` at or after this. Entry/exit intervals are clipped by wall time, and
---- their CPU time in proportion. Where the trace records when it began, `from` and `to` also take
---- a wall-clock time: "14:05:30", or "2026-03-01 14:05:30.25", in local time or with a zone.
+--- Keeps what happens at or after this time. Of an event that began earlier and still lasts, a
+--- metric of elapsed time counts the part that is left: see [ranges](queries.md#ranges-of-time).
 ---@param time profsh.Time
 ---@return profsh.Trace
 function Trace:from(time) end
 
---- Keeps events with `time` before this, clipping as `from` does.
+--- Keeps what happens before this time, clipping as `from` does.
 ---@param time profsh.Time
 ---@return profsh.Trace
 function Trace:to(time) end
 
---- Keeps events inside any of these intervals, clipping as `from` does. Each row has `time` and
+--- Keeps what happens in any of these intervals, clipping as `from` does. Each row has `time` and
 --- `duration`; with `tid` or `input` it applies only there. If all rows have a `pid` beside their
 --- `tid`, both must match.
 ---@param rows profsh.Table|table[]
@@ -336,3 +335,4 @@ function Trace:close() end
 ---@field notes string[]
 ---@field view string[] The views that were applied, in words.
 ---@field difference boolean Whether a baseline was subtracted.
+---@field time_filtered boolean Whether `from`, `to` or `during` was applied.

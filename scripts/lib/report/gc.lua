@@ -26,6 +26,7 @@ local function collections_of(trace)
 end
 
 --- One row for each pause, with the cause and the collector of the collection that it is part of.
+--- `gc_time` is the part of its `duration` that lies in the view's range of time.
 ---@param trace profsh.Trace
 ---@return profsh.Table
 function gc.pauses(trace)
@@ -33,28 +34,25 @@ function gc.pauses(trace)
     error("pauses cannot be subtracted; run gc on each recording, or diff --metric gc_time", 0)
   end
   local collections = collections_of(trace)
-  local rows = trace:metric("gc_time"):rows("time", { duration = "gc_time" }, "gcId", "input")
+  local view = trace:metric("gc_time")
+  local length = view:has("duration") and "duration" or "gc_time"
+  local rows = view:rows("time", { duration = length }, "gc_time", "gcId", "input")
   local function from_collection(field)
     return function(row)
       return (collections[key_of(row)] or {})[field] or "(not recorded)"
     end
   end
   rows = rows:add("cause", from_collection("cause"), "text")
-  rows = rows:add("collector", from_collection("name"), "text")
-  local columns = { "duration", "time", "gcId", "cause", "collector" }
-  if #trace:info({ events = false }).inputs > 1 then
-    table.insert(columns, "input")
-  end
-  return rows:select(table.unpack(columns))
+  return rows:add("collector", from_collection("name"), "text")
 end
 
---- A row with the statistics of these durations. A quantile is the nearest rank.
-local function statistics_of(durations)
-  table.sort(durations)
-  local total = 0
-  for _, duration in ipairs(durations) do
-    total = total + duration
+--- A row with the statistics of these pauses. A quantile is the nearest rank.
+local function statistics_of(pauses)
+  local total, durations = 0, {}
+  for index, pause in ipairs(pauses) do
+    total, durations[index] = total + pause.gc_time, pause.duration
   end
+  table.sort(durations)
   return {
     total = total,
     pauses = #durations,
@@ -82,7 +80,7 @@ end
 ---@param pauses profsh.Table
 ---@return profsh.Table
 function gc.overview(trace, pauses)
-  local row, length = statistics_of(pauses:values("duration")), length_of_run(trace)
+  local row, length = statistics_of(pauses), length_of_run(trace)
   row.share_of_run = length and row.total / length
   local columns = { { "total", "ns" }, { "share_of_run", "ratio" }, table.unpack(STATISTICS) }
   return profsh.table({ columns = columns, rows = { row } })
@@ -91,18 +89,18 @@ end
 ---@param pauses profsh.Table
 ---@return profsh.Table
 function gc.by_cause(pauses)
-  local groups, durations = {}, {}
+  local groups, members = {}, {}
   for _, pause in ipairs(pauses) do
     local key = pause.cause .. "\0" .. pause.collector
-    if not durations[key] then
-      durations[key] = {}
+    if not members[key] then
+      members[key] = {}
       table.insert(groups, { key = key, cause = pause.cause, collector = pause.collector })
     end
-    table.insert(durations[key], pause.duration)
+    table.insert(members[key], pause)
   end
   local rows = {}
   for index, group in ipairs(groups) do
-    rows[index] = statistics_of(durations[group.key])
+    rows[index] = statistics_of(members[group.key])
     rows[index].cause, rows[index].collector = group.cause, group.collector
   end
   local columns = { { name = "total", unit = "ns", share = true }, table.unpack(STATISTICS) }

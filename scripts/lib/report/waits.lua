@@ -14,21 +14,23 @@ function waits.blocked(view)
   return blocking.with_call(blocking.with_caller(view))
 end
 
---- The time and number of waits, by these fields.
+--- The time of waits by these fields, and their number where that is known.
 ---@param view profsh.Trace
 ---@param keys string[]
 ---@return profsh.Table
 function waits.by(view, keys)
   local info = view:info({ events = false })
-  local columns, sums = { { [info.metric] = "total" }, { waits = "events" } }, {}
+  local columns, sums = { { [info.metric] = "total" } }, {}
   ---@cast columns any[]
-  if info.units.wait_count then
-    sums.waits = "sum(wait_count)"
-    columns[2] = "waits"
-  end
   if view:has("duration") then
+    -- The metric wait_count would miss the waits that began before a range of time.
+    sums.waits = info.units.wait_count and "sum(duration ~= nil and 1 or wait_count)"
     sums.longest = "max(duration)"
+    table.insert(columns, sums.waits and "waits" or { waits = "events" })
     table.insert(columns, "longest")
+  elseif info.units.wait_count then
+    sums.waits = "sum(wait_count)"
+    table.insert(columns, "waits")
   end
   table.move(keys, 1, #keys, #columns + 1, columns)
   return view:group(keys, sums):select(table.unpack(columns))

@@ -24,6 +24,8 @@ static struct error *fill_copy(struct profile *profile, struct kind *copy, const
         TRY_ALLOC(vec_push(&positions, (uint32_t)profile_column(profile, copy, *spec)));
     struct column_spec spec = kind->columns.items[field];
     spec.is_metric = true;
+    if (field == kind_length_column(kind))
+        spec.accrual = ACCRUES_EVENLY;
     if (spec.unit == UNIT_NUMBER)
         spec.unit = UNIT_COUNT;
     int metric = profile_column(profile, copy, spec);

@@ -268,8 +268,11 @@ static void add_shared_columns(struct profile *profile, struct kind *combined,
             if (!is_shared || kind_find_column_like(combined, spec) >= 0)
                 continue;
             struct column_spec copy = *spec;
-            if (members->count > 1 && spec->is_metric && spec->alias && !strcmp(spec->name, PERIOD))
-                copy = (struct column_spec){spec->alias, spec->unit, true, spec->name};
+            if (members->count > 1 && spec->is_metric && spec->alias &&
+                !strcmp(spec->name, PERIOD)) {
+                copy.name = spec->alias;
+                copy.alias = spec->name;
+            }
             profile_column(profile, combined, copy);
         }
     if (members->count > 1 && kind_find_column(combined, EVENT_FIELD) < 0)

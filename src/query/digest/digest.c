@@ -19,7 +19,7 @@ struct reading {
     struct scan *scan;
     struct ranked_tree tree;
     struct row_sums by_step, whole; /* each is unused while its `rows` is NULL */
-    size_t field_count, calls_cell;
+    size_t field_count;
     struct field fields[READ_METRICS + METRIC_LIMIT];
     bool has_field[READ_METRICS + METRIC_LIMIT];
     int64_t (*values)[BATCH_SIZE]; /* by field */
@@ -27,6 +27,7 @@ struct reading {
     struct id_index track_index; /* 1 + each track */
     int64_t latest_track;
     bool parts_only_signs;
+    int64_t event[ROW_METRICS + METRIC_LIMIT]; /* the one being read */
     /* Consecutive events often go to the same rows, so they are first added up here. */
     int64_t run[ROW_METRICS + METRIC_LIMIT];
 };
@@ -64,18 +65,16 @@ static struct error *open_fields(struct reading *reading) {
         reading->has_field[READ_THREAD] &= reading->fields[READ_THREAD].unit == UNIT_TEXT;
     }
     TRY(find_field(reading, READ_TIME, "time"));
-    if (reading->has_field[READ_TIME] && measure.kind->intervals)
+    if (reading->has_field[READ_TIME] && reading->scan->columns.duration >= 0)
         TRY(find_field(reading, READ_DURATION, "duration"));
     for (size_t i = 0; i < measure.count; i++) {
         reading->fields[READ_METRICS + i] = column_field(measure.kind, measure.columns[i]);
         reading->has_field[READ_METRICS + i] = true;
-        if (measure.columns[i] == reading->scan->columns.calls)
-            reading->calls_cell = ROW_METRICS + i;
+        digest->accruals[i] = scan_accrual(reading->scan, measure.columns[i]);
     }
     reading->field_count = READ_METRICS + measure.count;
     digest->width = ROW_METRICS + measure.count;
     digest->has_times = reading->has_field[READ_TIME];
-    digest->has_lengths = reading->has_field[READ_DURATION] && !reading->limits.step;
     TRY_ALLOC(reading->values = mem_alloc(reading->field_count, sizeof *reading->values));
     for (size_t field = 0; field < READ_METRICS; field++)
         for (size_t row = 0; row < BATCH_SIZE; row++)
@@ -159,20 +158,28 @@ static struct error *read_event(struct reading *reading, size_t row, int64_t *ev
     return NULL;
 }
 
-/* Shares an interval among the steps that it crosses, as from() and to() would clip it. */
+/* Makes a row of one piece of an event. */
+static void cut_event(const struct digest *digest, const int64_t *event, const struct piece *piece,
+                      int64_t *cut) {
+    cut[ROW_TRACK] = event[ROW_TRACK];
+    cut[ROW_STACK] = event[ROW_STACK];
+    cut[ROW_TIME] = piece->start;
+    cut[ROW_DURATION] = piece->end - piece->start;
+    for (size_t cell = ROW_METRICS; cell < digest->width; cell++)
+        cut[cell] = accrued_in(piece, digest->accruals[cell - ROW_METRICS], event[cell]);
+}
+
+/* Shares an event among the steps that it crosses, as from() and to() would clip it. */
 static struct error *spread_over_steps(struct reading *reading, const int64_t *event) {
-    int64_t start = event[ROW_TIME], length = MIN(event[ROW_DURATION], INT64_MAX - MAX(start, 0));
-    int64_t piece[ROW_METRICS + METRIC_LIMIT];
-    memcpy(piece, event, reading->digest->width * sizeof *piece);
-    for (int64_t done = 0, next; done < length; done = next) {
+    struct piece piece = whole_event(event[ROW_TIME], event[ROW_DURATION]);
+    int64_t cut[ROW_METRICS + METRIC_LIMIT];
+    for (int64_t end = piece.end; piece.start < end; piece.start = piece.end) {
         int64_t step = reading->digest->rows[ROWS_TIMED].step;
-        piece[ROW_TIME] = start_of_step(start + done, step);
-        next = done + MIN(length - done, step - (start + done - piece[ROW_TIME]));
-        for (size_t cell = ROW_METRICS; cell < reading->digest->width; cell++)
-            piece[cell] = share_of(event[cell], next, length) - share_of(event[cell], done, length);
-        if (reading->calls_cell)
-            piece[reading->calls_cell] = done ? 0 : event[reading->calls_cell];
-        TRY(row_sums_add(&reading->by_step, piece));
+        int64_t step_start = start_of_step(piece.start, step);
+        piece.end = piece.start + MIN(end - piece.start, step - (piece.start - step_start));
+        cut_event(reading->digest, event, &piece, cut);
+        cut[ROW_TIME] = step_start;
+        TRY(row_sums_add(&reading->by_step, cut));
     }
     return NULL;
 }
@@ -229,7 +236,34 @@ static struct error *keep_event(struct digest *digest, const int64_t *event) {
     TRY_ALLOC(vec_reserve(&rows->cells, (rows->count + 1) * digest->width));
     memcpy(digest_row(rows, digest->width, rows->count++), event, digest->width * sizeof *event);
     rows->cells.count = rows->count * digest->width;
+    digest->has_lengths |= event[ROW_DURATION] > 0;
     return NULL;
+}
+
+static inline struct error *add_event(struct reading *reading, int64_t *event) {
+    return reading->whole.rows ? sum_event(reading, event) : keep_event(reading->digest, event);
+}
+
+static struct error *add_piece(void *shared, const struct piece *piece) {
+    struct reading *reading = shared;
+    int64_t cut[ROW_METRICS + METRIC_LIMIT] = {0};
+    cut_event(reading->digest, reading->event, piece, cut);
+    return add_event(reading, cut);
+}
+
+/* An event that is only partly in the view becomes a row for each piece. */
+static struct error *add_pieces(struct reading *reading, size_t row) {
+    const struct scan *scan = reading->scan;
+    for (size_t field = READ_METRICS; field < reading->field_count; field++) {
+        int64_t *value = &reading->event[ROW_METRICS + field - READ_METRICS];
+        int column = reading->fields[field].column;
+        /* Clipping again changes nothing for a value that accrues at the start. */
+        if (scan_accrual(scan, column) != ACCRUES_AT_START) {
+            struct column packed = batch_column(scan->kind, scan->batch, (size_t)column);
+            *value = column_get(&packed, row);
+        }
+    }
+    return scan_pieces(scan, scan->batch, row, add_piece, reading);
 }
 
 /* In a loop of their own, the cache misses of these lookups overlap. */
@@ -243,18 +277,18 @@ static void find_places(struct reading *reading) {
 
 static struct error *read_events(struct reading *reading) {
     struct scan *scan = reading->scan;
-    int64_t event[ROW_METRICS + METRIC_LIMIT] = {0};
     while (scan_next(scan)) {
         find_places(reading);
         for (size_t field = 0; field < reading->field_count; field++)
             if (reading->has_field[field])
                 scan_values(scan, &reading->fields[field], reading->values[field]);
-        for (size_t row = 0; row < scan->batch->count; row++)
-            if (scan->keep[row]) {
-                TRY(read_event(reading, row, event));
-                TRY(reading->whole.rows ? sum_event(reading, event)
-                                        : keep_event(reading->digest, event));
-            }
+        for (size_t row = 0, next = 0; row < scan->batch->count; row++) {
+            bool is_clipped = scan_is_clipped(scan, row, &next);
+            if (!scan->keep[row])
+                continue;
+            TRY(read_event(reading, row, reading->event));
+            TRY(is_clipped ? add_pieces(reading, row) : add_event(reading, reading->event));
+        }
     }
     TRY(scan_finish(scan));
     return reading->whole.rows ? end_run(reading) : NULL;

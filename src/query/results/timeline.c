@@ -13,14 +13,18 @@ static void read_column(const struct scan *scan, int column, int64_t *values) {
     scan_values(scan, &field, values);
 }
 
-VECTORIZED static void widen(struct extent *extent, struct scan *scan, bool with_durations) {
-    int64_t *times = scan->scratch[0], *lengths = scan->scratch[1];
-    read_column(scan, scan->columns.time, times);
-    if (with_durations)
-        read_column(scan, scan->columns.duration, lengths);
+static struct error *widen_by_piece(void *shared, const struct piece *piece) {
+    struct extent *extent = shared;
+    extent->start = MIN(extent->start, piece->start);
+    extent->end = MAX(extent->end, piece->end);
+    return NULL;
+}
+
+VECTORIZED static void widen_by_events(struct extent *extent, const struct scan *scan,
+                                       const int64_t *times, const int64_t *lengths) {
     int64_t start = extent->start, end = extent->end;
     for (size_t row = 0; row < scan->batch->count; row++) {
-        int64_t length = with_durations ? MAX(lengths[row], 0) : 0;
+        int64_t length = lengths ? MAX(lengths[row], 0) : 0;
         int64_t last = MIN(times[row], INT64_MAX - length) + length;
         bool counts = scan->keep[row] & (times[row] != VALUE_NIL);
         start = MIN(start, counts ? times[row] : INT64_MAX);
@@ -28,6 +32,22 @@ VECTORIZED static void widen(struct extent *extent, struct scan *scan, bool with
     }
     extent->start = start;
     extent->end = end;
+}
+
+static struct error *widen(struct extent *extent, struct scan *scan) {
+    int64_t *times = scan->scratch[0];
+    int64_t *lengths = scan->columns.duration >= 0 ? scan->scratch[1] : NULL;
+    scan_raw_column(scan, scan->columns.time, times);
+    if (lengths)
+        scan_raw_column(scan, scan->columns.duration, lengths);
+    for (size_t i = 0; i < scan->clipped_count; i++) {
+        size_t row = scan->clipped[i];
+        if (scan->keep[row])
+            TRY(scan_pieces(scan, scan->batch, row, widen_by_piece, extent));
+        times[row] = VALUE_NIL;
+    }
+    widen_by_events(extent, scan, times, lengths);
+    return NULL;
 }
 
 /* For live memory that can be followed in time, the column of what was allocated; else -1. */
@@ -72,7 +92,7 @@ struct error *query_extent(struct view *view, struct extent *extent) {
         for (size_t row = 0; !scan->keeps_all && row < scan->batch->count; row++)
             extent->events += scan->keep[row];
         if (scan->columns.time >= 0)
-            widen(extent, scan, scan->columns.duration >= 0);
+            TRY(widen(extent, scan));
         if (follows_releases(scan, &measure))
             find_last_release(extent, scan);
     }
@@ -108,17 +128,25 @@ static int64_t offset_in_step(int64_t time, int64_t step) {
     return time % step + (time % step < 0 ? step : 0);
 }
 
-/* Shares an interval's value among the steps that it crosses. */
-static struct error *spread(struct timeline *timeline, int64_t time, int64_t length, size_t metric,
-                            int64_t value) {
-    int64_t room = timeline->step - offset_in_step(time, timeline->step), done = 0, given = 0;
-    length = MIN(length, INT64_MAX - MAX(time, 0));
-    for (; length - done > room; done += room, room = timeline->step) {
-        int64_t due = share_of(value, done + room, length);
-        TRY(add_at(timeline, time + done, metric, due - given));
-        given = due;
+/* One metric of one event, on its way into a timeline. */
+struct spreading {
+    struct timeline *timeline;
+    size_t metric;
+    enum accrual accrual;
+    int64_t value;
+};
+
+/* Gives each step that the piece crosses what accrues in it. */
+static struct error *spread(void *shared, const struct piece *piece) {
+    const struct spreading *job = shared;
+    int64_t step = job->timeline->step;
+    for (struct piece part = *piece; part.start < piece->end; part.start = part.end) {
+        int64_t room = step - offset_in_step(part.start, step);
+        part.end = part.start + MIN(room, piece->end - part.start);
+        TRY(add_at(job->timeline, part.start, job->metric,
+                   accrued_in(&part, job->accrual, job->value)));
     }
-    return add_at(timeline, time + done, metric, value - given);
+    return NULL;
 }
 
 static struct error *add_level_changes(struct timeline *timeline, struct scan *scan, size_t metric,
@@ -141,16 +169,29 @@ static struct error *add_level_changes(struct timeline *timeline, struct scan *s
 static struct error *add_sums(struct timeline *timeline, struct scan *scan, size_t metric,
                               int column) {
     int64_t *times = scan->scratch[0], *values = scan->scratch[1], lengths[BATCH_SIZE];
-    bool lasts =
-        scan->kind->intervals && scan->columns.duration >= 0 && column != scan->columns.calls;
-    read_column(scan, column, values);
-    if (lasts)
-        read_column(scan, scan->columns.duration, lengths);
-    for (size_t row = 0; row < scan->batch->count; row++)
-        if (scan->keep[row] && times[row] != VALUE_NIL)
-            TRY(lasts && lengths[row] > 1
-                    ? spread(timeline, times[row], lengths[row], metric, values[row])
-                    : add_at(timeline, times[row], metric, values[row]));
+    struct spreading job = {timeline, metric, scan_accrual(scan, column), 0};
+    bool is_spread = scan->columns.duration >= 0 && job.accrual != ACCRUES_AT_START;
+    if (is_spread) {
+        scan_raw_column(scan, column, values);
+        scan_raw_column(scan, scan->columns.duration, lengths);
+    } else {
+        read_column(scan, column, values);
+    }
+    for (size_t row = 0, next = 0; row < scan->batch->count; row++) {
+        bool is_clipped = scan_is_clipped(scan, row, &next);
+        if (!scan->keep[row] || times[row] == VALUE_NIL)
+            continue;
+        job.value = values[row];
+        if (is_spread && is_clipped) {
+            TRY(scan_pieces(scan, scan->batch, row, spread, &job));
+        } else if (is_spread &&
+                   lengths[row] > timeline->step - offset_in_step(times[row], timeline->step)) {
+            struct piece whole = whole_event(times[row], lengths[row]);
+            TRY(spread(&job, &whole));
+        } else {
+            TRY(add_at(timeline, times[row], metric, values[row]));
+        }
+    }
     return NULL;
 }
 
@@ -183,7 +224,7 @@ struct error *query_timeline(struct view *view, int64_t step, struct table *tabl
         return error_new("timeline: the times are too far apart");
     struct timeline timeline = {table, start, step};
     while (scan_next(scan)) {
-        scan_values(scan, &time, scan->scratch[0]);
+        scan_part_values(scan, &time, scan->scratch[0]);
         for (size_t metric = 0; metric < measure->count; metric++) {
             int source = level_source(scan, measure->columns[metric]);
             TRY(source >= 0 ? add_level_changes(&timeline, scan, metric, source)

@@ -75,7 +75,10 @@ void transfer_read(struct transfer *transfer) {
         int64_t *values = transfer->values[i];
         if (!feed->is_present)
             continue;
-        scan_values(scan, &feed->field, values);
+        if (transfer->keeps_fields_whole)
+            scan_values(scan, &feed->field, values);
+        else
+            scan_part_values(scan, &feed->field, values);
         for (size_t row = 0; feed->field.unit == UNIT_TEXT && row < scan->batch->count; row++)
             values[row] = translate_string(&transfer->copier->translation,
                                            values[row] == VALUE_NIL ? 0 : (string_id)values[row]);

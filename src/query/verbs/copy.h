@@ -29,6 +29,8 @@ struct transfer {
     struct scan *scan;
     struct event_writer writer;
     struct feed *feeds;
+    /* Otherwise a clipped event is copied as its part, so that it can be clipped again. */
+    bool keeps_fields_whole;
     int64_t (*values)[BATCH_SIZE]; /* by column of the new kind, for the scan's batch */
 };
 

@@ -169,6 +169,9 @@ static struct error *make_kind(struct pairing *pairing, struct kind **result) {
         return profile_check(profile);
     target->shape = kind->shape;
     target->default_metric = profile_keep_name(profile, kind->default_metric);
+    /* The new duration is not the time in which the event's own values arose. */
+    VEC_EACH (spec, &target->columns)
+        spec->accrual = ACCRUES_AT_START;
     profile_column(profile, target, (struct column_spec)COLUMN_DURATION);
     for (const struct label *label = pairing->first.view->labels; label; label = label->earlier)
         profile_column(profile, target, (struct column_spec)FIELD(label->name, UNIT_TEXT));
@@ -204,7 +207,8 @@ static void fill_from_partners(struct pairing *pairing, struct transfer *transfe
 }
 
 static struct error *copy_events(struct pairing *pairing) {
-    AUTO(transfer_free) struct transfer transfer = {.copier = &pairing->copier};
+    AUTO(transfer_free)
+    struct transfer transfer = {.copier = &pairing->copier, .keeps_fields_whole = true};
     struct kind *target;
     TRY(make_kind(pairing, &target));
     TRY(scan_open(pairing->first.view, pairing->first.kind, 0, &transfer.scan));

@@ -91,7 +91,9 @@ static struct error *create_kind(struct recovery *recovery, const struct kind *f
     VEC_EACH (spec, &from->columns)
         if (spec->is_metric && spec->unit == UNIT_NS && recovery->cost_count <= CLOCK_LIMIT) {
             recovery->cost_columns[recovery->cost_count++] = (int)(spec - from->columns.items);
-            profile_column(profile, kind, *spec);
+            struct column_spec clock = *spec;
+            clock.accrual = ACCRUES_EVENLY;
+            profile_column(profile, kind, clock);
         }
     profile_column(profile, kind, (struct column_spec)COLUMN_CALLS);
     for (size_t i = 0; i < COUNT_OF(carried_fields); i++) {

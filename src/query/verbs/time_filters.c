@@ -1,11 +1,18 @@
-/* from, to and during. An ordinary event is a point in time, and is kept or dropped whole. An
- * entry/exit interval may be partly in, and then its metrics count in proportion. */
+/* from, to and during.
+ *
+ * An event is kept if it overlaps the range. One that lasts may be only partly inside, in several
+ * pieces if there is a during(). Its metrics then count what accrues in those pieces, so ranges
+ * that divide the time add up to the whole. Its fields still describe the whole event, except that
+ * an entry/exit interval, which is no thing in itself, has the time and duration of the part. */
 #include "../scan.h"
 
-struct interval {
-    int64_t source, pid, tid, start, length;
-    int64_t value;         /* to be shared out */
-    int64_t inside, first; /* results: its share, and the first moment that is in */
+/* A walk over the pieces of one event. */
+struct piece_walk {
+    const struct scan *scan;
+    int64_t source, pid, tid;
+    struct piece piece;
+    piece_visitor *visit;
+    void *shared;
 };
 
 /* Spans are sorted by source, then thread, then time. */
@@ -28,40 +35,32 @@ static const struct span *seek_span(const struct filter *filter, struct span wan
     return filter->spans.items + low;
 }
 
-/* Adds the parts of [start, end) that the filters from `index` on let through. */
+/* Visits the pieces of [start, end) that the filters from `index` on let through. */
 // NOLINTNEXTLINE(misc-no-recursion): one level for each during() in the chain
-static void add_parts(const struct scan *scan, size_t index, int64_t start, int64_t end,
-                      struct interval *interval) {
+static struct error *walk_pieces(struct piece_walk *walk, size_t index, int64_t start,
+                                 int64_t end) {
+    const struct scan *scan = walk->scan;
     while (index < scan->filters.count && scan->filters.items[index].filter->type != FILTER_SPANS)
         index++;
     if (index == scan->filters.count) {
-        interval->inside += share_of(interval->value, end - interval->start, interval->length) -
-                            share_of(interval->value, start - interval->start, interval->length);
-        interval->first = MIN(interval->first, start);
-        return;
+        walk->piece.start = start;
+        walk->piece.end = end;
+        return walk->visit(walk->shared, &walk->piece);
     }
     const struct filter *filter = scan->filters.items[index].filter;
-    struct span wanted = {filter->spans.by_source ? interval->source : VALUE_NIL,
-                          filter->spans.by_pid ? interval->pid : VALUE_NIL,
-                          filter->spans.by_tid ? interval->tid : VALUE_NIL, start, end};
+    struct span wanted = {filter->spans.by_source ? walk->source : VALUE_NIL,
+                          filter->spans.by_pid ? walk->pid : VALUE_NIL,
+                          filter->spans.by_tid ? walk->tid : VALUE_NIL, start, end};
     const struct span *limit = filter->spans.items + filter->spans.count;
     for (const struct span *span = seek_span(filter, wanted);
          span < limit && !compare_span_owners(span, &wanted) && span->start < end; span++)
-        add_parts(scan, index + 1, MAX(start, span->start), MIN(end, span->end), interval);
+        TRY(walk_pieces(walk, index + 1, MAX(start, span->start), MIN(end, span->end)));
+    return NULL;
 }
 
 static int64_t end_of(int64_t start, int64_t length) {
     int64_t end;
     return __builtin_add_overflow(start, length, &end) ? INT64_MAX : end;
-}
-
-static void measure(const struct scan *scan, struct interval *interval) {
-    int64_t start = MAX(interval->start, scan->view->from);
-    int64_t end = MIN(end_of(interval->start, interval->length), scan->view->to);
-    interval->inside = 0;
-    interval->first = INT64_MAX;
-    if (interval->start != VALUE_NIL && start < end)
-        add_parts(scan, 0, start, end, interval);
 }
 
 static int64_t value_or(const struct scan *scan, const struct batch *batch, size_t row, int column,
@@ -72,16 +71,58 @@ static int64_t value_or(const struct scan *scan, const struct batch *batch, size
     return column_get(&packed, row);
 }
 
-/* A moment, like an interval of no length, is treated as lasting one nanosecond. */
-static struct interval interval_at(const struct scan *scan, const struct batch *batch, size_t row) {
-    int64_t length =
-        scan->kind->intervals ? value_or(scan, batch, row, scan->columns.duration, 0) : 0;
-    return (struct interval){.source = batch->source,
-                             .pid = value_or(scan, batch, row, scan->columns.pid, VALUE_NIL),
-                             .tid = value_or(scan, batch, row, scan->columns.tid, VALUE_NIL),
-                             .start = value_or(scan, batch, row, scan->columns.time, VALUE_NIL),
-                             .length = MAX(length, 1),
-                             .value = MAX(length, 1)};
+struct error *scan_pieces(const struct scan *scan, const struct batch *batch, size_t row,
+                          piece_visitor *visit, void *shared) {
+    struct piece whole = whole_event(value_or(scan, batch, row, scan->columns.time, VALUE_NIL),
+                                     value_or(scan, batch, row, scan->columns.duration, 0));
+    int64_t start = MAX(whole.start, scan->view->from), end = MIN(whole.end, scan->view->to);
+    if (whole.start == VALUE_NIL || start >= end)
+        return NULL;
+    struct piece_walk walk = {.scan = scan,
+                              .source = batch->source,
+                              .pid = value_or(scan, batch, row, scan->columns.pid, VALUE_NIL),
+                              .tid = value_or(scan, batch, row, scan->columns.tid, VALUE_NIL),
+                              .piece = whole,
+                              .visit = visit,
+                              .shared = shared};
+    return walk_pieces(&walk, 0, start, end);
+}
+
+/* How much of the value arises in the first `offset` nanoseconds of the event. */
+static int64_t accrued_by(int64_t offset, int64_t length, enum accrual accrual, int64_t value) {
+    if (accrual == ACCRUES_AT_START || !value)
+        return offset ? value : 0;
+    int64_t accruing = length;
+    if (accrual == ACCRUES_AT_END && value < length && value > -length)
+        accruing = llabs(value); /* a baseline's values are negative */
+    return share_of(value, MAX(offset - (length - accruing), 0), accruing);
+}
+
+int64_t accrued_in(const struct piece *piece, enum accrual accrual, int64_t value) {
+    return accrued_by(piece->end - piece->event_start, piece->event_length, accrual, value) -
+           accrued_by(piece->start - piece->event_start, piece->event_length, accrual, value);
+}
+
+/* All the pieces of an event together. */
+struct part {
+    enum accrual accrual;
+    int64_t value;                  /* of the whole event */
+    int64_t first, inside, accrued; /* the first moment, the length, and the share of `value` */
+};
+
+static struct error *add_piece(void *shared, const struct piece *piece) {
+    struct part *part = shared;
+    part->first = MIN(part->first, piece->start);
+    part->inside += piece->end - piece->start;
+    part->accrued += accrued_in(piece, part->accrual, part->value);
+    return NULL;
+}
+
+static struct part find_part(const struct scan *scan, const struct batch *batch, size_t row,
+                             enum accrual accrual, int64_t value) {
+    struct part part = {.accrual = accrual, .value = value, .first = INT64_MAX};
+    error_free(scan_pieces(scan, batch, row, add_piece, &part)); /* add_piece cannot fail */
+    return part;
 }
 
 static bool has_spans(const struct scan *scan) {
@@ -119,7 +160,7 @@ static bool settle_whole_batch(struct scan *scan, bool lasts, bool by_spans) {
 void scan_keep_in_time(struct scan *scan) {
     int64_t *starts = scan->scratch[0], *lengths = scan->scratch[1];
     int64_t from = scan->view->from, to = scan->view->to;
-    bool lasts = scan->kind->intervals && scan->columns.duration >= 0, by_spans = has_spans(scan);
+    bool lasts = scan->columns.duration >= 0, by_spans = has_spans(scan);
     scan_raw_column(scan, scan->columns.time, starts);
     if (lasts)
         scan_raw_column(scan, scan->columns.duration, lengths);
@@ -130,25 +171,22 @@ void scan_keep_in_time(struct scan *scan) {
         if (start == VALUE_NIL || end <= from || start >= to) {
             scan->keep[row] = 0;
         } else if (scan->keep[row] && (by_spans || start < from || end > to)) {
-            struct interval interval = interval_at(scan, scan->batch, row);
-            measure(scan, &interval);
-            scan->keep[row] = interval.inside > 0;
-            if (interval.inside && interval.inside < interval.length)
+            int64_t inside = find_part(scan, scan->batch, row, ACCRUES_AT_START, 0).inside;
+            scan->keep[row] = inside > 0;
+            if (inside && inside < end - start)
                 scan->clipped[scan->clipped_count++] = (uint16_t)row;
         }
     }
 }
 
-int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column) {
-    int64_t value = value_or(scan, batch, row, column, 0);
-    bool is_shared =
-        scan->kind->columns.items[column].is_metric || column == scan->columns.duration;
-    if (value == VALUE_NIL || (!is_shared && column != scan->columns.time))
+int64_t clip_value(const struct scan *scan, const struct batch *batch, size_t row, int column,
+                   int64_t value) {
+    enum accrual accrual = scan_accrual(scan, column);
+    if (value == VALUE_NIL)
         return value;
-    struct interval interval = interval_at(scan, batch, row);
-    interval.value = is_shared ? value : 0;
-    measure(scan, &interval);
-    if (column == scan->columns.calls) /* a call happens at the interval's first moment */
-        return interval.first == interval.start ? value : 0;
-    return is_shared ? interval.inside : interval.first;
+    if (column == scan->columns.time)
+        return find_part(scan, batch, row, accrual, 0).first;
+    if (accrual == ACCRUES_AT_START && !scan->kind->columns.items[column].is_metric)
+        return value;
+    return find_part(scan, batch, row, accrual, value).accrued;
 }

@@ -86,7 +86,7 @@ static const struct known_kind {
          {COLUMN_SIZE, FROM_FIELD, "bytesRead|bytesWritten"},
          {TEXT_FIELD("file"), FROM_FIELD, "path"}, {TEXT_FIELD("file"), FROM_PEER, "address"})},
     {"gc", "jdk.GCPhasePause",
-     RULES({METRIC("gc_time", UNIT_NS), FROM_FIELD, "duration"},
+     RULES({ELAPSED_METRIC("gc_time"), FROM_FIELD, "duration"},
            {METRIC("gc_count", UNIT_COUNT), FROM_ONE, NULL},
            {TEXT_FIELD("name"), FROM_FIELD, "name"},
            {FIELD("gcId", UNIT_NUMBER), FROM_FIELD, "gcId"})},
@@ -98,7 +98,7 @@ static const struct known_kind {
 
 static const struct rule *const other_rules =
     RULES({METRIC("event_count", UNIT_COUNT), FROM_ONE, NULL},
-          {METRIC("event_time", UNIT_NS), FROM_FIELD, "duration"});
+          {ELAPSED_METRIC("event_time"), FROM_FIELD, "duration"});
 
 /* These hold the environment, properties and command lines, where passwords are often kept. */
 static const char private_types[] =

@@ -18,7 +18,8 @@
 static inline struct kind *perf_kind(struct profile *profile, const char *event,
                                      const char *time_metric) {
     const struct column_spec metrics[] = {
-        {PERIOD, time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric}, COLUMN_SAMPLES};
+        {PERIOD, time_metric ? UNIT_NS : UNIT_COUNT, true, time_metric, ACCRUES_AT_START},
+        COLUMN_SAMPLES};
     return profile_kind(profile, event, metrics, COUNT_OF(metrics));
 }
 

@@ -76,9 +76,9 @@ struct error *pair_syscalls(struct activities *all) {
 
 void write_syscalls(struct activity *part) {
     static const struct column_spec columns[] = {
-        METRIC("syscall_time", UNIT_NS), INTERVAL_COLUMNS,           FIELD("syscall", UNIT_TEXT),
-        FIELD("result", UNIT_NUMBER),    FIELD("arg0", UNIT_NUMBER), FIELD("arg1", UNIT_NUMBER),
-        FIELD("arg2", UNIT_NUMBER),      FIELD("arg3", UNIT_NUMBER), FIELD("arg4", UNIT_NUMBER),
+        ELAPSED_METRIC("syscall_time"), INTERVAL_COLUMNS,           FIELD("syscall", UNIT_TEXT),
+        FIELD("result", UNIT_NUMBER),   FIELD("arg0", UNIT_NUMBER), FIELD("arg1", UNIT_NUMBER),
+        FIELD("arg2", UNIT_NUMBER),     FIELD("arg3", UNIT_NUMBER), FIELD("arg4", UNIT_NUMBER),
         FIELD("arg5", UNIT_NUMBER)};
     AUTO(event_writer_end)
     struct event_writer writer =

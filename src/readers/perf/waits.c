@@ -225,9 +225,9 @@ static struct error *write_wait(struct event_writer *writer, struct wait_texts *
 
 struct error *write_waits_and_runs(struct activity *part) {
     static const struct column_spec wait_columns[] = {
-        COLUMN_OFF_CPU, INTERVAL_COLUMNS, FIELD("state", UNIT_TEXT), FIELD("run_delay", UNIT_NS),
+        COLUMN_OFF_CPU, INTERVAL_COLUMNS, FIELD("state", UNIT_TEXT), LAST_PART_FIELD("run_delay"),
         FIELD("waker", UNIT_TEXT)};
-    static const struct column_spec run_columns[] = {METRIC("on_cpu", UNIT_NS), INTERVAL_COLUMNS};
+    static const struct column_spec run_columns[] = {ELAPSED_METRIC("on_cpu"), INTERVAL_COLUMNS};
     struct profile *profile = part->profile;
     AUTO(event_writer_end)
     struct event_writer waits =

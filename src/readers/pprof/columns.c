@@ -51,7 +51,8 @@ static struct error *add_metrics(struct pprof *pprof) {
         struct sample_type type;
         TRY(read_type(pprof, message, &type));
         const struct metric_name *known = find_metric_name(type.name);
-        struct column_spec spec = {type.name, type.unit.unit, true, known ? known->alias : NULL};
+        struct column_spec spec = METRIC(type.name, type.unit.unit);
+        spec.alias = known ? known->alias : NULL;
         for (int taken; (taken = kind_find_column(kind, spec.name)) >= 0 &&
                         kind->columns.items[taken].name == spec.name && !profile->failure;)
             spec.name = profile_chars(

@@ -2,39 +2,41 @@
 import { DROPPED } from "./forest.js";
 
 /** @import { Forest } from "./forest.js" */
-/** @import { Kind, Rows } from "./unpack.js" */
+/** @import { Accrual, Kind, Rows } from "./unpack.js" */
 
 /**
- * Which values of the rows count. A call happens at the first moment of its interval.
- * @typedef {{from: number, to: number, metricIndex: number, countsCalls: boolean}} Window
+ * Which values of the rows count.
+ * @typedef {{from: number, to: number, metricIndex: number, accrual: Accrual}} Window
  * @typedef {{forest: Forest, map: Int32Array}} Shape
  */
 
 /**
- * The share of `value` that falls in the first `part` of `whole`, rounded as the core does it.
+ * How much of a value arises in the first `offset` of an event, rounded as the core does it.
+ * @param {number} offset
+ * @param {number} length of the event
+ * @param {Accrual} accrual
  * @param {number} value
- * @param {number} part
- * @param {number} whole
  */
-function shareOf(value, part, whole) {
-  return Number((BigInt(value) * BigInt(part)) / BigInt(whole));
+function accruedBy(offset, length, accrual, value) {
+  if (offset <= 0 || !value) return 0;
+  if (offset >= length || accrual === "start") return value;
+  const accruing = accrual === "end" ? Math.min(Math.abs(value), length) : length;
+  const part = Math.max(Math.round(offset) - (length - accruing), 0);
+  return Number((BigInt(value) * BigInt(part)) / BigInt(accruing));
 }
 
 /**
- * What a row adds to a window. An interval that is partly in counts in proportion.
+ * What a row adds to a window: of an event that is partly in, what accrues there.
  * @param {Rows} rows
  * @param {number} row
  * @param {Window} window
  */
-export function valueWithin(rows, row, { from, to, metricIndex, countsCalls }) {
+export function valueWithin(rows, row, { from, to, metricIndex, accrual }) {
   const start = rows.times[row];
   const length = rows.durations[row] || 1;
   const value = rows.values[metricIndex][row];
-  if (start >= to || start + length <= from) return 0;
-  if (start >= from && start + length <= to) return value;
-  if (countsCalls) return start >= from ? value : 0;
-  const before = shareOf(value, Math.max(from - start, 0), length);
-  return shareOf(value, Math.min(to - start, length), length) - before;
+  const before = accruedBy(from - start, length, accrual, value);
+  return accruedBy(to - start, length, accrual, value) - before;
 }
 
 /** @param {Window} window */

@@ -30,8 +30,8 @@ function usualGap({ timed: { times }, start, end }, first, after) {
 }
 
 /**
- * When each row of a track is drawn, by its position in the track. An interval has its own length.
- * A sample lasts about until the next. The sums of a step share it by their weights.
+ * When each row of a track is drawn, by its position in the track. An event that lasts has its own
+ * length. A sample lasts about until the next. The sums of a step share it by their weights.
  * @param {Selection} selection
  * @param {number} track
  */
@@ -57,6 +57,26 @@ function spansOf({ kind, metric, metricIndex }, track) {
     }
   }
   return { starts, ends };
+}
+
+/**
+ * The rows of a track that are drawn between two times, each with the part of its span there.
+ * @param {Selection} selection
+ * @param {number} track
+ * @param {number} from
+ * @param {number} to
+ */
+function visibleSpans(selection, track, from, to) {
+  const { timed } = selection.kind;
+  const { starts, ends } = spansOf(selection, track);
+  const spans = [];
+  for (let at = 0; at < starts.length && starts[at] < to; at++) {
+    const row = timed.starts[track] + at;
+    const isBefore = starts[at] < from && ends[at] <= from;
+    if (selection.shape.map[timed.stacks[row]] !== DROPPED && !isBefore)
+      spans.push({ row, start: Math.max(starts[at], from), end: Math.min(ends[at], to) });
+  }
+  return spans;
 }
 
 /** Joins the frames of consecutive events into boxes. */
@@ -155,14 +175,13 @@ export function placeChart(selection, pixels) {
     const label = threadLabel(kind.tracks[track]);
     boxes.push({ id: NO_STACK, depth: top++, x: 0, width: pixels, total, label, isOutside: true });
     const tracer = new CallTracer(selection, boxes, { from, to, pixels, top });
-    const { starts, ends } = spansOf(selection, track);
-    for (let at = 0; at < starts.length && starts[at] < to; at++) {
-      const row = kind.timed.starts[track] + at;
-      const stack = shape.map[kind.timed.stacks[row]];
-      if (stack === DROPPED || ends[at] < from) continue;
+    const spans = visibleSpans(selection, track, from, to);
+    spans.forEach(({ row, start, end }, at) => {
+      // Where events overlap, as markers may, each is drawn until the next begins.
+      const until = Math.min(end, spans[at + 1]?.start ?? end);
       const value = valueWithin(kind.timed, row, window);
-      tracer.add(stack, Math.max(starts[at], from), Math.min(ends[at], to), value);
-    }
+      tracer.add(shape.map[kind.timed.stacks[row]], start, until, value);
+    });
     while (tracer.open.length) tracer.close();
     top += tracer.edges.length + 1;
   }

@@ -99,8 +99,8 @@ export class Selection {
       ...this.shape.unmatched,
     ];
 
-    const countsCalls = this.metric.name === "calls";
-    this.window = { from: view.from, to: Math.max(view.to, view.from), metricIndex, countsCalls };
+    const accrual = kind.accruals[metricIndex];
+    this.window = { from: view.from, to: Math.max(view.to, view.from), metricIndex, accrual };
     this.isTimed = isRanged(this.window);
     const isWhole = !this.isTimed && !view.threads.length && !view.steps.length;
     const untimedRows = view.threads.length ? kind.whole : kind.overall;
@@ -154,7 +154,7 @@ export class Selection {
     /** @type {FunctionRow[]} */
     const rows = [];
     kind.functions.forEach(({ lacksTotal }, id) => {
-      const hasTotal = !kind.hasArcs || !(lacksTotal || this.window.countsCalls);
+      const hasTotal = !kind.hasArcs || !(lacksTotal || this.metric.name === "calls");
       if (!net.self[id] && !(hasTotal && net.total[id])) return;
       const self = { net: net.self[id], before: before.self[id] };
       const total = { net: net.total[id], before: before.total[id] };

@@ -1,4 +1,5 @@
 // The timeline: a lane for each thread. Dragging chooses a range of time, and a click a thread.
+import { valueWithin } from "./costs.js";
 import { button, element, hideTooltip, refill, showTooltip } from "./dom.js";
 import { DROPPED } from "./forest.js";
 import { formatChange, formatValue, parseTime, spellTime } from "./format.js";
@@ -43,13 +44,15 @@ function binsOf({ kind, metricIndex, shape, window }, tracks) {
   for (const track of tracks) {
     for (let row = starts[track]; kind.tracks[track].hasTimes && row < starts[track + 1]; row++) {
       if (shape.map[stacks[row]] === DROPPED) continue;
-      const first = (times[row] - kind.start) / binLength;
-      const last = first + (window.countsCalls ? 0 : durations[row] / binLength);
-      let bin = Math.floor(first);
-      if (last <= bin + 1) bins[bin] += values[row];
-      for (; last > Math.floor(first) + 1 && bin < Math.min(last, bins.length); bin++) {
-        const overlap = Math.min(last, bin + 1) - Math.max(first, bin);
-        bins[bin] += (values[row] * overlap) / (last - first);
+      const first = Math.floor((times[row] - kind.start) / binLength);
+      const end = (times[row] + durations[row] - kind.start) / binLength;
+      if (end <= first + 1 || window.accrual === "start") {
+        bins[first] += values[row];
+        continue;
+      }
+      for (let bin = first; bin < Math.min(end, bins.length); bin++) {
+        const from = kind.start + bin * binLength;
+        bins[bin] += valueWithin(kind.timed, row, { ...window, from, to: from + binLength });
       }
     }
   }

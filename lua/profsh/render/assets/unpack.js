@@ -9,6 +9,8 @@ import { makeForest } from "./forest.js";
  * @property {string} quantity
  * @property {boolean} needsKind --metric alone would choose another kind
  *
+ * @typedef {"start" | "evenly" | "end"} Accrual When a value arises in an event that lasts.
+ *
  * @typedef {{name: string, metrics: Metric[], names: string, events: string}} PackedKind
  *
  * @typedef {object} Callable A function, or in a heap dump a class.
@@ -45,7 +47,8 @@ import { makeForest } from "./forest.js";
  * @property {boolean} lostThreads there were too many to keep apart
  * @property {boolean} hasArcs
  * @property {boolean} hasTimes
- * @property {boolean} hasLengths a range of time clips the events
+ * @property {boolean} hasLengths the timed rows are single events, and some of them last
+ * @property {Accrual[]} accruals by metric
  * @property {boolean} isDifference negative events are those of a baseline
  * @property {boolean} isSigned it is a difference, or has negative events of its own
  * @property {[number, number, number][][]} [exactCosts] by metric: function, self and total
