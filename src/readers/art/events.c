@@ -111,15 +111,21 @@ static size_t replay_run(struct pass *pass, struct replay_thread *thread,
     struct replay_record run[RECORDS_AT_ONCE];
     struct moment now = replay_now(thread);
     size_t taken = 0, repeated = 0;
-    for (const struct art_record *record = records;
-         taken < count && record->tid == records->tid && record->action != ART_RESERVED; record++) {
-        struct moment when = record->when;
-        if (UNLIKELY(when.time < now.time || when.cpu < now.cpu) && wraps)
-            when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
+    const uint32_t tid = records->tid;
+    for (; taken < count; taken++) {
+        struct art_record record = records[taken];
+        if (record.tid != tid || record.action == ART_RESERVED)
+            break;
+        struct moment when = record.when;
         repeated += when.time == now.time;
-        now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
-        run[taken++] = (struct replay_record){when, find_frame(pass, record->method),
-                                              record->action == ART_ENTER, 0};
+        if (LIKELY(when.time >= now.time && when.cpu >= now.cpu)) {
+            now = when;
+        } else {
+            if (wraps)
+                when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
+            now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
+        }
+        run[taken] = (struct replay_record){when, find_frame(pass, record.method), record.action == ART_ENTER, 0};
     }
     if (replay_records(thread, run, taken))
         tally_faults(run, records, taken, faults);

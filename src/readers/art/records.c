@@ -96,33 +96,50 @@ struct error *art_survey_records(struct art_trace *trace, bool wants_load) {
     return NULL;
 }
 
-/* Decodes what the window holds, up to an item. */
-static size_t decode_ready(struct art_decoder *decoder, struct art_record *records, size_t room) {
-    const struct art_trace *trace = decoder->trace;
-    const size_t size = trace->record_size, skip = tid_size(trace);
-    const uint32_t tid_mask = (1U << 8 * skip) - 1;
-    const bool dual = trace->dual;
-    const uint8_t *at = decoder->window.at, *end = decoder->window.end;
-    size_t count = 0;
-    for (; count < room && (size_t)(end - at) >= size && !is_item(trace, at); at += size) {
-        uint32_t tid = (uint32_t)load_le(at, 2) & tid_mask;
-        if (!art_decoder_owns(decoder, tid)) {
-            /* Threads write in bursts, so the same thread's next records are stepped over too. */
-            while ((size_t)(end - at) >= 2 * size && load_le(at + size, 2) == load_le(at, 2))
-                at += size;
-            continue;
-        }
+/* Decodes `count` records of the current thread at most, and returns where the next one is. */
+static ALWAYS_INLINE const uint8_t *decode_burst(const struct art_decoder *decoder, bool dual,
+                                                 const uint8_t *at, size_t count, uint32_t tid,
+                                                 struct art_record **records) {
+    const size_t size = decoder->trace->record_size, skip = tid_size(decoder->trace);
+    const uint64_t lead = load_le(at, 2);
+    uint64_t offset = decoder->window.end_offset - (size_t)(decoder->window.end - at);
+    struct art_record *record = *records, *end = record + count;
+    for (; record < end && load_le(at, 2) == lead; at += size, offset += size) {
         uint64_t word = load_le(at + skip, 4);
         int64_t first = (int64_t)load_le(at + skip + 4, 4);
-        records[count++] = (struct art_record){
+        *record++ = (struct art_record){
             .method = word & ~(uint64_t)3,
-            .offset = decoder->window.end_offset - (size_t)(end - at),
+            .offset = offset,
             .when = {dual ? (int64_t)load_le(at + skip + 8, 4) : first, dual ? first : 0},
             .tid = tid,
             .action = (enum art_action)(word & 3)};
     }
+    *records = record;
+    return at;
+}
+
+/* Decodes what the window holds, up to an item. Threads write in bursts, which are taken or stepped
+ * over as a whole. */
+static size_t decode_ready(struct art_decoder *decoder, struct art_record *records, size_t room) {
+    const struct art_trace *trace = decoder->trace;
+    const size_t size = trace->record_size;
+    const uint32_t tid_mask = (1U << 8 * tid_size(trace)) - 1;
+    const uint8_t *at = decoder->window.at, *last = decoder->window.end - size;
+    struct art_record *next = records;
+    while (next < records + room && at <= last && !is_item(trace, at)) {
+        uint64_t lead = load_le(at, 2);
+        uint32_t tid = (uint32_t)lead & tid_mask;
+        if (!art_decoder_owns(decoder, tid)) {
+            while (at <= last && load_le(at, 2) == lead)
+                at += size;
+            continue;
+        }
+        size_t most = MIN((size_t)(records + room - next), (size_t)(last - at) / size + 1);
+        at = trace->dual ? decode_burst(decoder, true, at, most, tid, &next)
+                         : decode_burst(decoder, false, at, most, tid, &next);
+    }
     decoder->window.at = at;
-    return count;
+    return (size_t)(next - records);
 }
 
 size_t art_decode_records(struct art_decoder *decoder, struct art_record *records, size_t room) {
