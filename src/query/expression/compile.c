@@ -105,6 +105,7 @@ static struct error *type_arithmetic(struct program *program, struct step *step)
 
 static struct error *type_logic(struct program *program, struct step *step) {
     if (step->operation == OP_AND) {
+        step->left->conjunction = step;
         step->type = step->right->type;
         step->unit = step->right->unit;
         return NULL;

@@ -237,13 +237,29 @@ static bool is_uniform(const struct step *step, const struct scan *scan) {
     return step->operation == OP_CONSTANT || step->operation == OP_NIL;
 }
 
+/* A uniform operator computes only its first row. The others are filled in if something reads them.
+ */
+static void fill_rows(struct step *step, size_t count) {
+    if (step && step->left && step->is_uniform)
+        repeat_first(step->values, count);
+}
+
+/* Whether the step is an `and` that a uniform operand makes false in every row. */
+static bool is_always_false(const struct step *step) {
+    return step->operation == OP_AND && step->left->is_uniform &&
+           !is_true(falsity_of(step->left), step->left->values[0]);
+}
+
 static void run_step(struct step *step, const struct scan *scan) {
     const stack_id *stacks = scan->batch->stacks;
     size_t count = scan->batch->count;
-    step->is_uniform = is_uniform(step, scan);
-    if (step->left) {
-        run_operator(step, scan->view->profile, step->is_uniform ? 1 : count);
-        repeat_first(step->values, step->is_uniform ? count : 0);
+    step->is_uniform = is_always_false(step) || is_uniform(step, scan);
+    if (step->left && step->is_uniform) {
+        run_operator(step, scan->view->profile, 1);
+    } else if (step->left) {
+        fill_rows(step->left, count);
+        fill_rows(step->right, count);
+        run_operator(step, scan->view->profile, count);
     } else if (step->operation == OP_FIELD) {
         scan_values(scan, &step->field, step->values);
     } else if (step->operation == OP_STACK_TEST) {
@@ -255,16 +271,39 @@ static void run_step(struct step *step, const struct scan *scan) {
     }
 }
 
+/* The position of the step after `index` that needs running. The steps of an operand directly
+ * precede those of the next, so the right side of an `and` that is false anyway is skipped. */
+static size_t next_step(const struct program *program, size_t index) {
+    const struct step *done = program->steps.items[index];
+    size_t next = index + 1;
+    if (done->conjunction && is_always_false(done->conjunction))
+        while (program->steps.items[next] != done->conjunction)
+            next++;
+    return next;
+}
+
+static struct step *run_steps(struct program *program, const struct scan *scan) {
+    for (size_t i = 0; i < program->steps.count; i = next_step(program, i))
+        run_step(program->steps.items[i], scan);
+    return vec_last(&program->steps);
+}
+
 const int64_t *program_run(struct program *program, const struct scan *scan) {
-    VEC_EACH (step, &program->steps)
-        run_step(*step, scan);
-    return program_result(program)->values;
+    struct step *result = run_steps(program, scan);
+    fill_rows(result, scan->batch->count);
+    return result->values;
 }
 
 VECTORIZED void program_filter(struct program *program, const struct scan *scan,
                                uint8_t *restrict keep) {
-    const int64_t *values = program_run(program, scan);
-    struct falsity falsity = falsity_of(program_result(program));
+    const struct step *result = run_steps(program, scan);
+    const int64_t *values = result->values;
+    struct falsity falsity = falsity_of(result);
+    if (result->is_uniform) {
+        if (!is_true(falsity, values[0]))
+            memset(keep, 0, scan->batch->count);
+        return;
+    }
     for (size_t row = 0, count = scan->batch->count; row < count; row++)
         keep[row] &= is_true(falsity, values[row]);
 }

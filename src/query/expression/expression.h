@@ -78,6 +78,7 @@ struct step {
     enum unit unit;
     const struct expression *source;
     struct step *left, *right;
+    const struct step *conjunction; /* the `and` whose left operand this is, or NULL */
     struct field field;
     struct regex *regex;
     struct int_map verdicts; /* of that regex: 1 + whether it matches, by string */

@@ -9,57 +9,56 @@ void keyed_sums_free(struct keyed_sums *sums) {
     }
 }
 
+/* The stacks of the view whose own weights a part adds up. The first part takes the empty stack. */
+struct stack_range {
+    stack_id first, count;
+};
+
+static struct stack_range own_stacks(const struct keyed_sums *sums, size_t part) {
+    stack_id first = part ? sums->parts->bounds[part] : 0;
+    return (struct stack_range){first, sums->parts->bounds[part + 1] - first};
+}
+
 /* Adds up calls. If the entered frame was removed from a stack, the entry does not count as a call
- * of the frame that is now innermost. */
-static void add_calls(const struct view *view, const uint32_t *keys, const int64_t *calls,
-                      struct cost *costs) {
-    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
-        stack_id stack = view->map ? view->map[i] : (stack_id)i;
-        if (stack < LEAF_CHANGED)
-            costs[keys[stack]].self += calls[i];
+ * of the frame that is now innermost: its flag puts such a stack outside every range. */
+static void add_calls(const struct keyed_sums *sums, size_t column, size_t part) {
+    struct stack_range range = own_stacks(sums, part);
+    const stack_id *map = sums->view->map;
+    const uint32_t *keys = sums->keys;
+    const int64_t *calls = sums->weights.columns[column];
+    struct cost *costs = sums->columns[column].costs[part];
+    if (!map) {
+        for (stack_id stack = range.first; stack < range.first + range.count; stack++)
+            costs[keys[stack]].self += calls[stack];
+        return;
     }
+    for (size_t i = 0, count = sums->view->profile->stacks.nodes.count; i < count; i++)
+        if (map[i] - range.first < range.count)
+            costs[keys[map[i]]].self += calls[i];
 }
 
-/* Sums weights by stack of the view into `beneath`, and by key into `costs`. */
-static void add_mapped(const struct view *view, const uint32_t *keys, const int64_t *weights,
-                       int64_t *beneath, struct cost *costs) {
-    for (size_t i = 0, count = view->profile->stacks.nodes.count; i < count; i++) {
-        /* A dropped stack adds 0 to the empty stack, which avoids a branch that is hard to
-         * predict. */
-        uint32_t is_kept = view->map[i] != STACK_DROPPED;
-        stack_id stack = view->map[i] & ~LEAF_CHANGED & -is_kept;
-        int64_t weight = weights[i] & -(int64_t)is_kept;
-        beneath[stack] += weight;
-        costs[keys[stack]].self += weight;
+/* Sums weights by stack of the view into `beneath`, and by key into the costs. */
+static void add_mapped(const struct keyed_sums *sums, size_t metric, size_t part) {
+    struct stack_range range = own_stacks(sums, part);
+    const stack_id *map = sums->view->map;
+    const uint32_t *keys = sums->keys;
+    const int64_t *weights = sums->weights.columns[metric];
+    int64_t *beneath = sums->columns[metric].beneath;
+    struct cost *costs = sums->columns[metric].costs[part];
+    for (size_t i = 0, count = sums->view->profile->stacks.nodes.count; i < count; i++) {
+        stack_id stack = map[i] & ~LEAF_CHANGED; /* a dropped one stays outside every range */
+        if (stack - range.first < range.count) {
+            beneath[stack] += weights[i];
+            costs[keys[stack]].self += weights[i];
+        }
     }
-}
-
-static struct error *begin_column(void *shared, size_t index) {
-    struct keyed_sums *sums = shared;
-    const struct view *view = sums->view;
-    struct column_sums *column = &sums->columns[index];
-    const int64_t *weights = sums->weights.columns[index];
-    for (size_t part = 0; part < sums->parts->count; part++)
-        TRY_ALLOC(column->costs[part] = mem_zeroed(sums->key_count, sizeof(struct cost)));
-    if (index == sums->weights.measure.count) {
-        add_calls(view, sums->keys, weights, column->costs[0]);
-        return NULL;
-    }
-    TRY_ALLOC(column->beneath = mem_zeroed(view->stacks->nodes.count, sizeof *column->beneath));
-    if (view->map)
-        add_mapped(view, sums->keys, weights, column->beneath, column->costs[0]);
-    else
-        column->costs[0]->self = weights[0];
-    return NULL;
 }
 
 /* Key 0 gets what lies beneath the empty stack. Sums for inner frames may wrap, and are not read.
  */
-static struct error *add_part(void *shared, size_t index) {
-    struct keyed_sums *sums = shared;
+static void add_subtrees(const struct keyed_sums *sums, size_t metric, size_t part) {
     const struct view *view = sums->view;
     const struct forest_parts *parts = sums->parts;
-    size_t part = index % parts->count, metric = index / parts->count;
     const struct stack_node *nodes = view->stacks->nodes.items;
     const uint32_t *keys = sums->keys, *leaving = sums->leaving;
     const int64_t *weights = view->map ? NULL : sums->weights.columns[metric];
@@ -76,6 +75,25 @@ static struct error *add_part(void *shared, size_t index) {
         int64_t *parent_sum = parent ? &beneath[parent] : &costs[0].beneath;
         *parent_sum += sum;
     }
+}
+
+static struct error *add_part(void *shared, size_t index) {
+    struct keyed_sums *sums = shared;
+    size_t part = index % sums->parts->count, column = index / sums->parts->count;
+    struct cost *costs = sums->columns[column].costs[part] =
+        mem_zeroed(sums->key_count, sizeof *costs);
+    TRY_ALLOC(costs);
+    if (column == sums->weights.measure.count) {
+        add_calls(sums, column, part);
+        return NULL;
+    }
+    struct stack_range range = own_stacks(sums, part);
+    memset(sums->columns[column].beneath + range.first, 0, range.count * sizeof(int64_t));
+    if (sums->view->map)
+        add_mapped(sums, column, part);
+    else if (!part)
+        costs[0].self = sums->weights.columns[column][0];
+    add_subtrees(sums, column, part);
     return NULL;
 }
 
@@ -86,17 +104,21 @@ struct error *keyed_sums_run(struct keyed_sums *sums, const struct view *view, c
     sums->view = view;
     sums->keys = keys;
     sums->key_count = 2 * id_count;
-    TRY(workers_run(view->context, metrics + sums->weights.has_calls, begin_column, sums));
-    TRY(workers_run(view->context, metrics * parts, add_part, sums));
-    for (size_t metric = 0; metric < metrics; metric++) {
-        struct cost **costs = sums->columns[metric].costs;
+    size_t columns = metrics + sums->weights.has_calls;
+    for (size_t metric = 0; metric < metrics; metric++)
+        TRY_ALLOC(sums->columns[metric].beneath =
+                      mem_alloc(view->stacks->nodes.count, sizeof(int64_t)));
+    TRY(workers_run(view->context, columns * parts, add_part, sums));
+    for (size_t column = 0; column < columns; column++) {
+        struct cost **costs = sums->columns[column].costs;
         for (size_t part = 1; part < parts; part++)
             for (size_t key = 0; key < sums->key_count; key++) {
                 costs[0][key].self += costs[part][key].self;
                 costs[0][key].beneath =
                     wrapping_sum(costs[0][key].beneath, costs[part][key].beneath);
             }
-        costs[0][0].beneath += costs[0][0].self;
+        if (column < metrics)
+            costs[0][0].beneath += costs[0][0].self;
     }
     return NULL;
 }

@@ -10,13 +10,22 @@ struct member {
     stack_id origin;
 };
 
+/* A child in the making. Unlike the nodes, those of all functions fit the cache. */
+struct tally {
+    frame_id frame;
+    uint32_t members; /* their number, and then where the next one goes among the children's */
+    int64_t self, total;
+};
+
 struct tree_state {
     struct sums sums;
     const struct stack_node *nodes;
     int64_t *subtree; /* totals by stack; NULL in an inverted tree */
     VEC(struct member) members;
     VEC(struct member) steps; /* each at the stack whose frame is a child's */
-    uint32_t *child_of;       /* by function, during one expansion */
+    function_id *functions;   /* by frame */
+    struct tally *tallies;    /* by function; all zeros between expansions */
+    id_list tallied;          /* the functions that have one */
 };
 
 static struct error *plant_upright(struct tree_state *state, size_t count, struct tree_node *root) {
@@ -58,7 +67,8 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
             "or callees");
     tree->is_inverted = view->pending.inversion;
     state->nodes = view->stacks->nodes.items;
-    TRY_ALLOC(state->child_of = mem_zeroed(view->profile->functions.count, sizeof(uint32_t)));
+    TRY_ALLOC(state->functions = frame_functions(view->profile));
+    TRY_ALLOC(state->tallies = mem_zeroed(view->profile->functions.count, sizeof *state->tallies));
     struct tree_node root = {.self = state->sums.self[0][0]};
     TRY((view->pending.inversion ? plant_inverted : plant_upright)(state, view->stacks->nodes.count,
                                                                    &root));
@@ -78,7 +88,9 @@ void tree_free(struct tree *tree) {
     if (state) {
         sums_free(&state->sums);
         free(state->subtree);
-        free(state->child_of);
+        free(state->functions);
+        free(state->tallies);
+        vec_free(&state->tallied);
         vec_free(&state->members);
         vec_free(&state->steps);
         free(state);
@@ -89,16 +101,23 @@ void tree_free(struct tree *tree) {
 }
 
 static struct error *take_steps(struct tree_state *state, const struct tree_node *node) {
+    const struct member *members = state->members.items + node->first_member;
+    size_t count = node->member_count;
     state->steps.count = 0;
-    TRY_ALLOC(vec_reserve(&state->steps, node->member_count));
-    for (size_t i = 0; i < node->member_count; i++) {
-        struct member member = state->members.items[node->first_member + i];
-        if (!state->subtree && member.stack)
-            TRY_ALLOC(vec_push(&state->steps, member));
-        stack_id child = state->subtree ? state->sums.first_child[member.stack] : 0;
-        for (; child; child = state->sums.next_sibling[child])
-            TRY_ALLOC(vec_push(&state->steps, (struct member){child, child}));
+    if (state->subtree) {
+        for (size_t i = 0; i < count; i++)
+            for (stack_id child = state->sums.first_child[members[i].stack]; child;
+                 child = state->sums.next_sibling[child])
+                TRY_ALLOC(vec_push(&state->steps, (struct member){child, child}));
+        return NULL;
     }
+    TRY_ALLOC(vec_reserve(&state->steps, count));
+    struct member *steps = state->steps.items;
+    size_t taken = 0;
+    for (size_t i = 0; i < count; i++)
+        if (members[i].stack)
+            steps[taken++] = members[i];
+    state->steps.count = taken;
     return NULL;
 }
 
@@ -116,51 +135,67 @@ frame_id common_frame(struct profile *profile, frame_id a, frame_id b) {
     return memcmp(&common, &before, sizeof common) ? profile_frame(profile, common) : a;
 }
 
-/* Creates the children and sums their weights; members come later, once their number is known. */
-static struct error *count_children(struct tree *tree, uint32_t parent) {
-    struct tree_state *state = tree->state;
-    struct profile *profile = tree->view->profile;
+/* Sums the steps by function. Members are placed later, once their number is known. */
+static struct error *tally_steps(struct tree_state *state, struct profile *profile) {
+    const struct stack_node *nodes = state->nodes;
+    const int64_t *weights = state->sums.self[0], *subtree = state->subtree;
     VEC_EACH (step, &state->steps) {
-        struct stack_node at = state->nodes[step->stack];
-        uint32_t *index = &state->child_of[profile->frames.items[at.frame].function];
-        if (!*index) {
-            struct tree_node child = {
-                at.frame, parent, tree->nodes.items[parent].depth + 1, 0, 0, 0, 0, 0, 0};
-            TRY_ALLOC(tree->nodes.count < ID_LIMIT && vec_push(&tree->nodes, child));
-            *index = (uint32_t)tree->nodes.count - 1;
+        struct stack_node at = nodes[step->stack];
+        struct tally *tally = &state->tallies[state->functions[at.frame]];
+        if (!tally->members) {
+            TRY_ALLOC(vec_push(&state->tallied, state->functions[at.frame]));
+            tally->frame = at.frame;
         }
-        struct tree_node *child = &tree->nodes.items[*index];
-        frame_id common =
-            child->frame == at.frame ? at.frame : common_frame(profile, child->frame, at.frame);
-        TRY_ALLOC(common);
-        int64_t weight = state->sums.self[0][step->origin];
-        child->frame = common;
-        child->member_count++;
-        child->self += state->subtree || !at.parent ? weight : 0;
-        child->total += state->subtree ? state->subtree[step->stack] : weight;
+        if (tally->frame != at.frame)
+            TRY_ALLOC(tally->frame = common_frame(profile, tally->frame, at.frame));
+        tally->members++;
+        if (subtree || !at.parent)
+            tally->self += weights[step->origin];
+        tally->total += subtree ? subtree[step->stack] : weights[step->origin];
     }
-    TRY_ALLOC(!state->subtree ||
-              vec_reserve(&state->members, state->members.count + state->steps.count));
     return NULL;
 }
 
-/* In an inverted tree each member takes at most one step, so the children can reuse the parent's
- * storage. */
-static void place_members(struct tree *tree, uint32_t parent, size_t first_child) {
-    struct tree_state *state = tree->state;
-    const struct frame *frames = tree->view->profile->frames.items;
-    size_t end = state->subtree ? state->members.count : tree->nodes.items[parent].first_member;
-    for (size_t i = first_child; i < tree->nodes.count; i++) {
-        end += tree->nodes.items[i].member_count;
-        tree->nodes.items[i].first_member = end; /* filled from the end */
-    }
-    state->members.count = MAX(state->members.count, end);
+static void place_members(const struct tree_state *state, struct member *members) {
+    const struct stack_node *nodes = state->nodes;
+    const function_id *functions = state->functions;
+    struct tally *tallies = state->tallies;
+    bool is_upright = state->subtree;
     VEC_EACH (step, &state->steps) {
-        struct stack_node at = state->nodes[step->stack];
-        struct tree_node *child = &tree->nodes.items[state->child_of[frames[at.frame].function]];
-        state->members.items[--child->first_member] =
-            (struct member){state->subtree ? step->stack : at.parent, step->origin};
+        struct stack_node at = nodes[step->stack];
+        members[--tallies[functions[at.frame]].members] =
+            (struct member){is_upright ? step->stack : at.parent, step->origin};
     }
+}
+
+static struct error *add_children(struct tree *tree, uint32_t parent) {
+    struct tree_state *state = tree->state;
+    size_t node_count = tree->nodes.count + state->tallied.count;
+    TRY_ALLOC(node_count <= ID_LIMIT && vec_reserve(&tree->nodes, node_count));
+    /* In an inverted tree each member takes at most one step, so the children can reuse the
+     * parent's storage. */
+    size_t first = tree->nodes.items[parent].first_member;
+    if (state->subtree) {
+        first = state->members.count;
+        TRY_ALLOC(vec_reserve(&state->members, first + state->steps.count));
+        state->members.count += state->steps.count;
+    }
+    uint32_t placed = 0;
+    VEC_EACH (function, &state->tallied) {
+        struct tally *tally = &state->tallies[*function];
+        tree->nodes.items[tree->nodes.count++] =
+            (struct tree_node){.frame = tally->frame,
+                               .parent = parent,
+                               .depth = tree->nodes.items[parent].depth + 1,
+                               .member_count = tally->members,
+                               .first_member = first + placed,
+                               .self = tally->self,
+                               .total = tally->total};
+        placed += tally->members;
+        tally->members = placed; /* they are filled from the end */
+    }
+    place_members(state, state->members.items + first);
+    return NULL;
 }
 
 static int compare_children(const void *left, const void *right, void *shared) {
@@ -179,15 +214,14 @@ struct error *tree_expand(struct tree *tree, uint32_t node) {
     size_t first = tree->nodes.count;
     TRY(context_poll(tree->view->context));
     TRY(take_steps(tree->state, &tree->nodes.items[node]));
-    struct error *error = count_children(tree, node);
+    struct error *error = tally_steps(tree->state, profile);
     if (!error)
-        place_members(tree, node, first);
-    for (size_t i = first; i < tree->nodes.count; i++)
-        tree->state->child_of[profile->frames.items[tree->nodes.items[i].frame].function] = 0;
-    if (error) {
-        tree->nodes.count = first;
+        error = add_children(tree, node);
+    VEC_EACH (function, &tree->state->tallied)
+        tree->state->tallies[*function] = (struct tally){0};
+    tree->state->tallied.count = 0;
+    if (error)
         return error;
-    }
     size_t count = tree->nodes.count - first;
     if (count > 1)
         qsort_r(tree->nodes.items + first, count, sizeof(struct tree_node), compare_children,

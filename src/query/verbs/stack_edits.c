@@ -76,22 +76,43 @@ static frame_id renamed_frame(struct profile *profile, frame_id id, string_id na
     return profile_frame(profile, frame);
 }
 
+struct renaming {
+    const struct rewrite *rewrite;
+    const struct forest_parts *parts;
+    const frame_id *frames; /* the new one for each */
+};
+
+/* Each stack keeps its id. */
+static struct error *rename_part(void *shared, size_t part) {
+    const struct renaming *job = shared;
+    const struct stack_node *nodes = job->rewrite->nodes;
+    struct stack_node *renamed = job->rewrite->stacks->nodes.items;
+    stack_id *moved = job->rewrite->moved, limit = job->parts->bounds[part + 1];
+    for (stack_id stack = job->parts->bounds[part]; stack < limit; stack++) {
+        renamed[stack] = (struct stack_node){nodes[stack].parent, job->frames[nodes[stack].frame]};
+        moved[stack] = stack;
+    }
+    return NULL;
+}
+
 struct error *view_rename(struct view *view, const string_id *names, bool keeps_module,
                           struct view **result) {
     AUTO(rewrite_free) struct rewrite rewrite = {0};
     TRY(rewrite_begin(view, NULL, &rewrite));
-    AUTO_FREE frame_id *renamed = mem_zeroed(view->profile->frames.count, sizeof *renamed);
-    TRY_ALLOC(renamed);
-    for (stack_id stack = 1; stack < rewrite.count; stack++) {
-        struct stack_node node = rewrite.nodes[stack];
-        frame_id *frame = &renamed[node.frame];
-        if (!*frame)
-            *frame = names[node.frame]
-                         ? renamed_frame(view->profile, node.frame, names[node.frame], keeps_module)
-                         : node.frame;
-        rewrite.moved[stack] = stack_append(rewrite.stacks, node.parent, *frame);
-    }
+    size_t count = view->profile->frames.count;
+    AUTO_FREE frame_id *frames = mem_alloc(count, sizeof *frames);
+    AUTO_FREE uint8_t *used = mem_zeroed(count, 1);
+    TRY_ALLOC(frames && used);
+    view_mark_frames(view, used);
+    for (frame_id frame = 0; frame < count; frame++)
+        frames[frame] = used[frame] && names[frame]
+                            ? renamed_frame(view->profile, frame, names[frame], keeps_module)
+                            : frame;
     TRY(profile_check(view->profile));
+    struct renaming job = {&rewrite, forest_parts(view), frames};
+    TRY(workers_run(view->context, job.parts->count, rename_part, &job));
+    rewrite.stacks->nodes.count = rewrite.count;
+    rewrite.result->own.parts = *job.parts;
     return rewrite_end(&rewrite, false, result);
 }
 

@@ -1,17 +1,33 @@
 /* The verbs that keep or drop whole stacks without changing them. Each is one forward pass. */
 #include "../view.h"
 
+struct presence {
+    const struct rewrite *rewrite;
+    const struct forest_parts *parts;
+    const uint8_t *frames;
+    bool wanted;
+};
+
+static struct error *keep_in_part(void *shared, size_t part) {
+    const struct presence job = *(const struct presence *)shared;
+    const struct stack_node *nodes = job.rewrite->nodes;
+    stack_id *moved = job.rewrite->moved, limit = job.parts->bounds[part + 1];
+    for (stack_id stack = job.parts->bounds[part]; stack < limit; stack++) {
+        struct stack_node node = nodes[stack];
+        bool present =
+            job.frames[node.frame] | ((moved[node.parent] != STACK_DROPPED) == job.wanted);
+        moved[stack] = present == job.wanted ? stack : STACK_DROPPED;
+    }
+    return NULL;
+}
+
 static struct error *keep_by_presence(struct view *view, const uint8_t *frames, bool wanted,
                                       struct view **result) {
     AUTO(rewrite_free) struct rewrite rewrite = {0};
     TRY(rewrite_begin(view, wanted ? "include" : "exclude", &rewrite));
-    stack_id *moved = rewrite.moved;
-    moved[0] = wanted ? STACK_DROPPED : 0;
-    for (stack_id stack = 1; stack < rewrite.count; stack++) {
-        struct stack_node node = rewrite.nodes[stack];
-        bool present = frames[node.frame] | ((moved[node.parent] != STACK_DROPPED) == wanted);
-        moved[stack] = present == wanted ? stack : STACK_DROPPED;
-    }
+    rewrite.moved[0] = wanted ? STACK_DROPPED : 0;
+    struct presence job = {&rewrite, forest_parts(view), frames, wanted};
+    TRY(workers_run(view->context, job.parts->count, keep_in_part, &job));
     return rewrite_end(&rewrite, true, result);
 }
 

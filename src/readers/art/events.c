@@ -125,7 +125,8 @@ static size_t replay_run(struct pass *pass, struct replay_thread *thread,
                 when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
             now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
         }
-        run[taken] = (struct replay_record){when, find_frame(pass, record.method), record.action == ART_ENTER, 0};
+        run[taken] = (struct replay_record){when, find_frame(pass, record.method),
+                                            record.action == ART_ENTER, 0};
     }
     if (replay_records(thread, run, taken))
         tally_faults(run, records, taken, faults);
