@@ -1,7 +1,6 @@
 -- The large inputs, their peers and their targets. In a command, $IN is the input and $TOOLS the
 -- folder of tools. `faster` is the least speed-up over the peer; `within` is the most time, as a
--- multiple of the peer's; `answer` must occur in profsh's output; `peer_runs` limits the runs of a
--- very slow peer.
+-- multiple of the peer's; `answer` must occur in profsh's output.
 local WC = "wc -l $IN"
 local DMTRACEDUMP = "dmtracedump $IN >/dev/null"
 local PPROF = "$TOOLS/go/bin/go tool pprof -top -symbolize=none"
@@ -92,12 +91,10 @@ return {
   row("inlines", "perf/big.perf.data", "top --inlines $IN", "$PROFSH top $IN", { within = 3 }),
   row("cxx-inlines", "hotspot/big.data", "top --inlines $IN", PERF_INLINE, {
     faster = 10,
-    peer_runs = 1,
     answer = "Node::in(",
   }),
   row("cxx-lines", "hotspot/big.data", "lines $IN", PERF_INLINE, {
     faster = 10,
-    peer_runs = 1,
     answer = "opto/node.hpp:",
   }),
   row("perf-script", "perf/big.perf.txt", "top $IN", WC, { within = 8, megabytes = 140 }),

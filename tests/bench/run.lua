@@ -43,8 +43,7 @@ end
 local peers = {}
 local function time_peer(row, path)
   local command = expand(row.peer, path)
-  peers[command] = peers[command]
-    or measure.command(command, row.peer_runs or (row.within and 5 or 3))
+  peers[command] = peers[command] or measure.command(command, row.within and 5 or 3)
   return peers[command]
 end
 
