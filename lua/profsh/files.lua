@@ -40,6 +40,14 @@ function files.folder_of(path)
   return path:match("^(.+)/[^/]*$") or path:match("^/") or "."
 end
 
+--- Whether a browser would take a file of this name for markup.
+---@param path string
+---@return boolean
+function files.is_page(path)
+  local name = path:lower()
+  return (name:find("%.svg$") or name:find("%.x?html?$")) ~= nil
+end
+
 ---@param path string
 ---@return boolean
 function files.is_file(path)

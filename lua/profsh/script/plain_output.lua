@@ -1,6 +1,7 @@
 -- What sandboxed code has in place of print, io.write, io.stdout and io.stderr. Whatever it writes
 -- is text: a terminal gets no control characters from it, and a page no markup.
 local escape = require("profsh.escape")
+local files = require("profsh.files")
 local picture = require("profsh.trace.picture")
 local running = require("profsh.script.running")
 local system = require("profsh.system")
@@ -17,7 +18,7 @@ local function write_output(text)
     output:print(text)
   elseif picture.is_last_svg(text) then
     output:write(text)
-  elseif path:lower():find("%.svg$") or path:lower():find("%.x?html?$") then
+  elseif files.is_page(path) then
     output:write(escape.html(text))
   elseif output.is_named and system.stat(path) ~= "other" then
     output:write(text)

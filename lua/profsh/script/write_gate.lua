@@ -36,11 +36,8 @@ local function is_asked_for_by_user()
 end
 
 --- Whether a file's bytes would be taken for markup, or reach a terminal.
----@param file string
----@return boolean
-function write_gate.is_shown_as_markup(file)
-  local name = file:lower()
-  return (name:find("%.svg$") or name:find("%.x?html?$")) ~= nil or system.stat(file) == "other"
+local function is_shown_as_markup(file)
+  return files.is_page(file) or system.stat(file) == "other"
 end
 
 --- Raises unless the file may be written.
@@ -52,7 +49,7 @@ function write_gate.check(file, is_script_sandboxed)
     return
   elseif file ~= line.users_output then
     error(gate.refusal(("writing %s, which is not the file after -o"):format(file)), 0)
-  elseif is_script_sandboxed and write_gate.is_shown_as_markup(file) then
+  elseif is_script_sandboxed and is_shown_as_markup(file) then
     error(gate.refusal(("writing %s other than with show or print"):format(file)), 0)
   end
 end
