@@ -54,6 +54,7 @@ function new_script.create(name, text)
     messages.fail(1, file .. " exists already")
   end
   system.make_folders(files.folder_of(file))
+  project.forget_folders()
   files.write(file, text, true)
   return file, run_as
 end

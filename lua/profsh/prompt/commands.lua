@@ -199,6 +199,7 @@ function ACTIONS.save(sitting, words)
   local usage = escape.terminal(spelled(table.move(typed, 1, #typed, 3, { "profsh", name })))
   if name ~= file then
     require("profsh.system").make_folders(files.folder_of(file))
+    require("profsh.script.project").forget_folders()
   end
   -- The user asked for this write, so it is allowed even after sandboxed code has been loaded.
   files.write(file, transcript.script(usage), true)

@@ -114,6 +114,7 @@ end
 --- Runs one line, and returns whether it succeeded.
 local function guarded(sitting, work)
   require("profsh.script.trust").recheck()
+  require("profsh.script.project").forget_folders()
   messages.forget()
   messages.is_quiet = sitting.first_inputs.line.settings.quiet or false
   sitting.run.output = paging_output(sitting.first_inputs.line.settings)

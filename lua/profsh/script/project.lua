@@ -40,13 +40,9 @@ local function is_repository(folder)
   return false
 end
 
---- Every .profsh/ from a folder up to its repository's root, nearest first. The search passes a
---- repository that has none, since that may be a submodule of one that has.
----@param start? string by default, the working directory
----@return string[]
-function project.folders(start)
+local function find_folders()
   local found = {}
-  for folder in upwards(start or ".") do
+  for folder in upwards(".") do
     if system.stat(child(folder, ".profsh")) == "folder" then
       table.insert(found, child(folder, ".profsh"))
     end
@@ -55,6 +51,22 @@ function project.folders(start)
     end
   end
   return found
+end
+
+---@type string[]?
+local known_folders
+
+--- Every .profsh/ from the working directory up to its repository's root, nearest first. The search
+--- passes a repository that has none, since that may be a submodule of one that has.
+---@return string[]
+function project.folders()
+  known_folders = known_folders or find_folders()
+  return known_folders
+end
+
+--- Makes the next lookup search again, for when a .profsh/ may have been made or removed.
+function project.forget_folders()
+  known_folders = nil
 end
 
 --- Where a new script goes: the nearest .profsh/, or one to be made at the repository's root.
