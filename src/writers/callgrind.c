@@ -124,25 +124,40 @@ static void put_costs(struct call_graph *graph, const int64_t *costs) {
     buffer_add_byte(&graph->sink.buffer, '\n');
 }
 
-static void put_event_name(struct buffer *out, const char *name) {
-    buffer_add_byte(out, ' ');
-    for (const char *at = name; *at; at++)
-        buffer_add_byte(out, (unsigned char)*at > ' ' ? *at : '_');
+static bool has_metric_named(const struct samples *samples, const char *name) {
+    VEC_EACH (metric, &samples->metrics)
+        if (!strcmp(metric->name, name))
+            return true;
+    return false;
+}
+
+/* An event's name is one word. A name that must change gets underscores until no other has it. */
+static struct error *name_events(struct samples *samples) {
+    VEC_EACH (metric, &samples->metrics) {
+        AUTO(buffer_free) struct buffer word = {0};
+        for (const char *at = metric->name; *at; at++)
+            buffer_add_byte(&word, (unsigned char)*at > ' ' ? *at : '_');
+        TRY_ALLOC(!word.failed);
+        const char *name =
+            profile_chars(samples->profile, profile_string(samples->profile, buffer_text(&word)));
+        if (!strcmp(name, metric->name))
+            continue;
+        while (has_metric_named(samples, name) && !samples->profile->failure)
+            name = profile_chars(samples->profile, profile_format(samples->profile, "%s_", name));
+        metric->name = name;
+    }
+    return profile_check(samples->profile);
 }
 
 static void write_header(struct call_graph *graph) {
     struct buffer *out = &graph->sink.buffer;
     buffer_add(out, TEXT("# callgrind format\nversion: 1\ncreator: profsh\npositions: line\n"));
-    VEC_EACH (metric, &graph->samples.metrics) { /* an event's long name keeps its unit */
-        buffer_add(out, TEXT("event:"));
-        put_event_name(out, metric->name);
-        buffer_add(out, TEXT(" :"));
-        put_event_name(out, metric->name);
-        buffer_format(out, " (%s)\n", unit_name(metric->field.unit));
-    }
+    VEC_EACH (metric, &graph->samples.metrics) /* an event's long name keeps its unit */
+        buffer_format(out, "event: %s : %s (%s)\n", metric->name, metric->name,
+                      unit_name(metric->field.unit));
     buffer_add(out, TEXT("events:"));
     VEC_EACH (metric, &graph->samples.metrics)
-        put_event_name(out, metric->name);
+        buffer_format(out, " %s", metric->name);
     buffer_add(out, TEXT("\nsummary:"));
     put_costs(graph, graph->open.items);
 }
@@ -193,6 +208,7 @@ struct error *write_callgrind(struct view *view, FILE *file) {
     TRY(samples_open(&graph.samples, view,
                      SAMPLES_LINES | SAMPLES_EVERY_METRIC | SAMPLES_NOT_NEGATIVE));
     order_metrics(&graph);
+    TRY(name_events(&graph.samples));
     TRY(samples_sum(&graph.samples));
     size_t function_count = graph.samples.profile->functions.count;
     graph.width = graph.samples.metrics.count;

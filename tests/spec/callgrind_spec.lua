@@ -133,6 +133,19 @@ summary: 99 99
 end)
 
 describe("an export in callgrind's format", function()
+  it("keeps metrics apart whose names differ only in a space", function()
+    local metrics = { { "a b", "ns" }, { "a_b", "bytes" }, { "a\tb", "count" } }
+    local builder = profsh.builder({ metrics = metrics })
+    local path = support.temp_folder() .. "/x.callgrind"
+    builder:add({ "f" }, { ["a b"] = 1, a_b = 2, ["a\tb"] = 3 }):finish():save(path)
+    local found = {}
+    for _, name in ipairs({ "a_b_", "a_b", "a_b__" }) do
+      local view = profsh.open(path):metric(name)
+      table.insert(found, view:total() .. " " .. view:info().unit)
+    end
+    support.equal(found, { "1 ns", "2 bytes", "3 count" })
+  end)
+
   it("reopens with the same self costs, names and unit", function()
     for _, name in ipairs({ "art/gen-streaming-v2.trace.gz", "pprof/go-cpu.pb.gz" }) do
       local trace, path = profsh.open(support.data(name)), support.temp_folder() .. "/x.callgrind"
