@@ -12,9 +12,26 @@ local WAITS = {
   [[sun[./]nio[./]ch[./]\w+[.:]+(epollWait|wait|poll0?)]],
   [[android\.os\.MessageQueue\.nativePollOnce]],
   [[runtime\.(gopark|futex|epollwait|usleep)]],
+  [[<built-in method (time\.sleep|select\.select)>]],
+  [[<method '(acquire|poll|control)' of '(_thread\.\w+|select\.\w+)' objects>]],
 }
+
+--- Arcs do not say which of a function's callers a wait beneath it belongs to, so with any wait
+--- taken out, the totals further up would be wrong.
+local function check_arcs(view, waits)
+  local idle = view:frames(IDLE_LOOPS)[1] or view:frames(waits)[1]
+  if idle then
+    local template = "no-idle needs stacks to drop the time in %s, but this trace has only "
+      .. "caller-callee arcs"
+    error(template:format(idle.name), 0)
+  end
+end
 
 return function(view)
   local waits = ("/^(%s)$/"):format(table.concat(WAITS, "|"))
+  if view:info({ events = false }).stacks == "arcs" then
+    check_arcs(view, waits)
+    return view
+  end
   return view:where(("not (has(%q) or leaf(%q))"):format(IDLE_LOOPS, waits))
 end

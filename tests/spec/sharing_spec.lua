@@ -72,6 +72,15 @@ describe("the bundled views", function()
     equal(stacks_after("no-idle", "busy 1"), { busy = 1 })
   end)
 
+  it("no-idle passes a trace of arcs, unless that has a wait which it cannot take out", function()
+    local builder = profsh.builder({ stacks = "arcs" })
+    local busy = builder:add({ "work" }, 5):arc("main", "work", 5):finish()
+    equal(busy:apply("no-idle"):callers("work")[1].total, 5)
+    local result = support.profsh({ "top", "--apply", "no-idle", support.data("pstats/oven.prof") })
+    equal({ result.status, result.stdout }, { 1, "" })
+    contains(result.stderr, "to drop the time in <built-in method time.sleep>")
+  end)
+
   it("no-runtime charges the library to its caller", function()
     local folded =
       "_start;main;std::sort<int>;less 1\nmain;runtime.mallocgc 2\nmain;java.util.HashMap.put 3"
