@@ -9,6 +9,7 @@
 -- @flag --significant   Show only the changes that stand out
 -- @flag --normalize   Scale every run to the same total first, so that shares are compared
 -- @flag --total   Compare total cost instead of self cost
+-- @flag --allow-damaged   Compare the runs even if data was lost from some
 -- @option --false-rate PERCENT = 5%   The share of marked changes that may be chance
 local run_lists = require("profsh.scripts.common.runs")
 local significance = require("profsh.scripts.diff.significance")
@@ -31,6 +32,15 @@ if #before == 0 or #after == 0 then
   profsh.usage("diff takes OLD NEW, which may be folders, or runs after --before and --after")
 elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
+end
+
+-- What is missing from a run would look like a change in the program.
+for _, run in ipairs(run_lists.join(before, after)) do
+  if run:info({ events = false }).warnings[1] and not opts.allow_damaged then
+    local template = "data was lost from %s, which would look like a change; "
+      .. "record it again, or give --allow-damaged"
+    error(template:format(run_lists.name(run)), 0)
+  end
 end
 
 if #before + #after > 2 then

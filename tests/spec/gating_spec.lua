@@ -78,6 +78,12 @@ describe("check", function()
     equal(run("check --max-total 1s --base whole whole", folder).status, 0)
   end)
 
+  it("and diff do not take lost data for a change", function()
+    fails("diff whole cut", 1, "data was lost from cut", folder)
+    fails("diff --before whole --before cut whole", 1, "data was lost from cut", folder)
+    contains(run("diff --allow-damaged whole cut", folder).stdout, "change")
+  end)
+
   it("and diff do not average in an empty run", function()
     fails("diff --before whole --before empty whole", 1, "empty has no events", folder)
   end)
