@@ -82,6 +82,17 @@ describe("every instruction of an optimised C++ program", function()
     return costs.open(record_all(program, addresses)):inlines(true)
   end
 
+  it("cancels out in a difference with a renamed copy, also if inlines come afterwards", function()
+    local program = compile("-g")
+    local addresses, renamed = instructions(program), program .. "-old"
+    support.write(renamed, support.read(program))
+    local new = costs.open(record_all(program, addresses))
+    local old = costs.open(record_all(renamed, addresses))
+    local rows = new:base(old):inlines(true):functions()
+    assert(#new:inlines(true):functions() > #new:functions())
+    equal(#rows:where("self ~= 0 or total ~= 0"), 0)
+  end)
+
   local function from_profsh(program, addresses)
     local chains = {}
     for event in sample_all(program, addresses):events() do

@@ -128,7 +128,7 @@ function trace.pair_functions(traces)
     end
     need_events(item)
   end
-  return require("profsh.trace.pairing")(traces)
+  return (require("profsh.trace.pairing")(traces))
 end
 
 --- For a reader without tags, which opens its files itself.

@@ -4,6 +4,8 @@
 local core = require("profsh.core")
 local trace_state = require("profsh.trace.state")
 
+---@alias profsh.DetailDropper fun(traces: profsh.Trace[]): profsh.Trace[]
+
 local PARAMETERS = "%b()[%a &]*$"
 
 --- Counts in how many of the traces each trait occurs. `add_traits` adds those of a frame to a set.
@@ -63,27 +65,35 @@ local function pair_names(traces)
   end, true)
 end
 
---- Drops the modules, signatures and C++ parameter lists that only some traces have.
-local function pair_details(traces)
+--- Returns a function that drops, from a list of traces, the modules, signatures and C++ parameter
+--- lists that only some of these traces have.
+local function detail_dropper(traces)
   local counts = count_traits(traces, function(traits, frame)
     traits["module " .. (frame.module or "")] = true
     traits.signature = traits.signature or frame.signature
     traits.parameters = traits.parameters or frame.name:find(PARAMETERS)
   end)
+  local trace_count = #traces
   local function is_partial(trait)
-    return counts[trait] and counts[trait] < #traces
+    return counts[trait] and counts[trait] < trace_count
   end
-  return rename(traces, function(frame)
+  local function new_name(frame)
     if is_partial("parameters") then
       return (frame.name:gsub("(.)" .. PARAMETERS, "%1"))
     elseif is_partial("signature") or is_partial("module " .. (frame.module or "")) then
       return frame.name
     end
-  end, false)
+  end
+  return function(list)
+    return rename(list, new_name, false)
+  end
 end
 
+--- The second result treats functions that appear later, such as inlined ones, in the same way.
 ---@param traces profsh.Trace[]
----@return profsh.Trace[]
+---@return profsh.Trace[] paired, profsh.DetailDropper
 return function(traces)
-  return pair_details(pair_names(drop_addresses(traces)))
+  local named = pair_names(drop_addresses(traces))
+  local drop_details = detail_dropper(named)
+  return drop_details(named), drop_details
 end

@@ -9,6 +9,7 @@ local trace_state = {}
 ---@field steps? string[] the verbs so far, in words
 ---@field last_verb? {name: string, values: any[], earlier?: table} the same, to be applied again
 ---@field is_difference? boolean
+---@field detail_droppers? profsh.DetailDropper[] with which each `base` paired its functions
 ---@field is_time_filtered? boolean by from, to or during
 ---@field is_bare_dump? boolean it holds only heap dumps, which have not been turned into events
 ---@field heaps? profsh.Heap[] kept open for as long as the trace
@@ -45,6 +46,7 @@ function trace_state.inherit(child, parent)
   local from, to = core.state(parent), core.state(child)
   to.strict, to.is_difference = from.strict, from.is_difference
   to.unmatched, to.sources = from.unmatched, from.sources
+  to.detail_droppers = from.detail_droppers
   to.heaps, to.sections = from.heaps, from.sections
   to.steps = table.move(from.steps or {}, 1, #(from.steps or {}), 1, {})
   to.last_verb, to.is_time_filtered = from.last_verb, from.is_time_filtered

@@ -187,7 +187,11 @@ function views:inlines(on)
   if not expand and on ~= false and on ~= "off" then
     fail("inlines takes on or off, not '%s'", on)
   end
-  return derive(core.inlines(self, expand), self, "inlines", { expand and "on" or "off" })
+  local view = derive(core.inlines(self, expand), self, "inlines", { expand and "on" or "off" })
+  for _, drop_details in ipairs(expand and core.state(view).detail_droppers or {}) do
+    view = drop_details({ view })[1]
+  end
+  return view
 end
 
 --- Calls `ask` for each frame, and returns the answers that are not nil, as text.
@@ -282,9 +286,11 @@ function views:base(other, options)
     fail("base takes another trace, such as profsh.open(path)")
   end
   local words = { core.inputs(other)[1].path, options.normalize and "normalized" or nil }
-  local paired = require("profsh.trace.pairing")({ self, other })
+  local paired, drop_details = require("profsh.trace.pairing")({ self, other })
   local view = derive(core.base(paired[1], paired[2], options.normalize), self, "base", words)
-  core.state(view).is_difference = true
+  local state = core.state(view)
+  state.is_difference = true
+  state.detail_droppers = { drop_details, table.unpack(state.detail_droppers or {}) }
   return view
 end
 
