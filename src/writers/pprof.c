@@ -24,6 +24,8 @@ struct encoder {
     struct stack_table chains;
     struct link *links;      /* by stack */
     int_list label_keys;     /* by field: its name, then its unit */
+    struct buffer labels;    /* every set of labels, encoded */
+    int_list label_starts;   /* by set: where it is in that, and then the end */
     bool is_short_of_memory; /* for a number in one of the maps */
 };
 
@@ -38,6 +40,8 @@ static void encoder_free(struct encoder *encoder) {
     stack_table_free(&encoder->chains);
     free(encoder->links);
     vec_free(&encoder->label_keys);
+    buffer_free(&encoder->labels);
+    vec_free(&encoder->label_starts);
 }
 
 /* ---- Strings, mappings, functions and locations ---- */
@@ -173,7 +177,7 @@ static struct error *count_frames(const struct encoder *encoder, uint64_t *frame
     for (stack_id stack = 1; stack < samples->stacks.nodes.count; stack++)
         depths[stack] = depths[encoder->links[stack].caller] + 1;
     for (size_t row = 0; row < samples->row_count; row++)
-        *frames += depths[samples_row(samples, row)[0]];
+        *frames += depths[samples_row(samples, row)->stack];
     return NULL;
 }
 
@@ -197,7 +201,7 @@ static struct error *shorten_long_chains(struct encoder *encoder) {
 
 /* A sample is stored straight into the output, since these are most of a file. */
 
-enum { LONGEST_FIELD = 1 + PROTO_LONGEST_VARINT, LONGEST_LABEL = 2 + 3 * LONGEST_FIELD };
+enum { LONGEST_FIELD = 1 + PROTO_LONGEST_VARINT };
 
 static size_t varint_size(uint64_t value) {
     size_t size = 1;
@@ -206,89 +210,108 @@ static size_t varint_size(uint64_t value) {
     return size;
 }
 
-static char *store_number(char *at, unsigned field, uint64_t value) {
-    if (!value)
-        return at;
-    *at++ = (char)(field << 3 | PROTO_VARINT);
-    return proto_store_varint(at, value);
-}
-
 /* Stores the start of a field whose contents take `size` bytes. */
 static char *store_start(char *at, unsigned field, uint64_t size) {
     *at++ = (char)(field << 3 | PROTO_BYTES);
     return proto_store_varint(at, size);
 }
 
-static char *store_label(char *start, const struct encoder *encoder, size_t field, int64_t value) {
-    const int64_t *key = &encoder->label_keys.items[2 * field];
-    char *contents = start + 2; /* a label is so short that its size takes one byte */
-    char *at = store_number(contents, LABEL_KEY, (uint64_t)key[0]);
-    if (encoder->samples.fields.items[field].field.unit != UNIT_TEXT)
-        at = store_number(at, LABEL_NUMBER, (uint64_t)value);
-    else if (value)
-        at = store_number(at, LABEL_TEXT, int_map_get(&encoder->strings, (uint64_t)value));
-    at = store_number(at, LABEL_UNIT, (uint64_t)key[1]);
-    store_start(start, SAMPLE_LABEL, (uint64_t)(at - contents));
-    return at;
+/* The locations of a stack, as they were stored in the output. */
+struct stored_stack {
+    stack_id stack;
+    size_t end; /* an offset */
+};
+
+/* Locations go from the innermost outwards. The previous sample usually has most of the same
+ * callers, and those are copied from it. A caller has a lower id than its callees. */
+static char *store_locations(char *at, const struct link *links, stack_id stack, stack_id previous,
+                             const char *previous_end) {
+    while (stack != previous) {
+        if (stack > previous) {
+            at = proto_store_varint(at, links[stack].location);
+            stack = links[stack].caller;
+        } else {
+            previous = links[previous].caller;
+        }
+    }
+    return mempcpy(at, previous_end - links[stack].size, links[stack].size);
 }
 
-static char *store_sample(char *at, const struct encoder *encoder, const int64_t *row) {
-    const struct samples *samples = &encoder->samples;
-    const struct link *links = encoder->links;
-    const int64_t *fields = row + 1, *values = fields + samples->fields.count;
-    at = store_start(at, SAMPLE_LOCATION, links[row[0]].size);
-    for (stack_id stack = (stack_id)row[0]; stack; stack = links[stack].caller)
-        at = proto_store_varint(at, links[stack].location);
-    size_t values_size = 0;
-    for (size_t i = 0; i < samples->metrics.count; i++)
-        values_size += varint_size((uint64_t)values[i]);
+static size_t field_size(size_t contents) {
+    return 1 + varint_size(contents) + contents;
+}
+
+static void write_sample(const struct encoder *encoder, const struct sample_row *row,
+                         struct stored_stack *previous, struct buffer *out) {
+    size_t metric_count = encoder->samples.metrics.count, values_size = 0;
+    for (size_t i = 0; i < metric_count; i++)
+        values_size += varint_size((uint64_t)row->metrics[i]);
+    const int64_t *labels = &encoder->label_starts.items[row->labels];
+    size_t stack_size = encoder->links[row->stack].size,
+           labels_size = (size_t)(labels[1] - labels[0]);
+    size_t size = field_size(stack_size) + field_size(values_size) + labels_size;
+    size_t end = out->size + LONGEST_FIELD + size;
+    if (end > out->capacity && !vec_grow(&out->data, &out->capacity, end, 1)) {
+        out->failed = true;
+        return;
+    }
+    char *at = store_start(out->data + out->size, PPROF_SAMPLE, size);
+    at = store_start(at, SAMPLE_LOCATION, stack_size);
+    at =
+        store_locations(at, encoder->links, row->stack, previous->stack, out->data + previous->end);
+    *previous = (struct stored_stack){row->stack, (size_t)(at - out->data)};
     at = store_start(at, SAMPLE_VALUE, values_size);
-    for (size_t i = 0; i < samples->metrics.count; i++)
-        at = proto_store_varint(at, (uint64_t)values[i]);
-    for (size_t i = 0; i < samples->fields.count; i++)
-        if (fields[i] != VALUE_NIL)
-            at = store_label(at, encoder, i, fields[i]);
-    return at;
+    for (size_t i = 0; i < metric_count; i++)
+        at = proto_store_varint(at, (uint64_t)row->metrics[i]);
+    if (labels_size)
+        at = mempcpy(at, encoder->labels.data + labels[0], labels_size);
+    out->size = (size_t)(at - out->data);
 }
 
-static bool has_weight(const struct samples *samples, const int64_t *row) {
-    const int64_t *values = row + 1 + samples->fields.count;
+static bool has_weight(const struct samples *samples, const struct sample_row *row) {
     for (size_t i = 0; i < samples->metrics.count; i++)
-        if (values[i])
+        if (row->metrics[i])
             return true;
     return false;
 }
 
-static void write_sample(const void *shared, size_t index, struct buffer *out) {
+static void write_rows(const void *shared, size_t first, size_t end, struct buffer *out) {
     const struct encoder *encoder = shared;
-    const struct samples *samples = &encoder->samples;
-    const int64_t *row = samples_row(samples, index);
-    if (!has_weight(samples, row))
-        return;
-    size_t room = out->size + (3 + samples->metrics.count) * LONGEST_FIELD +
-                  encoder->links[row[0]].size + samples->fields.count * LONGEST_LABEL;
-    if (room > out->capacity && !vec_grow(&out->data, &out->capacity, room, 1)) {
-        out->failed = true;
-        return;
+    struct stored_stack previous = {0};
+    for (size_t index = first; index < end; index++) {
+        const struct sample_row *row = samples_row(&encoder->samples, index);
+        if (has_weight(&encoder->samples, row))
+            write_sample(encoder, row, &previous, out);
     }
-    /* The contents are stored first and then moved, as their size must come before them. */
-    char *start = out->data + out->size, *contents = start + LONGEST_FIELD;
-    size_t size = (size_t)(store_sample(contents, encoder, row) - contents);
-    char *at = store_start(start, PPROF_SAMPLE, size);
-    memmove(at, contents, size);
-    out->size += (size_t)(at - start) + size;
 }
 
-/* The workers only look strings up, so the texts of labels get their numbers first. */
-static struct error *write_label_texts(struct encoder *encoder) {
+static void encode_label(struct encoder *encoder, size_t field, int64_t value) {
+    const int64_t *key = &encoder->label_keys.items[2 * field];
+    proto_put_number(&encoder->part, LABEL_KEY, (uint64_t)key[0]);
+    if (encoder->samples.fields.items[field].field.unit == UNIT_TEXT)
+        proto_put_number(&encoder->part, LABEL_TEXT, string_number(encoder, (string_id)value));
+    else
+        proto_put_number(&encoder->part, LABEL_NUMBER, (uint64_t)value);
+    proto_put_number(&encoder->part, LABEL_UNIT, (uint64_t)key[1]);
+    proto_put_message(&encoder->labels, SAMPLE_LABEL, &encoder->part);
+}
+
+/* Encodes each set of labels that a written sample has. The texts of others stay out of the file.
+ */
+static struct error *encode_labels(struct encoder *encoder) {
     const struct samples *samples = &encoder->samples;
+    AUTO_FREE bool *is_used = mem_zeroed(samples->label_set_count, sizeof *is_used);
+    TRY_ALLOC(is_used && vec_push(&encoder->label_starts, 0));
     for (size_t index = 0; index < samples->row_count; index++) {
-        const int64_t *row = samples_row(samples, index), *fields = row + 1;
-        if (!has_weight(samples, row))
-            continue;
-        for (size_t i = 0; i < samples->fields.count; i++)
-            if (samples->fields.items[i].field.unit == UNIT_TEXT && fields[i] != VALUE_NIL)
-                string_number(encoder, (string_id)fields[i]);
+        const struct sample_row *row = samples_row(samples, index);
+        is_used[row->labels] = is_used[row->labels] || has_weight(samples, row);
+    }
+    for (size_t set = 0; set < samples->label_set_count; set++) {
+        for (size_t i = 0; is_used[set] && i < samples->fields.count; i++)
+            if (samples_labels(samples, set)[i] != VALUE_NIL)
+                encode_label(encoder, i, samples_labels(samples, set)[i]);
+        TRY_ALLOC(!encoder->labels.failed &&
+                  vec_push(&encoder->label_starts, (int64_t)encoder->labels.size));
         TRY(sink_step(&encoder->sink));
     }
     return NULL;
@@ -298,8 +321,8 @@ static struct error *write_samples(struct encoder *encoder) {
     struct link *links = encoder->links;
     for (stack_id stack = 1; stack < encoder->samples.stacks.nodes.count; stack++)
         links[stack].size = links[links[stack].caller].size + varint_size(links[stack].location);
-    TRY(write_label_texts(encoder));
-    return sink_write_records(&encoder->sink, encoder->samples.row_count, write_sample, encoder);
+    TRY(encode_labels(encoder));
+    return sink_write_records(&encoder->sink, encoder->samples.row_count, write_rows, encoder);
 }
 
 /* Events with equal labels become one sample, which would lose a length that each of them has. */

@@ -31,11 +31,27 @@ static uint32_t number_place(struct samples *samples, frame_id id) {
     return (uint32_t)place;
 }
 
-static uint32_t place_of(void *owner, frame_id frame) {
-    struct samples *samples = owner;
+static uint32_t place_of(struct samples *samples, frame_id frame) {
     if (!samples->place_of_frame[frame])
         samples->place_of_frame[frame] = number_place(samples, frame);
     return samples->place_of_frame[frame];
+}
+
+/* Numbers a stack of the view, after those of its callers that have no number yet. A failure is
+ * recorded in samples->stacks. */
+static stack_id number_stack(struct samples *samples, stack_id stack) {
+    const struct stack_node *nodes = event_cursor_stacks(samples->cursor)->nodes.items;
+    stack_id *numbers = samples->number_of_stack;
+    for (; stack && !numbers[stack]; stack = nodes[stack].parent)
+        samples->stacks.failed |= !vec_push(&samples->unnumbered, stack);
+    stack_id number = numbers[stack];
+    while (samples->unnumbered.count) {
+        stack = samples->unnumbered.items[--samples->unnumbered.count];
+        number = numbers[stack] =
+            child_lists_push(&samples->children, &samples->stacks, numbers[stack - 1], number,
+                             place_of(samples, nodes[stack].frame));
+    }
+    return number;
 }
 
 struct error *samples_open(struct samples *samples, struct view *view, unsigned flags) {
@@ -46,10 +62,8 @@ struct error *samples_open(struct samples *samples, struct view *view, unsigned 
                           &samples->cursor));
     if (flags & SAMPLES_LINES)
         TRY(symbols_find_lines(view_context(view), profile));
-    samples->numbering = (struct stack_copier){.from = event_cursor_stacks(samples->cursor),
-                                               .to = &samples->stacks,
-                                               .copy_frame = place_of,
-                                               .owner = samples};
+    size_t stack_count = event_cursor_stacks(samples->cursor)->nodes.count;
+    TRY_ALLOC(samples->number_of_stack = mem_zeroed(stack_count, sizeof(stack_id)));
     TRY_ALLOC(samples->place_of_frame = mem_zeroed(profile->frames.count, sizeof(uint32_t)));
     TRY_ALLOC(stack_table_init(&samples->stacks) && vec_push(&samples->places, 0));
     return add_metrics(samples);
@@ -69,7 +83,7 @@ struct error *samples_add_field(struct samples *samples, const char *name) {
 }
 
 struct error *samples_stack(struct samples *samples, stack_id *numbered) {
-    *numbered = stack_copy(&samples->numbering, event_cursor_stack(samples->cursor), 0);
+    *numbered = number_stack(samples, event_cursor_stack(samples->cursor));
     TRY_ALLOC(!samples->stacks.failed);
     return profile_check(samples->profile);
 }
@@ -78,34 +92,90 @@ struct error *samples_stack(struct samples *samples, stack_id *numbered) {
 struct event_columns {
     size_t count;
     stack_id stacks[BATCH_SIZE];
+    uint32_t labels[BATCH_SIZE], rows[BATCH_SIZE];
     int64_t values[][BATCH_SIZE]; /* the fields, then the metrics */
 };
 
-static inline bool has_key(const struct samples *samples, size_t row, const int64_t *key) {
-    const int64_t *cells = samples_row(samples, row);
-    for (size_t i = 0; i <= samples->fields.count; i++)
-        if (cells[i] != key[i])
-            return false;
-    return true;
+static struct error *find_labels(struct samples *samples, const struct event_columns *events,
+                                 size_t event, uint32_t *set) {
+    size_t width = samples->fields.count, size = width * sizeof(int64_t);
+    TRY_ALLOC(vec_reserve(&samples->label_values, (samples->label_set_count + 1) * width + 1));
+    int64_t *candidate = samples->label_values.items + samples->label_set_count * width;
+    for (size_t i = 0; i < width; i++)
+        candidate[i] = events->values[i][event];
+    uint64_t hash = hash_bytes(candidate, size);
+    struct probe probe = id_index_probe(&samples->label_index, hash);
+    for (uint32_t id; (id = probe_next(&probe));)
+        if (!memcmp(samples_labels(samples, *set = id - 1), candidate, size))
+            return NULL;
+    *set = (uint32_t)samples->label_set_count++;
+    TRY_ALLOC(id_index_add(&samples->label_index, hash, *set + 1));
+    return NULL;
 }
 
-/* `key` points at a candidate row just after the last row. Returns the existing row with that key,
- * or else the candidate. */
-static struct error *find_row(struct samples *samples, const int64_t *key, size_t *row) {
-    while (samples->first_rows.count <= (size_t)key[0])
-        TRY_ALLOC(vec_push(&samples->first_rows, 0));
-    uint32_t *first = &samples->first_rows.items[key[0]];
-    if (!*first)
-        *first = (uint32_t)samples->row_count + 1;
-    if (has_key(samples, *row = *first - 1, key))
-        return NULL;
-    uint64_t hash = hash_bytes(key, (1 + samples->fields.count) * sizeof *key);
-    struct probe probe = id_index_probe(&samples->index, hash);
-    for (uint32_t id; (id = probe_next(&probe));)
-        if (has_key(samples, *row = id - 1, key))
+/* Neighbouring events often have the same labels, which are then looked up once. */
+VECTORIZED static struct error *number_labels(struct samples *samples,
+                                              struct event_columns *events) {
+    size_t count = events->count;
+    uint8_t changes[BATCH_SIZE] = {1};
+    for (size_t i = 0; i < samples->fields.count; i++)
+        for (size_t event = 1; event < count; event++)
+            changes[event] |= events->values[i][event] != events->values[i][event - 1];
+    uint32_t set = 0;
+    for (size_t event = 0; event < count; event++) {
+        if (changes[event])
+            TRY(find_labels(samples, events, event, &set));
+        events->labels[event] = set;
+    }
+    return NULL;
+}
+
+static uint64_t hash_of_row(stack_id stack, uint32_t labels) {
+    return hash_int((uint64_t)stack << 32 | labels);
+}
+
+/* Returns 1 + the new row, for which there must be room. */
+static uint32_t add_row(struct samples *samples, stack_id stack, uint32_t labels) {
+    struct sample_row *row = samples_row(samples, samples->row_count++);
+    *row = (struct sample_row){stack, labels};
+    for (size_t i = 0; i < samples->metrics.count; i++)
+        row->metrics[i] = 0;
+    return (uint32_t)samples->row_count;
+}
+
+/* Finds or adds a row whose labels are not the highest that its stack has had. */
+static struct error *find_earlier_row(struct samples *samples, stack_id stack, uint32_t labels,
+                                      uint32_t *id) {
+    VEC_EACH (waiting, &samples->unindexed_rows) {
+        const struct sample_row *row = samples_row(samples, *waiting - 1);
+        TRY_ALLOC(
+            id_index_add(&samples->row_index, hash_of_row(row->stack, row->labels), *waiting));
+    }
+    samples->unindexed_rows.count = 0;
+    struct probe probe = id_index_probe(&samples->row_index, hash_of_row(stack, labels));
+    while ((*id = probe_next(&probe))) {
+        const struct sample_row *row = samples_row(samples, *id - 1);
+        if (row->stack == stack && row->labels == labels)
             return NULL;
-    *row = samples->row_count;
-    TRY_ALLOC(id_index_add(&samples->index, hash, (uint32_t)*row + 1));
+    }
+    *id = add_row(samples, stack, labels);
+    TRY_ALLOC(vec_push(&samples->unindexed_rows, *id));
+    return NULL;
+}
+
+/* Sets `id` to 1 + the row of this stack and labels, which is added if it is new. */
+static inline struct error *find_row(struct samples *samples, stack_id stack, uint32_t labels,
+                                     uint32_t *id) {
+    uint32_t *last = &samples->last_rows.items[stack];
+    if ((*id = *last)) {
+        uint32_t highest = samples_row(samples, *last - 1)->labels;
+        if (labels == highest)
+            return NULL;
+        if (labels < highest)
+            return find_earlier_row(samples, stack, labels, id);
+        TRY_ALLOC(vec_push(&samples->unindexed_rows, *last));
+    }
+    *id = *last = add_row(samples, stack, labels);
     return NULL;
 }
 
@@ -118,32 +188,41 @@ static struct error *read_batch(struct samples *samples, struct event_columns *e
         event_cursor_batch_values(samples->cursor, &column->field, *values++);
     VEC_EACH (column, &samples->metrics)
         event_cursor_batch_values(samples->cursor, &column->field, *values++);
-    for (size_t event = 0; event < events->count; event++)
-        events->stacks[event] = stack_copy(&samples->numbering, events->stacks[event], 0);
+    for (size_t event = 0; event < events->count; event++) {
+        stack_id known = samples->number_of_stack[events->stacks[event]];
+        events->stacks[event] = known ? known : number_stack(samples, events->stacks[event]);
+    }
     TRY_ALLOC(!samples->stacks.failed);
+    TRY(number_labels(samples, events));
     return profile_check(samples->profile);
 }
 
-static struct error *add_batch(struct samples *samples, const struct event_columns *events) {
-    size_t key_width = 1 + samples->fields.count, width = key_width + samples->metrics.count;
-    size_t most_rows = samples->row_count + events->count;
-    TRY_ALLOC(most_rows < ID_LIMIT && vec_reserve(&samples->cells, most_rows * width));
-    for (size_t event = 0; event < events->count; event++) {
-        int64_t *candidate = samples_row(samples, samples->row_count);
-        candidate[0] = events->stacks[event];
-        for (size_t i = 1; i < width; i++)
-            candidate[i] = events->values[i - 1][event];
-        size_t row;
-        TRY(find_row(samples, candidate, &row));
-        if (row == samples->row_count) {
-            samples->cells.count = ++samples->row_count * width;
-            continue;
-        }
-        int64_t *sums = samples_row(samples, row);
-        for (size_t i = key_width; i < width; i++)
-            sums[i] += candidate[i];
+static struct error *add_batch(struct samples *samples, struct event_columns *events) {
+    size_t metrics = samples->metrics.count, most_rows = samples->row_count + events->count;
+    TRY_ALLOC(most_rows < ID_LIMIT && vec_reserve(&samples->cells, most_rows * (1 + metrics)));
+    while (samples->last_rows.count < samples->stacks.nodes.count)
+        TRY_ALLOC(vec_push(&samples->last_rows, 0));
+    for (size_t event = 0; event < events->count; event++)
+        TRY(find_row(samples, events->stacks[event], events->labels[event], &events->rows[event]));
+    samples->cells.count = samples->row_count * (1 + metrics);
+    int64_t(*values)[BATCH_SIZE] = events->values + samples->fields.count;
+    for (size_t event = 0, count = events->count; event < count; event++) {
+        int64_t *sums = samples_row(samples, events->rows[event] - 1)->metrics;
+        for (size_t i = 0; i < metrics; i++)
+            sums[i] += values[i][event];
     }
     return NULL;
+}
+
+/* Frees what only the search for stacks and rows needs. */
+static void end_searching(struct samples *samples) {
+    free(samples->number_of_stack);
+    samples->number_of_stack = NULL;
+    child_lists_free(&samples->children);
+    vec_free(&samples->unnumbered);
+    id_index_free(&samples->label_index);
+    vec_free(&samples->unindexed_rows);
+    id_index_free(&samples->row_index);
 }
 
 struct error *samples_refuse_negative(const struct samples *samples, size_t metric) {
@@ -160,9 +239,10 @@ struct error *samples_sum(struct samples *samples) {
         TRY(read_batch(samples, events));
         TRY(add_batch(samples, events));
     } while (events->count);
+    end_searching(samples);
     for (size_t row = 0; samples->flags & SAMPLES_NOT_NEGATIVE && row < samples->row_count; row++)
         for (size_t metric = 0; metric < samples->metrics.count; metric++)
-            if (samples_row(samples, row)[1 + samples->fields.count + metric] < 0)
+            if (samples_row(samples, row)->metrics[metric] < 0)
                 return samples_refuse_negative(samples, metric);
     return NULL;
 }
@@ -199,8 +279,8 @@ void samples_free(struct samples *samples) {
     stack_table_free(&samples->stacks);
     free(samples->place_of_frame);
     int_map_free(&samples->place_of_bare_frame);
-    stack_copier_free(&samples->numbering);
+    end_searching(samples);
+    vec_free(&samples->label_values);
     vec_free(&samples->cells);
-    vec_free(&samples->first_rows);
-    id_index_free(&samples->index);
+    vec_free(&samples->last_rows);
 }

@@ -6,6 +6,7 @@
 #ifndef PROFSH_WRITERS_SAMPLES_H
 #define PROFSH_WRITERS_SAMPLES_H
 
+#include "profsh/child_lists.h"
 #include "profsh/query.h"
 
 enum sample_flags {
@@ -20,6 +21,13 @@ struct sample_column {
     struct field field;
 };
 
+/* The sums of the events that have one stack and one set of labels. */
+struct sample_row {
+    stack_id stack;
+    uint32_t labels;
+    int64_t metrics[];
+};
+
 struct samples {
     struct view *view;
     struct profile *profile;
@@ -32,12 +40,23 @@ struct samples {
     struct stack_table stacks; /* their "frames" are places */
     uint32_t *place_of_frame;  /* by frame of the view */
     struct int_map place_of_bare_frame;
-    struct stack_copier numbering; /* from the view's stacks to `stacks` */
+    stack_id *number_of_stack; /* by stack of the view; 0 until it has one */
+    struct child_lists children;
+    id_list unnumbered;
 
-    int_list cells; /* of each row: the stack, the fields, then the metrics */
+    /* A set of labels is a value for each field. Sets are numbered from 0, in order of first use.
+     */
+    int_list label_values;
+    size_t label_set_count;
+    struct id_index label_index; /* 1 + each set */
+
+    int_list cells; /* the rows */
     size_t row_count;
-    id_list first_rows;    /* 1 + the first row of each stack */
-    struct id_index index; /* 1 + each other row, by its stack and fields */
+    id_list last_rows; /* by stack: 1 + the row that has its highest set of labels */
+    /* The other rows enter the index only when one is looked for. That never happens if the events
+     * of each set of labels are adjacent, as those of a thread often are. */
+    id_list unindexed_rows;
+    struct id_index row_index; /* 1 + the row */
 };
 
 MUST_USE struct error *samples_open(struct samples *samples, struct view *view, unsigned flags);
@@ -50,13 +69,16 @@ MUST_USE struct error *samples_sum(struct samples *samples);
 MUST_USE struct error *samples_refuse_negative(const struct samples *samples, size_t metric);
 void samples_free(struct samples *samples);
 
-static inline int64_t *samples_row(const struct samples *samples, size_t row) {
-    return samples->cells.items + row * (1 + samples->fields.count + samples->metrics.count);
+static inline struct sample_row *samples_row(const struct samples *samples, size_t row) {
+    return (struct sample_row *)(samples->cells.items + row * (1 + samples->metrics.count));
 }
-/* The metrics of a stack's first row; NULL if it has none. */
+static inline const int64_t *samples_labels(const struct samples *samples, size_t set) {
+    return samples->label_values.items + set * samples->fields.count;
+}
+/* For samples without fields: the metrics of a stack, or NULL if no event has it. */
 static inline const int64_t *samples_of_stack(const struct samples *samples, stack_id stack) {
-    uint32_t row = stack < samples->first_rows.count ? samples->first_rows.items[stack] : 0;
-    return row ? samples_row(samples, row - 1) + 1 + samples->fields.count : NULL;
+    uint32_t row = stack < samples->last_rows.count ? samples->last_rows.items[stack] : 0;
+    return row ? samples_row(samples, row - 1)->metrics : NULL;
 }
 static inline const struct frame *samples_frame(const struct samples *samples, uint32_t place) {
     return &samples->profile->frames.items[samples->places.items[place]];

@@ -1,10 +1,14 @@
 #include "sink.h"
 
+#include <isa-l/crc.h>
 #include <zlib.h>
 
 #define CHUNK_SIZE ((size_t)64 << 10)
 /* Higher levels take several times as long over stacks, and save little. */
-#define GZIP_LEVEL 3
+#define GZIP_LEVEL 2
+/* A small hash table stays in the cache, and finds the same matches in stacks. */
+#define GZIP_MEMORY_LEVEL 7
+#define RECORDS_AT_A_TIME 64
 #define RECORDS_IN_A_RUN 16384
 #define RUNS_AT_A_TIME 64
 
@@ -13,7 +17,7 @@
  * leaves the header and the trailer for this file to write. */
 struct deflater {
     z_stream stream;
-    uLong checksum;
+    uint32_t checksum;
     uint64_t size;        /* of the input */
     struct buffer packed; /* output that has not been written yet */
 };
@@ -24,7 +28,7 @@ static void deflater_free(struct deflater *deflater) {
 }
 
 static struct error *deflater_init(struct deflater *deflater) {
-    TRY_ALLOC(deflateInit2(&deflater->stream, GZIP_LEVEL, Z_DEFLATED, -MAX_WBITS, MAX_MEM_LEVEL,
+    TRY_ALLOC(deflateInit2(&deflater->stream, GZIP_LEVEL, Z_DEFLATED, -MAX_WBITS, GZIP_MEMORY_LEVEL,
                            Z_DEFAULT_STRATEGY) == Z_OK);
     return NULL;
 }
@@ -37,7 +41,7 @@ static struct error *deflater_add(struct deflater *deflater, struct buffer *plai
     z_stream *stream = &deflater->stream;
     stream->next_in = (Bytef *)waiting.data;
     stream->avail_in = (uInt)waiting.size;
-    deflater->checksum = crc32(deflater->checksum, stream->next_in, stream->avail_in);
+    deflater->checksum = crc32_gzip_refl(deflater->checksum, stream->next_in, stream->avail_in);
     deflater->size += waiting.size;
     do {
         char packed[CHUNK_SIZE];
@@ -101,8 +105,9 @@ static struct error *compress_run(void *shared, size_t index) {
     AUTO(buffer_free) struct buffer plain = {0};
     size_t first = runs->first + index * RECORDS_IN_A_RUN;
     TRY(deflater_init(piece));
-    for (size_t record = first; record < MIN(first + RECORDS_IN_A_RUN, runs->end); record++) {
-        runs->write(runs->shared, record, &plain);
+    size_t end = MIN(first + RECORDS_IN_A_RUN, runs->end);
+    for (size_t record = first; record < end; record += RECORDS_AT_A_TIME) {
+        runs->write(runs->shared, record, MIN(record + RECORDS_AT_A_TIME, end), &plain);
         if (plain.size >= CHUNK_SIZE) {
             TRY(context_poll(runs->context));
             TRY(deflater_add(piece, &plain, Z_NO_FLUSH));
@@ -116,7 +121,8 @@ static struct error *write_runs(struct sink *sink, struct runs *runs) {
     TRY(workers_run(sink->context, count, compress_run, runs));
     struct deflater *whole = sink->gzip;
     for (struct deflater *piece = runs->pieces; piece < runs->pieces + count; piece++) {
-        whole->checksum = crc32_combine(whole->checksum, piece->checksum, (z_off_t)piece->size);
+        whole->checksum =
+            (uint32_t)crc32_combine(whole->checksum, piece->checksum, (z_off_t)piece->size);
         whole->size += piece->size;
         TRY(write_out(sink->file, &piece->packed));
     }

@@ -14,8 +14,9 @@ struct sink {
 MUST_USE struct error *sink_compress(struct sink *sink);
 /* Call after each record: writes the buffer once it is large, and notices cancellation. */
 MUST_USE struct error *sink_step(struct sink *sink);
-/* Adds one record to `out`. It runs on any thread, so it must not change what `shared` leads to. */
-typedef void record_writer(const void *shared, size_t index, struct buffer *out);
+/* Adds the records from `first` up to `end` to `out`. It runs on any thread, so it must not change
+ * what `shared` leads to. */
+typedef void record_writer(const void *shared, size_t first, size_t end, struct buffer *out);
 /* Writes records 0 to count - 1 to a compressed sink. Workers encode and compress runs of them, and
  * the bytes do not depend on the number of workers. */
 MUST_USE struct error *sink_write_records(struct sink *sink, size_t count, record_writer *write,

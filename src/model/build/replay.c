@@ -3,17 +3,6 @@
 #include "replay_thread.h"
 
 #define KIND_NAME "intervals"
-#define LISTED_CHILDREN 8
-
-/* The first few children of each stack form a linked list. They were usually created at about the
- * same time, so they lie close together in memory. Walking the list is faster than probing the
- * table's hash index, which misses the cache. */
-struct child_link {
-    stack_id first_child, next_sibling;
-};
-struct child_lists {
-    VEC(struct child_link) links; /* by stack */
-};
 
 struct replay replay_begin(struct profile *profile, struct replay_clocks clocks) {
     struct column_spec columns[INTERVAL_CLOCKS + 3] = {COLUMN_TIME, COLUMN_DURATION, COLUMN_TID,
@@ -63,32 +52,6 @@ struct moment replay_now(const struct replay_thread *thread) {
 
 /* ---- Stacks ---- */
 
-static bool link_all_stacks(struct child_lists *lists, size_t count) {
-    if (!vec_reserve(&lists->links, count))
-        return false;
-    while (lists->links.count < count)
-        lists->links.items[lists->links.count++] = (struct child_link){0};
-    return true;
-}
-
-static stack_id find_child(struct replay_thread *thread, stack_id parent, frame_id frame) {
-    struct stack_table *stacks = &thread->profile->stacks;
-    if (UNLIKELY(!link_all_stacks(thread->children, stacks->nodes.count))) {
-        stacks->failed = true;
-        return 0;
-    }
-    struct child_link *links = thread->children->links.items;
-    stack_id *slot = &links[parent].first_child;
-    for (int listed = 0; listed < LISTED_CHILDREN; listed++) {
-        if (!*slot)
-            return *slot = stack_append(stacks, parent, frame);
-        if (stacks->nodes.items[*slot].frame == frame)
-            return *slot;
-        slot = &links[*slot].next_sibling;
-    }
-    return stack_find_branch(stacks, parent, frame);
-}
-
 static void count_frame(struct replay_thread *thread, frame_id frame, int change) {
     uint64_t count = int_map_take(&thread->occurrences, frame) + (uint64_t)change;
     require(thread, !count || int_map_put(&thread->occurrences, frame, count));
@@ -136,10 +99,8 @@ static inline unsigned advance(struct replay_thread *thread, struct moment when)
 }
 
 static inline void enter(struct replay_thread *thread, frame_id frame) {
-    /* A program repeats itself, so stacks tend to recur in the order in which they were made. */
-    stack_id top = vec_last(&thread->open).stack, stack = thread->last_entered + 1;
-    if (!stack_is(&thread->profile->stacks, stack, top, frame))
-        stack = find_child(thread, top, frame);
+    stack_id stack = child_lists_push(thread->children, &thread->profile->stacks,
+                                      thread->last_entered, vec_last(&thread->open).stack, frame);
     /* If the guess at a later entry fails, the search for it starts here. */
     __builtin_prefetch(thread->children->links.items + stack);
     thread->open.items[thread->open.count++] = (struct open_frame){stack, frame};
@@ -244,7 +205,7 @@ void replay_free(struct replay *replay) {
         free(*thread);
     }
     if (replay->children)
-        vec_free(&replay->children->links);
+        child_lists_free(replay->children);
     free(replay->children);
     replay->children = NULL;
     vec_free(&replay->threads);

@@ -2,6 +2,7 @@
 #ifndef PROFSH_MODEL_BUILD_REPLAY_THREAD_H
 #define PROFSH_MODEL_BUILD_REPLAY_THREAD_H
 
+#include "profsh/child_lists.h"
 #include "profsh/replay.h"
 
 enum { INTERVAL_TIME, INTERVAL_DURATION, INTERVAL_TID, INTERVAL_THREAD, INTERVAL_CLOCKS };

@@ -1,21 +1,50 @@
 /* Chooses the stacks of a digest by their weight, and numbers those that it ends up using. */
 #include "parts.h"
 
+#include "profsh/child_lists.h"
+
 /* A tree that cannot be whole gets this part of the limit, which leaves more room for rows. */
 #define PRUNED_TREE_DIVISOR 4
 
-/* Gives each list of functions one stack in `unique`, and sets nodes[stack] to it. */
+/* The view's stacks, with one for each list of functions, and what they weigh. */
+struct ranking {
+    struct view *view;
+    struct stack_table unique;
+    stack_id *nodes; /* by stack of the view: its place in `unique` */
+    struct weights weights;
+    uint8_t *ranks[METRIC_LIMIT]; /* by unique stack; the first ends up with the lowest of all */
+};
+
+static void ranking_free(struct ranking *ranking) {
+    stack_table_free(&ranking->unique);
+    for (size_t metric = 0; metric < METRIC_LIMIT; metric++)
+        free(ranking->ranks[metric]);
+}
+
 static struct error *unite_stacks(const struct view *view, struct stack_table *unique,
                                   stack_id *nodes) {
     AUTO_FREE function_id *functions = frame_functions(view->profile);
+    AUTO(child_lists_free) struct child_lists lists = {0};
+    size_t count = view->stacks->nodes.count;
     TRY_ALLOC(functions && stack_table_init(unique));
-    for (size_t stack = 1; stack < view->stacks->nodes.count; stack++) {
+    TRY_ALLOC(vec_reserve(&unique->nodes, count) && vec_reserve(&lists.links, count));
+    for (size_t stack = 1; stack < count; stack++) {
         struct stack_node node = view->stacks->nodes.items[stack];
-        nodes[stack] = stack_push(unique, nodes[node.parent], functions[node.frame]);
+        nodes[stack] = child_lists_push(&lists, unique, nodes[stack - 1], nodes[node.parent],
+                                        functions[node.frame]);
     }
     id_index_free(&unique->branches);
     TRY_ALLOC(!unique->failed);
     return context_poll(view->context);
+}
+
+/* Two tasks that run side by side. The digest's scan has loaded the events by now, so finding the
+ * weights adds no stack or frame. */
+static struct error *prepare_ranking(void *shared, size_t index) {
+    struct ranking *ranking = shared;
+    if (index == 0)
+        return weights_find(ranking->view, SUMS_ARCS, &ranking->weights);
+    return unite_stacks(ranking->view, &ranking->unique, ranking->nodes);
 }
 
 /* The bits of a positive double grow like its logarithm: by 2^52 each time that it doubles. */
@@ -25,35 +54,46 @@ static uint8_t rank_of(int64_t weight, int64_t total) {
                   : RANK_WEIGHTLESS;
 }
 
-/* Lowers each rank to the one that the stack has by these weights, which are by recorded stack. */
-static struct error *rank_by(const struct view *view, const int64_t *weights,
-                             const struct stack_table *unique, const stack_id *nodes,
-                             uint8_t *ranks) {
-    AUTO_FREE int64_t *sums = mem_zeroed(unique->nodes.count, sizeof *sums);
-    TRY_ALLOC(sums);
-    for (stack_id recorded = 0; recorded < view->profile->stacks.nodes.count; recorded++)
-        if (view_stack(view, recorded) != STACK_DROPPED)
-            sums[nodes[view_stack(view, recorded)]] += weights[recorded];
-    for (size_t node = 0; node < unique->nodes.count; node++)
-        sums[node] = llabs(sums[node]);
-    for (size_t node = unique->nodes.count - 1; node; node--)
-        sums[unique->nodes.items[node].parent] += sums[node];
-    for (size_t node = 0; node < unique->nodes.count; node++)
-        ranks[node] = MIN(ranks[node], rank_of(sums[node], sums[0]));
+static struct error *rank_by_metric(void *shared, size_t metric) {
+    struct ranking *ranking = shared;
+    const struct view *view = ranking->view;
+    const int64_t *weights = ranking->weights.columns[metric];
+    const struct stack_node *unique = ranking->unique.nodes.items;
+    const stack_id *nodes = ranking->nodes;
+    size_t count = ranking->unique.nodes.count;
+    AUTO_FREE int64_t *sums = mem_zeroed(count, sizeof *sums);
+    uint8_t *ranks = ranking->ranks[metric] = mem_alloc(count, sizeof *ranks);
+    TRY_ALLOC(sums && ranks);
+    for (size_t recorded = 0, end = view->profile->stacks.nodes.count; recorded < end; recorded++) {
+        stack_id stack = view_stack(view, (stack_id)recorded);
+        if (stack != STACK_DROPPED)
+            sums[nodes[stack]] += weights[recorded];
+    }
+    int64_t total = 0;
+    for (size_t node = 0; node < count; node++)
+        total += sums[node] = llabs(sums[node]);
+    for (size_t node = count - 1; node; node--) {
+        sums[unique[node].parent] += sums[node];
+        ranks[node] = rank_of(sums[node], total);
+    }
+    ranks[0] = 0;
     return NULL;
 }
 
-static struct error *rank_stacks(struct view *view, const struct stack_table *unique,
-                                 const stack_id *nodes, uint8_t *ranks) {
-    struct weights weights;
-    TRY(weights_find(view, SUMS_ARCS, &weights));
-    memset(ranks, RANK_WEIGHTLESS, unique->nodes.count);
-    for (size_t metric = 0; metric < weights.measure.count; metric++)
-        TRY(rank_by(view, weights.columns[metric], unique, nodes, ranks));
-    ranks[0] = 0;
+static struct error *rank_stacks(struct ranking *ranking) {
+    struct context *context = ranking->view->context;
+    const struct stack_table *unique = &ranking->unique;
+    const struct measure *measure = &ranking->weights.measure;
+    TRY(workers_run(context, 2, prepare_ranking, ranking));
+    TRY(workers_run(context, measure->count, rank_by_metric, ranking));
+    uint8_t *ranks = ranking->ranks[0];
+    for (size_t metric = 1, count = unique->nodes.count; metric < measure->count; metric++) {
+        const uint8_t *others = ranking->ranks[metric];
+        for (size_t node = 0; node < count; node++)
+            ranks[node] = MIN(ranks[node], others[node]);
+    }
     /* An arc that lost its caller would be taken for a self cost. */
-    for (size_t node = 1; weights.measure.kind->shape == STACKS_ARCS && node < unique->nodes.count;
-         node++)
+    for (size_t node = 1; measure->kind->shape == STACKS_ARCS && node < unique->nodes.count; node++)
         if (!unique->nodes.items[node].parent)
             ranks[node] = 0;
     return NULL;
@@ -81,19 +121,17 @@ static int choose_highest_rank(const uint8_t *ranks, size_t count, size_t limit)
 }
 
 struct error *ranked_tree_build(struct ranked_tree *tree, struct view *view, size_t limit) {
-    AUTO(stack_table_free) struct stack_table unique = {0};
     TRY_ALLOC(tree->places = mem_zeroed(view->stacks->nodes.count, sizeof *tree->places));
     stack_id *nodes = tree->places; /* until the last loop turns them into places */
-    TRY(unite_stacks(view, &unique, nodes));
-    size_t count = unique.nodes.count;
-    AUTO_FREE uint8_t *ranks = mem_alloc(count, sizeof *ranks);
-    TRY_ALLOC(ranks);
-    TRY(rank_stacks(view, &unique, nodes, ranks));
+    AUTO(ranking_free) struct ranking ranking = {.view = view, .nodes = nodes};
+    TRY(rank_stacks(&ranking));
+    size_t count = ranking.unique.nodes.count;
+    const uint8_t *ranks = ranking.ranks[0];
     int highest = choose_highest_rank(ranks, count, limit);
     AUTO_FREE uint32_t *places = mem_zeroed(count, sizeof *places);
     TRY_ALLOC(places);
     for (size_t node = 0; node < count; node++) {
-        struct stack_node own = unique.nodes.items[node];
+        struct stack_node own = ranking.unique.nodes.items[node];
         /* All frames of a long unbranched chain have one rank, so even rank 0 may not fit. */
         if (ranks[node] > highest || places[own.parent] % 2 ||
             (own.parent && tree->nodes.count > limit)) {
