@@ -116,6 +116,7 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
     scan->view = view;
     scan->kind = kind;
     scan->flags = flags;
+    scan->end_batch = SIZE_MAX;
     scan->is_timed = view->from != INT64_MIN || view->to != INT64_MAX;
     find_columns(scan);
     bool is_chosen_kind = view->part && !strcmp(view->kind_name, kind->name);
@@ -140,6 +141,19 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
     if (kind->events_not_loaded || (kind->summed && !sums_suffice))
         TRY(profile_load_single_events(view->context, view->profile));
     return kind->snapshot && scan->columns.section >= 0 ? choose_snapshots(scan) : NULL;
+}
+
+size_t scan_worker_count(const struct scan *scan) {
+    enum { FEWEST_BATCHES_FOR_A_WORKER = 16 };
+    if (!view_scans_in_parallel(scan->view))
+        return 1;
+    return workers_for(MIN(scan->view->context->jobs, PART_LIMIT), scan->kind->batches.count,
+                       FEWEST_BATCHES_FOR_A_WORKER);
+}
+
+void scan_take_share(struct scan *scan, size_t share, size_t count) {
+    scan->next_batch = scan->kind->batches.count * share / count;
+    scan->end_batch = scan->kind->batches.count * (share + 1) / count;
 }
 
 struct error *scan_finish(struct scan *scan) {
@@ -339,7 +353,7 @@ static void apply_filters(struct scan *scan) {
 }
 
 bool scan_next(struct scan *scan) {
-    while (scan->next_batch < scan->kind->batches.count) {
+    while (scan->next_batch < MIN(scan->end_batch, scan->kind->batches.count)) {
         if ((scan->error = context_poll(scan->view->context)))
             return false;
         scan->batch = &scan->kind->batches.items[scan->next_batch++];

@@ -219,7 +219,7 @@ struct scan {
     bool is_timed; /* by from, to or during */
     VEC(struct bound_filter) filters;
     int64_t *snapshot_sections; /* by source; EVERY_SECTION for one that has no snapshots */
-    size_t next_batch;
+    size_t next_batch, end_batch;
     struct error *error;
 
     /* The current batch. */
@@ -235,6 +235,11 @@ MUST_USE struct error *scan_open(struct view *view, const struct kind *kind, uns
                                  struct scan **scan);
 /* Whether several workers may scan the view at once. A filter that makes strings forbids it. */
 bool view_scans_in_parallel(const struct view *view);
+/* How many workers should each open a scan like this one and take a share of it; at most
+ * PART_LIMIT. */
+size_t scan_worker_count(const struct scan *scan);
+/* Narrows the scan to one of `count` consecutive ranges of batches. */
+void scan_take_share(struct scan *scan, size_t share, size_t count);
 /* Fails unless every input has the field. */
 MUST_USE struct error *scan_require_field(const struct scan *scan, const char *name);
 /* False at the end, and after an error: scan_finish tells which. */

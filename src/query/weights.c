@@ -181,8 +181,28 @@ int64_t weights_total(const struct view *view, const int64_t *weights) {
     return sum;
 }
 
+VECTORIZED static struct error *add_up_events(struct view *view, const struct measure *measure,
+                                              int64_t *total) {
+    AUTO(scan_free) struct scan *scan = NULL;
+    TRY(scan_open(view, measure->kind, SCAN_SUMS_SUFFICE, &scan));
+    struct field field = column_field(measure->kind, measure->columns[0]);
+    int64_t sum = 0;
+    while (scan_next(scan)) {
+        scan_values(scan, &field, scan->scratch[0]);
+        for (size_t row = 0, count = scan->batch->count; row < count; row++)
+            sum += scan->scratch[0][row] & -(int64_t)scan->keep[row];
+    }
+    *total = sum;
+    return scan_finish(scan);
+}
+
 struct error *query_total(struct view *view, int64_t *total) {
     struct weights weights;
+    TRY(view_measure(view, &weights.measure));
+    /* Where stacks play no part, adding up the events is much cheaper than finding the weights. */
+    struct cached_weights wanted = {weights.measure.kind, weights.measure.columns[0], false, NULL};
+    if (!view->map && !view->filters && !find_weights(view->selector, wanted))
+        return add_up_events(view, &weights.measure, total);
     TRY(weights_find(view, SUMS_MAIN_METRIC, &weights));
     *total = weights_total(view, weights.columns[0]);
     return NULL;

@@ -17,7 +17,7 @@ struct reading {
     struct digest *digest;
     struct digest_limits limits;
     struct scan *scan;
-    struct ranked_tree tree;
+    const struct ranked_tree *tree;
     struct row_sums by_step, whole; /* each is unused while its `rows` is NULL */
     size_t field_count;
     struct field fields[READ_METRICS + METRIC_LIMIT];
@@ -34,7 +34,6 @@ struct reading {
 
 static void reading_free(struct reading *reading) {
     scan_free(&reading->scan);
-    ranked_tree_free(&reading->tree);
     row_sums_free(&reading->by_step);
     row_sums_free(&reading->whole);
     free(reading->values);
@@ -84,7 +83,7 @@ static struct error *open_fields(struct reading *reading) {
 
 static struct error *begin_sums(struct reading *reading, struct row_sums *sums,
                                 struct digest_rows *rows, size_t row_limit, size_t stack_limit) {
-    const struct ranked_tree *tree = &reading->tree;
+    const struct ranked_tree *tree = reading->tree;
     *sums = (struct row_sums){
         .rows = rows,
         .tree = tree,
@@ -200,9 +199,13 @@ static struct error *end_run(struct reading *reading) {
     return add_to_whole(reading, run);
 }
 
+static inline bool lies_in_step(int64_t time, int64_t duration, int64_t start, int64_t length) {
+    uint64_t offset = (uint64_t)time - (uint64_t)start;
+    return offset < (uint64_t)length && duration <= length - (int64_t)offset;
+}
+
 static bool is_in_step(const int64_t *event, int64_t start, int64_t length) {
-    uint64_t offset = (uint64_t)event[ROW_TIME] - (uint64_t)start;
-    return offset < (uint64_t)length && event[ROW_DURATION] <= length - (int64_t)offset;
+    return lies_in_step(event[ROW_TIME], event[ROW_DURATION], start, length);
 }
 
 static struct error *sum_event(struct reading *reading, int64_t *event) {
@@ -272,7 +275,79 @@ static void find_places(struct reading *reading) {
     for (size_t row = 0; row < scan->batch->count; row++)
         if (scan->keep[row])
             reading->places[row] =
-                reading->tree.places[view_stack(reading->view, scan->batch->stacks[row])];
+                reading->tree->places[view_stack(reading->view, scan->batch->stacks[row])];
+}
+
+/* Whether the batch is to be summed, and its events are all kept whole and are of one track. */
+VECTORIZED static bool may_join_events(const struct reading *reading) {
+    const struct scan *scan = reading->scan;
+    if (!reading->whole.rows || !scan->keeps_all || scan->clipped_count)
+        return false;
+    for (size_t field = READ_TID; field <= READ_PID; field++)
+        if (reading->has_field[field] && !scan_is_uniform(scan, &reading->fields[field]))
+            return false;
+    int64_t signs = 0; /* nil is negative too */
+    for (size_t field = READ_TIME; field < reading->field_count; field++)
+        for (size_t row = 0, count = reading->has_field[field] ? scan->batch->count : 0;
+             row < count; row++)
+            signs |= reading->values[field][row];
+    return signs >= 0;
+}
+
+/* Sets joins[row] to all ones if the event has the place of the one before it, and both lie within
+ * one of the shortest steps. */
+static void find_joins(const struct reading *reading, int8_t *restrict joins) {
+    size_t count = reading->scan->batch->count;
+    joins[0] = joins[count] = 0;
+    for (size_t row = 1; row < count; row++)
+        joins[row] = reading->places[row] == reading->places[row - 1] ? -1 : 0;
+    if (!reading->by_step.rows)
+        return;
+    const int64_t *times = reading->values[READ_TIME], *lengths = reading->values[READ_DURATION];
+    int64_t step = reading->limits.step, start = 0;
+    for (size_t row = 0; row < count; row++) {
+        if (UNLIKELY(!lies_in_step(times[row], lengths[row], start, step))) {
+            start = start_of_step(times[row], step);
+            joins[row] = 0;
+            if (!lies_in_step(times[row], lengths[row], start, step))
+                joins[row + 1] = 0;
+        }
+    }
+}
+
+/* Most events go to the same rows as their neighbours. This adds them up by column, into the first
+ * of each such series, and then reads only those. */
+static struct error *add_joined_events(struct reading *reading) {
+    size_t count = reading->scan->batch->count, first_count = 0;
+    int8_t joins[BATCH_SIZE + 1];
+    uint16_t firsts[BATCH_SIZE];
+    find_joins(reading, joins);
+    for (size_t field = READ_METRICS; field < reading->field_count; field++) {
+        int64_t *values = reading->values[field], sum = 0;
+        for (size_t row = count; row--;)
+            sum = values[row] += sum & joins[row + 1];
+    }
+    for (size_t row = 0; row < count; row++) {
+        firsts[first_count] = (uint16_t)row;
+        first_count += !joins[row];
+    }
+    for (size_t i = 0; i < first_count; i++) {
+        TRY(read_event(reading, firsts[i], reading->event));
+        TRY(sum_event(reading, reading->event));
+    }
+    return NULL;
+}
+
+static struct error *add_each_event(struct reading *reading) {
+    const struct scan *scan = reading->scan;
+    for (size_t row = 0, next = 0; row < scan->batch->count; row++) {
+        bool is_clipped = scan_is_clipped(scan, row, &next);
+        if (!scan->keep[row])
+            continue;
+        TRY(read_event(reading, row, reading->event));
+        TRY(is_clipped ? add_pieces(reading, row) : add_event(reading, reading->event));
+    }
+    return NULL;
 }
 
 static struct error *read_events(struct reading *reading) {
@@ -282,16 +357,85 @@ static struct error *read_events(struct reading *reading) {
         for (size_t field = 0; field < reading->field_count; field++)
             if (reading->has_field[field])
                 scan_values(scan, &reading->fields[field], reading->values[field]);
-        for (size_t row = 0, next = 0; row < scan->batch->count; row++) {
-            bool is_clipped = scan_is_clipped(scan, row, &next);
-            if (!scan->keep[row])
-                continue;
-            TRY(read_event(reading, row, reading->event));
-            TRY(is_clipped ? add_pieces(reading, row) : add_event(reading, reading->event));
-        }
+        TRY(may_join_events(reading) ? add_joined_events(reading) : add_each_event(reading));
     }
     TRY(scan_finish(scan));
     return reading->whole.rows ? end_run(reading) : NULL;
+}
+
+/* ---- Summing on several workers ---- */
+
+/* Each worker but the first sums its share of the events into a digest of its own. */
+struct crew {
+    size_t count;
+    struct reading *readings[PART_LIMIT];
+    struct digest digests[PART_LIMIT];
+};
+
+static void crew_free(struct crew *crew) {
+    for (size_t i = 1; i < crew->count; i++) {
+        reading_free(crew->readings[i]);
+        free(crew->readings[i]);
+        digest_free(&crew->digests[i]);
+    }
+}
+
+static struct error *begin_sums_like(struct row_sums *sums, struct digest_rows *rows,
+                                     const struct row_sums *model) {
+    if (!model->rows)
+        return NULL;
+    rows->step = model->rows->step;
+    *sums = (struct row_sums){.rows = rows,
+                              .tree = model->tree,
+                              .width = model->width,
+                              .limit = model->limit,
+                              .highest_rank = model->highest_rank};
+    return row_sums_begin(sums);
+}
+
+static struct error *add_worker(struct crew *crew) {
+    const struct reading *first = crew->readings[0];
+    struct reading *reading = crew->readings[crew->count] = mem_zeroed(1, sizeof *reading);
+    TRY_ALLOC(reading);
+    reading->digest = &crew->digests[crew->count++];
+    reading->view = first->view;
+    reading->limits = first->limits;
+    reading->tree = first->tree;
+    reading->parts_only_signs = first->parts_only_signs;
+    TRY(open_fields(reading));
+    TRY(begin_sums_like(&reading->by_step, &reading->digest->rows[ROWS_TIMED], &first->by_step));
+    return begin_sums_like(&reading->whole, &reading->digest->rows[ROWS_WHOLE], &first->whole);
+}
+
+static struct error *read_share(void *shared, size_t index) {
+    const struct crew *crew = shared;
+    scan_take_share(crew->readings[index]->scan, index, crew->count);
+    return read_events(crew->readings[index]);
+}
+
+static struct error *merge_sums(struct reading *reading, const struct reading *other) {
+    size_t count = other->digest->tracks.count;
+    AUTO_FREE uint32_t *numbers = mem_alloc(count, sizeof *numbers);
+    TRY_ALLOC(numbers);
+    for (size_t i = 0; i < count; i++) {
+        TRY(find_track(reading, &other->digest->tracks.items[i]));
+        numbers[i] = (uint32_t)reading->latest_track;
+    }
+    const uint32_t *tracks = reading->parts_only_signs ? NULL : numbers;
+    if (reading->by_step.rows)
+        TRY(row_sums_merge(&reading->by_step, &other->by_step, tracks));
+    return row_sums_merge(&reading->whole, &other->whole, tracks);
+}
+
+static struct error *read_all_events(struct reading *reading) {
+    AUTO(crew_free) struct crew crew = {.count = 1, .readings = {reading}};
+    size_t wanted = reading->whole.rows ? scan_worker_count(reading->scan) : 1;
+    while (crew.count < wanted)
+        TRY(add_worker(&crew));
+    TRY(workers_run(reading->view->context, crew.count, read_share, &crew));
+    for (size_t i = 1; i < crew.count; i++)
+        TRY(merge_sums(reading, crew.readings[i]));
+    return NULL;
 }
 
 /* With thousands of threads, sums by track have room for few stacks. The view of all threads, which
@@ -301,9 +445,9 @@ static struct error *add_overall_sums(struct reading *reading) {
     if (!reading->whole.rows || digest->tracks.count < 2)
         return NULL;
     size_t kept = 0;
-    VEC_EACH (rank, &reading->tree.ranks)
+    VEC_EACH (rank, &reading->tree->ranks)
         kept += *rank <= reading->whole.highest_rank;
-    if (kept >= reading->tree.ranks.count / FEW_STACKS_DIVISOR)
+    if (kept >= reading->tree->ranks.count / FEW_STACKS_DIVISOR)
         return NULL;
     const struct kind *kind = reading->scan->kind;
     scan_free(&reading->scan);
@@ -314,7 +458,7 @@ static struct error *add_overall_sums(struct reading *reading) {
     reading->by_step.rows = NULL;
     reading->parts_only_signs = true;
     memset(reading->run, 0, sizeof reading->run);
-    return read_events(reading);
+    return read_all_events(reading);
 }
 
 /* ---- Putting tracks and rows in an order that does not depend on ids ---- */
@@ -375,14 +519,16 @@ static struct error *sort_digest(struct reading *reading) {
 }
 
 struct error *query_digest(struct view *view, struct digest_limits limits, struct digest *digest) {
-    AUTO(reading_free) struct reading reading = {.view = view, .digest = digest, .limits = limits};
+    AUTO(ranked_tree_free) struct ranked_tree tree = {0};
+    AUTO(reading_free)
+    struct reading reading = {.view = view, .digest = digest, .limits = limits, .tree = &tree};
     TRY(view_settle(view));
     TRY(open_fields(&reading));
-    TRY(ranked_tree_build(&reading.tree, view, limits.stacks));
+    TRY(ranked_tree_build(&tree, view, limits.stacks));
     TRY(choose_rows(&reading));
-    TRY(read_events(&reading));
+    TRY(read_all_events(&reading));
     TRY(add_overall_sums(&reading));
-    TRY(ranked_tree_export(&reading.tree, view->profile, digest));
+    TRY(ranked_tree_export(&tree, view->profile, digest));
     return sort_digest(&reading);
 }
 

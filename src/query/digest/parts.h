@@ -52,6 +52,10 @@ MUST_USE struct error *row_sums_begin(struct row_sums *sums);
 /* `event` is a row whose stack is a place. Its time must be the start of a step, or 0 if the rows
  * have no steps. */
 MUST_USE struct error *row_sums_add(struct row_sums *sums, const int64_t *event);
+/* Adds the rows of `other`, which began with the same settings. Its track i is tracks[i] here, or
+ * the same if `tracks` is NULL. */
+MUST_USE struct error *row_sums_merge(struct row_sums *sums, const struct row_sums *other,
+                                      const uint32_t *tracks);
 void row_sums_free(struct row_sums *sums);
 
 static inline int64_t start_of_step(int64_t time, int64_t step) {

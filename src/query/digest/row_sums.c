@@ -112,6 +112,22 @@ struct error *row_sums_add(struct row_sums *sums, const int64_t *event) {
     return NULL;
 }
 
+struct error *row_sums_merge(struct row_sums *sums, const struct row_sums *other,
+                             const uint32_t *tracks) {
+    while (sums->coarsenings < other->coarsenings)
+        TRY(coarsen(sums));
+    for (size_t index = 0; index < other->rows->count; index++) {
+        int64_t row[ROW_METRICS + METRIC_LIMIT];
+        memcpy(row, digest_row(other->rows, sums->width, index), sums->width * sizeof *row);
+        if (tracks)
+            row[ROW_TRACK] = tracks[row[ROW_TRACK]];
+        if (sums->rows->step)
+            row[ROW_TIME] = start_of_step(row[ROW_TIME], sums->rows->step);
+        TRY(row_sums_add(sums, row));
+    }
+    return NULL;
+}
+
 void row_sums_free(struct row_sums *sums) {
     free(sums->places);
     free(sums->latest_rows);

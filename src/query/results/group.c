@@ -13,7 +13,6 @@ struct run {
 
 /* Runs that are shorter than this on average cost more than they save. */
 enum { SHORTEST_MEAN_RUN = 2 };
-enum { FEWEST_BATCHES_FOR_A_WORKER = 16 };
 
 struct tabulation {
     struct table *table;
@@ -267,10 +266,7 @@ static size_t choose_worker_count(const struct tabulation *job) {
         if (aggregate_depends_on_order(&job->aggregates[i]) ||
             expression_makes_text(job->aggregate_expressions[i]))
             return 1;
-    if (!view_scans_in_parallel(job->scan->view))
-        return 1;
-    return workers_for(MIN(job->scan->view->context->jobs, PART_LIMIT),
-                       job->scan->kind->batches.count, FEWEST_BATCHES_FOR_A_WORKER);
+    return scan_worker_count(job->scan);
 }
 
 /* Adds a worker that runs the same expressions as the first. */
@@ -298,12 +294,10 @@ static struct error *group_share(void *shared, size_t index) {
         job->text_count = job->table->profile->strings.count;
         TRY_ALLOC(job->group_of_text = mem_zeroed(job->text_count, sizeof(uint32_t)));
     }
-    struct scan *scan = job->scan;
-    size_t end = scan->kind->batches.count * (index + 1) / crew->count;
-    scan->next_batch = scan->kind->batches.count * index / crew->count;
-    while (scan_next(scan) && scan->next_batch <= end)
+    scan_take_share(job->scan, index, crew->count);
+    while (scan_next(job->scan))
         TRY(add_batch(job));
-    return scan_finish(scan);
+    return scan_finish(job->scan);
 }
 
 static struct error *merge_groups(struct tabulation *job, struct tabulation *other) {

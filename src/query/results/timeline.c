@@ -34,7 +34,23 @@ VECTORIZED static void widen_by_events(struct extent *extent, const struct scan 
     extent->end = end;
 }
 
+/* If durations are stored as the steps between the times, the outer two events are enough. */
+static bool widen_by_steps(struct extent *extent, const struct scan *scan) {
+    if (scan->columns.duration < 0 || !scan->keeps_all || scan->clipped_count)
+        return false;
+    struct column times = batch_column(scan->kind, scan->batch, (size_t)scan->columns.time);
+    struct column lengths = batch_column(scan->kind, scan->batch, (size_t)scan->columns.duration);
+    if (!lengths.has_steps || lengths.data != times.data)
+        return false;
+    size_t last = scan->batch->count - 1;
+    extent->start = MIN(extent->start, column_get(&times, 0));
+    extent->end = MAX(extent->end, column_get(&times, last) + column_get(&lengths, last));
+    return true;
+}
+
 static struct error *widen(struct extent *extent, struct scan *scan) {
+    if (widen_by_steps(extent, scan))
+        return NULL;
     int64_t *times = scan->scratch[0];
     int64_t *lengths = scan->columns.duration >= 0 ? scan->scratch[1] : NULL;
     scan_raw_column(scan, scan->columns.time, times);
