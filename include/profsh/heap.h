@@ -1,7 +1,8 @@
 /* A Java heap dump: its classes, its graph of objects, and what keeps each object alive.
  *
  * The dump stays in its file. Opening it is one pass that keeps only sums by class; everything else
- * is built by a heap_need_* call, which does nothing the second time.
+ * is built by a heap_need_* call, which does nothing the second time. A compressed file is expanded
+ * only when one of those needs it.
  *
  *  1. Objects are numbered from 1 in order of their id. Object 0 is none, and in the graph it is
  *     the one root, which refers to every GC root.
@@ -121,6 +122,7 @@ struct path_search {
 struct heap {
     struct hprof_file file; /* its profile holds the names and the warnings */
     struct input *input;
+    struct hprof_indexer *stream; /* only while the first pass reads a stream */
     struct java_mapping *mapping;
     const struct hprof_part *dump;
     VEC(struct heap_class) classes;
@@ -140,6 +142,11 @@ struct heap {
     object_id *referrers;
 };
 
+/* Makes the first pass over a binary file that is being streamed (see input_try_stream), and leaves
+ * the heap with the input, for heap_open. `mapping` is a path or NULL. Sets `index` to NULL if the
+ * file is damaged or unusual, and so has to be expanded and read in the usual way. */
+MUST_USE struct error *heap_survey_stream(struct context *context, struct input *input,
+                                          const char *mapping, const struct hprof_file **index);
 /* Opens the source's dump in that section. */
 MUST_USE struct error *heap_open(struct context *context, const struct profile *profile,
                                  uint32_t source, uint32_t section, struct heap **opened);

@@ -71,9 +71,34 @@ struct hprof_file {
 };
 
 bool hprof_detect(struct text head);
+bool hprof_is_binary(struct text head);
 /* `file` has its first three members set. Free it whether or not this succeeds. */
 MUST_USE struct error *hprof_index(struct hprof_file *file);
 void hprof_file_free(struct hprof_file *file);
+
+/* The state of indexing a binary file. */
+struct hprof_indexer {
+    struct hprof_file *file;
+    struct window window;
+    uint64_t offset;   /* of the next record */
+    uint64_t position; /* the bytes in all segments so far */
+    bool in_dump, after_segment, is_cut;
+    bool has_ended, is_regular; /* of a stream */
+};
+
+/* A stream is indexed a segment at a time, while its heap dump is being read. That works only for a
+ * regular file, which is how HotSpot and Android write one: names first, then one whole dump, then
+ * nothing. Once the indexer `has_ended`, `is_regular` tells whether the index is of any use.
+ *
+ * This indexes all up to the first segment. Free the indexer whether or not it succeeds. */
+MUST_USE struct error *hprof_stream_begin(struct hprof_file *file, struct hprof_indexer *indexer);
+/* Indexes more segments, until one holds that position of the dump or the indexer has ended. */
+MUST_USE struct error *hprof_stream_reach(struct hprof_indexer *indexer, uint64_t position);
+/* Reads up to `size` bytes of the last segment, and sets it to how many: 0 if the file has ended.
+ */
+MUST_USE struct error *hprof_stream_read(struct hprof_indexer *indexer, uint64_t offset, void *out,
+                                         size_t *size);
+void hprof_indexer_free(struct hprof_indexer *indexer);
 
 /* NULL if the file does not define it. */
 static inline const struct hprof_trace *hprof_find_trace(const struct hprof_file *file,

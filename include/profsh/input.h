@@ -18,18 +18,33 @@ struct input {
     struct text head; /* the first INPUT_HEAD_SIZE plain bytes, for telling the format */
     uint64_t size;    /* valid after input_expand */
     char *damage;     /* if not NULL: why a compressed stream ended early */
+    /* What a reader learned in its pass over a stream, for later use. It is freed with the input.
+     */
+    void *findings;
+    void (*free_findings)(void *findings);
     struct input_state *state;
 };
 
 /* Opens a file, a pipe or "-" and reads its head, through gzip or zstd if it begins like one. */
 MUST_USE struct error *input_open(struct context *context, const char *path, struct input **input);
 /* Makes the rest of the input readable. This is a separate step so that an unknown format is
- * refused before it is decompressed. */
+ * refused before it is decompressed. After input_try_stream it inflates the file again. */
 MUST_USE struct error *input_expand(struct input *input);
 /* Instead of input_expand: one window will read the input from start to end, and nothing is kept.
  * Until then the `size` of a pipe or a compressed file is INPUT_SIZE_UNKNOWN, and it has no
  * `damage`. */
 void input_stream(struct input *input);
+/* Like input_stream, for a reader that may turn out to need a second pass. A pipe cannot be read
+ * again, so it is expanded at once. */
+MUST_USE struct error *input_try_stream(struct input *input);
+/* Lets another window start from the beginning, after input_try_stream. It expands the input unless
+ * the earlier windows stayed within the head. */
+MUST_USE struct error *input_rewind(struct input *input);
+/* Returns whether the reader should move its window to a thread of its own. That holds for a
+ * compressed file that is being streamed. The window then does the inflating too. */
+bool input_hand_to_thread(const struct input *input);
+/* Inflates and drops what a reader has left of a compressed stream, so that `damage` is known. */
+MUST_USE struct error *input_skip_rest(struct input *input);
 /* Makes about `limit` bytes of a pipe or a compressed file readable, without expanding the rest.
  * Sets `readable` to how many there are; for a plain file that is all of them. */
 MUST_USE struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable);
@@ -79,6 +94,9 @@ void window_seek(struct window *window, uint64_t offset);
 /* Reads the next line, without its LF or CR LF. The last line may lack a newline. If a compressed
  * stream was cut short, though, such a line is incomplete and is left out. */
 bool window_line(struct window *window, struct text *line);
+/* Reads at most `limit` lines that are all valid at once. Returns how many, and 0 at the end. A
+ * last line without a newline comes alone. */
+size_t window_lines(struct window *window, struct text *lines, size_t limit);
 MUST_USE struct error *window_end(struct window *window);
 /* Frees without reporting, for AUTO(window_free). */
 void window_free(struct window *window);

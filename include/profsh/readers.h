@@ -28,7 +28,7 @@ struct reading {
     struct context *context;
     const struct open_options *options;
     const char *path;
-    struct input *input;     /* expanded; NULL when the path is a folder */
+    struct input *input;     /* NULL when the path is a folder */
     struct profile *profile; /* empty but for its source, unless the reader `pools` */
     /* If not NULL, the profile has the names and stacks of earlier files, and this knows them. */
     struct stack_cache *pooled_stacks;
@@ -61,11 +61,18 @@ enum match {
     MATCH_MAGIC,  /* it has the format's magic number or header */
 };
 
+/* How often a reader goes over its input, which decides whether a compressed one is copied. */
+enum passes {
+    PASSES_MANY,        /* in any order, on any worker */
+    PASSES_ONE,         /* once, in order, through a single window: see input_stream */
+    PASSES_USUALLY_ONE, /* the same, unless it calls input_expand: see input_try_stream */
+};
+
 struct reader {
     const char *name;
-    bool binary;  /* a leading byte-order mark is data */
-    bool pools;   /* can read into a profile that has names and stacks already */
-    bool streams; /* reads its input once, in order, through a single window: see input_stream */
+    bool binary; /* a leading byte-order mark is data */
+    bool pools;  /* can read into a profile that has names and stacks already */
+    enum passes passes;
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder, and for a JSON
      * format: src/load/json_formats.c tells those apart. */
     enum match (*detect)(const struct input *input);

@@ -26,21 +26,51 @@ static void close_stream(struct input_state *state) {
     stream_free(state->stream);
     state->feed = NULL;
     state->stream = NULL;
+    state->unread = TEXT("");
+}
+
+static void close_descriptor(struct input_state *state) {
     if (state->stream_fd >= 0)
         close(state->stream_fd);
     state->stream_fd = -1;
 }
 
-/* At the end of the stream, notes any damage and closes it. */
-static struct error *next_block(struct input *input, struct text *block) {
-    TRY(feed_next(input->state->feed, block));
-    if (block->size)
-        return NULL;
+static bool may_use_thread(const struct input_state *state) {
+    return state->context->jobs > 1 && stream_is_of_file(state->stream);
+}
+
+/* Notes any damage, and closes the stream. */
+static struct error *end_stream(struct input *input) {
     const char *damage = stream_damage(input->state->stream);
-    if (damage)
+    if (damage && !input->damage)
         TRY_ALLOC(input->damage = mem_format("%s", damage));
     close_stream(input->state);
+    if (!input->state->may_restart)
+        close_descriptor(input->state);
     return NULL;
+}
+
+static struct error *next_block(struct input *input, struct text *block) {
+    struct input_state *state = input->state;
+    if (!state->feed)
+        TRY_ALLOC(state->feed = feed_create(state->stream, may_use_thread(state)));
+    TRY(feed_next(state->feed, block));
+    return block->size ? NULL : end_stream(input);
+}
+
+/* Decodes straight into `out`, which is possible only while there is no feed. */
+static struct error *read_directly(struct input *input, char *out, size_t capacity, size_t *size) {
+    TRY(stream_read(input->state->stream, out, capacity, size));
+    return *size == capacity ? NULL : end_stream(input);
+}
+
+static struct error *read_head_of_stream(struct input *input) {
+    AUTO_FREE char *head = mem_alloc(INPUT_HEAD_SIZE, 1);
+    size_t size;
+    TRY_ALLOC(head);
+    TRY(read_directly(input, head, INPUT_HEAD_SIZE, &size));
+    TRY(spool_append(&input->state->spool, (struct text){head, size}));
+    return input_refresh_head(input);
 }
 
 /* Appends until the spool holds `wanted` bytes or the stream ends. */
@@ -75,11 +105,9 @@ static struct error *attach(struct input *input, int fd) {
         }
         progress_expect(state->context, size);
     }
+    state->packed_start = start;
     TRY(stream_open(state->context, fd, &state->stream));
-    bool may_use_thread = state->context->jobs > 1 && stream_is_of_file(state->stream);
-    TRY_ALLOC(state->feed = feed_create(state->stream, may_use_thread));
-    TRY(pour(input, INPUT_HEAD_SIZE));
-    return input_refresh_head(input);
+    return read_head_of_stream(input);
 }
 
 struct input *input_create(struct context *context) {
@@ -134,10 +162,40 @@ struct error *input_open_named(struct context *context, const char *path, struct
     return error_wrap(error, "%s", path);
 }
 
+static bool has_dropped_bytes(const struct input_state *state) {
+    return state->streamed && state->streamed_to > state->spool.size;
+}
+
+static struct error *restart_stream(struct input_state *state) {
+    close_stream(state);
+    spool_free(&state->spool);
+    struct stat status;
+    if (!state->may_restart)
+        return error_new("a stream can be read only once");
+    if (fstat(state->stream_fd, &status) ||
+        lseek(state->stream_fd, state->packed_start, SEEK_SET) < 0)
+        return error_errno("cannot read");
+    progress_expect(state->context, (uint64_t)(status.st_size - state->packed_start));
+    state->streamed_to = UINT64_MAX; /* so that a call after a failure starts afresh too */
+    return stream_open(state->context, state->stream_fd, &state->stream);
+}
+
 struct error *input_expand(struct input *input) {
+    struct input_state *state = input->state;
+    bool restarts = has_dropped_bytes(state);
+    if (restarts)
+        TRY(restart_stream(state));
     TRY(pour(input, UINT64_MAX));
-    input->size = input->state->spool.size;
+    if (restarts && input->size != INPUT_SIZE_UNKNOWN && input->size != state->spool.size)
+        return error_new("the file has changed since it was opened");
+    close_descriptor(state);
+    state->streamed = NULL;
+    input->size = state->spool.size;
     return NULL;
+}
+
+struct error *input_rewind(struct input *input) {
+    return has_dropped_bytes(input->state) ? input_expand(input) : NULL;
 }
 
 struct error *input_look_ahead(struct input *input, uint64_t limit, uint64_t *readable) {
@@ -153,22 +211,55 @@ void input_stream(struct input *input) {
     input->size = state->stream ? INPUT_SIZE_UNKNOWN : state->spool.size;
 }
 
+struct error *input_try_stream(struct input *input) {
+    if (input->state->packed_start < 0)
+        return input_expand(input);
+    input->state->may_restart = true;
+    input_stream(input);
+    return NULL;
+}
+
+bool input_hand_to_thread(const struct input *input) {
+    struct input_state *state = input->state;
+    return state->streamed && state->stream && (state->is_on_own_thread = may_use_thread(state));
+}
+
+/* Takes the next bytes of the stream: at most `limit`, and none at its end. */
+static struct error *take_streamed(struct input_state *state, uint64_t limit, struct text *bytes) {
+    if (!state->unread.size)
+        TRY(next_block(state->streamed, &state->unread));
+    *bytes = (struct text){state->unread.data, (size_t)MIN(limit, state->unread.size)};
+    state->unread = text_after(state->unread, bytes->size);
+    state->streamed_to += bytes->size;
+    return NULL;
+}
+
+struct error *input_skip_rest(struct input *input) {
+    struct input_state *state = input->state;
+    for (struct text bytes;
+         state->streamed && state->stream && stream_is_compressed(state->stream);)
+        TRY(take_streamed(state, UINT64_MAX, &bytes));
+    return NULL;
+}
+
 struct error *input_read_onwards(struct input_state *state, uint64_t offset, char *out,
                                  size_t *size) {
     size_t done = offset < state->spool.size ? (size_t)MIN(*size, state->spool.size - offset) : 0;
     if (done)
         TRY(spool_read(&state->spool, offset, out, done));
-    if (done < *size && offset + done != state->streamed_to)
+    if (done < *size && offset + done < state->streamed_to)
         return error_new("offset %" PRIu64 ": a stream can only be read in order", offset);
-    while (done < *size && state->stream) {
-        if (!state->unread.size)
-            TRY(next_block(state->streamed, &state->unread));
-        size_t more = MIN(*size - done, state->unread.size);
-        if (more)
-            memcpy(out + done, state->unread.data, more);
-        state->unread = text_after(state->unread, more);
-        state->streamed_to += more;
-        done += more;
+    struct text bytes;
+    while (state->streamed_to < offset && state->stream)
+        TRY(take_streamed(state, offset - state->streamed_to, &bytes));
+    if (done < *size && state->stream && state->is_on_own_thread && !state->feed) {
+        TRY(read_directly(state->streamed, out + done, *size - done, &bytes.size));
+        state->streamed_to += bytes.size;
+        done += bytes.size;
+    }
+    for (; done < *size && state->stream; done += bytes.size) {
+        TRY(take_streamed(state, *size - done, &bytes));
+        memcpy(out + done, bytes.data, bytes.size);
     }
     if (!state->stream)
         state->streamed->size = state->streamed_to;
@@ -202,7 +293,10 @@ void input_release(struct input **holder) {
     *holder = NULL;
     if (!input || --input->state->references)
         return;
+    if (input->findings)
+        input->free_findings(input->findings);
     close_stream(input->state);
+    close_descriptor(input->state);
     spool_free(&input->state->spool);
     free((char *)input->head.data);
     free(input->damage);

@@ -75,6 +75,10 @@ bool stream_is_of_file(const struct stream *stream) {
     return !fstat(stream->fd, &status) && S_ISREG(status.st_mode);
 }
 
+bool stream_is_compressed(const struct stream *stream) {
+    return stream->packing != PLAIN;
+}
+
 struct error *stream_open(struct context *context, int fd, struct stream **opened) {
     struct stream *stream = *opened = mem_alloc(1, sizeof *stream);
     TRY_ALLOC(stream);

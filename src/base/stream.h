@@ -5,6 +5,8 @@
 #include "profsh/text.h"
 #include "profsh/workers.h"
 
+#include <sys/types.h>
+
 /* Plain bytes: in `memory` while `fd` is -1, else in that file from `start` on. */
 struct spool {
     struct buffer memory;
@@ -25,6 +27,7 @@ MUST_USE struct error *check_expansion(uint64_t size, uint64_t packed_size);
 /* The descriptor stays the caller's. */
 MUST_USE struct error *stream_open(struct context *context, int fd, struct stream **stream);
 bool stream_is_of_file(const struct stream *stream);
+bool stream_is_compressed(const struct stream *stream);
 /* Sets `size` to less than `capacity` only where the stream ends. */
 MUST_USE struct error *stream_read(struct stream *stream, char *out, size_t capacity, size_t *size);
 /* Why the compressed data ended early, or NULL. */
@@ -34,8 +37,7 @@ void stream_free(struct stream *stream);
 /* Gives a stream's bytes in blocks. Until its end, nothing else may use the stream. */
 struct feed;
 
-/* Returns NULL when memory runs out. A thread must not wait for a pipe, since no signal stops it.
- */
+/* Returns NULL when memory runs out. */
 struct feed *feed_create(struct stream *stream, bool may_use_thread);
 /* The block is valid until the next call, and empty at the end. */
 MUST_USE struct error *feed_next(struct feed *feed, struct text *block);
@@ -43,7 +45,8 @@ void feed_free(struct feed *feed);
 
 struct input;
 struct input_state;
-/* As input_read, for an input that is being streamed. `size` becomes less only at the end. */
+/* As input_read, for an input that is being streamed. It can skip ahead, but not go back. `size`
+ * becomes less only at the end. */
 MUST_USE struct error *input_read_onwards(struct input_state *state, uint64_t offset, char *out,
                                           size_t *size);
 /* Reads `head` and `size` again, after the spool has changed. */
@@ -54,8 +57,11 @@ struct input_state {
     struct context *context;
     struct spool spool;
     struct stream *stream; /* NULL once expanded */
-    struct feed *feed;
+    struct feed *feed;     /* NULL until it is needed */
+    bool is_on_own_thread; /* of the reader's, so the stream needs no feed */
     int stream_fd;
+    off_t packed_start;     /* in a compressed file; -1 for a pipe */
+    bool may_restart;       /* `stream_fd` stays open at the end of the stream */
     struct input *streamed; /* the input, if its bytes after the spool's are not kept */
     uint64_t streamed_to;   /* the offset of `unread` */
     struct text unread;     /* what is left of the feed's last block */

@@ -92,6 +92,14 @@ static bool ends_at_damage(const struct window *window) {
     return window->input->damage && window->limit == window->input->size;
 }
 
+static inline struct text take_line(struct window *window, const uint8_t *newline) {
+    const uint8_t *start = window->at, *end = newline ? newline : window->end;
+    window->at = newline ? newline + 1 : end;
+    while (end > start && end[-1] == '\r')
+        end--;
+    return text_between((const char *)start, (const char *)end);
+}
+
 bool window_line(struct window *window, struct text *line) {
     const uint8_t *newline;
     while (!(newline = memchr(window->at, '\n', window_ready(window)))) {
@@ -102,11 +110,18 @@ bool window_line(struct window *window, struct text *line) {
     }
     if (!newline && (window->failure || !window_ready(window) || ends_at_damage(window)))
         return false;
-    *line = text_between((const char *)window->at, (const char *)(newline ? newline : window->end));
-    window->at = newline ? newline + 1 : window->end;
-    while (line->size && line->data[line->size - 1] == '\r')
-        line->size--;
+    *line = take_line(window, newline);
     return true;
+}
+
+size_t window_lines(struct window *window, struct text *lines, size_t limit) {
+    if (!window_line(window, lines))
+        return 0;
+    size_t count = 1;
+    for (const uint8_t *newline;
+         count < limit && (newline = memchr(window->at, '\n', window_ready(window)));)
+        lines[count++] = take_line(window, newline);
+    return count;
 }
 
 struct error *window_end(struct window *window) {

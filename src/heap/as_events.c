@@ -242,6 +242,7 @@ struct error *heap_add_threads(struct heap *heap, const char *const *names, stru
     AUTO(vec_free) id_list stacks = {0};
     AUTO(vec_free) id_list frames = {0};
     AUTO(translation_free) struct translation translation = {0};
+    TRY(heap_need_file(heap));
     TRY(decode_stacks(heap, &stacks));
     TRY(translation_init(&translation, profile, heap->file.profile));
     if (heap->file.is_from_agent && !heap->file.is_jvmpi)

@@ -26,6 +26,7 @@ struct dump_reader {
     size_t block_size;
     bool is_on_worker;  /* it then changes nothing in the heap, and gives class members no names */
     uint64_t body_left; /* unread bytes of the current record */
+    uint64_t far_end;   /* of the last record that reached past the window */
     /* The position within the current record's values. */
     enum record_type type;
     uint32_t class_number, next;
@@ -35,6 +36,8 @@ struct dump_reader {
     struct tally unknown_tags, cut;
 };
 
+/* Makes the file readable at any offset, which all but the first pass need. */
+MUST_USE struct error *heap_need_file(struct heap *heap);
 struct dump_reader dump_begin(struct heap *heap);
 /* Returns a reader for the single record at a position. */
 struct dump_reader dump_begin_at(struct heap *heap, uint64_t position);

@@ -38,11 +38,31 @@ static const struct hprof_segment *segment_at(const struct heap *heap, uint64_t 
     return first;
 }
 
+/* Reads up to `size` bytes that follow the window, from one segment, and sets it to how many. */
+static struct error *read_segment(struct dump_reader *reader, uint8_t *out, size_t *size) {
+    struct heap *heap = reader->heap;
+    uint64_t position = reader->window.end_offset;
+    if (heap->stream) {
+        TRY(hprof_stream_reach(heap->stream, position));
+        if (heap->stream->has_ended) {
+            reader->window.limit = MIN(position, heap->stream->position);
+            *size = 0;
+            return NULL;
+        }
+    }
+    const struct hprof_segment *segment = segment_at(heap, position);
+    uint64_t within = position - segment->position;
+    *size = (size_t)MIN(*size, segment->size - within);
+    if (heap->stream)
+        return hprof_stream_read(heap->stream, segment->offset + within, out, size);
+    progress_advance(heap->file.context, *size);
+    return input_read(heap->input, segment->offset + within, out, *size);
+}
+
 static struct error *refill(struct dump_reader *reader, size_t wanted) {
     struct window *window = &reader->window;
-    struct context *context = reader->heap->file.context;
     size_t size = window_ready(window);
-    TRY(context_poll(context));
+    TRY(context_poll(reader->heap->file.context));
     if (!window->storage)
         TRY_ALLOC(window->storage =
                       mem_alloc(MAX(reader->block_size, PIECE_SIZE) + LONGEST_HEADER, 1));
@@ -50,14 +70,10 @@ static struct error *refill(struct dump_reader *reader, size_t wanted) {
     window->end = window->at + size;
     for (wanted = MAX(wanted, reader->block_size);
          size < wanted && window->end_offset < window->limit;) {
-        const struct hprof_segment *segment = segment_at(reader->heap, window->end_offset);
-        uint64_t within = window->end_offset - segment->position;
-        size_t more = (size_t)MIN(wanted - size, segment->size - within);
-        TRY(input_read(reader->heap->input, segment->offset + within, window->storage + size,
-                       more));
+        size_t more = wanted - size;
+        TRY(read_segment(reader, window->storage + size, &more));
         window->end = window->storage + (size += more);
         window->end_offset += more;
-        progress_advance(context, more);
     }
     memset(window->storage + size, 0, LONGEST_HEADER);
     return NULL;
@@ -191,10 +207,12 @@ static enum outcome decode_class(struct dump_reader *reader, struct dump_record 
 static inline enum outcome end_header(struct dump_reader *reader, size_t header_size,
                                       uint64_t body_size) {
     struct window *window = &reader->window;
-    if (UNLIKELY(header_size + body_size > window_ready(window)) &&
-        (header_size > window_ready(window) ||
-         header_size + body_size > window->limit - window_offset(window)))
-        return CUT;
+    if (UNLIKELY(header_size + body_size > window_ready(window))) {
+        if (header_size > window_ready(window) ||
+            header_size + body_size > window->limit - window_offset(window))
+            return CUT;
+        reader->far_end = window_offset(window) + header_size + body_size;
+    }
     window->at += header_size;
     reader->body_left = body_size;
     return FOUND;
@@ -263,7 +281,12 @@ static void recover(struct dump_reader *reader, uint64_t position, enum outcome 
     const struct hprof_segment *segment = segment_at(reader->heap, position);
     tally_add(outcome == CUT ? &reader->cut : &reader->unknown_tags,
               file_offset(reader->heap, position));
-    binary_dump_seek(reader, segment->position + segment->size);
+    if (reader->heap->stream) { /* it will be read again in the usual way, so the pass ends here */
+        reader->window.at = reader->window.end;
+        reader->window.limit = reader->window.end_offset;
+    } else {
+        binary_dump_seek(reader, segment->position + segment->size);
+    }
 }
 
 bool binary_dump_next(struct dump_reader *reader, struct dump_record *record) {
@@ -282,6 +305,9 @@ bool binary_dump_next(struct dump_reader *reader, struct dump_record *record) {
         if (outcome != PASSED_OVER)
             recover(reader, record->position, outcome);
     }
+    /* In a stream, the end of the dump was not yet known when the last record began. */
+    if (reader->far_end > reader->window.limit)
+        tally_add(&reader->cut, 0);
     return false;
 }
 

@@ -110,6 +110,7 @@ static struct error *keep_objects(struct heap *heap, struct share *share) {
 
 static struct error *build_graph(struct heap *heap) {
     struct heap_graph *graph = &heap->graph;
+    TRY(heap_need_file(heap));
     TRY(heap_number_objects(heap));
     TRY_ALLOC(graph->class_of = mem_zeroed(graph->count, sizeof *graph->class_of));
     TRY_ALLOC(graph->starts = mem_zeroed(graph->count, sizeof *graph->starts));

@@ -5,9 +5,16 @@
 
 #define RECORD_BLOCK 1024
 
+struct error *heap_need_file(struct heap *heap) {
+    TRY(error_wrap(input_expand(heap->input), "%s", heap->input->path));
+    if (!heap->file.window.input)
+        heap->file.window = window_over(heap->input, 0, UINT64_MAX);
+    return NULL;
+}
+
 struct dump_reader dump_begin_at(struct heap *heap, uint64_t position) {
     struct dump_reader reader = {.heap = heap, .block_size = RECORD_BLOCK};
-    reader.window = heap->file.is_binary ? window_over(heap->input, 0, 0)
+    reader.window = heap->file.is_binary ? window_over(heap->file.input, 0, 0)
                                          : window_over(heap->input, position, heap->dump->end);
     if (heap->file.is_binary)
         binary_dump_seek(&reader, position);
@@ -20,7 +27,10 @@ struct dump_reader dump_begin(struct heap *heap) {
         start = heap->file.segments.items[start].position;
     struct dump_reader reader = dump_begin_at(heap, start);
     reader.block_size = STREAM_BLOCK;
-    progress_expect(heap->file.context, reader.window.limit - start);
+    if (heap->stream)
+        reader.window.limit = INPUT_SIZE_UNKNOWN;
+    else
+        progress_expect(heap->file.context, reader.window.limit - start);
     return reader;
 }
 
@@ -35,13 +45,51 @@ void dump_free(struct dump_reader *reader) {
     vec_free(&reader->class_fields);
 }
 
-static struct error *open_dump(struct heap *heap, const char *mapping, uint32_t section) {
-    struct profile *names = heap->file.profile = profile_create();
-    TRY_ALLOC(names);
-    if (mapping[0])
-        TRY(java_mapping_load(heap->file.context, mapping, &heap->mapping));
+static struct error *create_heap(struct context *context, struct input *input, const char *mapping,
+                                 struct heap **created) {
+    struct heap *heap = *created = mem_zeroed(1, sizeof *heap);
+    TRY_ALLOC(heap);
+    heap->file.context = context;
+    heap->file.input = input;
+    TRY_ALLOC(heap->file.profile = profile_create());
+    return mapping && mapping[0] ? java_mapping_load(context, mapping, &heap->mapping) : NULL;
+}
+
+static void free_unopened_heap(void *heap) {
+    heap_free(&(struct heap *){heap});
+}
+
+struct error *heap_survey_stream(struct context *context, struct input *input, const char *mapping,
+                                 const struct hprof_file **index) {
+    AUTO(heap_free) struct heap *heap = NULL;
+    AUTO(hprof_indexer_free) struct hprof_indexer indexer = {0};
+    *index = NULL;
+    TRY(create_heap(context, input, mapping, &heap));
+    TRY(hprof_stream_begin(&heap->file, &indexer));
+    if (indexer.has_ended)
+        return NULL;
+    heap->stream = &indexer;
+    heap->dump = heap->file.parts.items;
+    TRY(heap_add_builtin_classes(heap));
+    TRY(heap_survey(heap));
+    heap->stream = NULL;
+    if (!indexer.is_regular || heap->file.profile->messages.count)
+        return NULL;
+    *index = &heap->file;
+    input->findings = heap;
+    input->free_findings = free_unopened_heap;
+    heap = NULL;
+    return NULL;
+}
+
+static struct error *open_dump(struct context *context, struct input *input, const char *mapping,
+                               uint32_t section, struct heap **opened) {
+    TRY(input_expand(input));
+    TRY(create_heap(context, input, mapping, opened));
+    struct heap *heap = *opened;
+    heap->input = input_retain(input);
     TRY(hprof_index(&heap->file));
-    names->messages.count = 0; /* they were said when the file was loaded */
+    heap->file.profile->messages.count = 0; /* they were said when the file was loaded */
     VEC_EACH (part, &heap->file.parts)
         if (part->type == HPROF_HEAP_DUMP && part->section == section)
             heap->dump = part;
@@ -54,13 +102,19 @@ static struct error *open_dump(struct heap *heap, const char *mapping, uint32_t 
 struct error *heap_open(struct context *context, const struct profile *profile, uint32_t source,
                         uint32_t section, struct heap **opened) {
     const struct source *from = &profile->sources.items[source];
-    if (!from->heap_dump)
+    struct input *input = from->heap_dump;
+    if (!input)
         return error_new("%s holds no heap dump", profile_chars(profile, from->path));
-    struct heap *heap = *opened = mem_zeroed(1, sizeof *heap);
-    TRY_ALLOC(heap);
-    heap->file.context = context;
-    heap->file.input = heap->input = input_retain(from->heap_dump);
-    struct error *error = open_dump(heap, profile_chars(profile, from->mapping), section);
+    struct heap *surveyed = input->findings;
+    if (surveyed && surveyed->dump->section == section) {
+        input->findings = NULL;
+        surveyed->input = input_retain(input);
+        *opened = surveyed;
+        return NULL;
+    }
+    *opened = NULL;
+    struct error *error =
+        open_dump(context, input, profile_chars(profile, from->mapping), section, opened);
     if (error)
         heap_free(opened);
     return error_wrap(error, "%s", profile_chars(profile, from->path));

@@ -27,14 +27,7 @@ struct record {
     uint64_t offset, size; /* of the body */
 };
 
-struct indexer {
-    struct hprof_file *file;
-    struct window window;
-    bool in_dump, after_segment;
-    uint64_t position;
-};
-
-static void indexer_free(struct indexer *indexer) {
+void hprof_indexer_free(struct hprof_indexer *indexer) {
     window_free(&indexer->window);
 }
 
@@ -96,7 +89,7 @@ static struct error *add_thread(struct hprof_file *file, struct cursor *body) {
     return hprof_name_thread(file, serial, hprof_string(file, cursor_uint(body, file->id_size)));
 }
 
-static struct error *add_segment(struct indexer *indexer, struct record record) {
+static struct error *add_segment(struct hprof_indexer *indexer, struct record record) {
     struct hprof_file *file = indexer->file;
     if (!indexer->in_dump || record.tag == TAG_HEAP_DUMP)
         TRY(hprof_add_part(
@@ -109,7 +102,7 @@ static struct error *add_segment(struct indexer *indexer, struct record record) 
     return NULL;
 }
 
-static struct error *add_record(struct indexer *indexer, struct record record) {
+static struct error *add_record(struct hprof_indexer *indexer, struct record record) {
     struct hprof_file *file = indexer->file;
     if (record.tag == TAG_SITES || record.tag == TAG_SAMPLES || record.tag == TAG_DUMP_END)
         indexer->in_dump = false;
@@ -146,7 +139,7 @@ static struct error *add_record(struct indexer *indexer, struct record record) {
 }
 
 /* Reads one byte more than the header, if there is one. */
-static struct error *read_header(struct indexer *indexer, uint64_t offset,
+static struct error *read_header(struct hprof_indexer *indexer, uint64_t offset,
                                  uint8_t header[RECORD_HEADER_SIZE + 1]) {
     const struct input *input = indexer->file->input;
     size_t size = (size_t)MIN(RECORD_HEADER_SIZE + 1, input->size - offset);
@@ -160,54 +153,126 @@ static struct error *read_header(struct indexer *indexer, uint64_t offset,
     return NULL;
 }
 
-static struct error *index_record(struct indexer *indexer, uint64_t *offset, bool *is_cut) {
-    uint64_t left = indexer->file->input->size - *offset;
+static struct error *index_record(struct hprof_indexer *indexer) {
+    uint64_t left = indexer->file->input->size - indexer->offset;
     uint8_t header[RECORD_HEADER_SIZE + 1] = {0};
-    if ((*is_cut = left < RECORD_HEADER_SIZE))
+    if ((indexer->is_cut = left < RECORD_HEADER_SIZE))
         return NULL;
-    TRY(read_header(indexer, *offset, header));
+    TRY(read_header(indexer, indexer->offset, header));
     left -= RECORD_HEADER_SIZE;
-    struct record record = {header[0], *offset + RECORD_HEADER_SIZE, load_be(header + 5, 4)};
-    *is_cut = record.size > left;
+    struct record record = {header[0], indexer->offset + RECORD_HEADER_SIZE,
+                            load_be(header + 5, 4)};
+    indexer->is_cut = record.size > left;
     indexer->after_segment = record.tag == TAG_HEAP_DUMP || record.tag == TAG_SEGMENT;
     if (indexer->after_segment) {
         /* A JVM fills in the length last, so in an unfinished dump the rest is the segment. */
         uint8_t next = header[RECORD_HEADER_SIZE];
-        *is_cut |= !record.size && left && next != TAG_SEGMENT && next != TAG_DUMP_END;
-        record.size = *is_cut ? left : record.size;
+        indexer->is_cut |= !record.size && left && next != TAG_SEGMENT && next != TAG_DUMP_END;
+        record.size = indexer->is_cut ? left : record.size;
         TRY(add_segment(indexer, record));
-        vec_last(&indexer->file->parts).is_cut = *is_cut;
-    } else if (!*is_cut) {
+        vec_last(&indexer->file->parts).is_cut = indexer->is_cut;
+    } else if (!indexer->is_cut) {
         TRY(add_record(indexer, record));
     }
-    *offset = *is_cut ? *offset : record.offset + record.size;
+    if (!indexer->is_cut)
+        indexer->offset = record.offset + record.size;
     return NULL;
 }
 
-struct error *hprof_index_binary(struct hprof_file *file) {
+static struct error *begin_index(struct hprof_file *file, struct hprof_indexer *indexer) {
+    *indexer = (struct hprof_indexer){.file = file,
+                                      .window = window_over(file->input, 0, UINT64_MAX),
+                                      .offset = FILE_HEADER_SIZE};
     struct text head = file->input->head;
     if (head.size < FILE_HEADER_SIZE)
         return error_new("offset %zu: the file ends inside its header", head.size);
+    file->is_binary = true;
     file->is_android = head.data[sizeof HPROF_MAGIC - 1] == '3';
     file->id_size = load_be(head.data + 19, 4);
     if (file->id_size != 4 && file->id_size != 8)
         return error_new("offset 19: ids cannot have %zu bytes, only 4 or 8", file->id_size);
-    AUTO(indexer_free)
-    struct indexer indexer = {.file = file, .window = window_over(file->input, 0, UINT64_MAX)};
-    uint64_t offset = FILE_HEADER_SIZE;
-    bool is_cut = false;
-    while (offset < file->input->size && !is_cut)
-        TRY(index_record(&indexer, &offset, &is_cut));
+    return NULL;
+}
+
+struct error *hprof_index_binary(struct hprof_file *file) {
+    AUTO(hprof_indexer_free) struct hprof_indexer indexer = {0};
+    TRY(begin_index(file, &indexer));
+    while (indexer.offset < file->input->size && !indexer.is_cut)
+        TRY(index_record(&indexer));
     if (indexer.in_dump)
-        is_cut = vec_last(&file->parts).is_cut = true;
-    if (is_cut)
-        profile_warn(file->profile, "offset %" PRIu64 ": %s", offset,
+        indexer.is_cut = vec_last(&file->parts).is_cut = true;
+    if (indexer.is_cut)
+        profile_warn(file->profile, "offset %" PRIu64 ": %s", indexer.offset,
                      file->parts.count && vec_last(&file->parts).is_cut
                          ? "the heap dump is cut short; objects are missing, so counts and sizes "
                            "are too low"
                          : "the last record is cut short and was dropped");
     return window_end(&indexer.window);
 }
+
+/* ---- Streams ---- */
+
+/* Whether more than a header is left. If not, the size of the stream is known from here on. */
+static bool has_next_record(struct hprof_indexer *indexer) {
+    window_seek(&indexer->window, indexer->offset);
+    return window_need(&indexer->window, RECORD_HEADER_SIZE + 1);
+}
+
+static struct error *end_stream(struct hprof_indexer *indexer, bool is_regular) {
+    indexer->has_ended = true;
+    indexer->is_regular = is_regular;
+    return window_end(&indexer->window);
+}
+
+struct error *hprof_stream_begin(struct hprof_file *file, struct hprof_indexer *indexer) {
+    TRY(begin_index(file, indexer));
+    while (!file->parts.count) {
+        if (!has_next_record(indexer))
+            return end_stream(indexer, false);
+        TRY(index_record(indexer));
+        if (indexer->is_cut || file->is_from_agent)
+            return end_stream(indexer, false);
+    }
+    return file->segments.count ? NULL : end_stream(indexer, false);
+}
+
+/* Whether the dump is complete, and the file ends with it. */
+static bool is_at_regular_end(const struct hprof_indexer *indexer) {
+    const struct window *window = &indexer->window;
+    if (!indexer->in_dump)
+        return indexer->offset == indexer->file->input->size;
+    return window_ready(window) == RECORD_HEADER_SIZE && window->at[0] == TAG_DUMP_END &&
+           !load_be(window->at + 5, 4);
+}
+
+struct error *hprof_stream_reach(struct hprof_indexer *indexer, uint64_t position) {
+    while (indexer->position <= position && !indexer->has_ended) {
+        if (!has_next_record(indexer))
+            return end_stream(indexer, is_at_regular_end(indexer));
+        if (!indexer->in_dump || indexer->window.at[0] != TAG_SEGMENT)
+            return end_stream(indexer, false);
+        TRY(index_record(indexer));
+        if (indexer->is_cut)
+            return end_stream(indexer, false);
+    }
+    return NULL;
+}
+
+struct error *hprof_stream_read(struct hprof_indexer *indexer, uint64_t offset, void *out,
+                                size_t *size) {
+    struct window *window = &indexer->window;
+    window_seek(window, offset);
+    if (!window_need(window, 1)) {
+        *size = 0;
+        return end_stream(indexer, false);
+    }
+    *size = MIN(*size, window_ready(window));
+    memcpy(out, window->at, *size);
+    window->at += *size;
+    return NULL;
+}
+
+/* ---- Stack traces ---- */
 
 static frame_id make_frame(struct hprof_file *file, uint64_t id) {
     uint64_t number = int_map_get(&file->frame_numbers, id);

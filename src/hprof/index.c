@@ -5,19 +5,19 @@
 #define VERSION_END 18 /* where binary has a NUL and text a comma */
 #define FIRST_PRIMITIVE 4
 
-static bool is_binary(struct text head) {
+bool hprof_is_binary(struct text head) {
     return text_starts(head, TEXT(HPROF_MAGIC)) &&
            (head.size <= VERSION_END || !head.data[VERSION_END]);
 }
 
 bool hprof_detect(struct text head) {
-    return is_binary(head) || hprof_find_text_header(head) != SIZE_MAX;
+    return hprof_is_binary(head) || hprof_find_text_header(head) != SIZE_MAX;
 }
 
 struct error *hprof_index(struct hprof_file *file) {
     if (!hprof_detect(file->input->head))
         return error_new("offset 0: an HPROF file begins with 'JAVA PROFILE'");
-    file->is_binary = is_binary(file->input->head);
+    file->is_binary = hprof_is_binary(file->input->head);
     file->window = window_over(file->input, 0, UINT64_MAX);
     TRY(file->is_binary ? hprof_index_binary(file) : hprof_index_text(file));
     file->is_jvmpi = file->is_from_agent && file->traces.count;

@@ -130,8 +130,10 @@ static struct error *open_for_reading(struct reading *reading, const struct read
                 : detect_file_reader(scripts, reading->input, reader));
     if (is_script_reader(*reader) && scripts->must_wait)
         return error_of_kind(ERROR_NEEDS_CALLER, "a worker cannot run its reader");
-    if ((*reader)->streams)
+    if ((*reader)->passes == PASSES_ONE)
         input_stream(reading->input);
+    else if ((*reader)->passes == PASSES_USUALLY_ONE)
+        TRY(input_try_stream(reading->input));
     else
         TRY(input_expand(reading->input));
     if (reading->input->size != INPUT_SIZE_UNKNOWN)
@@ -147,6 +149,9 @@ static struct error *run_reader(struct reading *reading, const struct reader *re
                             .section_count = 1};
     TRY_ALLOC(vec_push(&profile->sources, source));
     struct error *error = reader->read(reading);
+    /* Damaged compressed data may be what stopped the reader, and only its checksum tells. */
+    if (error && !error_is_fatal(error) && reading->input)
+        error_free(input_skip_rest(reading->input));
     const char *damage = reading->input ? reading->input->damage : NULL;
     if (damage)
         profile_warn(profile, "%s; what precedes it was read", damage);

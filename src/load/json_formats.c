@@ -100,13 +100,22 @@ static bool begins_with(struct text head, struct text first, struct text second)
     return text_starts(head, first) && text_starts(after_space(text_after(head, 1)), second);
 }
 
+static struct error *identify_within(const struct input *input, uint64_t size, bool is_list,
+                                     const char **name) {
+    AUTO(json_free) struct json json = json_over(input, (struct json_range){0, size});
+    *name = is_list ? identify_list(&json) : identify_object(&json);
+    return json.window.failure ? json_check(&json) : NULL;
+}
+
 struct error *identify_json(struct input *input, const char **name) {
     bool is_list = begins_with(input->head, TEXT("["), TEXT("{"));
     *name = NULL;
     if (!is_list && !begins_with(input->head, TEXT("{"), TEXT("\"")))
         return NULL;
+    /* The head nearly always tells, and the reader may then do without a copy of the rest. */
+    TRY(identify_within(input, input->head.size, is_list, name));
+    if (*name)
+        return NULL;
     TRY(input_expand(input));
-    AUTO(json_free) struct json json = json_over_all(input);
-    *name = is_list ? identify_list(&json) : identify_object(&json);
-    return json.window.failure ? json_check(&json) : NULL;
+    return identify_within(input, input->size, is_list, name);
 }

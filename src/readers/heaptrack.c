@@ -343,4 +343,4 @@ static enum match detect_heaptrack(const struct input *input) {
 }
 
 const struct reader heaptrack_reader = {
-    .name = "heaptrack", .streams = true, .detect = detect_heaptrack, .read = read_heaptrack};
+    .name = "heaptrack", .passes = PASSES_ONE, .detect = detect_heaptrack, .read = read_heaptrack};

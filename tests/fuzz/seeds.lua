@@ -46,6 +46,9 @@ local function add_trace(path, format)
   elseif profsh.is_file(path) then
     local map = format == "jprof" and further_files(path:match("^(.*)/"), "-name", "jprof-map")
     add(format or "detection", bytes_of(path, LONGEST) .. (map or ""))
+    if format == "hprof" then
+      add("hprof-stream", bytes_of(path, LONGEST))
+    end
   end
 end
 

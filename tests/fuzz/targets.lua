@@ -64,6 +64,37 @@ targets.elf = reader("mill-nofp", folder .. "/.recording", opening("perf"))
 targets.mapping =
   reader("mapping", "tests/fuzz/obfuscated.hprof.txt", { mapping = folder .. "/mapping" })
 
+--- Describes the histogram of a heap dump, or why there is none.
+local function histogram(bytes)
+  local is_read, answer = pcall(function()
+    local trace <close> = profsh.open(write_files(bytes, "dump")[1], opening("hprof"))
+    local rows = {}
+    for index, row in ipairs(trace:classes()) do
+      rows[index] = ("%s %d %d"):format(row.name, row.count, row.shallow_bytes)
+    end
+    return table.concat(rows, "\n")
+  end)
+  take(is_read, answer)
+  return tostring(answer)
+end
+
+-- A compressed heap dump is read as a stream, and must give what the plain one gives. Only a file
+-- longer than the loader's head is streamed, so a record of zeros goes in after the header.
+targets["hprof-stream"] = function(bytes)
+  local HEADER_SIZE, BLOCK_SIZE, RAW, REPEATED, LAST = 31, 128 << 10, 0, 2, 1
+  if #bytes > BLOCK_SIZE or not bytes:find("^JAVA PROFILE") or bytes:find("\n--8<--", 1, true) then
+    return
+  end
+  local start = bytes:sub(1, HEADER_SIZE) .. (">BI4I4"):pack(0x7f, 0, 2 * BLOCK_SIZE)
+  local rest = bytes:sub(HEADER_SIZE + 1)
+  local zstd = "\x28\xb5\x2f\xfd\0\x38"
+    .. (("<I3"):pack(#start << 3 | RAW) .. start)
+    .. ("<I3B"):pack(BLOCK_SIZE << 3 | REPEATED, 0):rep(2)
+    .. (("<I3"):pack(#rest << 3 | RAW | LAST) .. rest)
+  local plain = start .. ("\0"):rep(2 * BLOCK_SIZE) .. rest
+  assert(histogram(zstd) == histogram(plain), "the stream gave another histogram")
+end
+
 local events = profsh.open("tests/data/perf/fp.perf.txt.gz"):to("20ms")
 function targets.expression(bytes)
   take(pcall(function()

@@ -52,4 +52,4 @@ static struct error *read_callgrind(struct reading *reading) {
 }
 
 const struct reader callgrind_reader = {
-    .name = "callgrind", .streams = true, .detect = detect_callgrind, .read = read_callgrind};
+    .name = "callgrind", .passes = PASSES_ONE, .detect = detect_callgrind, .read = read_callgrind};

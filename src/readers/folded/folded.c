@@ -198,6 +198,8 @@ static struct error *settle_doubtful_lines(const struct folded_job *job, struct 
 static struct error *read_lines(struct reading *reading, struct folded_job *job,
                                 struct part_summary *all, struct tally *chatter) {
     clear_summaries(job);
+    TRY(input_rewind(reading->input));
+    TRY(split_text(job->input, reading->context->jobs, 0, job->input->size, NULL, &job->parts));
     TRY(read_in_parts(reading->context, reading->profile, job->parts.count, read_part, job));
     *all = add_summaries(job);
     *chatter = (struct tally){0};
@@ -273,7 +275,6 @@ static struct error *read_folded(struct reading *reading) {
     struct part_summary all;
     struct tally chatter;
     TRY(check_differential(job.input, &job.differential));
-    TRY(split_text(reading->input, reading->context->jobs, 0, job.input->size, NULL, &job.parts));
     use_metrics(&job, "samples", 1);
     TRY(read_lines(reading, &job, &all, &chatter));
     TRY(profile_check(profile));
@@ -290,4 +291,4 @@ static struct error *read_folded(struct reading *reading) {
 }
 
 const struct reader folded_reader = {
-    .name = "folded", .detect = folded_detect, .read = read_folded};
+    .name = "folded", .passes = PASSES_USUALLY_ONE, .detect = folded_detect, .read = read_folded};

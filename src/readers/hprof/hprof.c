@@ -1,4 +1,6 @@
-/* The JVM's HPROF files. A heap dump is only noted here: src/heap reads it on demand. */
+/* The JVM's HPROF files. A heap dump is only noted here, and src/heap reads it on demand. But a
+ * compressed file has to be inflated to be indexed, so src/heap makes its first pass meanwhile. */
+#include "profsh/heap.h"
 #include "tables.h"
 
 #include <inttypes.h>
@@ -11,10 +13,14 @@ static void tables_free(struct tables *tables) {
     }
 }
 
+static void mention_heap_dump(struct profile *profile, const struct hprof_part *part) {
+    profile_fact(profile, "heap dump", "section %" PRIu32, part->section);
+}
+
 static struct error *read_part(struct tables *tables, const struct hprof_part *part) {
     tables->of[part->type].is_present = true;
     if (part->type == HPROF_HEAP_DUMP) {
-        profile_fact(tables->file.profile, "heap dump", "section %" PRIu32, part->section);
+        mention_heap_dump(tables->file.profile, part);
         return NULL;
     }
     if (part->type == HPROF_MONITOR_DUMP)
@@ -58,7 +64,8 @@ static struct error *keep_heap_dumps(struct reading *reading, const struct hprof
     return NULL;
 }
 
-static struct error *read_hprof(struct reading *reading) {
+static struct error *read_expanded(struct reading *reading) {
+    TRY(input_expand(reading->input));
     if (!hprof_detect(reading->input->head) && is_old_profile(reading->input->head))
         return read_old_profile(reading);
     AUTO(tables_free)
@@ -76,10 +83,23 @@ static struct error *read_hprof(struct reading *reading) {
     return tables.of[HPROF_HEAP_DUMP].is_present ? keep_heap_dumps(reading, &tables.file) : NULL;
 }
 
+static struct error *read_hprof(struct reading *reading) {
+    struct input *input = reading->input;
+    const struct hprof_file *index = NULL;
+    if (input->size == INPUT_SIZE_UNKNOWN && hprof_is_binary(input->head))
+        TRY(heap_survey_stream(reading->context, input, reading->options->mapping, &index));
+    if (!index)
+        return read_expanded(reading);
+    mention_heap_dump(reading->profile, index->parts.items);
+    profile_fact(reading->profile, "producer", "%s", producer_of(index));
+    return keep_heap_dumps(reading, index);
+}
+
 static enum match detect_hprof(const struct input *input) {
     if (hprof_detect(input->head))
         return MATCH_MAGIC;
     return is_old_profile(input->head) ? MATCH_SHAPE : MATCH_NONE;
 }
 
-const struct reader hprof_reader = {.name = "hprof", .detect = detect_hprof, .read = read_hprof};
+const struct reader hprof_reader = {
+    .name = "hprof", .passes = PASSES_USUALLY_ONE, .detect = detect_hprof, .read = read_hprof};

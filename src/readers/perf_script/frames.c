@@ -21,6 +21,7 @@ static frame_id make_frame(struct frame_list *list, const struct frame_line *lin
     struct profile *profile = list->profile;
     struct function function = {.module = add_module(profile, line->module)};
     struct frame frame = {.address = line->address, .inlined = line->is_inlined};
+    list->has_inlines |= line->is_inlined;
     list->name.size = 0;
     if (!text_equal(line->symbol, TEXT("[unknown]")))
         demangle(&list->name, line->symbol);
@@ -32,19 +33,18 @@ static frame_id make_frame(struct frame_list *list, const struct frame_line *lin
     return profile_frame(profile, frame);
 }
 
-bool frame_list_add(struct frame_list *list, struct text line) {
+frame_id frame_list_parse(struct frame_list *list, struct text line) {
+    struct frame_line parsed;
+    return parse_frame_line(line, &parsed) ? make_frame(list, &parsed) : 0;
+}
+
+frame_id frame_list_recall(struct frame_list *list, struct text line) {
     struct fingerprint key = fingerprint_of(line.data, line.size);
     frame_id frame = fingerprint_get(&list->known_lines, key);
-    if (UNLIKELY(!frame)) {
-        struct frame_line parsed;
-        if (!parse_frame_line(line, &parsed))
-            return false;
-        if (!fingerprint_put(&list->known_lines, key, frame = make_frame(list, &parsed)))
-            profile_fail(list->profile, error_no_memory());
-    }
-    if (UNLIKELY(!vec_push(&list->frames, frame)))
+    if (UNLIKELY(!frame) &&
+        !fingerprint_put(&list->known_lines, key, frame = frame_list_parse(list, line)))
         profile_fail(list->profile, error_no_memory());
-    return true;
+    return frame;
 }
 
 bool frame_list_add_source(struct frame_list *list, struct text line) {
@@ -54,6 +54,7 @@ bool frame_list_add_source(struct frame_list *list, struct text line) {
     if (!list->frames.count || !parse_source_line(line, &file, &number, &is_inlined))
         return false;
     struct frame frame = list->profile->frames.items[vec_last(&list->frames)];
+    list->has_inlines |= is_inlined;
     frame.inlined |= is_inlined;
     frame.line = number;
     frame.file = number ? profile_string(list->profile, file) : 0;
@@ -84,7 +85,7 @@ static frame_id place_inlined(struct frame_list *list, frame_id inner, frame_id 
 stack_id frame_list_take_stack(struct frame_list *list, size_t *calls) {
     frame_id *frames = list->frames.items, outer = 0;
     size_t count = *calls = list->frames.count;
-    for (size_t i = count; i--; outer = frames[i])
+    for (size_t i = count; list->has_inlines && i--; outer = frames[i])
         if (UNLIKELY(list->profile->frames.items[frames[i]].inlined)) {
             frames[i] = place_inlined(list, frames[i], outer);
             *calls -= list->profile->frames.items[frames[i]].inlined;

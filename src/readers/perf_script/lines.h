@@ -28,6 +28,9 @@ struct frame_line {
     bool is_inlined;
 };
 
+static inline bool is_blank_line(struct text line) {
+    return !line.size || ((uint8_t)line.data[line.size - 1] <= ' ' && !text_trim(line).size);
+}
 /* Returns false if nothing marks the line as a heading. `heading` is filled in either way. */
 bool parse_heading(struct text line, struct heading *heading);
 bool parse_frame_line(struct text line, struct frame_line *frame);

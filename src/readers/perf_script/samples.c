@@ -7,6 +7,7 @@
 #include "frames.h"
 #include "lines.h"
 #include "profsh/event_writer.h"
+#include "scanner.h"
 
 static const struct column_spec fields[] = {COLUMN_TIME, COLUMN_TID, COLUMN_THREAD, COLUMN_PID,
                                             COLUMN_CORE};
@@ -23,6 +24,7 @@ struct parser {
     struct profile *profile;
     struct script_summary summary;
     struct frame_list frames;
+    id_list numbered_frames; /* by a line's number - 1 */
     struct script_steps steps;
     VEC(struct event_writer) writers;
     struct int_map writer_by_event; /* holds 1 + the index */
@@ -38,6 +40,7 @@ static void parser_free(struct parser *parser) {
     VEC_EACH (writer, &parser->writers)
         event_writer_end(writer);
     vec_free(&parser->writers);
+    vec_free(&parser->numbered_frames);
     int_map_free(&parser->writer_by_event);
     frame_list_free(&parser->frames);
     script_steps_free(&parser->steps);
@@ -102,17 +105,22 @@ static void begin_sample(struct parser *parser, const struct heading *heading, e
     parser->thread = profile_string(parser->profile, heading->thread);
     parser->event = profile_string(parser->profile, heading->event);
     script_steps_begin_sample(&parser->steps, heading, parser->thread);
-    if (heading->frame.size && frame_list_add(&parser->frames, heading->frame))
+    frame_id frame = heading->frame.size ? frame_list_recall(&parser->frames, heading->frame) : 0;
+    if (frame) {
+        frame_list_add(&parser->frames, frame);
         parser->state = AFTER_ONE_LINE_SAMPLE;
+    }
 }
 
-static void add_frame(struct parser *parser, struct text line) {
+/* `frame` is 0 for a line that should have been one. */
+static inline void add_frame(struct parser *parser, frame_id frame) {
     if (parser->state == AFTER_ONE_LINE_SAMPLE)
         parser->frames.frames.count = 0; /* that was the data address of -F +addr */
-    if (!frame_list_add(&parser->frames, line)) {
+    if (!frame) {
         tally_add(&parser->summary.skipped, parser->summary.lines);
         return;
     }
+    frame_list_add(&parser->frames, frame);
     if (parser->state == BETWEEN_SAMPLES) {
         struct heading none;
         parse_heading(TEXT(""), &none);
@@ -120,7 +128,7 @@ static void add_frame(struct parser *parser, struct text line) {
         parser->heading_line = 0;
     }
     if (UNLIKELY(parser->steps.role == ROLE_WAKE))
-        script_steps_see_frame(&parser->steps, line);
+        script_steps_see_frame(&parser->steps, frame);
     parser->state = IN_CHAIN;
 }
 
@@ -168,7 +176,7 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
         if (is_remark(line) || ends_chain(parser, line))
             return NULL;
         if (is_untabbed_frame(parser, line)) {
-            add_frame(parser, line);
+            add_frame(parser, frame_list_recall(&parser->frames, line));
             return NULL;
         }
         if (!is_heading && frame_list_add_source(&parser->frames, line))
@@ -184,10 +192,6 @@ static struct error *read_untabbed_line(struct parser *parser, struct text line)
     TRY(end_sample(parser));
     begin_sample(parser, &heading, is_heading ? AFTER_HEADING : AFTER_ODD_LINE);
     return NULL;
-}
-
-static bool is_blank(struct text line) {
-    return !line.size || ((uint8_t)line.data[line.size - 1] <= ' ' && !text_trim(line).size);
 }
 
 bool script_can_begin(struct text line) {
@@ -222,6 +226,43 @@ static bool is_cut_short(const struct input *input, struct text line) {
     return false;
 }
 
+static struct error *read_unnumbered_line(struct parser *parser, struct text line) {
+    bool is_blank = is_blank_line(line);
+    if (is_blank) {
+        if (!parser->heading_line || parser->state == AFTER_ODD_LINE)
+            TRY(end_sample(parser));
+    } else if (line.data[0] == '\t') {
+        add_frame(parser, frame_list_parse(&parser->frames, line));
+    } else {
+        TRY(read_untabbed_line(parser, line));
+    }
+    parser->follows_blank = is_blank;
+    return NULL;
+}
+
+static struct error *read_block(struct parser *parser, const struct input *input,
+                                const struct line_block *block) {
+    struct text rest = buffer_text(&block->text);
+    id_list *known = &parser->numbered_frames;
+    VEC_EACH (number, &block->numbers) {
+        parser->summary.lines++;
+        if (*number > known->count)
+            TRY_ALLOC(vec_push(known, frame_list_parse(&parser->frames, text_split(&rest, '\n'))));
+        if (*number) {
+            add_frame(parser, known->items[*number - 1]);
+            parser->follows_blank = false;
+            continue;
+        }
+        struct text line = text_split(&rest, '\n');
+        bool lacks_newline = block->ends_early && number == &vec_last(&block->numbers);
+        if (lacks_newline && !is_blank_line(line) && is_cut_short(input, line))
+            tally_add(&parser->summary.skipped, parser->summary.lines);
+        else
+            TRY(read_unnumbered_line(parser, line));
+    }
+    return NULL;
+}
+
 struct error *script_read_samples(const struct input *input, uint64_t start, uint64_t limit,
                                   enum syscall_table table, struct activity *activity,
                                   struct script_summary *summary) {
@@ -231,26 +272,18 @@ struct error *script_read_samples(const struct input *input, uint64_t start, uin
                             .summary.first_time = INT64_MAX,
                             .steps = {.activity = activity, .table = table},
                             .frames = {profile, .stacks.table = &profile->stacks}};
-    AUTO(window_free) struct window window = window_over(input, start, limit);
-    for (struct text line; window_line(&window, &line);) {
-        parser.summary.lines++;
-        if (is_blank(line)) {
-            if (!parser.heading_line || parser.state == AFTER_ODD_LINE)
-                TRY(end_sample(&parser));
-            parser.follows_blank = true;
-            continue;
-        }
-        if (UNLIKELY(window.at[-1] != '\n') && is_cut_short(input, line))
-            tally_add(&parser.summary.skipped, parser.summary.lines);
-        else if (line.data[0] == '\t')
-            add_frame(&parser, line);
-        else
-            TRY(read_untabbed_line(&parser, line));
-        parser.follows_blank = false;
+    AUTO(scanner_free) struct scanner scanner = {0};
+    const struct line_block *block;
+    TRY(scanner_begin(&scanner, input, start, limit));
+    for (;;) {
+        TRY(scanner_next(&scanner, &block));
+        if (!block)
+            break;
+        TRY(read_block(&parser, input, block));
     }
     TRY(end_sample(&parser));
     *summary = parser.summary;
     summary->gaps = parser.steps.gaps;
     activity->first_time = summary->first_time;
-    return window_end(&window);
+    return NULL;
 }

@@ -202,17 +202,19 @@ void script_steps_begin_sample(struct script_steps *steps, const struct heading 
         steps->role = role;
 }
 
-void script_steps_see_frame(struct script_steps *steps, struct text line) {
+void script_steps_see_frame(struct script_steps *steps, frame_id frame) {
     static const char *const interrupt_entries[] = {
         "sysvec_",       "softirq",    "_timer_interrupt", "common_interrupt", "el0_interrupt",
         "el1_interrupt", "handle_irq", "do_IRQ",           "irq_work",         "hrtimer_interrupt"};
-    struct frame_line frame;
-    if (!parse_frame_line(line, &frame) || frame.address <= INT64_MAX)
+    const struct profile *profile = steps->activity->profile;
+    const struct function *function = frame_function(profile, frame);
+    if (profile->frames.items[frame].address <= INT64_MAX || function->unknown)
         return;
-    steps->shows_waking |= text_starts(frame.symbol, TEXT("try_to_wake_up")) ||
-                           text_starts(frame.symbol, TEXT("ttwu_"));
+    struct text name = profile_text(profile, function->name);
+    steps->shows_waking |=
+        text_starts(name, TEXT("try_to_wake_up")) || text_starts(name, TEXT("ttwu_"));
     for (size_t i = 0; i < COUNT_OF(interrupt_entries); i++)
-        steps->shows_interrupt |= text_find(frame.symbol, text_of(interrupt_entries[i])) != NULL;
+        steps->shows_interrupt |= text_find(name, text_of(interrupt_entries[i])) != NULL;
 }
 
 /* The text does not have the flags that mark an interrupt, in which the sample's thread only

@@ -29,7 +29,7 @@ void script_steps_free(struct script_steps *steps);
 void script_steps_begin_sample(struct script_steps *steps, const struct heading *heading,
                                string_id thread);
 /* Takes each frame of a sample whose role is ROLE_WAKE. */
-void script_steps_see_frame(struct script_steps *steps, struct text line);
+void script_steps_see_frame(struct script_steps *steps, frame_id frame);
 MUST_USE struct error *script_steps_end_sample(struct script_steps *steps, stack_id stack,
                                                bool is_cut);
 /* Takes a line such as "PERF_RECORD_SWITCH IN", split after its first word. */

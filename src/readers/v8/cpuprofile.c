@@ -17,4 +17,5 @@ static struct error *read_cpuprofile(struct reading *reading) {
     return profile_count_time_from(reading->profile, samples.start);
 }
 
-const struct reader cpuprofile_reader = {.name = "cpuprofile", .read = read_cpuprofile};
+const struct reader cpuprofile_reader = {
+    .name = "cpuprofile", .passes = PASSES_ONE, .read = read_cpuprofile};

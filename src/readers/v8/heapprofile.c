@@ -78,4 +78,5 @@ static struct error *read_heapprofile(struct reading *reading) {
     return NULL;
 }
 
-const struct reader heapprofile_reader = {.name = "heapprofile", .read = read_heapprofile};
+const struct reader heapprofile_reader = {
+    .name = "heapprofile", .passes = PASSES_ONE, .read = read_heapprofile};
