@@ -2,10 +2,8 @@
 -- Only the time in which the program stood still counts, not the collector's concurrent work.
 -- @needs gc_time
 local gc = require("profsh.scripts.report.gc")
-local note_clipped = require("profsh.scripts.common.note_clipped")
 
 local pauses = gc.pauses(trace)
-note_clipped(trace:metric("gc_time"), "pauses")
 show(gc.overview(trace, pauses), "Pauses")
 show(gc.by_cause(pauses), "By cause")
 

@@ -226,6 +226,13 @@ describe("ranges that divide a recording", function()
     end
   end)
 
+  it("have a part of a pause in the total of `gc`, and all of it as the longest", function()
+    local trace = costs.open(support.data("jfr/jdk17.jfr.gz"))
+    local pause = profsh.tables("gc", trace)[3][1]
+    local row = profsh.tables("gc", trace:from(pause.time + 10):to(pause.time + 110))[1][1]
+    equal({ row.total, row.pauses, row.longest }, { 100, 1, pause.duration })
+  end)
+
   it("never give a thread more time than they have", function()
     local trace, random = costs.open(support.data("perf/switches.data.gz")), support.generator(1)
     local last = trace:metric("off_cpu"):info().last_time

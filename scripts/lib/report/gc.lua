@@ -1,4 +1,6 @@
 -- The report's section on garbage collection, and what the script `gc` shares with it.
+local note_clipped = require("profsh.scripts.common.note_clipped")
+
 local gc = {}
 
 local STATISTICS = {
@@ -35,6 +37,7 @@ function gc.pauses(trace)
   end
   local collections = collections_of(trace)
   local view = trace:metric("gc_time")
+  note_clipped(view, "pauses")
   local length = view:has("duration") and "duration" or "gc_time"
   local rows = view:rows("time", { duration = length }, "gc_time", "gcId", "input")
   local function from_collection(field)

@@ -1,4 +1,6 @@
 -- The report's section on system calls, which `syscalls` shares.
+local note_clipped = require("profsh.scripts.common.note_clipped")
+
 local syscalls = {}
 
 --- The kernel returns an error as a small negative number. Other negative results are addresses.
@@ -24,8 +26,9 @@ end
 
 ---@param trace profsh.Trace
 function syscalls.show(trace)
-  local rows = syscalls.by_call(trace:metric("syscall_time"))
-  show(rows, "System calls: `profsh syscalls` has more", { limit = 5 })
+  local view = trace:metric("syscall_time")
+  note_clipped(view, "calls")
+  show(syscalls.by_call(view), "System calls: `profsh syscalls` has more", { limit = 5 })
 end
 
 return syscalls

@@ -1,5 +1,6 @@
 -- The report's section on the time that threads did not run, which `waits` shares.
 local blocking = require("profsh.scripts.common.blocking")
+local note_clipped = require("profsh.scripts.common.note_clipped")
 
 local waits = {}
 
@@ -40,6 +41,7 @@ end
 function waits.show(trace)
   local rows = waits.by(waits.blocked(trace:metric("off_cpu")), { "call", "caller" })
   if #rows > 0 then
+    note_clipped(trace:metric("off_cpu"), "waits")
     show(rows, "Where threads blocked: `profsh waits` has more", { limit = 5 })
   end
 end
