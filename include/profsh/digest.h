@@ -45,6 +45,9 @@ enum row_set {
 struct digest {
     size_t width;                /* of a row */
     bool has_times, has_lengths; /* the second if single events are kept, and any of them lasts */
+    /* The rows are single allocations, and end in one more cell: 1 + the time until the release, or
+     * 0 if the view ends without one. */
+    bool has_lifetimes;
     enum accrual accruals[METRIC_LIMIT];
     id_list functions; /* a frame of each, by name. Entry LIGHTER_CALLS has none */
     /* Depth first from the empty stack. Their "frames" are positions in `functions`. */

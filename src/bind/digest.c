@@ -75,6 +75,7 @@ static int digest_of(lua_State *L) {
     lua_setfield(L, -2, "bytes");
     bind_set_boolean(L, "has_times", digest->has_times);
     bind_set_boolean(L, "has_lengths", digest->has_lengths);
+    bind_set_boolean(L, "has_lifetimes", digest->has_lifetimes);
     bind_set_boolean(L, "has_lighter",
                      digest->rows[ROWS_TIMED].has_lighter || digest->rows[ROWS_WHOLE].has_lighter);
     bind_set_integer(L, "step", digest->rows[ROWS_TIMED].step);

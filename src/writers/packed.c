@@ -5,7 +5,7 @@
  *
  *     stacks  their count; how far each is from its parent; then the function of each
  *     rows    for each set: whether it has merged stacks; its count; and the columns track, stack,
- *             duration, time and the metrics
+ *             duration, time, the metrics and any lifetimes
  *
  * A column begins with the factor that all its values share, or with 0 if it repeats the durations.
  * Tracks and stacks are differences from the row before, and times from the end of that row. */

@@ -266,6 +266,35 @@ it("has live memory and its peak", "memory.html", async (page) => {
   );
 });
 
+it("has memory over time follow the view", "memory.html", async (page) => {
+  const labels = async (hash) => {
+    await page.evaluate((next) => {
+      history.pushState(null, "", next);
+      dispatchEvent(new Event("popstate"));
+    }, hash);
+    return (await texts(page.locator(".chart .label"))).join("; ").replace(/ up to .*/, "");
+  };
+  for (const [hash, live, allocated] of [
+    ["#exclude=kept", "0 B at the end peak 3.00 KiB at 2.00 µs", "3.01 KiB"],
+    ["#thread=2", "0 B at the end peak 8 B at 9.00 µs", "8 B"],
+    ["#to=2001ns", "4.00 KiB at the end peak 4.00 KiB at 2.00 µs", "4.00 KiB"],
+    [
+      "#from=1500ns&to=3us&metric=alloc_count",
+      "0 B at the end peak 3.00 KiB at 2.00 µs",
+      "3.00 KiB",
+    ],
+    ["#", "1.00 KiB at the end peak 4.00 KiB at 2.00 µs", "4.01 KiB"],
+  ])
+    assert.equal(await labels(hash), `Live ${live}; Allocated ${allocated}`, hash);
+  assert.equal(await page.locator(".divider + section .chart").count(), 0);
+});
+
+it("of a range has no release after its end", "memory-cut.html", async (page) => {
+  await page.getByLabel("From time").fill("1500ns");
+  await press(page, "Enter");
+  assert.match(await text(page, ".chart .label"), /^Live 3.00 KiB at the end/);
+});
+
 it("of a difference names both inputs, and signs its changes", "difference.html", async (page) => {
   assert.match(await text(page, ".sides"), /^Before \S+old.folded After \S+new.folded$/);
   assert.equal(await heading(page), "From 9 to 10 samples: +1, +11.1%");

@@ -37,6 +37,7 @@ local INPUTS = {
     options = { { "metric", "run_delay" }, { "from", "20ms" } },
     keeps_metric = true,
   },
+  { name = "single allocations", paths = { data("gprofng/heap.er") }, kinds = { "heap" } },
   { name = "a V8 profile", paths = { data("v8/busy.cpuprofile") } },
   { name = "HPROF's snapshots", paths = { data("hprof/jdk8-sites.hprof.gz") } },
   {
@@ -65,9 +66,15 @@ local function memory()
     metrics = { { "alloc_bytes", "bytes" }, { "alloc_count", "count" }, { "live_bytes", "bytes" } },
     fields = { time = "ns", freed = "ns" },
   })
-  builder:add({ "kept" }, { time = 1000, alloc_bytes = 1024, alloc_count = 1, live_bytes = 1024 })
-  builder:add({ "brief" }, { time = 2000, freed = 2001, alloc_bytes = 3072, alloc_count = 1 })
-  return builder:add({ "late" }, { time = 9000, freed = 9001, alloc_bytes = 8 }):finish()
+  builder:add(
+    { "kept" },
+    { time = 1000, tid = 1, alloc_bytes = 1024, alloc_count = 1, live_bytes = 1024 }
+  )
+  builder:add(
+    { "brief" },
+    { time = 2000, tid = 1, freed = 2001, alloc_bytes = 3072, alloc_count = 1 }
+  )
+  return builder:add({ "late" }, { time = 9000, tid = 2, freed = 9001, alloc_bytes = 8 }):finish()
 end
 
 --- A rooted app.Owner holds a large array.
@@ -127,6 +134,7 @@ local function write_pages(folder)
     { "report", shop, "shop.html" },
     { "report", profsh.merge({ shop, damaged }):thread("reader"), "filtered.html" },
     { "report", memory(), "memory.html" },
+    { "report", memory():to(2001), "memory-cut.html" },
     { "report", pictured.awkward(), "awkward.html" },
     { "report", folded("byte[];Leak$Node 1\nbyte[][] 2\nbytes 5\n"), "names.html" },
     { "report", pictured.calls(), "calls.html" },

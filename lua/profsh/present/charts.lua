@@ -5,6 +5,7 @@ local charts = {}
 
 ---@class profsh.Chart
 ---@field lanes profsh.Lane[]
+---@field kind string of the events
 ---@field step integer in nanoseconds
 
 ---@class profsh.Lane
@@ -27,6 +28,10 @@ end
 ---@param trace profsh.Trace
 ---@return profsh.Chart
 function charts.memory(trace)
+  local info = trace:metric("alloc_bytes"):info({ events = false })
+  if #info.inputs == 1 then
+    trace = trace:kind(info.kind) -- live_bytes alone might choose another kind
+  end
   local allocated = trace:metric("alloc_bytes")
   local lanes = { { name = "Allocated", trace = allocated } }
   if allocated:has("freed") then
@@ -38,7 +43,7 @@ function charts.memory(trace)
     )
     table.insert(lanes, 1, { name = "Live", trace = live, peak = peak })
   end
-  return { lanes = lanes, step = charts.step(allocated) }
+  return { lanes = lanes, kind = info.kind, step = charts.step(allocated) }
 end
 
 return charts

@@ -3,9 +3,11 @@ local escape = require("profsh.escape")
 local page = require("profsh.render.page")
 
 ---@param chart profsh.Chart
+---@param explorer? integer the number of the explorer whose view it follows
 ---@return string
-return function(chart)
-  local data = { step = chart.step, start = 0, lanes = {} }
+return function(chart, explorer)
+  local data = { step = chart.step, start = 0, lanes = {}, explorer = explorer }
+  data.kind = escape.terminal(chart.kind)
   for index, lane in ipairs(chart.lanes) do
     local rows, values = lane.trace:timeline(chart.step), {}
     for position, row in ipairs(rows) do

@@ -133,6 +133,13 @@ function Explorers:html(spec)
   return page.widget("explorer", data)
 end
 
+--- The number of the trace's explorer, if the page has one so far.
+---@param trace profsh.Trace
+---@return integer?
+function Explorers:number_of(trace)
+  return self.numbers[trace]
+end
+
 --- Makes the explorers of one page, which share its room.
 ---@param output profsh.Output
 ---@return profsh.Explorers

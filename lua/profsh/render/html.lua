@@ -138,7 +138,10 @@ return function(output)
   function renderer.picture(spec, heading)
     if spec.name == "memory" then
       local chart = require("profsh.present.charts").memory(spec.trace)
-      renderer.html(require("profsh.render.chart_html")(chart), heading)
+      renderer.html(
+        require("profsh.render.chart_html")(chart, explorers:number_of(spec.trace)),
+        heading
+      )
     else
       renderer.html(explorers:html(spec), heading)
     end

@@ -95,6 +95,7 @@ local function names_of(view, digest, keeps_threads)
     isDifference = core.state(view).is_difference or false,
     hasTimes = digest.has_times,
     hasLengths = digest.has_lengths,
+    hasLifetimes = digest.has_lifetimes,
     accruals = digest.accruals,
     step = digest.step,
     lostThreads = not keeps_threads,

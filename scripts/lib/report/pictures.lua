@@ -9,8 +9,7 @@ function pictures.show(trace)
     return trace:has("alloc_bytes") and trace:metric("alloc_bytes"):info()
   end)
   if memory and memory.last_time then
-    local allocations = #memory.inputs == 1 and trace:kind(memory.kind) or trace
-    show(allocations:picture("memory"), "Memory over time")
+    show(trace:picture("memory"), "Memory over time")
   end
 end
 

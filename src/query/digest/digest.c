@@ -52,6 +52,33 @@ static struct error *find_field(struct reading *reading, size_t index, const cha
     return view_find_field(reading->view, reading->scan->kind, name, &reading->fields[index]);
 }
 
+/* Single allocations get one more cell, which is read like a metric. */
+static void add_lifetimes(struct reading *reading) {
+    const struct scan *scan = reading->scan;
+    struct digest *digest = reading->digest;
+    if (!digest->has_times || reading->limits.step || scan->columns.freed < 0 ||
+        scan->columns.alloc_bytes < 0 || digest->width == ROW_METRICS + METRIC_LIMIT)
+        return;
+    reading->fields[reading->field_count] = column_field(scan->kind, scan->columns.freed);
+    reading->has_field[reading->field_count++] = true;
+    digest->width++;
+    digest->has_lifetimes = true;
+}
+
+/* Turns the times of release in the current batch into lifetimes. */
+static void find_lifetimes(struct reading *reading) {
+    const int64_t *times = reading->values[READ_TIME];
+    int64_t *freed = reading->values[reading->field_count - 1];
+    for (size_t row = 0; row < reading->scan->batch->count; row++) {
+        int64_t lifetime;
+        bool is_released = freed[row] != VALUE_NIL && freed[row] < reading->view->to;
+        if (!is_released || __builtin_sub_overflow(freed[row], times[row], &lifetime))
+            freed[row] = 0;
+        else
+            freed[row] = 1 + MIN(MAX(lifetime, 0), INT64_MAX - 1);
+    }
+}
+
 static struct error *open_fields(struct reading *reading) {
     struct digest *digest = reading->digest;
     struct measure measure;
@@ -74,6 +101,7 @@ static struct error *open_fields(struct reading *reading) {
     reading->field_count = READ_METRICS + measure.count;
     digest->width = ROW_METRICS + measure.count;
     digest->has_times = reading->has_field[READ_TIME];
+    add_lifetimes(reading);
     TRY_ALLOC(reading->values = mem_alloc(reading->field_count, sizeof *reading->values));
     for (size_t field = 0; field < READ_METRICS; field++)
         for (size_t row = 0; row < BATCH_SIZE; row++)
@@ -357,6 +385,8 @@ static struct error *read_events(struct reading *reading) {
         for (size_t field = 0; field < reading->field_count; field++)
             if (reading->has_field[field])
                 scan_values(scan, &reading->fields[field], reading->values[field]);
+        if (reading->digest->has_lifetimes)
+            find_lifetimes(reading);
         TRY(may_join_events(reading) ? add_joined_events(reading) : add_each_event(reading));
     }
     TRY(scan_finish(scan));

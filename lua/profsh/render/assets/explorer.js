@@ -65,7 +65,7 @@ function chooseMeasure(kinds, view, problems) {
  * @param {View} view
  * @param {string[]} problems
  */
-function suitView(kind, view, problems) {
+export function suitView(kind, view, problems) {
   if (!kind.hasTimes && (view.from > -Infinity || view.to < Infinity)) {
     problems.push("These events have no times, so the range of time is left out.");
     [view.from, view.to] = [-Infinity, Infinity];

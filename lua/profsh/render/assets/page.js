@@ -59,7 +59,7 @@ function sectionButtons() {
 
 /** Says where the explorer ends, if sections follow that were worked out in advance. */
 function markFixedSections() {
-  const last = [...document.querySelectorAll("section:has(> .explorer)")].at(-1);
+  const last = [...document.querySelectorAll("section:has(> .explorer, > .follows)")].at(-1);
   const text = "The sections below do not follow what is chosen above.";
   if (last?.nextElementSibling?.matches("section"))
     last.after(element("p", { class: "divider" }, text));
@@ -84,7 +84,7 @@ for (const host of document.querySelectorAll("div[data-widget]")) {
   if (!(host instanceof HTMLElement)) continue;
   const data = JSON.parse(host.querySelector(":scope > script")?.textContent ?? "{}");
   if (host.dataset.widget === "explorer") await addPanels(host, data);
-  else if (host.dataset.widget === "chart") startChart(host, data);
+  else if (host.dataset.widget === "chart") startChart(host, data, explorers.get(data.explorer));
   else if (host.dataset.widget === "table") startTable(host);
 }
 for (const explorer of explorers.values()) explorer.refresh();

@@ -102,7 +102,7 @@ export class Selection {
     const accrual = kind.accruals[metricIndex];
     this.window = { from: view.from, to: Math.max(view.to, view.from), metricIndex, accrual };
     this.isTimed = isRanged(this.window);
-    const isWhole = !this.isTimed && !view.threads.length && !view.steps.length;
+    this.isWhole = !this.isTimed && !view.threads.length && !view.steps.length;
     const untimedRows = view.threads.length ? kind.whole : kind.overall;
     this.rows = this.isTimed ? kind.timed : untimedRows;
     const hasSameTracks =
@@ -114,7 +114,8 @@ export class Selection {
     this.before = withTotals(this.forest, sums.before, kind.hasArcs);
     this.whole = this.costOf(0, "total");
     /** The command line's own numbers, for as long as nothing is filtered. */
-    this.exactCosts = isWhole && this.rows.hasLighter ? kind.exactCosts?.[metricIndex] : undefined;
+    this.exactCosts =
+      this.isWhole && this.rows.hasLighter ? kind.exactCosts?.[metricIndex] : undefined;
     /** @type {FunctionRow[] | undefined} */
     this.knownFunctions = undefined;
   }

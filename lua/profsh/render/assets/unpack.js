@@ -30,6 +30,7 @@ import { makeForest } from "./forest.js";
  * @property {Float64Array} times
  * @property {Float64Array} durations
  * @property {Float64Array[]} values by metric
+ * @property {Float64Array} [lifetimes] 1 + the time until an allocation is released; 0 for never
  * @property {boolean} hasLighter some stacks are merged
  *
  * @typedef {object} Kind
@@ -113,9 +114,10 @@ function readForest(reader) {
  * @param {VarintReader} reader
  * @param {number} trackCount
  * @param {Metric[]} metrics
+ * @param {boolean} hasLifetimes
  * @returns {Rows}
  */
-function readRows(reader, trackCount, metrics) {
+function readRows(reader, trackCount, metrics, hasLifetimes) {
   const hasLighter = reader.next() > 0;
   const count = reader.next();
   const trackSteps = reader.column(count);
@@ -123,6 +125,7 @@ function readRows(reader, trackCount, metrics) {
   const durations = reader.column(count);
   const times = reader.column(count);
   const values = metrics.map(() => reader.column(count, durations));
+  const lifetimes = hasLifetimes ? reader.column(count, durations) : undefined;
   const starts = new Int32Array(trackCount + 1).fill(count);
   let nextTrack = 0;
   for (let row = 0, track = 0; row < count; row++) {
@@ -132,7 +135,7 @@ function readRows(reader, trackCount, metrics) {
     stacks[row] += stacks[row - 1];
     times[row] += times[row - 1] + durations[row - 1];
   }
-  return { count, starts, stacks, times, durations, values, hasLighter };
+  return { count, starts, stacks, times, durations, values, lifetimes, hasLighter };
 }
 
 /**
@@ -163,10 +166,11 @@ export async function unpackKind({ name, metrics, ...packed }) {
   /** @type {Track[]} */
   const tracks = names.tracks;
   const forest = readForest(reader);
-  const timed = readRows(reader, tracks.length, metrics);
-  const sums = readRows(reader, tracks.length, metrics);
+  const nextRows = () => readRows(reader, tracks.length, metrics, names.hasLifetimes);
+  const timed = nextRows();
+  const sums = nextRows();
   const whole = sums.count ? sums : timed;
-  const overall = readRows(reader, tracks.length, metrics);
+  const overall = nextRows();
   const { start, end } = extentOf(timed, tracks, names.step);
   return {
     ...names,
