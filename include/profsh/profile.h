@@ -117,6 +117,9 @@ function_id profile_unknown_function(struct profile *profile, string_id module);
 /* One function of that code, which its signature tells from the others. */
 function_id profile_unknown_part(struct profile *profile, string_id module, string_id signature);
 frame_id profile_frame(struct profile *profile, struct frame frame);
+/* The same for many frames, which is faster because their cache misses overlap. */
+void profile_frames(struct profile *profile, const struct frame *frames, size_t count,
+                    frame_id *ids);
 /* The frame of a function that has only a name. */
 frame_id profile_named_frame(struct profile *profile, struct text name);
 module_id profile_module(struct profile *profile, struct module module);

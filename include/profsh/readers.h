@@ -76,6 +76,9 @@ struct reader {
     /* Judges by `head` and `path` alone. NULL for a format that is always a folder, and for a JSON
      * format: src/load/json_formats.c tells those apart. */
     enum match (*detect)(const struct input *input);
+    /* The same, for evidence that takes long to weigh and is MATCH_SHAPE at best. It is not asked
+     * once an earlier reader has that grade. A reader may have either function, or both. */
+    enum match (*detect_shape)(const struct input *input);
     /* Optional, for a format that may lie anywhere in a log. It is tried if the head is text that
      * no reader claims, and looks through the window for the format. */
     bool (*search)(struct window *window);

@@ -41,14 +41,19 @@ static struct error *find_named_reader(struct script_readers *scripts, const cha
     return error_wrap(error_listing_formats(scripts, "no such format"), "--input-format %s", name);
 }
 
+static void keep_surer(struct candidate *best, const struct reader *reader, enum match match) {
+    if (match > best->match)
+        *best = (struct candidate){reader, match};
+}
+
 static struct error *find_surest_reader(struct script_readers *scripts, const struct input *input,
                                         struct candidate *best) {
     *best = (struct candidate){NULL, MATCH_NONE};
-    for (const struct reader *const *reader = all_readers; *reader && best->match < MATCH_MAGIC;
-         reader++) {
-        enum match match = (*reader)->detect ? (*reader)->detect(input) : MATCH_NONE;
-        if (match > best->match)
-            *best = (struct candidate){*reader, match};
+    for (const struct reader *const *reader = all_readers; *reader; reader++) {
+        if ((*reader)->detect && best->match < MATCH_MAGIC)
+            keep_surer(best, *reader, (*reader)->detect(input));
+        if ((*reader)->detect_shape && best->match < MATCH_SHAPE)
+            keep_surer(best, *reader, (*reader)->detect_shape(input));
     }
     return find_surer_script_reader(scripts, input->head, best);
 }

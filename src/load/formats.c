@@ -21,15 +21,16 @@ extern const struct reader simpleperf_reader;
 extern const struct reader speedscope_reader;
 extern const struct reader thread_dump_reader;
 
-/* simpleperf comes before perf, whose magic number it shares. */
+/* simpleperf comes before perf, whose magic number it shares. pprof comes before the formats
+ * with a `detect_shape`, so that a fleet's files are spared those. */
 const struct reader *const all_readers[] = {
     &art_reader,
     &gprofng_reader,
-    &hprof_reader,
     &jfr_reader,
     &simpleperf_reader,
     &perf_reader,
     &pprof_reader,
+    &hprof_reader,
     &jprof_reader,
     &callgrind_reader,
     &heaptrack_reader,

@@ -116,16 +116,36 @@ function_id profile_unknown_part(struct profile *profile, string_id module, stri
     return profile_function(profile, part);
 }
 
-frame_id profile_frame(struct profile *profile, struct frame frame) {
-    uint64_t place = (uint64_t)frame.function << 32 | frame.module;
-    uint64_t hash =
-        hash_pair(hash_pair(place, frame.address), (uint64_t)frame.file << 32 | frame.line);
+static inline uint64_t hash_frame(const struct frame *frame) {
+    uint64_t place = (uint64_t)frame->function << 32 | frame->module;
+    return hash_pair(hash_pair(place, frame->address), (uint64_t)frame->file << 32 | frame->line);
+}
+
+static inline frame_id intern_frame(struct profile *profile, const struct frame *frame) {
+    uint64_t hash = hash_frame(frame);
     struct probe probe = id_index_probe(&profile->frame_index, hash);
     for (frame_id id; (id = probe_next(&probe));)
-        if (same_frame(&profile->frames.items[id], &frame))
+        if (same_frame(&profile->frames.items[id], frame))
             return id;
-    bool pushed = vec_push(&profile->frames, frame);
+    bool pushed = vec_push(&profile->frames, *frame);
     return index_last(profile, pushed, &profile->frames.count, &profile->frame_index, hash);
+}
+
+frame_id profile_frame(struct profile *profile, struct frame frame) {
+    return intern_frame(profile, &frame);
+}
+
+void profile_frames(struct profile *profile, const struct frame *frames, size_t count,
+                    frame_id *ids) {
+    const struct id_index *index = &profile->frame_index;
+    if (index->slots) {
+        for (size_t i = 0; i < count; i++)
+            ids[i] = index->slots[hash_frame(&frames[i]) & (index->capacity - 1)].id;
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(&profile->frames.items[ids[i]]);
+    }
+    for (size_t i = 0; i < count; i++)
+        ids[i] = intern_frame(profile, &frames[i]);
 }
 
 frame_id profile_named_frame(struct profile *profile, struct text name) {

@@ -290,5 +290,7 @@ static struct error *read_folded(struct reading *reading) {
     return NULL;
 }
 
-const struct reader folded_reader = {
-    .name = "folded", .passes = PASSES_USUALLY_ONE, .detect = folded_detect, .read = read_folded};
+const struct reader folded_reader = {.name = "folded",
+                                     .passes = PASSES_USUALLY_ONE,
+                                     .detect_shape = folded_detect,
+                                     .read = read_folded};

@@ -96,10 +96,15 @@ static struct error *read_hprof(struct reading *reading) {
 }
 
 static enum match detect_hprof(const struct input *input) {
-    if (hprof_detect(input->head))
-        return MATCH_MAGIC;
+    return hprof_detect(input->head) ? MATCH_MAGIC : MATCH_NONE;
+}
+
+static enum match detect_old_profile(const struct input *input) {
     return is_old_profile(input->head) ? MATCH_SHAPE : MATCH_NONE;
 }
 
-const struct reader hprof_reader = {
-    .name = "hprof", .passes = PASSES_USUALLY_ONE, .detect = detect_hprof, .read = read_hprof};
+const struct reader hprof_reader = {.name = "hprof",
+                                    .passes = PASSES_USUALLY_ONE,
+                                    .detect = detect_hprof,
+                                    .detect_shape = detect_old_profile,
+                                    .read = read_hprof};

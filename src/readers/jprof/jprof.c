@@ -123,6 +123,6 @@ static struct error *read_jprof(struct reading *reading) {
 
 const struct reader jprof_reader = {.name = "jprof",
                                     .binary = true,
-                                    .detect = detect,
+                                    .detect_shape = detect,
                                     .is_companion = is_companion,
                                     .read = read_jprof};

@@ -214,4 +214,4 @@ static struct error *read_perf_script(struct reading *reading) {
 }
 
 const struct reader perf_script_reader = {
-    .name = "perf-script", .passes = PASSES_ONE, .detect = detect, .read = read_perf_script};
+    .name = "perf-script", .passes = PASSES_ONE, .detect_shape = detect, .read = read_perf_script};

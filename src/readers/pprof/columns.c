@@ -12,7 +12,7 @@ static struct error *read_type(struct pprof *pprof, const struct pprof_message *
     uint64_t fields[TYPE_FIELDS];
     struct text name, unit;
     pprof->offset = message->offset;
-    if (!proto_integers(message->bytes, fields, COUNT_OF(fields)))
+    if (!proto_integers(pprof_content(message), fields, COUNT_OF(fields)))
         return pprof_error(pprof, "a sample type is malformed");
     TRY(pprof_string(pprof, fields[TYPE_NAME], &name));
     TRY(pprof_string(pprof, fields[TYPE_UNIT], &unit));

@@ -6,7 +6,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-enum { MOST_FIELDS = 8 };
+enum { MOST_FIELDS = 8, FRAMES_AT_ONCE = 64 };
 
 struct named_mapping {
     uint64_t start, offset;
@@ -21,7 +21,8 @@ struct named_function {
 };
 
 struct line {
-    uint64_t function, number;
+    uint64_t function;
+    uint32_t number;
 };
 
 struct tables {
@@ -33,6 +34,9 @@ struct tables {
     struct by_id mapping_by_id, function_by_id; /* hold 1 + the index */
     VEC(struct line) lines;                     /* of the current location */
     struct buffer name;                         /* of the current function */
+    /* The frames that come after `pprof->frames`, and have no ids yet. */
+    struct frame waiting[FRAMES_AT_ONCE];
+    size_t waiting_count;
 };
 
 static bool by_id_init(struct by_id *map, size_t count) {
@@ -72,8 +76,9 @@ static void tables_free(struct tables *tables) {
 static struct error *read_fields(struct pprof *pprof, const struct pprof_message *message,
                                  uint64_t *fields) {
     pprof->offset = message->offset;
-    return proto_integers(message->bytes, fields, MOST_FIELDS) ? NULL
-                                                               : pprof_error(pprof, MALFORMED);
+    return proto_integers(pprof_content(message), fields, MOST_FIELDS)
+               ? NULL
+               : pprof_error(pprof, MALFORMED);
 }
 
 static struct error *read_mapping(struct tables *tables, const struct pprof_message *message) {
@@ -136,24 +141,38 @@ static function_id function_in(struct profile *profile, struct named_function *n
     return named->id;
 }
 
-static struct error *add_line(struct tables *tables, struct line line, struct frame frame,
+static struct error *add_waiting_frames(struct tables *tables) {
+    id_list *frames = &tables->pprof->frames;
+    TRY_ALLOC(vec_reserve(frames, frames->count + FRAMES_AT_ONCE));
+    profile_frames(tables->profile, tables->waiting, tables->waiting_count,
+                   frames->items + frames->count);
+    frames->count += tables->waiting_count;
+    tables->waiting_count = 0;
+    return NULL;
+}
+
+static struct error *add_line(struct tables *tables, const struct line *line, uint64_t address,
                               string_id module) {
-    uint64_t number = by_id_get(&tables->function_by_id, line.function);
-    if (!number && line.function)
+    uint64_t number = by_id_get(&tables->function_by_id, line->function);
+    if (!number && line->function)
         return pprof_error(tables->pprof, "a line belongs to a function that the profile lacks");
     struct named_function nameless = {0};
     struct named_function *named = number ? &tables->functions.items[number - 1] : &nameless;
-    frame.function = function_in(tables->profile, named, module);
-    frame.file = named->function.file;
-    frame.line = line.number <= INT32_MAX ? (uint32_t)line.number : 0;
-    TRY_ALLOC(vec_push(&tables->pprof->frames, profile_frame(tables->profile, frame)));
-    return NULL;
+    function_id function = function_in(tables->profile, named, module);
+    tables->waiting[tables->waiting_count++] =
+        (struct frame){.function = function,
+                       .address = address,
+                       .file = named->function.file,
+                       .line = line->number,
+                       .inlined = line != &vec_last(&tables->lines)};
+    return tables->waiting_count == FRAMES_AT_ONCE ? add_waiting_frames(tables) : NULL;
 }
 
 static struct error *add_bare_address(struct tables *tables, const struct named_mapping *mapping,
                                       uint64_t address) {
     struct profile *profile = tables->profile;
     frame_id frame;
+    TRY(add_waiting_frames(tables));
     if (!mapping || !mapping->module || mapping->is_named) {
         function_id unknown = profile_unknown_function(profile, mapping ? mapping->module : 0);
         frame = profile_frame(profile, (struct frame){.function = unknown, .address = address});
@@ -180,7 +199,8 @@ static struct error *parse_location(struct tables *tables, struct cursor bytes, 
             continue;
         if (!proto_integers(field.bytes, line, COUNT_OF(line)))
             return pprof_error(tables->pprof, "a line is malformed");
-        TRY_ALLOC(vec_push(&tables->lines, (struct line){line[LINE_FUNCTION], line[LINE_NUMBER]}));
+        TRY_ALLOC(vec_push(&tables->lines, (struct line){line[LINE_FUNCTION],
+                                                         frame_line((int64_t)line[LINE_NUMBER])}));
     }
     return bytes.overrun ? pprof_error(tables->pprof, MALFORMED) : NULL;
 }
@@ -189,19 +209,16 @@ static struct error *read_location(struct tables *tables, const struct pprof_mes
     struct pprof *pprof = tables->pprof;
     uint64_t fields[LOCATION_LINE] = {0};
     pprof->offset = message->offset;
-    TRY(parse_location(tables, message->bytes, fields));
+    TRY(parse_location(tables, pprof_content(message), fields));
     uint64_t number = by_id_get(&tables->mapping_by_id, fields[LOCATION_MAPPING]);
     const struct named_mapping *mapping = number ? &tables->mappings.items[number - 1] : NULL;
-    size_t first = pprof->frames.count, lines = tables->lines.count;
-    if (!lines)
+    size_t first = pprof->frames.count + tables->waiting_count, count = MAX(tables->lines.count, 1);
+    if (!tables->lines.count)
         TRY(add_bare_address(tables, mapping, fields[LOCATION_ADDRESS]));
-    for (size_t i = 0; i < lines; i++)
-        TRY(add_line(tables, tables->lines.items[i],
-                     (struct frame){.address = fields[LOCATION_ADDRESS], .inlined = i + 1 < lines},
-                     mapping ? mapping->module : 0));
-    TRY_ALLOC(pprof->frames.count <= ID_LIMIT);
-    return by_id_put(pprof, &pprof->locations, fields[PPROF_ID],
-                     (uint64_t)first << 32 | (pprof->frames.count - first));
+    VEC_EACH (line, &tables->lines)
+        TRY(add_line(tables, line, fields[LOCATION_ADDRESS], mapping ? mapping->module : 0));
+    TRY_ALLOC(first + count <= ID_LIMIT);
+    return by_id_put(pprof, &pprof->locations, fields[PPROF_ID], (uint64_t)first << 32 | count);
 }
 
 /* Sets `dropped` to `value` for each function whose whole name, less its parameters, matches. */
@@ -244,6 +261,7 @@ struct error *pprof_make_frames(struct pprof *pprof) {
         TRY(read_function(&tables, message));
     VEC_EACH (message, &pprof->messages[PPROF_LOCATION])
         TRY(read_location(&tables, message));
+    TRY(add_waiting_frames(&tables));
     if (tables.symbolizer)
         TRY(symbolizer_name_frames(tables.symbolizer, profile));
     if (!pprof->numbers[PPROF_DROP_FRAMES])

@@ -61,8 +61,8 @@ struct error *pprof_string(const struct pprof *pprof, uint64_t index, struct tex
     *text = TEXT("");
     if (index >= pprof->messages[PPROF_STRING].count)
         return pprof_error(pprof, "a name lies past the end of the string table");
-    struct cursor bytes = pprof->messages[PPROF_STRING].items[index].bytes;
-    *text = cursor_text(&bytes, cursor_left(&bytes));
+    const struct pprof_message *string = &pprof->messages[PPROF_STRING].items[index];
+    *text = (struct text){string->bytes, string->size};
     return NULL;
 }
 
@@ -99,7 +99,7 @@ static struct error *keep_field(struct pprof *pprof, struct proto_field field) {
         void *copy = arena_alloc(&pprof->arena, field.value);
         TRY_ALLOC(copy);
         memcpy(copy, field.bytes.at, field.value);
-        struct pprof_message message = {cursor_over(copy, field.value, false), pprof->offset};
+        struct pprof_message message = {copy, field.value, pprof->offset};
         TRY_ALLOC(vec_push(&pprof->messages[field.number], message));
     } else {
         pprof->numbers[field.number] = field.value;
@@ -146,7 +146,8 @@ static struct error *add_facts(struct pprof *pprof) {
     profile->sources.items[0].duration = MAX((int64_t)pprof->numbers[PPROF_DURATION], 0);
     if (pprof->messages[PPROF_PERIOD_TYPE].count && pprof->numbers[PPROF_PERIOD]) {
         uint64_t type[TYPE_FIELDS];
-        proto_integers(vec_last(&pprof->messages[PPROF_PERIOD_TYPE]).bytes, type, COUNT_OF(type));
+        proto_integers(pprof_content(&vec_last(&pprof->messages[PPROF_PERIOD_TYPE])), type,
+                       COUNT_OF(type));
         TRY(pprof_string(pprof, type[TYPE_UNIT], &unit));
         profile_fact(profile, "period", "%" PRId64 " %.*s", (int64_t)pprof->numbers[PPROF_PERIOD],
                      TEXT_ARGS(unit));
@@ -171,8 +172,7 @@ static struct error *read_pprof(struct reading *reading) {
     AUTO(pprof_free) struct pprof pprof = {.reading = reading};
     progress_expect(reading->context, reading->input->size); /* the second pass */
     TRY(first_pass(&pprof));
-    if (!pprof.messages[PPROF_STRING].count ||
-        cursor_left(&pprof.messages[PPROF_STRING].items[0].bytes))
+    if (!pprof.messages[PPROF_STRING].count || pprof.messages[PPROF_STRING].items[0].size)
         return pprof_error(&pprof, "the profile has no string table; was it cut short?");
     if (!pprof.messages[PPROF_SAMPLE_TYPE].count)
         return pprof_error(&pprof, "the profile has no sample type");

@@ -7,9 +7,14 @@
 #include "profsh/readers.h"
 
 struct pprof_message {
-    struct cursor bytes; /* in the arena */
+    const char *bytes; /* in the arena */
+    size_t size;
     uint64_t offset;
 };
+
+static inline struct cursor pprof_content(const struct pprof_message *message) {
+    return cursor_over(message->bytes, message->size, false);
+}
 
 /* A value other than 0 for each id of a mapping, function or location. Most producers number them
  * from 1, so the low ids are kept in an array. */

@@ -41,23 +41,32 @@ static void parser_free(struct parser *parser) {
     stack_cache_free(&parser->own_stacks);
 }
 
-static ALWAYS_INLINE struct error *add_location(struct parser *parser, uint64_t id) {
+/* `depth` stands for `parser->frames.count`, so that a loop can keep it in a register. */
+static ALWAYS_INLINE struct error *add_location(struct parser *parser, uint64_t id, size_t *depth) {
     const struct pprof *pprof = parser->pprof;
     uint64_t run = by_id_get(&pprof->locations, id);
     if (UNLIKELY(!run))
         return pprof_error(parser->pprof, "a sample has a location that the profile lacks");
-    if (UNLIKELY(parser->frames.count > DEEPEST_STACK))
+    if (UNLIKELY(*depth > DEEPEST_STACK))
         return pprof_error(parser->pprof, "a stack is past the limit of 4 million frames");
     const frame_id *frames = pprof->frames.items + (run >> 32);
     size_t count = (uint32_t)run;
-    TRY_ALLOC(vec_reserve(&parser->frames, parser->frames.count + count + USUAL_LINES));
-    frame_id *end = parser->frames.items + parser->frames.count;
+    TRY_ALLOC(vec_reserve(&parser->frames, *depth + count + USUAL_LINES));
+    frame_id *end = parser->frames.items + *depth;
     /* Copying a few too many saves a branch on the count, which would often be mispredicted. */
     memcpy(end, frames, USUAL_LINES * sizeof *frames);
     if (UNLIKELY(count > USUAL_LINES))
         memcpy(end, frames, count * sizeof *frames);
-    parser->frames.count += count;
+    *depth += count;
     return NULL;
+}
+
+static struct error *add_packed_locations(struct parser *parser, struct cursor packed) {
+    size_t depth = parser->frames.count;
+    while (cursor_left(&packed))
+        TRY(add_location(parser, proto_varint(&packed), &depth));
+    parser->frames.count = depth;
+    return packed.overrun ? pprof_error(parser->pprof, "a sample is malformed") : NULL;
 }
 
 static struct error *scale(const struct parser *parser, uint64_t value, int64_t factor,
@@ -118,10 +127,11 @@ static struct error *add_field(struct parser *parser, struct proto_field *field)
         return NULL;
     bool is_location = field->number == SAMPLE_LOCATION;
     if (!field->has_bytes)
-        return is_location ? add_location(parser, field->value) : add_value(parser, field->value);
+        return is_location ? add_location(parser, field->value, &parser->frames.count)
+                           : add_value(parser, field->value);
+    if (is_location)
+        return add_packed_locations(parser, field->bytes);
     struct cursor packed = field->bytes;
-    while (is_location && cursor_left(&packed))
-        TRY(add_location(parser, proto_varint(&packed)));
     while (cursor_left(&packed))
         TRY(add_value(parser, proto_varint(&packed)));
     return packed.overrun ? pprof_error(parser->pprof, "a sample is malformed") : NULL;

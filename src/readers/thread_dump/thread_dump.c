@@ -139,4 +139,4 @@ static struct error *read_thread_dump(struct reading *reading) {
 }
 
 const struct reader thread_dump_reader = {
-    .name = "thread-dump", .detect = detect, .search = search, .read = read_thread_dump};
+    .name = "thread-dump", .detect_shape = detect, .search = search, .read = read_thread_dump};
