@@ -4,6 +4,8 @@
 
 /* A type with more events than this in one chunk is decoded only if a query asks for it. */
 #define FLOOD_SIZE 50000
+#define MOST_SLOTS 4096 /* of a row cache */
+#define EVENTS_FOR_A_SLOT 8
 #define POLL_INTERVAL 65536
 #define DEFAULT_CPU_INTERVAL 10000000
 #define DEFAULT_WALL_INTERVAL 50000000
@@ -40,13 +42,12 @@ static struct records records_of(const struct chunk *chunk) {
 
 /* False at the end, and at a size that cannot be right, which leaves `rest` not empty. */
 static ALWAYS_INLINE bool next_record(struct records *records) {
-    struct cursor body = records->rest;
-    records->start = body.at;
-    uint64_t size = read_varint(&body), id = read_varint(&body);
-    if (body.overrun || size > cursor_left(&records->rest) || records->start + size < body.at)
+    const uint8_t *start = records->start = records->rest.at, *at = start;
+    uint64_t size = take_varint(&at), id = take_varint(&at);
+    if (size > cursor_left(&records->rest) || start + size < at)
         return false;
-    records->rest.at = body.end = records->start + size;
-    records->body = body;
+    records->rest.at = start + size;
+    records->body = (struct cursor){at, start + size, true, false};
     if (id != records->type_id) {
         records->type = id > RECORD_CHECKPOINT ? type_with_id(records->chunk, id) : NULL;
         records->type_id = id;
@@ -76,6 +77,11 @@ static struct error *index_records(struct chunk *chunk) {
 static ALWAYS_INLINE bool read_event(struct decoder *decoder, const struct jfr_type *type,
                                      struct cursor body) {
     int64_t *raw = decoder->raw.items;
+    if (LIKELY(type->is_read_unchecked)) {
+        for (int64_t *end = raw + type->fields.count; raw < end; raw++)
+            *raw = (int64_t)take_varint(&body.at);
+        return body.at <= body.end;
+    }
     const struct jfr_field *field = type->fields.items;
     for (size_t left = type->fields.count; left; left--, field++) {
         if (LIKELY(field->is_whole_varint)) {
@@ -184,20 +190,6 @@ static int64_t convert(struct decoder *decoder, const struct plan *plan, const s
     return step->conversion == TO_TID ? thread->tid : thread->is_virtual;
 }
 
-/* As convert, with shortcuts for plain numbers and for keys that were seen lately. */
-static ALWAYS_INLINE int64_t cell_of(struct decoder *decoder, const struct plan *plan,
-                                     struct step *step) {
-    int64_t raw = decoder->raw.items[step->field];
-    if (step->is_plain && raw > 0 && raw < PLAIN_NUMBER_LIMIT)
-        return raw + step->offset;
-    if (!step->is_by_key)
-        return convert(decoder, plan, step);
-    struct recent_key *slot = recent_slot(&step->recent, raw);
-    if (slot->key != raw || !slot->is_set)
-        *slot = (struct recent_key){raw, convert(decoder, plan, step), true};
-    return slot->value;
-}
-
 static stack_id find_stack(struct chunk *chunk, const struct plan *plan, int64_t key) {
     const struct constant *trace =
         find_constant(plan->type->fields.items[plan->stack_field].type, (uint64_t)key);
@@ -208,27 +200,51 @@ static stack_id find_stack(struct chunk *chunk, const struct plan *plan, int64_t
     return trace ? trace->id : 0;
 }
 
-static ALWAYS_INLINE stack_id stack_of(struct decoder *decoder, struct plan *plan) {
-    if (plan->stack_field < 0)
-        return 0;
-    int64_t key = decoder->raw.items[plan->stack_field];
-    struct recent_key *slot = recent_slot(&plan->recent_stacks, key);
-    if (slot->key != key || !slot->is_set)
-        *slot = (struct recent_key){key, find_stack(decoder->chunk, plan, key), true};
-    return (stack_id)slot->value;
+static void fill_slot(struct decoder *decoder, const struct plan *plan, int64_t *slot) {
+    const int64_t *raw = decoder->raw.items;
+    *slot++ = 1 + (int64_t)(plan->stack_field < 0
+                                ? 0
+                                : find_stack(decoder->chunk, plan, raw[plan->stack_field]));
+    VEC_EACH (field, &plan->cache.key_fields)
+        *slot++ = raw[*field];
+    memcpy(slot, plan->row.items, plan->row.count * sizeof *slot);
+    VEC_EACH (step, &plan->steps)
+        if (step->is_by_key)
+            slot[step->column] = convert(decoder, plan, step);
 }
 
-static ALWAYS_INLINE void write_event(struct decoder *decoder, struct plan *plan) {
+/* Returns the slot of the current event's keys. */
+static ALWAYS_INLINE const int64_t *recall_row(struct decoder *decoder, const struct plan *plan) {
+    const struct row_cache *cache = &plan->cache;
+    const int64_t *raw = decoder->raw.items;
+    const uint32_t *fields = cache->key_fields.items;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < cache->key_fields.count; i++)
+        hash = (hash + (uint64_t)raw[fields[i]]) * 0x9e3779b97f4a7c15U;
+    int64_t *slot = cache->slots + (hash >> 32 & (cache->slot_count - 1)) * cache->slot_size;
+    int64_t difference = !slot[0];
+    for (size_t i = 0; i < cache->key_fields.count; i++)
+        difference |= slot[1 + i] ^ raw[fields[i]];
+    if (UNLIKELY(difference))
+        fill_slot(decoder, plan, slot);
+    return slot;
+}
+
+static ALWAYS_INLINE void write_event(struct decoder *decoder, const struct plan *plan) {
     if (UNLIKELY(plan->on_lock) &&
         is_lock_class(field_text(decoder, plan->type, plan->parked_class_field)))
         plan = plan->on_lock;
-    int64_t *row = event_writer_row(plan->writer, stack_of(decoder, plan));
+    const int64_t *slot = recall_row(decoder, plan);
+    int64_t *row = event_writer_row(plan->writer, (stack_id)(slot[0] - 1));
     if (!row)
         return;
-    memcpy(row, plan->row.items, plan->row.count * sizeof *row);
-    struct step *step = plan->steps.items;
-    for (size_t left = plan->steps.count; left; left--, step++)
-        row[step->column] = cell_of(decoder, plan, step);
+    memcpy(row, slot + 1 + plan->cache.key_fields.count, plan->row.count * sizeof *row);
+    const struct step *step = plan->cache.other_steps.items;
+    for (size_t left = plan->cache.other_steps.count; left; left--, step++) {
+        int64_t raw = decoder->raw.items[step->field];
+        bool is_plain = step->is_plain && raw > 0 && raw < PLAIN_NUMBER_LIMIT;
+        row[step->column] = LIKELY(is_plain) ? raw + step->offset : convert(decoder, plan, step);
+    }
 }
 
 static struct error *write_events(struct decoder *decoder, struct context *context) {
@@ -250,6 +266,27 @@ static struct error *write_events(struct decoder *decoder, struct context *conte
     return NULL;
 }
 
+static bool add_key_field(struct row_cache *cache, int field) {
+    VEC_EACH (known, &cache->key_fields)
+        if (*known == (uint32_t)field)
+            return true;
+    return vec_push(&cache->key_fields, (uint32_t)field);
+}
+
+static struct error *make_row_cache(struct plan *plan) {
+    struct row_cache *cache = &plan->cache;
+    TRY_ALLOC(plan->stack_field < 0 || add_key_field(cache, plan->stack_field));
+    VEC_EACH (step, &plan->steps)
+        TRY_ALLOC(step->is_by_key ? add_key_field(cache, step->field)
+                                  : vec_push(&cache->other_steps, *step));
+    cache->slot_size = 1 + cache->key_fields.count + plan->row.count;
+    cache->slot_count = 1;
+    while (cache->slot_count < MIN(plan->type->event_count / EVENTS_FOR_A_SLOT, MOST_SLOTS))
+        cache->slot_count *= 2;
+    TRY_ALLOC(cache->slots = mem_zeroed(cache->slot_count, cache->slot_size * sizeof(int64_t)));
+    return NULL;
+}
+
 /* A writer's rows are as wide as its kind is then, so this waits until all plans are made. */
 static struct error *connect_plan(struct decoder *decoder, struct plan *plan) {
     VEC_EACH (writer, &decoder->writers)
@@ -263,7 +300,7 @@ static struct error *connect_plan(struct decoder *decoder, struct plan *plan) {
         TRY_ALLOC(vec_push(&plan->row, batch_column(plan->kind, &(struct batch){0}, column).base));
     VEC_EACH (cell, &plan->constants)
         plan->row.items[cell->column] = cell->value;
-    return NULL;
+    return make_row_cache(plan);
 }
 
 static struct error *make_plans(struct decoder *decoder, bool may_defer) {
@@ -289,8 +326,12 @@ static struct error *make_plans(struct decoder *decoder, bool may_defer) {
 
 struct error *read_events(struct context *context, struct chunk *chunk, bool may_defer) {
     AUTO(decoder_free) struct decoder decoder = {.chunk = chunk};
-    VEC_EACH (type, &chunk->types)
+    VEC_EACH (type, &chunk->types) {
         TRY_ALLOC(vec_reserve(&decoder.raw, type->fields.count));
+        type->is_read_unchecked = type->fields.count && type->fields.count <= MOST_UNCHECKED_FIELDS;
+        VEC_EACH (field, &type->fields)
+            type->is_read_unchecked &= field->is_whole_varint;
+    }
     TRY(index_records(chunk));
     TRY(resolve_stacks(chunk));
     TRY(make_plans(&decoder, may_defer));

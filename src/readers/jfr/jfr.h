@@ -10,7 +10,10 @@
 #include "profsh/readers.h"
 
 #define CHUNK_HEADER_SIZE 68
-#define CHUNK_PADDING 16
+#define LONGEST_VARINT 9
+/* An event with up to this many fields, all whole varints, is read without a check for each. */
+#define MOST_UNCHECKED_FIELDS 16
+#define CHUNK_PADDING ((size_t)MOST_UNCHECKED_FIELDS * LONGEST_VARINT)
 /* How deeply values, and the elements of the metadata, may nest. */
 #define NESTING_LIMIT 16
 
@@ -75,7 +78,8 @@ struct jfr_type {
     VEC(struct jfr_field) fields;
     VEC(struct constant) pool;
     struct int_map pool_by_key; /* 1 + the position */
-    bool has_only_varints; /* in its fields, so that it can be skipped without looking at them */
+    bool has_only_varints;  /* in its fields, so that it can be skipped without looking at them */
+    bool is_read_unchecked; /* see MOST_UNCHECKED_FIELDS */
     bool holds_stacks;
     uint64_t event_count; /* that are still to be decoded */
     struct plan *plan;
@@ -96,18 +100,28 @@ struct chunk {
     bool has_truncated_stacks;
 };
 
-/* Unlike in LEB128, the ninth byte has eight bits and is the last. This may look at up to nine
- * bytes past the cursor's end, so a chunk is followed by CHUNK_PADDING readable bytes. */
-static ALWAYS_INLINE uint64_t read_varint(struct cursor *in) {
+/* Unlike in LEB128, the ninth byte has eight bits and is the last. This checks no bounds. */
+static ALWAYS_INLINE uint64_t take_varint(const uint8_t **position) {
+    const uint8_t *at = *position;
     uint64_t value = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < 8; i++) {
-        value |= (uint64_t)(in->at[i] & 0x7f) << 7 * i;
-        if (in->at[i] < 0x80)
-            return cursor_take(in, i + 1) ? value : 0;
+        value += (uint64_t)at[i] << 7 * i;
+        if (at[i] < 0x80) {
+            *position = at + i + 1;
+            return value;
+        }
+        value -= (uint64_t)0x80 << 7 * i;
     }
-    value |= (uint64_t)in->at[8] << 56;
-    return cursor_take(in, 9) ? value : 0;
+    *position = at + LONGEST_VARINT;
+    return value + ((uint64_t)at[8] << 56);
+}
+
+/* This may look past the cursor's end, so a chunk is followed by CHUNK_PADDING readable bytes. */
+static ALWAYS_INLINE uint64_t read_varint(struct cursor *in) {
+    const uint8_t *after = in->at;
+    uint64_t value = take_varint(&after);
+    return cursor_take(in, (size_t)(after - in->at)) ? value : 0;
 }
 
 static inline struct jfr_type *type_with_id(const struct chunk *chunk, uint64_t id) {

@@ -317,6 +317,9 @@ void plan_free(struct plan *plan) {
         vec_free(&plan->steps);
         vec_free(&plan->constants);
         vec_free(&plan->row);
+        vec_free(&plan->cache.key_fields);
+        vec_free(&plan->cache.other_steps);
+        free(plan->cache.slots);
         free(plan);
         plan = next;
     }

@@ -15,21 +15,6 @@ enum conversion {
     TO_PEER,    /* "address:port", from `field` and `second` */
 };
 
-#define RECENT_KEYS 16
-
-/* Events come in runs of one thread and a few classes and stacks, so what the latest keys stood for
- * is remembered. Each key has one slot. */
-struct recent_keys {
-    struct recent_key {
-        int64_t key, value;
-        bool is_set;
-    } slots[RECENT_KEYS];
-};
-
-static inline struct recent_key *recent_slot(struct recent_keys *recent, int64_t key) {
-    return &recent->slots[(uint64_t)key * 0x9e3779b97f4a7c15U >> 60];
-}
-
 struct step {
     enum conversion conversion;
     int column;
@@ -38,7 +23,6 @@ struct step {
     bool is_by_key; /* the cell depends on nothing but a key */
     bool is_plain;  /* see is_plain_number */
     int64_t offset;
-    struct recent_keys recent;
 };
 
 struct constant_cell {
@@ -46,15 +30,25 @@ struct constant_cell {
     int64_t value;
 };
 
+/* Most of a row depends only on the event's keys: its thread, stack, class and so on. The same few
+ * combinations recur, so their rows are remembered. Each combination has one slot, which holds
+ * 1 + the stack (0 if the slot is free), the keys, and then the row. */
+struct row_cache {
+    id_list key_fields;
+    VEC(struct step) other_steps; /* those that are not by key, and so are taken for every event */
+    int64_t *slots;
+    size_t slot_count, slot_size; /* the former is a power of two */
+};
+
 struct plan {
     const struct jfr_type *type;
     struct kind *kind;
     struct event_writer *writer; /* shared by the plans of one kind */
     int stack_field;             /* or -1 */
-    struct recent_keys recent_stacks;
     VEC(struct step) steps;
     VEC(struct constant_cell) constants;
     int_list row; /* those constants, and nil or 0 elsewhere */
+    struct row_cache cache;
 
     /* For ThreadPark: the plan for a park on a lock, and the field that tells. */
     struct plan *on_lock;
