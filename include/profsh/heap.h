@@ -58,6 +58,10 @@ struct heap_class {
     uint32_t super, array_class; /* the latter only where a dump names arrays by their elements */
     object_id object;
     VEC(struct heap_field) fields; /* its own */
+    /* Where the references are in an instance's record, each with EDGE_WEAK if it is weak. These
+     * are set with the graph, if `field_bytes` is not 0. */
+    id_list reference_offsets;
+    uint32_t field_bytes;
     struct field_sizes statics;
     uint32_t dumped_size, instance_size;
     uint8_t element_type; /* 0 unless it is an array class */
@@ -147,9 +151,11 @@ struct heap {
  * file is damaged or unusual, and so has to be expanded and read in the usual way. */
 MUST_USE struct error *heap_survey_stream(struct context *context, struct input *input,
                                           const char *mapping, const struct hprof_file **index);
-/* Opens the source's dump in that section. */
+/* Opens the source's dump in that section. With `expects_graph`, this takes a little more time and
+ * memory, and saves the graph a pass. */
 MUST_USE struct error *heap_open(struct context *context, const struct profile *profile,
-                                 uint32_t source, uint32_t section, struct heap **opened);
+                                 uint32_t source, uint32_t section, bool expects_graph,
+                                 struct heap **opened);
 void heap_free(struct heap **holder);
 
 MUST_USE struct error *heap_need_graph(struct heap *heap);

@@ -11,6 +11,9 @@
 
 void *mem_alloc(size_t count, size_t size);
 void *mem_zeroed(size_t count, size_t size);
+/* Has the kernel provide these pages now, if it can. It changes no byte, so an idle thread can do
+ * it for memory that another is filling. */
+void mem_prefault(void *start, size_t size);
 void *mem_resize(void *block, size_t count, size_t size);
 char *mem_format(const char *format, ...) PRINTF_LIKE(1);
 char *mem_vformat(const char *format, va_list arguments);

@@ -38,6 +38,16 @@ void *mem_zeroed(size_t count, size_t size) {
     return prefer_huge_pages(calloc(MAX(count, 1), MAX(size, 1)), count * size);
 }
 
+void mem_prefault(void *start, size_t size) {
+#ifdef MADV_POPULATE_WRITE
+    size_t lead = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)start - lead, lead + size, MADV_POPULATE_WRITE);
+#else
+    (void)start;
+    (void)size;
+#endif
+}
+
 char *mem_vformat(const char *format, va_list arguments) {
     char *text;
     return vasprintf(&text, format, arguments) < 0 ? NULL : text;

@@ -61,16 +61,18 @@ static int heap_key(lua_State *L) {
     return 1;
 }
 
-/* heap_open(trace, input, section): handle, warnings */
+/* heap_open(trace, input, section, expects_graph): handle, warnings */
 static int open_heap(lua_State *L) {
     struct profile *profile = view_profile(bind_hold_view(L, 1));
     uint32_t source = check_source(L, profile, 2), section = (uint32_t)luaL_checkinteger(L, 3);
+    bool expects_graph = lua_toboolean(L, 4);
     struct context *context = bind_context(L);
     struct heap_handle *handle = bind_new(L, HEAP_TYPE, sizeof *handle);
     handle->origin = profile_retain(profile);
     handle->source = source;
     progress_begin(context, "reading the heap");
-    finish_work(L, context, heap_open(context, profile, source, section, &handle->heap));
+    finish_work(L, context,
+                heap_open(context, profile, source, section, expects_graph, &handle->heap));
     const struct profile *names = handle->heap->file.profile;
     lua_newtable(L);
     for (size_t i = 0; i < names->messages.count; i++) {

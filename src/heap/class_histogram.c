@@ -9,6 +9,7 @@
 
 #define LARGEST_ALIGNMENT 256
 #define INHERITANCE_LIMIT 1000
+#define IDS_AT_ONCE 1024
 #define SHARE_SIZE ((uint64_t)8 << 20)
 
 /* The evidence in the dump from which the layout is inferred. */
@@ -254,10 +255,15 @@ static void report_damage(const struct dump_reader *reader) {
                    "a record of the heap dump is damaged and was dropped");
 }
 
+static struct error *collect_ids(struct heap *heap, const uint64_t *ids, size_t count) {
+    return heap->graph.ids ? id_pages_add(heap->graph.ids, ids, count) : NULL;
+}
+
 struct error *heap_survey(struct heap *heap) {
     AUTO(dump_free) struct dump_reader reader = dump_begin(heap);
     AUTO(clues_free) struct clues clues = {0};
-    uint64_t id_bits = 0, next_share = 0;
+    uint64_t id_bits = 0, next_share = 0, ids[IDS_AT_ONCE];
+    size_t id_count = 0;
     for (struct dump_record record = {0}; dump_next(&reader, &record);) {
         if (UNLIKELY(record.position >= next_share)) {
             TRY_ALLOC(vec_push(&heap->shares, record.position));
@@ -269,9 +275,15 @@ struct error *heap_survey(struct heap *heap) {
             continue;
         }
         id_bits |= record.id;
+        ids[id_count++] = record.id;
+        if (UNLIKELY(id_count == IDS_AT_ONCE)) {
+            TRY(collect_ids(heap, ids, id_count));
+            id_count = 0;
+        }
         TRY(record.type == RECORD_CLASS ? define_class(&reader, &record, &clues)
                                         : count_object(&reader, &record, &clues));
     }
+    TRY(collect_ids(heap, ids, id_count));
     report_damage(&reader);
     TRY(dump_end(&reader));
     heap->id_bits = id_bits;

@@ -1,196 +1,125 @@
 /* The dominator tree, by the Semi-NCA algorithm.
  *
- * Objects are renumbered in depth-first order, from 1 for the root; 0 is unreachable. A dump has
- * tens of millions of objects, so four arrays are reused by every phase under different names. Only
- * the edges that lead to a lower number are ever reversed: the others are applied to `semis` as
- * soon as they are seen. The only edge to an object, as most edges are, needs no work at all.
- *
- * An object that a strong path reaches is kept alive by strong paths alone. So a first search marks
- * those objects, and after it no weak reference counts towards one of them, nor does any reference
- * from an object that is itself only weakly reachable. */
-#include "dump.h"
+ * Objects go by their depth-first numbers. A dump has tens of millions, so the arrays of the search
+ * are reused by every phase under different names. Only the edges that lead to a lower number are
+ * ever reversed: the others are applied to `semis` at once. */
+#include "depth_first.h"
 
-#define EDGES_AT_ONCE 512
-#define OBJECTS_AT_ONCE ((size_t)1 << 16)
-#define LOOKAHEAD 3
+#define EDGES_AHEAD ((size_t)32)
 #define SOURCES_AHEAD ((size_t)12)
 
-struct edge {
-    uint32_t from, to;
+/* Every object refers to its class, so these edges are kept as a list for each class. */
+struct instance_list {
+    uint32_t class_number;
+    uint32_t target; /* the number of the class's object */
 };
 
 struct solver {
     const struct heap *heap;
-    size_t count;      /* one more than the highest number */
-    uint32_t *numbers; /* by object */
-    uint32_t *parents; /* in the depth-first tree, and in the end in the dominator tree */
-    uint32_t *semis, *spare[2];
-    uint8_t *strong; /* a bit for each object that a strong path reaches */
-    uint8_t *shared; /* and for each that has a second reference, unless it is a GC root */
+    struct depth_first search; /* its `parents` become those in the dominator tree */
+    uint32_t *semis;
+    /* sources[starts[n] ...] have edges to n, from higher numbers. */
+    uint32_t *starts, *sources;
+    size_t source_count;
+    /* By number: its class, or 0 if that edge does not matter; then the next in the class's list.
+     */
+    uint32_t *instance_links;
+    uint32_t *first_instances;       /* by class */
+    VEC(struct instance_list) lists; /* by rising target */
 };
 
 static void solver_free(struct solver *solver) {
-    free(solver->numbers);
-    free(solver->parents);
-    free(solver->semis);
-    free(solver->strong);
-    free(solver->shared);
-    free(solver->spare[0]);
-    free(solver->spare[1]);
+    depth_first_free(&solver->search);
+    free(solver->sources);
+    free(solver->instance_links);
+    free(solver->first_instances);
+    vec_free(&solver->lists);
 }
 
-/* Prefetches what a visit to the target of this word will read. */
-static inline void prefetch_target(const struct solver *solver, size_t word) {
-    const struct heap_graph *graph = &solver->heap->graph;
-    object_id target = graph->edges.items[word] & HEAP_OBJECT_LIMIT;
-    __builtin_prefetch(&graph->starts[target]);
-    __builtin_prefetch(&graph->class_of[target]);
-}
-
-static inline void prefetch_edges(const struct solver *solver, uint32_t cursor) {
-    for (size_t word = cursor; cursor != EDGES_DONE && word < cursor + (size_t)LOOKAHEAD; word++) {
-        prefetch_target(solver, word);
-        if (solver->heap->graph.edges.items[word] & EDGE_LAST)
-            break;
-    }
-}
-
-/* A breadth-first search, which prefetches the objects that are next in its queue. */
-static struct error *mark_strong(struct solver *solver) {
-    const struct heap *heap = solver->heap;
-    object_id *queue = solver->spare[0];
-    size_t count = 1;
-    TRY_ALLOC(solver->strong = mem_zeroed(heap->graph.count / 8 + 1, 1));
-    set_bit(solver->strong, queue[0] = 0);
-    for (size_t next = 0; next < count; next++) {
-        TRY(heap_poll(heap, next));
-        if (next + 2 * SOURCES_AHEAD < count) {
-            __builtin_prefetch(&heap->graph.starts[queue[next + 2 * SOURCES_AHEAD]]);
-            __builtin_prefetch(&heap->graph.class_of[queue[next + 2 * SOURCES_AHEAD]]);
-            __builtin_prefetch(
-                &heap->graph.edges.items[heap->graph.starts[queue[next + SOURCES_AHEAD]]]);
-        }
-        for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
-            uint32_t edge = next_edge(heap, queue[next], &cursor);
-            if (!(edge & EDGE_WEAK) && !has_bit(solver->strong, edge))
-                set_bit(solver->strong, queue[count++] = edge);
-        }
-    }
-    return NULL;
-}
-
-/* The target of an object's next reference, or 0 if that reference does not keep it alive. */
-static inline object_id next_kept(const struct solver *solver, object_id object, uint32_t *cursor) {
-    uint32_t edge = next_edge(solver->heap, object, cursor);
-    object_id target = edge & ~EDGE_WEAK;
-    bool is_weak = (edge & EDGE_WEAK) || !has_bit(solver->strong, object);
-    return is_weak && has_bit(solver->strong, target) ? 0 : target;
-}
-
-static struct error *number_depth_first(struct solver *solver) {
-    uint32_t *objects = solver->spare[0], *cursors = solver->spare[1], count = 2;
-    /* `numbers` has the same information, but this is small enough to stay in the cache. */
-    AUTO_FREE uint8_t *seen = mem_zeroed(solver->heap->graph.count / 8 + 1, 1);
-    TRY_ALLOC(seen && (solver->shared = mem_zeroed(solver->heap->graph.count / 8 + 1, 1)));
-    solver->numbers[0] = seen[0] = 1;
-    solver->parents[1] = objects[1] = 0;
-    cursors[1] = EDGES_FRESH;
-    for (uint32_t at = 1; at;) {
-        if (cursors[at] == EDGES_DONE) {
-            at = solver->parents[at];
-            continue;
-        }
-        object_id target = next_kept(solver, objects[at], &cursors[at]);
-        prefetch_edges(solver, cursors[at]);
-        if (has_bit(seen, target)) {
-            set_bit(solver->shared, target);
-            continue;
-        }
-        set_bit(seen, target);
-        TRY(heap_poll(solver->heap, count));
-        solver->numbers[target] = count;
-        solver->parents[count] = at;
-        objects[count] = target;
-        cursors[count] = EDGES_FRESH;
-        at = count++;
-    }
-    solver->count = count;
-    return NULL;
-}
-
-/* Runs `task` on the workers, for each range of OBJECTS_AT_ONCE objects. */
-static struct error *for_all_objects(const struct heap *heap, task_function *task, void *shared) {
-    return workers_run(heap->file.context, heap->graph.count / OBJECTS_AT_ONCE + 1, task, shared);
-}
-
-static size_t range_end(const struct heap *heap, size_t index) {
-    return MIN((index + 1) * OBJECTS_AT_ONCE, heap->graph.count);
-}
-
-/* Counts the edges to lower numbers or, once `sources` is allocated, fills it in from the back.
- * Workers share the arrays; the order of one object's sources does not matter. */
-struct reversal {
-    struct solver *solver;
-    uint32_t *starts, *sources;
-};
-
-static inline void lower_to(uint32_t *slot, uint32_t value) {
-    uint32_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    while (value < old && !__atomic_compare_exchange_n(slot, &old, value, true, __ATOMIC_RELAXED,
-                                                       __ATOMIC_RELAXED))
-        ;
-}
-
-/* Nearly every access misses the cache, so each step is taken for many edges before the next. */
-static void reverse_batch(const struct reversal *reversal, struct edge *edges, size_t count) {
-    const struct solver *solver = reversal->solver;
-    uint32_t *starts = reversal->starts, *sources = reversal->sources;
-    size_t backward = 0;
+/* Applies the edges to higher numbers, and keeps and counts the others. */
+static void count_sources(struct solver *solver) {
+    struct edge *edges = solver->search.other_edges.items;
+    size_t count = solver->search.other_edges.count, kept = 0;
+    uint32_t *starts = solver->starts, *semis = solver->semis;
     for (size_t i = 0; i < count; i++) {
-        uint32_t to = edges[i].to = solver->numbers[edges[i].to];
-        __builtin_prefetch(to < edges[i].from || sources ? &starts[to] : &solver->semis[to]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct edge edge = edges[backward] = edges[i];
-        backward += edge.to > 1 && edge.to < edge.from;
-        if (!sources && edge.to > edge.from)
-            lower_to(&solver->semis[edge.to], edge.from);
-    }
-    /* From here `to` is the edge's place. An atomic step would wait for each store to miss. */
-    for (size_t i = 0; i < backward; i++)
-        edges[i].to =
-            __atomic_add_fetch(&starts[edges[i].to], sources ? -1U : 1U, __ATOMIC_RELAXED);
-    for (size_t i = 0; sources && i < backward; i++)
-        sources[edges[i].to] = edges[i].from;
-}
-
-static struct error *reverse_range(void *shared, size_t index) {
-    const struct reversal *reversal = shared;
-    const struct solver *solver = reversal->solver;
-    const struct heap *heap = solver->heap;
-    struct edge edges[EDGES_AT_ONCE];
-    size_t count = 0, end = range_end(heap, index);
-    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
-        uint32_t from = solver->numbers[object];
-        for (uint32_t cursor = EDGES_FRESH; from && cursor != EDGES_DONE;) {
-            object_id target = next_kept(solver, object, &cursor);
-            if (!has_bit(solver->shared, target))
-                continue;
-            __builtin_prefetch(&solver->numbers[target]);
-            edges[count++] = (struct edge){from, target};
-            if (count == EDGES_AT_ONCE) {
-                reverse_batch(reversal, edges, count);
-                count = 0;
-            }
+        struct edge edge = edges[i], coming = edges[MIN(i + EDGES_AHEAD, count - 1)];
+        __builtin_prefetch(coming.to < coming.from ? &starts[coming.to] : &semis[coming.to]);
+        if (edge.to < edge.from) {
+            starts[edge.to]++;
+            edges[kept++] = edge;
+        } else {
+            semis[edge.to] = MIN(semis[edge.to], edge.from);
         }
     }
-    reverse_batch(reversal, edges, count);
+    solver->source_count = kept;
+}
+
+static struct error *reverse_edges(struct solver *solver) {
+    const struct edge *edges = solver->search.other_edges.items;
+    uint32_t *starts = solver->starts, end = 0;
+    count_sources(solver);
+    for (size_t at = 0; at < solver->search.count; at++)
+        starts[at] = end += starts[at];
+    size_t count = solver->source_count;
+    uint32_t *sources = solver->sources = mem_alloc(count, sizeof *sources);
+    TRY_ALLOC(sources);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(&starts[edges[MIN(i + 2 * EDGES_AHEAD, count - 1)].to]);
+        __builtin_prefetch(&sources[starts[edges[MIN(i + EDGES_AHEAD, count - 1)].to] - 1]);
+        sources[--starts[edges[i].to]] = edges[i].from;
+    }
     return NULL;
 }
 
-static struct error *reverse_edges(struct solver *solver, uint32_t *starts, uint32_t *sources) {
-    return for_all_objects(solver->heap, reverse_range,
-                           &(struct reversal){solver, starts, sources});
+static int compare_targets(const void *a, const void *b) {
+    return COMPARE(((const struct instance_list *)a)->target,
+                   ((const struct instance_list *)b)->target);
+}
+
+static struct error *order_classes(struct solver *solver) {
+    const struct heap *heap = solver->heap;
+    TRY_ALLOC(solver->first_instances = mem_zeroed(heap->classes.count, sizeof(uint32_t)));
+    for (uint32_t i = 1; i < heap->classes.count; i++) {
+        uint32_t target = solver->search.numbers[heap->classes.items[i].object];
+        TRY_ALLOC(target <= 1 || vec_push(&solver->lists, (struct instance_list){i, target}));
+    }
+    if (solver->lists.count)
+        qsort(solver->lists.items, solver->lists.count, sizeof *solver->lists.items,
+              compare_targets);
+    return NULL;
+}
+
+static struct error *note_classes(void *shared, size_t first, size_t end) {
+    const struct solver *solver = shared;
+    const struct heap *heap = solver->heap;
+    const uint8_t *strong = solver->search.strong;
+    for (object_id object = (object_id)first; object < end; object++) {
+        uint32_t number = solver->search.numbers[object], class = heap->graph.class_of[object];
+        bool counts =
+            has_bit(strong, object) || !has_bit(strong, heap->classes.items[class].object);
+        if (number)
+            solver->instance_links[number] = counts ? class : 0;
+    }
+    return NULL;
+}
+
+/* The links take over the memory of the edges, which have been reversed by now. */
+static struct error *list_class_edges(struct solver *solver) {
+    struct depth_first *search = &solver->search;
+    TRY_ALLOC(solver->instance_links =
+                  mem_resize(search->other_edges.items, search->count, sizeof(uint32_t)));
+    search->other_edges = (edge_list){0};
+    TRY(heap_run_ranges(solver->heap, solver->heap->graph.count, note_classes, solver));
+    return order_classes(solver);
+}
+
+static struct error *start_from_parents(void *shared, size_t first, size_t end) {
+    const struct solver *solver = shared;
+    size_t size = (end - first) * sizeof(uint32_t);
+    memcpy(solver->semis + first, solver->search.parents + first, size);
+    memcpy(solver->search.spare[1] + first, solver->search.parents + first, size);
+    memset(solver->starts + first, 0, size);
+    return NULL;
 }
 
 /* The lowest semidominator from `at` up through the numbers above `limit`. It halves the path. */
@@ -207,32 +136,13 @@ static uint32_t lowest_on_path(uint32_t *ancestors, uint32_t *lowest, uint32_t a
     return found;
 }
 
-/* Only the root dominates a GC root, whatever else refers to it. */
-static void settle_roots(struct solver *solver) {
-    for (uint32_t cursor = EDGES_FRESH; cursor != EDGES_DONE;) {
-        object_id root = next_edge(solver->heap, 0, &cursor);
-        solver->semis[solver->numbers[root]] = 1;
-        solver->shared[root / 8] &= (uint8_t) ~(1 << root % 8);
-    }
-}
-
 static struct error *find_semidominators(struct solver *solver) {
-    size_t count = solver->count, end = 0;
     /* A number's start is read just before its slot is first needed for the lowest on its path. */
-    uint32_t *starts = solver->spare[0], *lowest = starts, *ancestors = solver->spare[1];
-    memcpy(solver->semis + 1, solver->parents + 1, (count - 1) * sizeof *solver->semis);
-    memcpy(ancestors + 1, solver->parents + 1, (count - 1) * sizeof *ancestors);
-    memset(starts, 0, count * sizeof *starts);
-    settle_roots(solver);
-    TRY(reverse_edges(solver, starts, NULL));
-    for (size_t at = 0; at < count; at++)
-        starts[at] = (uint32_t)(end += starts[at]);
-    if (end > UINT32_MAX)
-        return error_new("the dump is past the limit of %u references", UINT32_MAX);
-    AUTO_FREE uint32_t *sources = mem_alloc(end, sizeof *sources);
-    TRY_ALLOC(sources);
-    TRY(reverse_edges(solver, starts, sources));
-    for (uint32_t at = (uint32_t)count - 1; at > 1; at--) {
+    uint32_t *starts = solver->starts, *lowest = starts, *ancestors = solver->search.spare[1];
+    uint32_t *links = solver->instance_links, *firsts = solver->first_instances;
+    const uint32_t *sources = solver->sources;
+    size_t end = solver->source_count, lists_left = solver->lists.count;
+    for (uint32_t at = (uint32_t)solver->search.count - 1; at > 1; at--) {
         uint32_t semi = solver->semis[at];
         TRY(heap_poll(solver->heap, at));
         for (; end > starts[at] && semi > 1; end--) {
@@ -247,8 +157,17 @@ static struct error *find_semidominators(struct solver *solver) {
             uint32_t found = lowest_on_path(ancestors, lowest, sources[end - 1], at);
             semi = MIN(semi, found);
         }
+        for (; lists_left && solver->lists.items[lists_left - 1].target == at; lists_left--)
+            for (uint32_t source = firsts[solver->lists.items[lists_left - 1].class_number];
+                 source && semi > 1; source = links[source]) {
+                uint32_t found = lowest_on_path(ancestors, lowest, source, at);
+                semi = MIN(semi, found);
+            }
         end = starts[at];
         solver->semis[at] = lowest[at] = semi;
+        uint32_t class = links[at];
+        links[at] = firsts[class];
+        firsts[class] = at;
     }
     return NULL;
 }
@@ -256,10 +175,11 @@ static struct error *find_semidominators(struct solver *solver) {
 /* A dominator is the nearest ancestor that is not above the semidominator. Skew-binary jumps keep
  * the climb short where many objects hang off one long chain. */
 static void find_dominators(struct solver *solver) {
-    uint32_t *dominators = solver->parents, *jumps = solver->spare[0], *depths = solver->spare[1];
+    uint32_t *dominators = solver->search.parents, *jumps = solver->search.spare[0],
+             *depths = solver->search.spare[1];
     jumps[1] = 1;
     depths[1] = 0;
-    for (size_t at = 2; at < solver->count; at++) {
+    for (size_t at = 2; at < solver->search.count; at++) {
         uint32_t above = dominators[at], semi = solver->semis[at];
         while (above > semi)
             above = jumps[above] >= semi ? jumps[above] : dominators[above];
@@ -278,17 +198,15 @@ static uint32_t *take_array(uint32_t **array) {
 }
 
 struct placing {
-    const struct heap *heap;
     struct heap_tree *tree;
     const uint32_t *places; /* by number */
 };
 
 /* Replaces each object's number with its place. The root and the unreachable objects get 0. */
-static struct error *place_range(void *shared, size_t index) {
+static struct error *place_range(void *shared, size_t first, size_t end) {
     const struct placing *placing = shared;
     struct heap_tree *tree = placing->tree;
-    size_t end = range_end(placing->heap, index);
-    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++) {
+    for (object_id object = (object_id)first; object < end; object++) {
         uint32_t place = tree->places[object] = placing->places[tree->places[object]];
         if (place)
             tree->objects[place] = object;
@@ -298,64 +216,49 @@ static struct error *place_range(void *shared, size_t index) {
 
 /* Every dominator has a lower number than what it dominates, so preorder needs no walk. */
 static struct error *lay_out_tree(struct solver *solver, struct heap_tree *tree) {
-    const uint32_t *dominators = solver->parents;
-    uint32_t *places = solver->semis, *sizes = solver->spare[0], *next_free = sizes;
-    tree->ends = take_array(&solver->spare[1]);
-    TRY_ALLOC(tree->parents = mem_alloc(solver->count, sizeof *tree->parents));
-    for (size_t at = 1; at < solver->count; at++)
+    const uint32_t *dominators = solver->search.parents;
+    uint32_t *places = solver->semis, *sizes = solver->search.spare[0], *next_free = sizes;
+    tree->ends = take_array(&solver->search.spare[1]);
+    tree->parents = take_array(&solver->instance_links);
+    for (size_t at = 1; at < solver->search.count; at++)
         sizes[at] = 1;
-    for (size_t at = solver->count - 1; at > 1; at--)
+    for (size_t at = solver->search.count - 1; at > 1; at--)
         sizes[dominators[at]] += sizes[at];
     places[0] = places[1] = tree->parents[0] = 0;
     tree->ends[0] = sizes[1];
     next_free[1] = 1;
-    for (size_t at = 2; at < solver->count; at++) {
+    for (size_t at = 2; at < solver->search.count; at++) {
         uint32_t place = places[at] = next_free[dominators[at]];
         tree->ends[place] = next_free[dominators[at]] += sizes[at];
         tree->parents[place] = places[dominators[at]];
         next_free[at] = place + 1;
     }
-    tree->places = take_array(&solver->numbers);
-    tree->objects = take_array(&solver->spare[0]);
+    tree->places = take_array(&solver->search.numbers);
+    tree->objects = take_array(&solver->search.spare[0]);
     tree->objects[0] = 0;
-    struct placing placing = {solver->heap, tree, places};
-    TRY(for_all_objects(solver->heap, place_range, &placing));
-    tree->count = solver->count - 1;
-    return NULL;
-}
-
-/* The first touch of a page costs more than the searches' work on it. So while one worker marks the
- * strong objects, another clears the arrays that the later phases fill. */
-static struct error *prepare(void *shared, size_t task) {
-    struct solver *solver = shared;
-    if (task == 0)
-        return mark_strong(solver);
-    uint32_t *arrays[] = {solver->numbers, solver->parents, solver->semis, solver->spare[1]};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        memset(arrays[i], 0, solver->heap->graph.count * sizeof(uint32_t));
+    struct placing placing = {tree, places};
+    TRY(heap_run_ranges(solver->heap, solver->heap->graph.count, place_range, &placing));
+    tree->count = solver->search.count - 1;
     return NULL;
 }
 
 static struct error *solve(const struct heap *heap, struct heap_tree *tree) {
-    size_t room = heap->graph.count + 1;
     AUTO(solver_free) struct solver solver = {.heap = heap};
-    TRY_ALLOC((solver.numbers = mem_zeroed(room, sizeof(uint32_t))) &&
-              (solver.parents = mem_alloc(room, sizeof(uint32_t))) &&
-              (solver.semis = mem_alloc(room, sizeof(uint32_t))) &&
-              (solver.spare[0] = mem_alloc(room, sizeof(uint32_t))) &&
-              (solver.spare[1] = mem_alloc(room, sizeof(uint32_t))));
-    TRY(workers_run(heap->file.context, MIN(heap->file.context->jobs, 2), prepare, &solver));
-    TRY(number_depth_first(&solver));
+    TRY(search_depth_first(heap, &solver.search));
+    solver.starts = solver.search.spare[0];
+    solver.semis = solver.search.spare[2];
+    TRY(heap_run_ranges(heap, solver.search.count, start_from_parents, &solver));
+    TRY(reverse_edges(&solver));
+    TRY(list_class_edges(&solver));
     TRY(find_semidominators(&solver));
     find_dominators(&solver);
     return lay_out_tree(&solver, tree);
 }
 
-static struct error *size_range(void *shared, size_t index) {
+static struct error *size_range(void *shared, size_t first, size_t end) {
     struct heap *heap = shared;
     struct heap_tree *tree = &heap->tree;
-    size_t end = range_end(heap, index);
-    for (object_id object = (object_id)(index * OBJECTS_AT_ONCE); object < end; object++)
+    for (object_id object = (object_id)first; object < end; object++)
         if (tree->places[object])
             tree->bytes_before[tree->places[object] + 1] = heap_size(heap, object);
     return NULL;
@@ -364,7 +267,7 @@ static struct error *size_range(void *shared, size_t index) {
 static struct error *sum_sizes(struct heap *heap) {
     struct heap_tree *tree = &heap->tree;
     TRY_ALLOC(tree->bytes_before = mem_zeroed(tree->count + 1, sizeof *tree->bytes_before));
-    TRY(for_all_objects(heap, size_range, heap));
+    TRY(heap_run_ranges(heap, heap->graph.count, size_range, heap));
     for (size_t place = 1; place <= tree->count; place++)
         tree->bytes_before[place] += tree->bytes_before[place - 1];
     return NULL;

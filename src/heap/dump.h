@@ -2,6 +2,7 @@
 #ifndef PROFSH_HEAP_DUMP_H
 #define PROFSH_HEAP_DUMP_H
 
+#include "profsh/bytes.h"
 #include "profsh/heap.h"
 #include "profsh/tally.h"
 
@@ -66,6 +67,11 @@ static inline bool dump_value(struct dump_reader *reader, struct heap_value *val
                                         : text_dump_value(reader, value);
 }
 
+/* Reads a big-endian value from a window of a binary dump, which is padded. */
+static inline uint64_t load_value(const uint8_t *at, size_t size) {
+    return load_be(at, 8) >> (64 - 8 * size);
+}
+
 /* The bytes that a value takes in the dump; 0 for a code that is not a type. */
 static inline size_t dumped_size(const struct heap *heap, unsigned type) {
     static const uint8_t sizes[] = {0, 0, 0, 0, 1, 2, 4, 8, 1, 2, 4, 8};
@@ -116,8 +122,14 @@ static inline bool share_next(struct share *share, struct dump_record *record) {
     return dump_next(&share->reader, record) && record->position < share->end;
 }
 typedef struct error *share_step(struct heap *heap, struct share *share);
-/* A pass over the dump: `gather` runs on the workers, and `keep` on this thread, in order. */
+/* A pass over the dump. `gather` runs for several shares at once, and `keep` for one at a time, in
+ * order. */
 MUST_USE struct error *heap_read_shares(struct heap *heap, share_step *gather, share_step *keep);
+
+typedef struct error *range_task(void *shared, size_t first, size_t end);
+/* Runs `task` on the workers, for ranges that cover 0 up to `count`. */
+MUST_USE struct error *heap_run_ranges(const struct heap *heap, size_t count, range_task *task,
+                                       void *shared);
 
 /* ---- classes.c ---- */
 
@@ -140,6 +152,7 @@ static inline bool heap_name_is(const struct heap *heap, string_id name, const c
 
 /* ---- class_histogram.c ---- */
 
+/* It also adds all ids to `graph.ids`, if that is not NULL. */
 MUST_USE struct error *heap_survey(struct heap *heap);
 uint64_t heap_array_size(const struct heap *heap, const struct heap_class *class, uint64_t length);
 /* The size of a StackChunk whose stack has this many words. */
@@ -165,6 +178,12 @@ struct pending_edges {
 };
 
 void heap_resolve_edges(const struct heap *heap, struct pending_edges *pending, uint32_t *edges);
+/* Sets the number of each of the share's objects, from its id. */
+void heap_find_all(const struct heap *heap, struct share *share);
+/* Returns NULL when memory runs out. */
+struct id_pages *id_pages_create(void);
+MUST_USE struct error *id_pages_add(struct id_pages *ids, const uint64_t *list, size_t count);
+/* It makes a pass over the dump, unless the first pass has collected the ids. */
 MUST_USE struct error *heap_number_objects(struct heap *heap);
 void id_pages_free(struct id_pages *pages);
 

@@ -110,10 +110,6 @@ void binary_dump_skip(struct dump_reader *reader, uint64_t size) {
     reader->body_left -= size;
 }
 
-static inline uint64_t load_value(const uint8_t *at, size_t size) {
-    return load_be(at, 8) >> (64 - 8 * size); /* the buffer is padded */
-}
-
 static bool take(struct dump_reader *reader, size_t size, uint64_t *value) {
     if (!size || !need(reader, size))
         return false;

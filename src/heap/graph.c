@@ -2,7 +2,8 @@
 #include "dump.h"
 
 #define EDGE_LIMIT (UINT32_MAX - 2)
-#define LANDMARK_DISTANCE 512 /* in bytes of the dump */
+#define MOST_LISTED_BYTES 1024 /* of the fields of a class with `reference_offsets` */
+#define LANDMARK_DISTANCE 512  /* in bytes of the dump */
 
 /* Whether objects of this class have a word before their edges that determines their size. The word
  * is the length of an array or a stack, the class that a class object represents, or in a text dump
@@ -42,37 +43,86 @@ static inline bool end_edges(id_list *edges, size_t start) {
     return true;
 }
 
+static inline bool is_weak(const struct heap *heap, const struct heap_class *class,
+                           string_id field) {
+    return class->is_reference && field == heap->referent;
+}
+
+/* Leaves out the classes that need more than offsets, or would need many. */
+static struct error *find_reference_offsets(const struct heap *heap, struct heap_class *class) {
+    uint32_t offset = 0;
+    class->reference_offsets.count = 0;
+    if (!heap->file.is_binary || !class->count || class->is_stack_chunk || class->element_type)
+        return NULL;
+    for (const struct heap_class *level = class; level != heap->classes.items;
+         level = &heap->classes.items[level->super])
+        VEC_EACH (field, &level->fields) {
+            uint32_t flag = is_weak(heap, class, field->name) ? EDGE_WEAK : 0;
+            TRY_ALLOC(field->type != JAVA_OBJECT ||
+                      vec_push(&class->reference_offsets, offset | flag));
+            offset += (uint32_t)dumped_size(heap, field->type);
+            if (offset > MOST_LISTED_BYTES)
+                return NULL;
+        }
+    class->field_bytes = offset;
+    return NULL;
+}
+
+static inline struct error *add_edge(struct share *share, struct pending_edges *pending,
+                                     uint64_t id, uint32_t flags) {
+    if (!id)
+        return NULL;
+    pending->words[pending->count] = share->edges.count;
+    pending->ids[pending->count] = id;
+    TRY_ALLOC(vec_push(&share->edges, flags));
+    if (++pending->count == PENDING_EDGES)
+        heap_resolve_edges(share->reader.heap, pending, share->edges.items);
+    return NULL;
+}
+
+static inline struct error *gather_edges(struct share *share, const struct heap_class *class,
+                                         struct pending_edges *pending) {
+    struct dump_reader *reader = &share->reader;
+    const struct heap *heap = reader->heap;
+    size_t start = share->edges.count,
+           ready = MIN(reader->body_left, window_ready(&reader->window));
+    if (reader->type == RECORD_INSTANCE && class->field_bytes && class->field_bytes <= ready) {
+        VEC_EACH (offset, &class->reference_offsets) {
+            uint64_t id =
+                load_value(reader->window.at + (*offset & ~EDGE_WEAK), heap->file.id_size);
+            TRY(add_edge(share, pending, id, *offset & EDGE_WEAK));
+        }
+        return NULL;
+    }
+    for (struct heap_value value; dump_value(reader, &value);) {
+        if (UNLIKELY(class->is_stack_chunk) && is_stack_size(heap, value))
+            share->edges.items[start - 1] = (uint32_t)value.bits;
+        if (value.type == JAVA_OBJECT)
+            TRY(add_edge(share, pending, value.bits,
+                         is_weak(heap, class, value.name) ? EDGE_WEAK : 0));
+    }
+    return NULL;
+}
+
 static inline struct error *gather_object(struct share *share, const struct dump_record *record,
                                           struct pending_edges *pending) {
     const struct heap *heap = share->reader.heap;
     id_list *edges = &share->edges;
     bool is_class = record->type == RECORD_CLASS;
-    struct share_object found = {heap_find(heap, record->id),
-                                 is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0,
+    struct share_object found = {0, is_class ? HEAP_CLASS_OBJECTS : record->class_number, 0,
                                  record->position};
     const struct heap_class *class = &heap->classes.items[found.class_number];
-    bool has_size = has_size_word(heap, found.class_number), is_reference = class->is_reference;
-    bool is_stack_chunk = class->is_stack_chunk;
-    bool has_references = class->element_type <= JAVA_OBJECT;
+    bool has_size = has_size_word(heap, found.class_number);
     uint32_t size = heap->file.is_binary ? record->length : record->size;
     TRY_ALLOC(!has_size || vec_push(edges, is_class ? record->class_number : size));
     size_t start = edges->count;
-    for (struct heap_value value; has_references && dump_value(&share->reader, &value);) {
-        if (UNLIKELY(is_stack_chunk) && is_stack_size(heap, value))
-            edges->items[start - 1] = (uint32_t)value.bits;
-        if (value.type != JAVA_OBJECT || !value.bits)
-            continue;
-        pending->words[pending->count] = edges->count;
-        pending->ids[pending->count] = value.bits;
-        TRY_ALLOC(vec_push(edges, is_reference && value.name == heap->referent ? EDGE_WEAK : 0));
-        if (++pending->count == PENDING_EDGES)
-            heap_resolve_edges(heap, pending, edges->items);
-    }
+    if (class->element_type <= JAVA_OBJECT)
+        TRY(gather_edges(share, class, pending));
     if (has_size || edges->count > start) {
         TRY_ALLOC(end_edges(edges, start));
         found.start = (uint32_t)start + 1;
     }
-    TRY_ALLOC(vec_push(&share->objects, found));
+    TRY_ALLOC(vec_push(&share->objects, found) && vec_push(&share->ids, record->id));
     return NULL;
 }
 
@@ -82,6 +132,7 @@ static struct error *gather_objects(struct heap *heap, struct share *share) {
         if (record.type != RECORD_ROOT)
             TRY(gather_object(share, &record, &pending));
     heap_resolve_edges(heap, &pending, share->edges.items);
+    heap_find_all(heap, share);
     return NULL;
 }
 
@@ -115,8 +166,10 @@ static struct error *build_graph(struct heap *heap) {
     TRY_ALLOC(graph->class_of = mem_zeroed(graph->count, sizeof *graph->class_of));
     TRY_ALLOC(graph->starts = mem_zeroed(graph->count, sizeof *graph->starts));
     TRY_ALLOC(vec_push(&graph->edges, EDGE_LAST)); /* so that a start of 0 means no edges */
-    VEC_EACH (class, &heap->classes)
+    VEC_EACH (class, &heap->classes) {
         class->object = heap_find(heap, class->id);
+        TRY(find_reference_offsets(heap, class));
+    }
     VEC_EACH (root, &heap->roots)
         TRY_ALLOC(vec_push(&graph->edges, root->object = heap_find(heap, root->id)));
     TRY_ALLOC(end_edges(&graph->edges, graph->starts[0] = 1));

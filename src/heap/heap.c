@@ -82,11 +82,9 @@ struct error *heap_survey_stream(struct context *context, struct input *input, c
     return NULL;
 }
 
-static struct error *open_dump(struct context *context, struct input *input, const char *mapping,
-                               uint32_t section, struct heap **opened) {
+static struct error *open_dump(struct heap *heap, struct input *input, uint32_t section,
+                               bool expects_graph) {
     TRY(input_expand(input));
-    TRY(create_heap(context, input, mapping, opened));
-    struct heap *heap = *opened;
     heap->input = input_retain(input);
     TRY(hprof_index(&heap->file));
     heap->file.profile->messages.count = 0; /* they were said when the file was loaded */
@@ -96,11 +94,12 @@ static struct error *open_dump(struct context *context, struct input *input, con
     if (!heap->dump)
         return error_new("section %" PRIu32 " holds no heap dump", section);
     TRY(heap_add_builtin_classes(heap));
+    TRY_ALLOC(!expects_graph || (heap->graph.ids = id_pages_create()));
     return heap_survey(heap);
 }
 
 struct error *heap_open(struct context *context, const struct profile *profile, uint32_t source,
-                        uint32_t section, struct heap **opened) {
+                        uint32_t section, bool expects_graph, struct heap **opened) {
     const struct source *from = &profile->sources.items[source];
     struct input *input = from->heap_dump;
     if (!input)
@@ -112,9 +111,10 @@ struct error *heap_open(struct context *context, const struct profile *profile, 
         *opened = surveyed;
         return NULL;
     }
-    *opened = NULL;
     struct error *error =
-        open_dump(context, input, profile_chars(profile, from->mapping), section, opened);
+        create_heap(context, input, profile_chars(profile, from->mapping), opened);
+    if (!error)
+        error = open_dump(*opened, input, section, expects_graph);
     if (error)
         heap_free(opened);
     return error_wrap(error, "%s", profile_chars(profile, from->path));
@@ -127,6 +127,7 @@ void heap_free(struct heap **holder) {
         return;
     VEC_EACH (class, &heap->classes) {
         vec_free(&class->fields);
+        vec_free(&class->reference_offsets);
         free(class->lengths);
     }
     vec_free(&heap->classes);

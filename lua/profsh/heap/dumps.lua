@@ -24,11 +24,11 @@ local function list(trace)
   return found
 end
 
-local function open(trace, dump)
+local function open(trace, dump, only_classes)
   local key, state = core.heap_key(trace, dump.input) .. ":" .. dump.section, core.state(trace)
   local heap = open_heaps[key]
   if not heap then
-    local handle, warnings = core.heap_open(trace, dump.input, dump.section)
+    local handle, warnings = core.heap_open(trace, dump.input, dump.section, not only_classes)
     for _, warning in ipairs(warnings) do
       if state.strict then
         error(dump.path .. ": " .. warning, 0)
@@ -57,8 +57,9 @@ end
 
 --- trace:heap()
 ---@param trace profsh.Trace
+---@param only_classes? boolean Whether the caller will need no objects, which saves some memory.
 ---@return profsh.Heap
-function dumps.chosen(trace)
+function dumps.chosen(trace, only_classes)
   local sections, all, chosen = trace_state.of(trace).sections, list(trace), nil
   for _, dump in ipairs(all) do
     if dump.input ~= all[1].input then
@@ -73,7 +74,11 @@ function dumps.chosen(trace)
       "the trace holds no heap dump; " .. advice
     )
   end
-  return open(trace, chosen or arguments.fail("the chosen sections hold no heap dump"))
+  return open(
+    trace,
+    chosen or arguments.fail("the chosen sections hold no heap dump"),
+    only_classes
+  )
 end
 
 --- Replaces the contents of a trace that has no events with the dominator trees of its dumps.

@@ -1,6 +1,7 @@
 -- trace:classes(): the histogram of a heap dump, with the view's filters and renamings applied to
 -- the class names.
 local arguments = require("profsh.arguments")
+local dumps = require("profsh.heap.dumps")
 local matchers = require("profsh.trace.matchers")
 local tables = require("profsh.table")
 local trace_state = require("profsh.trace.state")
@@ -77,14 +78,15 @@ end
 ---@param options? table
 ---@return profsh.Table
 return function(trace, options)
-  local heap, verbs = trace:heap(), verbs_of(trace)
+  local is_retained = type(options) == "table" and options.retained
+  local heap, verbs = dumps.chosen(trace, not is_retained), verbs_of(trace)
   local classes = heap:classes(options)
   if #verbs == 0 then
     return classes
   end
   local groups = groups_of(classes, verbs)
   local rows, total, columns = add_up(classes, groups), 0, {}
-  local retained = options and options.retained and retained_by_group(heap, groups)
+  local retained = is_retained and retained_by_group(heap, groups)
   for _, row in ipairs(rows) do
     total = total + row.shallow_bytes
     row.retained_bytes = retained and (retained[row.name] or 0) or nil
