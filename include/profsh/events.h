@@ -69,10 +69,10 @@ static inline int64_t column_get(const struct column *column, size_t row) {
     return (int64_t)((uint64_t)column->base + stored * column->scale);
 }
 void column_unpack(const struct column *column, size_t count, int64_t *values);
-/* Packs values[0], values[stride] ..., each times `scale`, as narrowly as they allow. `count` is
+/* Packs the values, each times `scale`, as narrowly as they allow. `count` is
  * from 1 to BATCH_SIZE. */
-MUST_USE bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
-                          uint32_t scale, struct column *column);
+MUST_USE bool column_pack(struct arena *arena, const int64_t *values, size_t count, uint32_t scale,
+                          struct column *column);
 
 /* 1 to BATCH_SIZE events of one source. Its arrays live in the profile's arena. */
 struct batch {

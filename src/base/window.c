@@ -8,7 +8,6 @@
 
 #define BLOCK_SIZE ((size_t)256 << 10)
 #define PADDING 64
-#define CACHE_LINE 64
 
 static const uint8_t nothing[PADDING];
 

@@ -52,10 +52,12 @@ static void pack_with_nil(const int64_t *values, size_t count, uint32_t scale, u
     }
 }
 
-VECTORIZED static bool pack_adjacent(struct arena *arena, const int64_t *values, size_t count,
-                                     uint32_t scale, struct column *column) {
+VECTORIZED bool column_pack(struct arena *arena, const int64_t *values, size_t count,
+                            uint32_t scale, struct column *column) {
     int64_t low = values[0], high = values[0];
-    for (size_t row = 1; row < count; row++) {
+    /* Most columns are constant, which is quicker to find than the range. */
+    size_t varying = memcmp(values, values + 1, (count - 1) * sizeof *values) ? count : 0;
+    for (size_t row = 0; row < varying; row++) {
         low = MIN(low, values[row]);
         high = MAX(high, values[row]);
     }
@@ -80,15 +82,4 @@ VECTORIZED static bool pack_adjacent(struct arena *arena, const int64_t *values,
         PACK(uint64_t);
     *column = (struct column){data, (int64_t)((uint64_t)low * scale), scale, width, false};
     return true;
-}
-
-bool column_pack(struct arena *arena, const int64_t *values, size_t stride, size_t count,
-                 uint32_t scale, struct column *column) {
-    if (stride == 1)
-        return pack_adjacent(arena, values, count, scale, column);
-    int64_t gathered[BATCH_SIZE];
-    gathered[0] = values[0];
-    for (size_t row = 1; row < count; row++)
-        gathered[row] = values[row * stride];
-    return pack_adjacent(arena, gathered, count, scale, column);
 }

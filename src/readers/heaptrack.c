@@ -72,15 +72,15 @@ static struct error *pack_rows(struct parser *parser) {
                           COUNT_OF(columns)};
     TRY_ALLOC(batch.stacks && batch.columns);
     memcpy(batch.stacks, rows->stacks, count * sizeof(stack_id));
-    TRY_ALLOC(column_pack(arena, rows->times, 1, count, 1, &batch.columns[AT_TIME]));
-    TRY_ALLOC(column_pack(arena, rows->sizes, 1, count, 1, &batch.columns[AT_SIZE]));
-    TRY_ALLOC(column_pack(arena, rows->temporary, 1, count, 1, &batch.columns[AT_TEMPORARY]));
+    TRY_ALLOC(column_pack(arena, rows->times, count, 1, &batch.columns[AT_TIME]));
+    TRY_ALLOC(column_pack(arena, rows->sizes, count, 1, &batch.columns[AT_SIZE]));
+    TRY_ALLOC(column_pack(arena, rows->temporary, count, 1, &batch.columns[AT_TEMPORARY]));
     batch.columns[AT_BYTES] = batch.columns[AT_SIZE];
     batch.columns[AT_COUNT] = (struct column){.base = 1};
     if (rows->freed[0] == VALUE_NIL) {
         TRY(batch_set_releases(parser->profile, parser->kind, &batch, rows->freed));
     } else {
-        TRY_ALLOC(column_pack(arena, rows->freed, 1, count, 1, &batch.columns[AT_FREED]));
+        TRY_ALLOC(column_pack(arena, rows->freed, count, 1, &batch.columns[AT_FREED]));
         batch.columns[AT_LIVE_BYTES] = batch.columns[AT_LIVE_COUNT] = (struct column){0};
     }
     rows->count = 0;

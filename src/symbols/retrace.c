@@ -239,7 +239,7 @@ static struct error *restore_types(struct retracing *retracing, struct column *c
         }
         values[row] = (int64_t)restored - 1;
     }
-    TRY_ALLOC(column_pack(&profile->arena, values, 1, count, 1, column));
+    TRY_ALLOC(column_pack(&profile->arena, values, count, 1, column));
     return NULL;
 }
 

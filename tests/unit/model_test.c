@@ -98,7 +98,7 @@ TEST(columns_pack_narrowly_and_lose_nothing) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct column column;
         int64_t unpacked[3];
-        CHECK(column_pack(&arena, cases[i].values, 1, 3, 1, &column));
+        CHECK(column_pack(&arena, cases[i].values, 3, 1, &column));
         CHECK_INT(column.width, cases[i].width);
         column_unpack(&column, 3, unpacked);
         CHECK(!memcmp(unpacked, cases[i].values, sizeof unpacked));

@@ -3,7 +3,7 @@
 
 static bool replace_column(struct profile *profile, struct batch *batch, int column,
                            const int64_t *values) {
-    return column_pack(&profile->arena, values, 1, batch->count, 1, &batch->columns[column]);
+    return column_pack(&profile->arena, values, batch->count, 1, &batch->columns[column]);
 }
 
 struct error *batch_set_releases(struct profile *profile, const struct kind *kind,

@@ -1,22 +1,26 @@
 /* Collects rows of events and packs them into batches. */
 #include "profsh/event_writer.h"
 
-#define FIRST_CAPACITY 16 /* a trace may have a writer for each of thousands of threads */
-
 struct event_writer event_writer_begin(struct profile *profile, struct kind *kind) {
     return (struct event_writer){
         .profile = profile, .kind = kind, .width = kind ? kind->columns.count : 0, .time_scale = 1};
 }
 
-/* Sets varies[i] to other than 0 if column i is not the same in all rows. Most columns are the
- * same, and one pass along the rows finds that much faster than a pass down each column. */
-VECTORIZED static void find_varying(const struct event_writer *writer, int64_t *restrict varies) {
-    const int64_t *first = writer->rows;
+/* Columns that lay a power of two apart would compete for the same lines of the cache. */
+static int64_t *column_values(int64_t *columns, size_t capacity, size_t index) {
+    return columns + index * (capacity + CACHE_LINE / sizeof *columns);
+}
+
+static void move_new_rows(const struct event_writer *writer) {
+    size_t first = (writer->count - 1) / NEW_ROWS * NEW_ROWS, count = writer->count - first;
     size_t width = writer->width;
-    memset(varies, 0, width * sizeof *varies);
-    for (const int64_t *row = first; row < first + writer->count * width; row += width)
-        for (size_t i = 0; i < width; i++)
-            varies[i] |= row[i] ^ first[i];
+    for (size_t i = 0; i < width; i++) {
+        const int64_t *from = writer->new_rows + i;
+        int64_t *to = column_values(writer->columns, writer->capacity, i) + first;
+#pragma GCC unroll 8
+        for (size_t row = 0; row < count; row++)
+            to[row] = from[row * width];
+    }
 }
 
 static bool pack_batch(struct event_writer *writer) {
@@ -27,11 +31,10 @@ static bool pack_batch(struct event_writer *writer) {
     if (!batch.stacks || !batch.columns)
         return false;
     memcpy(batch.stacks, writer->stacks, writer->count * sizeof *batch.stacks);
-    int64_t varies[COLUMN_LIMIT];
-    find_varying(writer, varies);
+    move_new_rows(writer);
     for (size_t i = 0; i < writer->width; i++) {
         uint32_t scale = writer->kind->columns.items[i].unit == UNIT_NS ? writer->time_scale : 1;
-        if (!column_pack(arena, writer->rows + i, writer->width, varies[i] ? writer->count : 1,
+        if (!column_pack(arena, column_values(writer->columns, writer->capacity, i), writer->count,
                          scale, &batch.columns[i]))
             return false;
     }
@@ -44,26 +47,39 @@ void event_writer_flush(struct event_writer *writer) {
     writer->count = 0;
 }
 
+/* The room starts small, since a trace may have a writer for each of thousands of threads. */
+static bool grow(struct event_writer *writer) {
+    size_t capacity = MIN(MAX(writer->capacity * 4, NEW_ROWS), BATCH_SIZE);
+    stack_id *stacks = mem_resize(writer->stacks, capacity, sizeof *stacks);
+    if (!stacks)
+        return false;
+    writer->stacks = stacks;
+    if (!writer->new_rows &&
+        !(writer->new_rows = mem_alloc(NEW_ROWS * writer->width, sizeof(int64_t))))
+        return false;
+    int64_t *columns = mem_alloc(writer->width, capacity * sizeof *columns + CACHE_LINE);
+    if (!columns)
+        return false;
+    for (size_t i = 0; writer->count && i < writer->width; i++)
+        memcpy(column_values(columns, capacity, i),
+               column_values(writer->columns, writer->capacity, i),
+               writer->count * sizeof *columns);
+    free(writer->columns);
+    writer->columns = columns;
+    writer->capacity = capacity;
+    return true;
+}
+
 bool event_writer_make_room(struct event_writer *writer) {
     if (!writer->kind || writer->profile->failure)
         return false;
-    if (writer->capacity == BATCH_SIZE) {
+    if (writer->count == BATCH_SIZE)
         event_writer_flush(writer);
-        return true;
-    }
-    size_t capacity = MAX(writer->capacity * 4, FIRST_CAPACITY);
-    stack_id *stacks = mem_resize(writer->stacks, capacity, sizeof *stacks);
-    if (stacks)
-        writer->stacks = stacks;
-    int64_t *rows =
-        stacks ? mem_resize(writer->rows, capacity * writer->width, sizeof *rows) : NULL;
-    if (!rows) {
+    else if (writer->count)
+        move_new_rows(writer);
+    if (writer->count == writer->capacity && !grow(writer))
         profile_fail(writer->profile, error_no_memory());
-        return false;
-    }
-    writer->rows = rows;
-    writer->capacity = capacity;
-    return true;
+    return !writer->profile->failure;
 }
 
 void event_writer_end(struct event_writer *writer) {
@@ -73,6 +89,7 @@ void event_writer_end(struct event_writer *writer) {
             profile_fail(writer->profile, error_no_memory());
     vec_free(&writer->batches);
     free(writer->stacks);
-    free(writer->rows);
+    free(writer->columns);
+    free(writer->new_rows);
     *writer = (struct event_writer){0};
 }

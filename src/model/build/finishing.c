@@ -11,7 +11,7 @@ static bool subtract(struct arena *arena, struct column *column, size_t count, i
     column_unpack(column, count, values);
     for (size_t row = 0; row < count; row++)
         values[row] -= values[row] == VALUE_NIL ? 0 : origin;
-    return column_pack(arena, values, 1, count, 1, column);
+    return column_pack(arena, values, count, 1, column);
 }
 
 static struct error *subtract_from_field(struct profile *profile, struct kind *kind, int field,

@@ -57,12 +57,17 @@ static void shift_stacks(stack_id *stacks, size_t count, stack_id offset) {
 static bool translate_text_column(struct translation *translation, struct column *column,
                                   size_t count) {
     int64_t values[BATCH_SIZE];
+    if (!translation->strings)
+        return true;
     if (!column->width)
         count = 1;
     column_unpack(column, count, values);
-    for (size_t row = 0; row < count; row++)
-        values[row] = translate_string(translation, (string_id)values[row]);
-    return column_pack(&translation->to->arena, values, 1, count, 1, column);
+    const string_id *known = translation->strings;
+    for (size_t row = 0; row < count; row++) {
+        string_id id = (string_id)values[row];
+        values[row] = known[id] || !id ? known[id] : translate_string(translation, id);
+    }
+    return column_pack(&translation->to->arena, values, count, 1, column);
 }
 
 static struct error *translate_text_columns(struct translation *translation,

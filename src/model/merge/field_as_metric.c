@@ -14,7 +14,7 @@ static bool pack_as_metric(struct arena *arena, struct column *column, size_t co
         if (negates)
             values[row] = -values[row];
     }
-    return column_pack(arena, values, 1, count, 1, column);
+    return column_pack(arena, values, count, 1, column);
 }
 
 static struct error *fill_copy(struct profile *profile, struct kind *copy, const struct kind *kind,

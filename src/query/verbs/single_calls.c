@@ -219,7 +219,7 @@ static void gather_values(struct follower *follower, const int64_t *by_row) {
 
 static struct error *pack_values(struct follower *follower, struct column *column) {
     TRY_ALLOC(
-        column_pack(&follower->range->arena, follower->values, 1, follower->call_count, 1, column));
+        column_pack(&follower->range->arena, follower->values, follower->call_count, 1, column));
     return NULL;
 }
 

@@ -263,7 +263,7 @@ static struct error *fill_in_frees(struct heap_replay *replay) {
             row += is_block(call); /* the next call overwrites the row of one that has no event */
         }
         TRY(batch_set_releases(profile, replay->writer.events.kind, batch, freed));
-        TRY_ALLOC(column_pack(&profile->arena, maybe_moved, 1, batch->count, 1,
+        TRY_ALLOC(column_pack(&profile->arena, maybe_moved, batch->count, 1,
                               &batch->columns[replay->writer.own_columns[OWN_MAYBE_MOVED]]));
     }
     return NULL;
