@@ -20,6 +20,9 @@ struct open_options {
     bool records;     /* entry/exit formats also keep their raw records, as the kind "records" */
     bool keep_inputs; /* even of a fleet */
     bool every_kind;  /* no reader may defer a kind */
+    /* The metrics and fields that the caller is after, so that other kinds may be deferred. */
+    const char *const *needs;
+    size_t need_count;
     bool skip_unreadable; /* a bad file among several is a warning, not an error */
     bool strict;          /* nothing is skipped */
 };
@@ -36,6 +39,15 @@ struct reading {
      * needs them, and must give the same stacks, kinds and columns. */
     bool may_defer;
 };
+
+/* Whether the reader may defer the kind because the caller is after others. */
+static inline bool reading_can_do_without(const struct reading *reading, const struct kind *kind) {
+    const struct open_options *options = reading->options;
+    for (size_t i = 0; i < options->need_count; i++)
+        if (kind_find_column(kind, options->needs[i]) >= 0)
+            return false;
+    return reading->may_defer && options->need_count;
+}
 
 /* A symbolizer that follows the opening options. */
 MUST_USE static inline struct error *reading_symbolizer(const struct reading *reading,

@@ -66,9 +66,9 @@ static bool flag_field(lua_State *L, int index, const char *name) {
     return flag;
 }
 
-/* open(paths, options, symbol folders, jobs, {list, read}) */
+/* open(paths, options, symbol folders, jobs, {list, read}, needs) */
 static int open_traces(lua_State *L) {
-    lua_settop(L, 5);
+    lua_settop(L, 6);
     luaL_checktype(L, 2, LUA_TTABLE);
     struct open_options options = {.debuginfod = flag_field(L, 2, "debuginfod"),
                                    .every_kind = flag_field(L, 2, "every_kind"),
@@ -85,6 +85,7 @@ static int open_traces(lua_State *L) {
     options.kallsyms = bind_string_field(L, 2, "kallsyms");
     options.mapping = bind_string_field(L, 2, "mapping");
     options.symbol_folders = bind_check_strings(L, 3, &options.symbol_folder_count);
+    options.needs = bind_check_strings(L, 6, &options.need_count);
     size_t count;
     const char **paths = bind_check_strings(L, 1, &count);
     struct context *context = bind_context(L);

@@ -52,6 +52,7 @@ struct error *remember_inputs(struct profile *profile, const char *const *paths,
     kept->script_readers = NULL; /* none of them read a file */
     kept->keep_inputs = true;
     kept->every_kind = true;
+    kept->need_count = 0;
     TRY_ALLOC(inputs->paths = keep_strings(&inputs->arena, paths, count));
     TRY_ALLOC(kept->symbol_folders =
                   keep_strings(&inputs->arena, kept->symbol_folders, kept->symbol_folder_count));

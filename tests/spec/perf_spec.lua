@@ -327,3 +327,49 @@ describe("perf.data", function()
     contains(said, "1 of 2 stacks lack outer frames: they are larger than their copy")
   end)
 end)
+
+describe("a perf.data that the workers scan together", function()
+  --- Each sample carries data that looks like records which rename its thread.
+  local function with_decoys()
+    local decoy = perf.writer():name(0, PID, "decoy").records[1]:rep(20)
+    local writer = perf.writer():event({ fields = perf.RAW })
+    for time = 1, 2000 do
+      if time % 100 == 1 then
+        writer:name(time, PID, "name " .. time // 100)
+      end
+      writer:sample({ 0x10, time = time, rest = string.pack("<s4", "\0\0\0\0" .. decoy) })
+      if time == 1500 then -- a block of hardware trace follows its record
+        writer:record(71, 0, writer:words({ 100 * #decoy, 0, 0, 0, 0 }))
+        table.insert(writer.records, decoy:rep(100))
+      end
+    end
+    return writer
+  end
+
+  it("has the same records wherever they guess that one begins", function()
+    local writer = with_decoys()
+    for _, bytes in ipairs({ writer:bytes(), writer:piped() }) do
+      local path = support.temp_file("perf.data", bytes)
+      for jobs = 1, 4 do
+        local threads = costs.open(path, { jobs = jobs }):group("thread")
+        equal(#threads, 20)
+        for _, row in ipairs(threads) do
+          equal({ row.thread:match("^name"), row.events }, { "name", 100 })
+        end
+      end
+    end
+  end)
+
+  it("ends at a damaged record, though whole ones follow it", function()
+    local writer = perf.writer():event()
+    for time = 1, 5000 do
+      writer:sample({ 0x10, time = time })
+    end
+    writer.records[3001] = ("\0"):rep(#writer.records[3001])
+    for jobs = 1, 3 do
+      local trace, said = costs.open(writer:save(), { jobs = jobs })
+      equal(trace:info().events, 3000)
+      contains(said, "a record is cut short or damaged")
+    end
+  end)
+end)

@@ -262,6 +262,63 @@ describe("tracepoints in perf.data", function()
     equal(listed(costs.open(writer:save()), "syscalls", "syscall"), { "read", "read", "close" })
   end)
 
+  it("have the names and code of their own moment, in whatever order they lie", function()
+    local writer = recording("x", { { "tick", field("long id", 0, 8) } })
+    writer:name(0, 7, "old"):map({ pid = 7, start = 0, size = 0x100, path = "/old" })
+    writer:name(50, 7, "new"):map({ pid = 7, start = 0, size = 0x100, path = "/new", time = 60 })
+    writer:name(0, 71, "twin"):map({ pid = 71, start = 0, size = 0x100, path = "/twin" })
+    for _, time in ipairs({ 60, 49, 48, 50, 59, 10 }) do
+      add(writer, 1, time, time == 48 and 71 or 7, { 0 })
+    end
+    local seen = {}
+    for _, row in ipairs(costs.open(writer:save()):rows("time", "thread", "leaf()"):sort("time")) do
+      table.insert(seen, row.thread .. " " .. row["leaf()"])
+    end
+    equal(seen, { "old [old]", "twin [twin]", "old [old]", "new [old]", "new [old]", "new [new]" })
+  end)
+
+  describe("that the caller does not need", function()
+    local ROUNDS = 10000
+
+    --- One thread waits 5 ns in each round. Only the last `grab` has a kernel's address.
+    local function many_switches()
+      local switch_format = field("pid_t prev_pid", 0, 4)
+        .. field("long prev_state", 8, 8)
+        .. field("pid_t next_pid", 16, 4)
+      local grab_format = "\tfield:unsigned long lock;\toffset:0;\tsize:8;\tsigned:0;\n"
+      local writer =
+        recording("sched", { { "sched_switch", switch_format }, { "grab", grab_format } })
+      for round = 1, ROUNDS do
+        add(writer, 1, round * 10, 7, { 7, 1, 0 })
+        add(writer, 1, round * 10 + 5, 0, { 0, 0, 7 })
+        add(writer, 2, round * 10 + 6, 7, { round < ROUNDS and round or -4096 })
+      end
+      add(writer, 2, 2, 8, { 0 })
+      return writer:save()
+    end
+
+    it("are all there when a query asks for them", function()
+      local path = many_switches()
+      for jobs = 1, 2 do
+        local trace = costs.open(path, { needs = "off_cpu", jobs = jobs })
+        local waits = trace:metric("off_cpu")
+        equal({ waits:total(), waits:info().first_time }, { 5 * ROUNDS, 8 })
+        equal(trace:kind("sched:grab"):info({ events = false }).units.lock, "address")
+        equal(trace:process(8):kind("sched:grab"):total(), 1)
+        equal(trace:where("prev_state == 1"):total(), ROUNDS)
+        equal(trace:kind("sched:grab"):total(), ROUNDS + 1)
+      end
+    end)
+
+    it("are left unread until then", function()
+      local path = many_switches()
+      local trace = costs.open(path, { needs = { "wait", "off_cpu" } })
+      os.remove(path)
+      equal(trace:metric("off_cpu"):total(), 5 * ROUNDS)
+      equal(pcall(trace.total, trace), false)
+    end)
+  end)
+
   it("add up as the lines of perf script do, also over several inputs", function()
     local switches, calls =
       support.data("perf/switches.data.gz"), support.data("perf/syscalls.data.gz")

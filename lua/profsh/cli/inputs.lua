@@ -161,6 +161,9 @@ function Inputs:with_trace(trace, made)
   return setmetatable(changed, { __index = self })
 end
 
+--- With these options, leaving a kind unread would mean a second pass.
+local MAY_READ_ANY_KIND = { kind = true, metric = true, thread = true, process = true }
+
 --- The options for profsh.open.
 ---@return table
 function Inputs:open_options()
@@ -171,10 +174,11 @@ function Inputs:open_options()
     end
   end
   for _, step in ipairs(self.line.steps) do
-    if step.option.key == "kind" or step.option.key == "metric" then
-      options.every_kind = true -- reading the chosen kind later would mean a second pass
+    if MAY_READ_ANY_KIND[step.option.key] then
+      options.every_kind = true
     end
   end
+  options.needs = self.line.needs and self.line.needs[1] and self.line.needs
   return options
 end
 

@@ -18,6 +18,7 @@ local parse = {}
 ---@field words string[] what is not an option
 ---@field named string[] every word that may name a file
 ---@field expands_inlines? boolean the script has the tag @inlines
+---@field needs? string[] the names in the script's @needs
 ---@field texts string[] the words and the options' values, but for Lua code
 ---@field author? profsh.Author the sandboxed code that wrote the line, if the user did not
 ---@field users_output? string the file that the user has named with -o

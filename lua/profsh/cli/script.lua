@@ -208,6 +208,10 @@ function script.parse(chosen, before, after)
   end
   messages.is_quiet = messages.is_quiet or line.settings.quiet or false
   line.settings.sandbox, line.expands_inlines = forced.sandbox, chosen.header.inlines
+  line.needs = {}
+  for _, alternatives in ipairs(chosen.header.needs) do
+    append(line.needs, alternatives)
+  end
   return line
 end
 

@@ -84,6 +84,7 @@ local OPTIONS = {
   "kallsyms",
   "keep_inputs",
   "mapping",
+  "needs",
   "interpreter_frames",
   "profiler_frames",
   "records",
@@ -176,7 +177,15 @@ local function read(paths, options, confine)
     end
   end
   local _ <close> = confine and confine()
-  return core.open(paths, options, as_list(options.symbols), jobs, reader_callbacks(named, confine))
+  local callbacks = reader_callbacks(named, confine)
+  return core.open(
+    paths,
+    options,
+    as_list(options.symbols),
+    jobs,
+    callbacks,
+    as_list(options.needs)
+  )
 end
 
 local function report_messages(opened, strict)

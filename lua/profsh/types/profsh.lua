@@ -18,7 +18,8 @@ profsh = {}
 ---@field debuginfod? boolean Fetch debug files from the servers in DEBUGINFOD_URLS.
 ---@field mapping? string An R8 or ProGuard mapping file.
 ---@field input_format? string A built-in or a Lua reader, instead of detection.
----@field every_kind? boolean Read all kinds of a JFR file now, also those with millions of events.
+---@field every_kind? boolean Read all kinds now, and not only when a query uses a large one.
+---@field needs? string|string[] Metrics or fields to be used. Other tracepoints are read late.
 ---@field keep_inputs? boolean With over 100 inputs, load individual events at once, not lazily.
 ---@field jobs? integer The number of worker threads, for this and all later work.
 ---@field skip_unreadable? boolean One of several traces that cannot be read is only a warning.

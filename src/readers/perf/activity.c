@@ -34,16 +34,6 @@ enum step_role perf_tracepoint_role(struct text name, struct text *call) {
     return is_entry ? ROLE_ENTRY : ROLE_RETURN;
 }
 
-struct error *activity_add_departure(struct activity *activity, struct step step,
-                                     struct departure departure) {
-    bool is_idle_task = step.thread <= 0;
-    departure.time = step.time;
-    departure.ran = departure.waited = departure.delayed = VALUE_NIL;
-    step.index = is_idle_task ? NO_INDEX : (uint32_t)activity->departures.count;
-    TRY_ALLOC(is_idle_task || vec_push(&activity->departures, departure));
-    return activity_add_step(activity, LOG_SCHEDULER, step);
-}
-
 struct error *activity_add_entry(struct activity *activity, struct step step,
                                  struct system_call call) {
     call.time = step.time;

@@ -58,8 +58,9 @@ struct step {
     int64_t time;
     int32_t thread, other;
     uint32_t index;
-    uint8_t type;
-    bool is_raw; /* it is of raw_syscalls, and not of a tracepoint that is named after its call */
+    uint16_t type;
+    uint16_t
+        is_raw; /* it is of raw_syscalls, and not of a tracepoint that is named after its call */
 };
 typedef VEC(struct step) step_list;
 
@@ -75,6 +76,7 @@ struct activity {
     int_list results;
     uint32_t seen[2]; /* a bit for each type of step, by `is_raw` */
     bool has_cut_stacks[STEP_LOGS];
+    char gap[CACHE_LINE]; /* keeps two workers from writing to one line */
 };
 
 /* The logs of all workers. */
@@ -97,15 +99,24 @@ static inline enum step_log role_log(enum step_role role) {
     return role == ROLE_SWITCH || role == ROLE_WAKE ? LOG_SCHEDULER : LOG_SYSCALLS;
 }
 
-MUST_USE static inline struct error *activity_add_step(struct activity *activity, enum step_log log,
-                                                       struct step step) {
+MUST_USE static ALWAYS_INLINE struct error *activity_add_step(struct activity *activity,
+                                                              enum step_log log, struct step step) {
     activity->seen[step.is_raw] |= 1U << step.type;
     TRY_ALLOC(vec_push(&activity->steps[log], step));
     return NULL;
 }
-/* For STEP_SWITCH and STEP_EXIT. The departure needs only its actor, stack and state. */
-MUST_USE struct error *activity_add_departure(struct activity *activity, struct step step,
-                                              struct departure departure);
+/* For STEP_SWITCH and STEP_EXIT. */
+MUST_USE static ALWAYS_INLINE struct error *activity_add_departure(struct activity *activity,
+                                                                   struct step step,
+                                                                   const struct actor *actor,
+                                                                   stack_id stack, char state) {
+    bool is_idle_task = step.thread <= 0;
+    step.index = is_idle_task ? NO_INDEX : (uint32_t)activity->departures.count;
+    TRY_ALLOC(is_idle_task || vec_push(&activity->departures,
+                                       (struct departure){step.time, VALUE_NIL, VALUE_NIL,
+                                                          VALUE_NIL, NULL, *actor, stack, state}));
+    return activity_add_step(activity, LOG_SCHEDULER, step);
+}
 MUST_USE struct error *activity_add_entry(struct activity *activity, struct step step,
                                           struct system_call call);
 MUST_USE struct error *activity_add_return(struct activity *activity, struct step step,

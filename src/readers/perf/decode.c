@@ -12,7 +12,7 @@ static size_t word_bytes(uint64_t bits) {
     return 8 * (size_t)__builtin_popcountll(bits);
 }
 
-static struct cursor take_counters(const struct event *event, struct cursor *body) {
+static ALWAYS_INLINE struct cursor take_counters(const struct event *event, struct cursor *body) {
     uint64_t format = event->read_format;
     if (!(format & READ_GROUP))
         return take_items(body, 1, 8 + word_bytes(format & (READ_TIMES | READ_ID | READ_LOST)));
@@ -31,7 +31,7 @@ void perf_next_counter(const struct event *event, struct cursor *counters, uint6
     cursor_take(counters, word_bytes(format & READ_LOST));
 }
 
-static struct cursor take_branches(const struct event *event, struct cursor *body) {
+static ALWAYS_INLINE struct cursor take_branches(const struct event *event, struct cursor *body) {
     uint64_t count = cursor_u64(body);
     if (cursor_left(body)) /* the kernel leaves the index out when it has no branches at all */
         cursor_take(body, word_bytes(event->branch_type & BRANCH_HAS_INDEX));
@@ -40,29 +40,54 @@ static struct cursor take_branches(const struct event *event, struct cursor *bod
     return branches;
 }
 
-static struct cursor take_stack(struct cursor *body) {
+static ALWAYS_INLINE struct cursor take_stack(struct cursor *body) {
     struct cursor stack = take_items(body, cursor_u64(body), 1);
     uint64_t used = cursor_left(&stack) ? cursor_u64(body) : 0;
     stack.end = stack.at + MIN(used, cursor_left(&stack));
     return stack;
 }
 
-static void decode_lists(const struct event *event, struct cursor *body, struct sample *sample) {
+static ALWAYS_INLINE void decode_lists(const struct event *event, struct cursor *body,
+                                       struct sample *sample) {
     uint64_t fields = event->sample_type;
-    struct cursor none = {body->at, body->at, body->big_endian, false};
-    sample->counters = fields & SAMPLE_READ ? take_counters(event, body) : none;
-    sample->chain = fields & SAMPLE_CHAIN ? take_items(body, cursor_u64(body), 8) : none;
-    sample->raw = fields & SAMPLE_RAW ? take_items(body, cursor_u32(body), 1) : none;
-    sample->branches = fields & SAMPLE_BRANCHES ? take_branches(event, body) : none;
-    sample->register_abi = fields & SAMPLE_REGISTERS ? cursor_u64(body) : 0;
-    sample->registers =
-        sample->register_abi ? take_items(body, 1, word_bytes(event->register_mask)) : none;
-    sample->stack = fields & SAMPLE_STACK ? take_stack(body) : none;
+    if (fields & SAMPLE_READ)
+        sample->counters = take_counters(event, body);
+    if (fields & SAMPLE_CHAIN)
+        sample->chain = take_items(body, cursor_u64(body), 8);
+    if (fields & SAMPLE_RAW)
+        sample->raw = take_items(body, cursor_u32(body), 1);
+    if (fields & SAMPLE_BRANCHES)
+        sample->branches = take_branches(event, body);
+    if (fields & SAMPLE_REGISTERS) {
+        sample->register_abi = cursor_u64(body);
+        sample->registers =
+            take_items(body, sample->register_abi != 0, word_bytes(event->register_mask));
+    }
+    if (fields & SAMPLE_STACK)
+        sample->stack = take_stack(body);
 }
 
-static int64_t take_time(struct cursor *body) {
-    uint64_t time = cursor_u64(body);
-    return (int64_t)MIN(time, AFTER_THE_END);
+/* The caller has checked that the body holds all of these fields. */
+static ALWAYS_INLINE void decode_words(const struct event *event, const uint8_t *body,
+                                       bool big_endian, struct sample *sample) {
+    uint64_t fields = event->sample_type;
+    const struct sample_layout *at = &event->layout;
+    if (fields & SAMPLE_IP)
+        sample->ip = load_uint(body + at->ip, 8, big_endian);
+    if (fields & SAMPLE_TID) {
+        sample->pid = (int32_t)load_uint(body + at->pid, 4, big_endian);
+        sample->tid = (int32_t)load_uint(body + at->pid + 4, 4, big_endian);
+    }
+    if (fields & SAMPLE_TIME)
+        sample->time = (int64_t)MIN(load_uint(body + at->time, 8, big_endian), AFTER_THE_END);
+    if (fields & SAMPLE_ADDRESS)
+        sample->address = load_uint(body + at->address, 8, big_endian);
+    if (fields & SAMPLE_CPU)
+        sample->cpu = (uint32_t)load_uint(body + at->cpu, 4, big_endian);
+    if (fields & SAMPLE_PERIOD)
+        sample->period = load_uint(body + at->period, 8, big_endian);
+    else
+        sample->period = event->has_frequency ? 1 : event->period;
 }
 
 /* The sample is of the thread that is switched out; its raw data is of the one that wakes. */
@@ -78,26 +103,41 @@ static bool decode_off_cpu(struct sample *sample) {
     return !raw.overrun;
 }
 
-bool perf_decode_sample(const struct event *event, struct record record, struct sample *sample) {
-    struct cursor body = record.body;
-    uint64_t fields = event->sample_type;
-    sample->event = event;
-    sample->mode = record.misc & MODE_MASK;
-    cursor_take(&body, fields & SAMPLE_IDENTIFIER ? 8 : 0);
-    sample->ip = fields & SAMPLE_IP ? cursor_u64(&body) : 0;
-    sample->pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : 0;
-    sample->tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : 0;
-    sample->time = fields & SAMPLE_TIME ? take_time(&body) : 0;
-    sample->address = fields & SAMPLE_ADDRESS ? cursor_u64(&body) : 0;
-    cursor_take(&body, fields & SAMPLE_ID ? 8 : 0);
-    cursor_take(&body, fields & SAMPLE_STREAM_ID ? 8 : 0);
-    sample->cpu = fields & SAMPLE_CPU ? cursor_u32(&body) : 0;
-    cursor_take(&body, fields & SAMPLE_CPU ? 4 : 0);
-    sample->period = fields & SAMPLE_PERIOD ? cursor_u64(&body)
-                     : event->has_frequency ? 1
-                                            : event->period;
-    decode_lists(event, &body, sample);
-    if (UNLIKELY(event->is_off_cpu) && fields & SAMPLE_RAW && !decode_off_cpu(sample))
+static ALWAYS_INLINE bool decode_body(const struct event *event, struct cursor body,
+                                      struct sample *sample) {
+    const uint8_t *words = cursor_take(&body, event->layout.lists);
+    if (UNLIKELY(!words))
         return false;
+    decode_words(event, words, body.big_endian, sample);
+    decode_lists(event, &body, sample);
     return !body.overrun;
+}
+
+bool perf_decode_sample(const struct event *event, const struct record *record,
+                        struct sample *sample) {
+    const uint8_t *body = record->body.at;
+    size_t size = cursor_left(&record->body);
+    sample->event = event;
+    sample->mode = record->misc & MODE_MASK;
+    /* The compiler makes one version for each byte order. */
+    bool is_whole = UNLIKELY(record->body.big_endian)
+                        ? decode_body(event, cursor_over(body, size, true), sample)
+                        : decode_body(event, cursor_over(body, size, false), sample);
+    if (UNLIKELY(event->is_off_cpu) && event->sample_type & SAMPLE_RAW)
+        return is_whole && decode_off_cpu(sample);
+    return is_whole;
+}
+
+struct sample_layout perf_sample_layout(uint64_t sample_type) {
+    struct sample_layout layout;
+    layout.ip = word_bytes(sample_type & SAMPLE_IDENTIFIER);
+    layout.pid = layout.ip + word_bytes(sample_type & SAMPLE_IP);
+    layout.time = layout.pid + word_bytes(sample_type & SAMPLE_TID);
+    layout.address = layout.time + word_bytes(sample_type & SAMPLE_TIME);
+    size_t id = layout.address + word_bytes(sample_type & SAMPLE_ADDRESS);
+    layout.id = sample_type & SAMPLE_IDENTIFIER ? 0 : id;
+    layout.cpu = id + word_bytes(sample_type & (SAMPLE_ID | SAMPLE_STREAM_ID));
+    layout.period = layout.cpu + word_bytes(sample_type & SAMPLE_CPU);
+    layout.lists = layout.period + word_bytes(sample_type & SAMPLE_PERIOD);
+    return layout;
 }

@@ -52,32 +52,15 @@ struct error *perf_add_event(struct recording *recording, struct cursor attribut
                           .excludes_user = has_flag(attribute, FLAG_EXCLUDE_USER),
                           .excludes_kernel = has_flag(attribute, FLAG_EXCLUDE_KERNEL),
                           .tags_records = has_flag(attribute, FLAG_SAMPLE_ID_ALL)};
+    event.layout = perf_sample_layout(event.sample_type);
     TRY_ALLOC(vec_push(&recording->events, event));
     while (cursor_left(&ids) >= 8)
         TRY_ALLOC(int_map_put(&recording->event_by_id, cursor_u64(&ids), recording->events.count));
     return NULL;
 }
 
-struct event *perf_event_with_id(const struct recording *recording, uint64_t id) {
-    uint64_t number = int_map_get(&recording->event_by_id, id);
-    if (!number && (!id || recording->events.count == 1))
-        return recording->events.count ? recording->events.items : NULL;
-    return number ? &recording->events.items[number - 1] : NULL;
-}
-
 static size_t size_of_fields(const struct event *event, uint64_t fields) {
     return 8 * (size_t)__builtin_popcountll(event->sample_type & fields);
-}
-
-/* perf guarantees that the id is at the same position in the samples of every event. */
-const struct event *perf_sample_event(const struct recording *recording, struct cursor body) {
-    const struct event *first = recording->events.items;
-    if (recording->events.count == 1)
-        return first;
-    if (!(first->sample_type & SAMPLE_IDENTIFIER))
-        cursor_take(&body,
-                    size_of_fields(first, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDRESS));
-    return perf_event_with_id(recording, cursor_u64(&body));
 }
 
 static uint64_t word_from_end(struct cursor body, size_t distance) {

@@ -3,7 +3,7 @@
  * Its records are not in time order, and a sample means nothing without the mappings and names of
  * its moment. So it is read in three steps:
  *  1. a scan finds where the records are, unpacks compressed ones, and keeps the few that are not
- *     samples;
+ *     samples (the workers do most of that: see survey.h);
  *  2. those are replayed in time order, into the history of every thread and process;
  *  3. the workers read the samples, and look each up in that history at its time. */
 #ifndef PROFSH_READERS_PERF_H
@@ -146,6 +146,12 @@ struct step_format {
     struct raw_integer next, flags, arguments[SYSCALL_ARGUMENTS];
     struct tracepoint_field name; /* of the thread that leaves */
     char state_letters[STATE_BITS];
+    uint32_t lettered_bits; /* of the state: those that have a letter */
+};
+
+/* Where the fields of fixed size lie in a sample's body, and where the others begin. */
+struct sample_layout {
+    size_t ip, pid, time, address, id, cpu, period, lists;
 };
 
 /* The size of the first version, which does not state it. */
@@ -157,11 +163,13 @@ struct event {
     uint32_t type;
     uint64_t config, period; /* or the frequency */
     uint64_t sample_type, read_format, branch_type, register_mask;
+    struct sample_layout layout;
     unsigned deepest_chain;
     bool is_inherited, has_frequency, is_off_cpu;
     bool excludes_user, excludes_kernel;
     bool tags_records; /* records other than samples end with a time and an id too */
     VEC(struct tracepoint_field) fields;
+    bool may_show_addresses; /* see perf_find_kernel_addresses */
     struct step_format steps;
 };
 
@@ -255,9 +263,22 @@ char *perf_generic_name(const struct event *event);
 /* Names the events that lack a name, and checks that their samples can be told apart. */
 MUST_USE struct error *perf_finish_events(struct recording *recording);
 /* NULL if there is no such id. */
-struct event *perf_event_with_id(const struct recording *recording, uint64_t id);
+static inline struct event *perf_event_with_id(const struct recording *recording, uint64_t id) {
+    uint64_t number = int_map_get(&recording->event_by_id, id);
+    if (!number && (!id || recording->events.count == 1))
+        return recording->events.count ? recording->events.items : NULL;
+    return number ? &recording->events.items[number - 1] : NULL;
+}
 /* The event of a sample's body, or NULL. */
-const struct event *perf_sample_event(const struct recording *recording, struct cursor body);
+static inline const struct event *perf_sample_event(const struct recording *recording,
+                                                    const struct cursor *body) {
+    if (recording->events.count == 1)
+        return recording->events.items;
+    size_t offset = recording->events.items[0].layout.id; /* perf makes it the same for all */
+    uint64_t id =
+        cursor_left(body) >= offset + 8 ? load_uint(body->at + offset, 8, body->big_endian) : 0;
+    return perf_event_with_id(recording, id);
+}
 /* The time that a record other than a sample ends with; 0 for those that perf made up. */
 int64_t perf_record_time(const struct recording *recording, struct cursor body);
 /* Likewise the id of its thread. */
@@ -273,19 +294,23 @@ static inline bool perf_is_dummy(const struct event *event) {
 MUST_USE struct error *perf_describe_tracepoints(struct recording *recording);
 /* After the samples are read: an unsigned field that reaches 2^63 holds addresses. */
 void perf_find_kernel_addresses(const struct recording *recording);
+/* Whether the sample has such a value. */
+bool perf_shows_kernel_address(const struct event *event, const struct cursor *raw);
 /* The ids of recent short strings. Most are the names of a few threads. */
 #define RECENT_STRINGS 256
+struct recent_string {
+    uint64_t first, second; /* its bytes, and zeros after them */
+    string_id id;
+};
 struct recent_strings {
     struct profile *profile;
-    struct {
-        uint64_t bytes[2];
-        string_id id;
-    } slots[RECENT_STRINGS];
+    struct recent_string slots[RECENT_STRINGS];
 };
-string_id perf_tracepoint_text(const struct tracepoint_field *field, struct cursor raw,
+/* The raw data must lie in a window, whose padding this reads. */
+string_id perf_tracepoint_text(const struct tracepoint_field *field, const struct cursor *raw,
                                struct recent_strings *recent);
 /* Sets a value for each of the event's own fields. */
-void perf_tracepoint_values(const struct event *event, struct cursor raw,
+void perf_tracepoint_values(const struct event *event, const struct cursor *raw,
                             struct recent_strings *recent, int64_t *values);
 
 /* step_formats.c: called for each field of a tracepoint that has a role, in order, and for its
@@ -317,8 +342,12 @@ struct sample {
 
 #define BRANCH_SIZE 24
 
-/* decode.c. False if the record is shorter than its fields. */
-bool perf_decode_sample(const struct event *event, struct record record, struct sample *sample);
+/* decode.c */
+struct sample_layout perf_sample_layout(uint64_t sample_type);
+/* Sets only the fields that the event has, so each event needs a `sample` of its own, which starts
+ * as zeros. Returns false if the record is shorter than its fields. */
+bool perf_decode_sample(const struct event *event, const struct record *record,
+                        struct sample *sample);
 /* Takes the next counter from a sample's `counters`. */
 void perf_next_counter(const struct event *event, struct cursor *counters, uint64_t *value,
                        uint64_t *id);

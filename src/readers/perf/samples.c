@@ -2,7 +2,7 @@
 #include "kinds.h"
 #include "profsh/event_writer.h"
 #include "profsh/parts.h"
-#include "stacks.h"
+#include "repeats.h"
 #include "tracepoint_steps.h"
 
 #include <inttypes.h>
@@ -22,6 +22,13 @@ struct job {
     struct activities activities;
 };
 
+/* What a worker has of one event. */
+struct event_state {
+    struct event_writer writer; /* begun at the first sample */
+    struct sample sample;       /* the latest */
+    bool may_defer, has_cut_stacks;
+};
+
 struct parser {
     const struct recording *recording;
     const struct history *history;
@@ -30,16 +37,17 @@ struct parser {
     struct stack_builder builder;
     struct step_logger logger;
     struct recent_strings strings;
-    struct actor actor;           /* of the current sample */
-    struct event_writer *writers; /* by event; begun at its first sample */
-    string_id *names;             /* by their number in the history */
+    struct repeats repeats;
+    const struct actor *actor;  /* of the current sample */
+    struct event_state *states; /* by event */
+    string_id *names;           /* by their number in the history */
     struct int_map counter_values;
 };
 
 static void parser_free(struct parser *parser) {
-    for (size_t i = 0; parser->writers && i < parser->recording->events.count; i++)
-        event_writer_end(&parser->writers[i]);
-    free(parser->writers);
+    for (size_t i = 0; parser->states && i < parser->recording->events.count; i++)
+        event_writer_end(&parser->states[i].writer);
+    free(parser->states);
     free(parser->names);
     int_map_free(&parser->counter_values);
     int_map_free(&parser->summary.cut_events);
@@ -82,11 +90,27 @@ static string_id thread_name(struct parser *parser, int32_t tid, int64_t moment)
     return parser->names[number];
 }
 
-static struct actor find_actor(struct parser *parser, const struct sample *sample) {
-    string_id thread = thread_name(parser, sample->tid, sample->moment);
-    string_id process =
-        sample->pid == sample->tid ? thread : thread_name(parser, sample->pid, sample->moment);
-    return (struct actor){sample->tid, sample->pid, thread, process};
+static void find_actor(struct parser *parser, const struct sample *sample) {
+    struct recent_thread *recent = repeats_thread(&parser->repeats, sample);
+    if (UNLIKELY(!recent->era)) {
+        recent->era = parser->repeats.era;
+        recent->actor = (struct actor){sample->tid, sample->pid,
+                                       thread_name(parser, sample->tid, sample->moment),
+                                       thread_name(parser, sample->pid, sample->moment)};
+    }
+    parser->actor = &recent->actor;
+}
+
+static struct error *find_stack(struct parser *parser, const struct sample *sample, stack_id *stack,
+                                enum cut *cut) {
+    if (!stack_may_repeat(sample->event))
+        return perf_build_stack(&parser->builder, sample, stack, cut);
+    struct recent_stack *recent = repeats_stack(&parser->repeats, parser->recording, sample);
+    if (UNLIKELY(!recent->stack))
+        TRY(perf_build_stack(&parser->builder, sample, &recent->stack, &recent->cut));
+    *stack = recent->stack;
+    *cut = recent->cut;
+    return NULL;
 }
 
 /* The members of a group are read in their leader's sample, which may lack some of their fields. */
@@ -94,41 +118,60 @@ static void fill_row(struct parser *parser, const struct event *event, const str
                      int64_t *row) {
     *row++ = (int64_t)sample->period;
     *row++ = 1;
-    if (event->sample_type & SAMPLE_TIME) {
+    if (event->sample_type & SAMPLE_TIME)
         *row++ = sample->time == AFTER_THE_END ? VALUE_NIL : sample->time;
-        parser->summary.first_time = MIN(parser->summary.first_time, sample->time);
-    }
     if (event->sample_type & SAMPLE_TID) {
         *row++ = sample->tid;
-        *row++ = parser->actor.thread;
+        *row++ = parser->actor->thread;
         *row++ = sample->pid;
-        *row++ = parser->actor.process;
+        *row++ = parser->actor->process;
     }
     if (event->sample_type & SAMPLE_CPU)
         *row++ = sample->cpu;
     if (event->sample_type & SAMPLE_ADDRESS)
         *row++ = (int64_t)sample->address;
-    struct cursor raw = sample->raw;
-    raw.end = event == sample->event ? raw.end : raw.at;
-    perf_tracepoint_values(event, raw, &parser->strings, row);
+    static const struct cursor nothing;
+    perf_tracepoint_values(event, event == sample->event ? &sample->raw : &nothing,
+                           &parser->strings, row);
 }
 
 static bool lacks_outer_frames(const struct event *event, enum cut cut) {
     return cut || !(event->sample_type & SAMPLE_CHAIN || event->is_off_cpu);
 }
 
-static struct error *add_event(struct parser *parser, const struct event *event,
-                               const struct sample *sample, stack_id stack, enum cut cut) {
-    size_t index = (size_t)(event - parser->recording->events.items);
-    struct event_writer *writer = &parser->writers[index];
-    if (UNLIKELY(!writer->profile))
-        *writer = event_writer_begin(parser->profile, make_kind(parser->profile, event));
-    int64_t *row = event_writer_row(writer, stack);
+/* Waits and system calls are made from a few values of a great many tracepoints, whose own events
+ * take most of the time to store. */
+static void begin_event(struct parser *parser, const struct event *event,
+                        struct event_state *state) {
+    struct kind *kind = make_kind(parser->profile, event);
+    state->writer = event_writer_begin(parser->profile, kind);
+    state->may_defer = kind && parser->recording->has_steps && event->type == EVENT_TRACEPOINT &&
+                       reading_can_do_without(parser->recording->reading, kind);
+}
+
+/* A kind's first batch, and the samples that decide the unit of a field, are always stored. */
+static inline bool is_deferred(const struct event_state *state, const struct sample *sample) {
+    return state->may_defer && state->writer.batches.count &&
+           !(sample->event->may_show_addresses &&
+             perf_shows_kernel_address(sample->event, &sample->raw));
+}
+
+static inline struct error *add_event(struct parser *parser, const struct event *event,
+                                      const struct sample *sample, stack_id stack, enum cut cut) {
+    struct event_state *state = &parser->states[event - parser->recording->events.items];
+    if (UNLIKELY(!state->writer.profile))
+        begin_event(parser, event, state);
+    state->has_cut_stacks |= lacks_outer_frames(sample->event, cut);
+    if (event->sample_type & SAMPLE_TIME)
+        parser->summary.first_time = MIN(parser->summary.first_time, sample->time);
+    if (is_deferred(state, sample)) {
+        state->writer.kind->events_not_loaded++;
+        return NULL;
+    }
+    int64_t *row = event_writer_row(&state->writer, stack);
     if (UNLIKELY(!row))
         return profile_check(parser->profile);
     fill_row(parser, event, sample, row);
-    if (lacks_outer_frames(sample->event, cut))
-        TRY_ALLOC(int_map_put(&parser->summary.cut_events, index, true));
     return NULL;
 }
 
@@ -153,28 +196,30 @@ static struct error *add_counters(struct parser *parser, struct sample *sample, 
     return NULL;
 }
 
-static struct error *read_sample(struct parser *parser, struct record record, uint64_t offset,
-                                 uint64_t position) {
-    const struct event *event = perf_sample_event(parser->recording, record.body);
-    struct sample sample;
-    if (UNLIKELY(!event || !perf_decode_sample(event, record, &sample) ||
-                 sample.period > INT64_MAX)) {
+static struct error *read_sample(struct parser *parser, const struct record *record,
+                                 uint64_t offset, uint64_t position) {
+    const struct event *event = perf_sample_event(parser->recording, &record->body);
+    struct sample *sample =
+        event ? &parser->states[event - parser->recording->events.items].sample : NULL;
+    if (UNLIKELY(!event || !perf_decode_sample(event, record, sample) ||
+                 sample->period > INT64_MAX)) {
         tally_add(&parser->summary.unreadable, offset);
         return NULL;
     }
-    sample.moment = parser->recording->is_timed ? sample.time : (int64_t)position;
-    parser->actor = find_actor(parser, &sample);
+    sample->moment = parser->recording->is_timed ? sample->time : (int64_t)position;
+    repeats_move_to(&parser->repeats, parser->recording, sample->moment);
+    find_actor(parser, sample);
     stack_id stack;
     enum cut cut;
-    TRY(perf_build_stack(&parser->builder, &sample, &stack, &cut));
+    TRY(find_stack(parser, sample, &stack, &cut));
     parser->summary.samples++;
     parser->summary.cuts[cut]++;
     if (!(event->sample_type & SAMPLE_READ) || parser->recording->dialect)
-        TRY(add_event(parser, event, &sample, stack, cut));
+        TRY(add_event(parser, event, sample, stack, cut));
     if (event->steps.role)
-        TRY(perf_log_sample(&parser->logger, &sample, parser->actor, stack,
+        TRY(perf_log_sample(&parser->logger, sample, parser->actor, stack,
                             lacks_outer_frames(event, cut)));
-    return add_counters(parser, &sample, stack, cut);
+    return add_counters(parser, sample, stack, cut);
 }
 
 static struct error *read_chunk(struct parser *parser, struct chunk chunk) {
@@ -185,7 +230,7 @@ static struct error *read_chunk(struct parser *parser, struct chunk chunk) {
         if (!perf_next_record(&window, parser->recording->big_endian, &record))
             return window_end(&window);
         if (record.type == RECORD_SAMPLE)
-            TRY(read_sample(parser, record, offset, chunk.position + offset - chunk.start));
+            TRY(read_sample(parser, &record, offset, chunk.position + offset - chunk.start));
         else if (parser->recording->has_steps)
             TRY(perf_log_record(&parser->logger, record));
     }
@@ -202,6 +247,18 @@ static struct error *read_chunks(struct parser *parser, size_t first, size_t end
     return NULL;
 }
 
+/* The first chunk of a part. Chunks differ in size, so the parts divide the bytes. */
+static size_t first_chunk(const struct job *job, size_t part) {
+    const struct recording *recording = job->recording;
+    if (part == job->part_count)
+        return recording->chunks.count;
+    size_t chunk = 0;
+    while (chunk < recording->chunks.count &&
+           recording->chunks.items[chunk].position < recording->size / job->part_count * part)
+        chunk++;
+    return chunk;
+}
+
 static struct error *read_part(void *shared, size_t index, struct profile *part) {
     struct job *job = shared;
     const struct recording *recording = job->recording;
@@ -214,17 +271,18 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         .logger = step_logger_begin(recording, job->history, &job->activities.parts[index],
                                     &parser.strings),
         .strings.profile = part,
-        .writers = mem_zeroed(recording->events.count, sizeof *parser.writers),
+        .states = mem_zeroed(recording->events.count, sizeof *parser.states),
         .names = mem_zeroed(job->history->threads.names.count + 1, sizeof *parser.names)};
     job->activities.parts[index].profile = part;
-    TRY_ALLOC(parser.writers && parser.names);
+    TRY_ALLOC(parser.states && parser.names);
     TRY(stack_builder_init(&parser.builder, recording, job->history, part));
-    size_t count = recording->chunks.count;
-    TRY(read_chunks(&parser, count * index / job->part_count,
-                    count * (index + 1) / job->part_count));
+    TRY(read_chunks(&parser, first_chunk(job, index), first_chunk(job, index + 1)));
     for (size_t i = 1; i < parser.builder.place_count; i++)
         if (parser.builder.places[i].module)
             TRY_ALLOC(int_map_put(&parser.summary.sampled_images, i - 1, true));
+    for (size_t i = 0; i < recording->events.count; i++)
+        if (parser.states[i].has_cut_stacks)
+            TRY_ALLOC(int_map_put(&parser.summary.cut_events, i, true));
     job->activities.parts[index].first_time = parser.summary.first_time;
     job->summaries[index] = parser.summary;
     parser.summary = (struct summary){0};

@@ -1,6 +1,6 @@
 /* The first pass: divides the records into chunks for the workers, keeps those that are not
  * samples, and unpacks the compressed ones into an input of their own, which is scanned in turn. */
-#include "perf.h"
+#include "survey.h"
 
 #include <inttypes.h>
 #include <zstd.h>
@@ -17,7 +17,9 @@ struct scan {
     const char *label;
     bool is_unpacked;
     struct window window;
+    struct survey survey;
     struct chunk chunk; /* the one that is growing */
+    uint64_t offset;    /* after the record that is being read */
     /* All compressed records of a file are one zstd stream. */
     ZSTD_DCtx *zstd;
     struct input *unpacked; /* owned by the recording */
@@ -27,6 +29,7 @@ struct scan {
 
 static void scan_free(struct scan *scan) {
     window_free(&scan->window);
+    survey_free(&scan->survey);
     ZSTD_freeDCtx(scan->zstd);
 }
 
@@ -51,7 +54,7 @@ static struct error *keep_change(struct scan *scan, struct record record) {
     struct text body = perf_keep(recording, cursor_text(&record.body, cursor_left(&record.body)));
     TRY_ALLOC(body.data);
     record.body = cursor_over(body.data, body.size, recording->big_endian);
-    uint64_t position = recording->size + window_offset(&scan->window) - scan->chunk.start;
+    uint64_t position = recording->size + scan->offset - scan->chunk.start;
     TRY_ALLOC(vec_push(&recording->changes, (struct change){record, (int64_t)position, 0}));
     return NULL;
 }
@@ -178,12 +181,30 @@ static struct error *read_record(struct scan *scan, struct record record) {
     }
 }
 
+static struct error *take_stretch(struct scan *scan, const struct stretch *stretch) {
+    VEC_EACH (surveyed, &stretch->records) {
+        scan->offset = surveyed->end;
+        TRY(read_record(scan, surveyed->record));
+    }
+    window_seek(&scan->window, stretch->end);
+    return NULL;
+}
+
 static struct error *scan_records(struct scan *scan) {
     struct window *window = &scan->window;
     *window = window_over(scan->chunk.input, scan->chunk.start, scan->chunk.end);
-    for (struct record record; perf_next_record(window, scan->recording->big_endian, &record);) {
-        if (UNLIKELY(record.type != RECORD_SAMPLE))
+    survey_free(&scan->survey);
+    TRY(perf_survey(&scan->survey, scan->recording, scan->chunk));
+    for (struct record record;;) {
+        const struct stretch *stretch = survey_take(&scan->survey, window_offset(window));
+        if (UNLIKELY(stretch)) {
+            TRY(take_stretch(scan, stretch));
+        } else if (!perf_next_record(window, scan->recording->big_endian, &record)) {
+            break;
+        } else if (UNLIKELY(record.type != RECORD_SAMPLE)) {
+            scan->offset = window_offset(window);
             TRY(read_record(scan, record));
+        }
         if (UNLIKELY(window_offset(window) - scan->chunk.start >= CHUNK_SIZE))
             TRY(end_chunk(scan, 0));
     }

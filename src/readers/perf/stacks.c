@@ -58,8 +58,8 @@ static void place_calls(struct stack_builder *builder) {
     }
 }
 
-static struct error *build_stack(struct stack_builder *builder, const struct sample *sample,
-                                 stack_id *stack, enum cut *cut) {
+struct error *perf_build_stack(struct stack_builder *builder, const struct sample *sample,
+                               stack_id *stack, enum cut *cut) {
     enter_process(builder, sample);
     TRY(perf_list_calls(builder, sample, cut));
     size_t count = builder->chain.count;
@@ -75,22 +75,6 @@ static struct error *build_stack(struct stack_builder *builder, const struct sam
             TRY(learn_frame(builder->profile, place, call.address, frame));
     }
     *stack = stack_cache_finish(&builder->stacks, builder->frames.items);
-    return NULL;
-}
-
-struct error *perf_build_stack(struct stack_builder *builder, const struct sample *sample,
-                               stack_id *stack, enum cut *cut) {
-    if (sample->mode != MODE_KERNEL || sample->chain.at != sample->chain.end ||
-        sample->event->sample_type & (SAMPLE_BRANCHES | SAMPLE_REGISTERS | SAMPLE_STACK))
-        return build_stack(builder, sample, stack, cut);
-    struct lone_frame *known = &builder->lone_frames[hash_int(sample->ip) % LONE_FRAMES];
-    size_t epoch = address_space_epoch(&builder->history->kernel, sample->moment);
-    *cut = CUT_NONE;
-    if (!known->stack || known->address != sample->ip || known->kernel_epoch != epoch) {
-        *known = (struct lone_frame){sample->ip, epoch, 0};
-        TRY(build_stack(builder, sample, &known->stack, cut));
-    }
-    *stack = known->stack;
     return NULL;
 }
 

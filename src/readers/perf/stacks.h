@@ -41,14 +41,6 @@ struct place {
     struct int_map by_offset;
 };
 
-/* The stack of a sample that has only an address in the kernel, as tracepoints without -g do. */
-struct lone_frame {
-    uint64_t address;
-    size_t kernel_epoch;
-    stack_id stack;
-};
-#define LONE_FRAMES 64
-
 struct stack_builder {
     const struct recording *recording;
     const struct history *history;
@@ -58,7 +50,6 @@ struct stack_builder {
     call_chain chain;
     VEC(uint64_t) words;
     id_list frames;
-    struct lone_frame lone_frames[LONE_FRAMES]; /* by a hash of the address */
     size_t place_count;
     struct place *places; /* by 1 + the image's index; 0 is for no image */
 

@@ -83,6 +83,8 @@ void perf_check_roles(struct recording *recording) {
             has_sampled[role_log(format->role)] = true;
         if (!memcmp(format->state_letters, no_letters, STATE_BITS))
             memcpy(format->state_letters, usual_letters, STATE_BITS);
+        for (size_t bit = 0; bit < STATE_BITS; bit++)
+            format->lettered_bits |= (uint32_t)(format->state_letters[bit] != 0) << bit;
     }
     VEC_EACH (event, &recording->events) {
         if (has_sampled[role_log(event->steps.role)])

@@ -7,56 +7,64 @@
 #define FLAGS_OF_INTERRUPTS 0x58
 
 /* Returns false if the sample lacks the field. */
-static inline bool read_integer(struct cursor raw, struct raw_integer place, int64_t *value) {
-    if (UNLIKELY(!place.size || (uint64_t)place.offset + place.size > cursor_left(&raw)))
+static inline bool read_integer(const struct cursor *raw, struct raw_integer place,
+                                int64_t *value) {
+    if (UNLIKELY(!place.size || (uint64_t)place.offset + place.size > cursor_left(raw)))
         return false;
-    const uint8_t *bytes = raw.at + place.offset;
+    const uint8_t *bytes = raw->at + place.offset;
     if (place.size == 8)
-        *value = (int64_t)load_uint(bytes, 8, raw.big_endian);
+        *value = (int64_t)load_uint(bytes, 8, raw->big_endian);
     else if (place.size == 4)
-        *value = (int32_t)load_uint(bytes, 4, raw.big_endian);
+        *value = (int32_t)load_uint(bytes, 4, raw->big_endian);
     else
         *value = *bytes;
     return true;
 }
 
 static char state_letter(const struct step_format *format, int64_t state) {
-    for (size_t bit = 0; bit < STATE_BITS; bit++)
-        if (state >> bit & 1 && format->state_letters[bit])
-            return format->state_letters[bit];
-    return 'R';
+    uint32_t bits = (uint32_t)state & format->lettered_bits;
+    if (!bits)
+        return 'R';
+    return format->state_letters[__builtin_ctz(bits)];
+}
+
+/* A thread that is exiting, or is outside perf's PID namespace, has no id to be named by. */
+static struct actor name_from_switch(struct step_logger *logger, const struct sample *sample,
+                                     struct actor actor) {
+    actor.thread = perf_tracepoint_text(&sample->event->steps.name, &sample->raw, logger->strings);
+    if (actor.pid <= 0)
+        return (struct actor){actor.tid, NO_ID, actor.thread, 0};
+    return actor;
 }
 
 static struct error *log_switch(struct step_logger *logger, const struct sample *sample,
-                                struct actor actor, stack_id stack) {
+                                const struct actor *actor, stack_id stack) {
     const struct step_format *format = &sample->event->steps;
     int64_t leaving, next, state;
-    if (!read_integer(sample->raw, format->subject, &leaving) ||
-        !read_integer(sample->raw, format->next, &next) ||
-        !read_integer(sample->raw, format->value, &state))
+    if (!read_integer(&sample->raw, format->subject, &leaving) ||
+        !read_integer(&sample->raw, format->next, &next) ||
+        !read_integer(&sample->raw, format->value, &state))
         return NULL;
-    /* A thread that is exiting, or is outside perf's PID namespace, has no id to be named by. */
-    if (UNLIKELY(leaving > 0 && (actor.tid <= 0 || !actor.thread)) && format->name.size) {
-        actor.thread = perf_tracepoint_text(&format->name, sample->raw, logger->strings);
-        if (actor.pid <= 0)
-            actor = (struct actor){actor.tid, NO_ID, actor.thread, 0};
+    struct actor renamed;
+    if (UNLIKELY(leaving > 0 && (actor->tid <= 0 || !actor->thread)) && format->name.size) {
+        renamed = name_from_switch(logger, sample, *actor);
+        actor = &renamed;
     }
     struct step step = {sample->time, (int32_t)leaving, (int32_t)next, .type = STEP_SWITCH};
-    struct departure departure = {
-        .actor = actor, .stack = stack, .state = state_letter(format, state)};
-    return activity_add_departure(logger->activity, step, departure);
+    return activity_add_departure(logger->activity, step, actor, stack,
+                                  state_letter(format, state));
 }
 
 /* In an interrupt, the sample's thread only happened to be running. */
 static struct error *log_wake(struct step_logger *logger, const struct sample *sample,
-                              struct actor actor) {
+                              const struct actor *actor) {
     const struct step_format *format = &sample->event->steps;
     int64_t woken, flags;
-    if (!read_integer(sample->raw, format->subject, &woken))
+    if (!read_integer(&sample->raw, format->subject, &woken))
         return NULL;
     bool is_by_thread =
-        read_integer(sample->raw, format->flags, &flags) && !(flags & FLAGS_OF_INTERRUPTS);
-    struct step step = {sample->time, (int32_t)woken, .index = is_by_thread ? actor.thread : 0,
+        read_integer(&sample->raw, format->flags, &flags) && !(flags & FLAGS_OF_INTERRUPTS);
+    struct step step = {sample->time, (int32_t)woken, .index = is_by_thread ? actor->thread : 0,
                         .type = STEP_WAKE};
     return activity_add_step(logger->activity, LOG_SCHEDULER, step);
 }
@@ -70,26 +78,26 @@ static string_id name_call(struct step_logger *logger, const struct sample *samp
 }
 
 static struct error *log_syscall(struct step_logger *logger, const struct sample *sample,
-                                 struct actor actor, stack_id stack) {
+                                 const struct actor *actor, stack_id stack) {
     const struct step_format *format = &sample->event->steps;
     int64_t number, result;
-    if (!read_integer(sample->raw, format->subject, &number))
+    if (!read_integer(&sample->raw, format->subject, &number))
         return NULL;
     struct step step = {sample->time, sample->tid, (int32_t)number, .is_raw = !format->call.size};
     if (format->role == ROLE_RETURN)
-        return read_integer(sample->raw, format->value, &result)
+        return read_integer(&sample->raw, format->value, &result)
                    ? activity_add_return(logger->activity, step, result)
                    : NULL;
     struct system_call call = {
-        .actor = actor, .stack = stack, .name = name_call(logger, sample, step.other)};
+        .actor = *actor, .stack = stack, .name = name_call(logger, sample, step.other)};
     for (size_t i = 0; i < SYSCALL_ARGUMENTS; i++)
-        if (!read_integer(sample->raw, format->arguments[i], &call.arguments[i]))
+        if (!read_integer(&sample->raw, format->arguments[i], &call.arguments[i]))
             call.arguments[i] = VALUE_NIL;
     return activity_add_entry(logger->activity, step, call);
 }
 
 struct error *perf_log_sample(struct step_logger *logger, const struct sample *sample,
-                              struct actor actor, stack_id stack, bool is_cut) {
+                              const struct actor *actor, stack_id stack, bool is_cut) {
     enum step_role role = sample->event->steps.role;
     if (UNLIKELY(sample->time == AFTER_THE_END))
         return NULL;
@@ -123,7 +131,7 @@ struct error *perf_log_record(struct step_logger *logger, struct record record) 
     struct actor actor = {step.thread, pid,
                           profile_string(profile, thread_name_at(names, step.thread, step.time)),
                           profile_string(profile, thread_name_at(names, pid, step.time))};
-    return activity_add_departure(logger->activity, step, (struct departure){.actor = actor});
+    return activity_add_departure(logger->activity, step, &actor, 0, 0);
 }
 
 struct step_logger step_logger_begin(const struct recording *recording,

@@ -19,7 +19,7 @@ struct step_logger step_logger_begin(const struct recording *recording,
 void step_logger_free(struct step_logger *logger);
 /* Takes a sample of an event that has a role. */
 MUST_USE struct error *perf_log_sample(struct step_logger *logger, const struct sample *sample,
-                                       struct actor actor, stack_id stack, bool is_cut);
+                                       const struct actor *actor, stack_id stack, bool is_cut);
 /* Takes any record but a sample. */
 MUST_USE struct error *perf_log_record(struct step_logger *logger, struct record record);
 

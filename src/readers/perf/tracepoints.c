@@ -55,6 +55,10 @@ static bool choose_unit(struct text declaration, struct tracepoint_field *field)
     return field->size == 1 || field->size == 2 || field->size == 4 || field->size == 8;
 }
 
+static inline bool may_hold_addresses(const struct tracepoint_field *field) {
+    return field->size == 8 && field->column.unit == UNIT_NUMBER && !field->is_signed;
+}
+
 static struct error *add_field(struct profile *profile, struct event *event, struct text line) {
     struct text declaration = text_split(&line, ';'), name = TEXT("");
     for (struct text rest = declaration; text_trim(rest).size;)
@@ -79,6 +83,7 @@ static struct error *add_field(struct profile *profile, struct event *event, str
     VEC_EACH (known, &event->fields)
         if (known->column.name == field.column.name)
             return NULL;
+    event->may_show_addresses |= may_hold_addresses(&field);
     TRY_ALLOC(vec_push(&event->fields, field));
     return NULL;
 }
@@ -150,8 +155,7 @@ static bool has_top_bit(const struct kind *kind, size_t index) {
 static void mark_kernel_addresses(const struct event *event, struct kind *kind) {
     VEC_EACH (field, &event->fields) {
         int index = kind_find_column(kind, field->column.name);
-        if (index >= 0 && field->column.unit == UNIT_NUMBER && !field->is_signed &&
-            has_top_bit(kind, (size_t)index))
+        if (index >= 0 && may_hold_addresses(field) && has_top_bit(kind, (size_t)index))
             kind->columns.items[index].unit = UNIT_ADDRESS;
     }
 }
@@ -163,50 +167,60 @@ void perf_find_kernel_addresses(const struct recording *recording) {
                 mark_kernel_addresses(event, *kind);
 }
 
-static inline int64_t integer_value(const struct tracepoint_field *field, struct cursor raw) {
-    if (UNLIKELY((uint64_t)field->offset + field->size > cursor_left(&raw)))
+static inline int64_t integer_value(const struct tracepoint_field *field,
+                                    const struct cursor *raw) {
+    if (UNLIKELY((uint64_t)field->offset + field->size > cursor_left(raw)))
         return VALUE_NIL;
-    const uint8_t *bytes = raw.at + field->offset;
+    const uint8_t *bytes = raw->at + field->offset;
     uint64_t number; /* a load of a constant size is much faster */
     if (field->size == 4)
-        number = load_uint(bytes, 4, raw.big_endian);
+        number = load_uint(bytes, 4, raw->big_endian);
     else if (field->size == 8)
-        number = load_uint(bytes, 8, raw.big_endian);
+        number = load_uint(bytes, 8, raw->big_endian);
     else
-        number = load_uint(bytes, field->size, raw.big_endian);
+        number = load_uint(bytes, field->size, raw->big_endian);
     uint64_t sign = (uint64_t)field->is_signed << (8 * field->size - 1);
     return (int64_t)((number ^ sign) - sign);
 }
 
-string_id perf_tracepoint_text(const struct tracepoint_field *field, struct cursor raw,
-                               struct recent_strings *recent) {
-    struct cursor value = raw;
+bool perf_shows_kernel_address(const struct event *event, const struct cursor *raw) {
+    VEC_EACH (field, &event->fields)
+        if (may_hold_addresses(field) && integer_value(field, raw) < 0)
+            return true;
+    return false;
+}
+
+static inline struct text text_value(const struct tracepoint_field *field,
+                                     const struct cursor *raw) {
+    struct cursor value = cursor_over(raw->at, cursor_left(raw), raw->big_endian);
     cursor_take(&value, field->offset);
     uint64_t size = field->size ? field->size : cursor_left(&value);
     if (field->placement != FIELD_IN_PLACE) {
         uint32_t place = cursor_u32(&value);
         if (field->placement == FIELD_POINTS_ABSOLUTE)
-            value = raw;
+            value.at = raw->at;
         cursor_take(&value, place & 0xffff);
         size = place >> 16;
     }
-    struct text text = cursor_text(&value, size);
-    uint64_t bytes[2] = {0};
-    if (text.size > sizeof bytes)
-        return profile_string(recent->profile, text_split(&text, '\0'));
-    if (text.size == sizeof bytes)
-        memcpy(bytes, text.data, sizeof bytes);
-    else
-        memcpy(bytes, text.data, text.size);
-    size_t index = hash_pair(bytes[0], bytes[1]) % RECENT_STRINGS;
-    if (memcmp(recent->slots[index].bytes, bytes, sizeof bytes) != 0) {
-        memcpy(recent->slots[index].bytes, bytes, sizeof bytes);
-        recent->slots[index].id = profile_string(recent->profile, text_split(&text, '\0'));
-    }
-    return recent->slots[index].id;
+    return cursor_text(&value, size);
 }
 
-void perf_tracepoint_values(const struct event *event, struct cursor raw,
+string_id perf_tracepoint_text(const struct tracepoint_field *field, const struct cursor *raw,
+                               struct recent_strings *recent) {
+    struct text text = text_value(field, raw);
+    if (!text.size || text.size > 16)
+        return profile_string(recent->profile, text_split(&text, '\0'));
+    uint64_t first = load_le(text.data, 8), second = load_le(text.data + 8, 8);
+    first &= UINT64_MAX >> 8 * (8 - MIN(text.size, 8));
+    second = text.size > 8 ? second & UINT64_MAX >> 8 * (16 - text.size) : 0;
+    struct recent_string *slot = &recent->slots[hash_pair(first, second) % RECENT_STRINGS];
+    if (UNLIKELY(slot->first != first || slot->second != second))
+        *slot = (struct recent_string){first, second,
+                                       profile_string(recent->profile, text_split(&text, '\0'))};
+    return slot->id;
+}
+
+void perf_tracepoint_values(const struct event *event, const struct cursor *raw,
                             struct recent_strings *recent, int64_t *values) {
     VEC_EACH (field, &event->fields)
         *values++ = field->column.unit == UNIT_TEXT ? perf_tracepoint_text(field, raw, recent)

@@ -70,15 +70,15 @@ static bool parse_switch(struct script_steps *steps, struct text rest) {
             !skip_past(&rest, TEXT("prev_state="), &skipped) || !(state = text_word(&rest)).size ||
             !skip_past(&rest, TEXT(" next_pid="), &skipped) || !take_id(&rest, &step->other))
             return false;
-        steps->departure.state = state.data[0];
+        steps->state = state.data[0];
     } else {
         if (!take_short_thread(&rest, &name, &step->thread) || !(state = text_word(&rest)).size ||
             !skip_past(&rest, TEXT("==> "), &skipped) ||
             !take_short_thread(&rest, &skipped, &step->other))
             return false;
-        steps->departure.state = plugin_state(state.data[0]);
+        steps->state = plugin_state(state.data[0]);
     }
-    struct actor *actor = &steps->departure.actor;
+    struct actor *actor = &steps->actor;
     if (actor->tid <= 0 || !actor->thread)
         actor->thread = profile_string(steps->activity->profile, name);
     step->type = STEP_SWITCH;
@@ -196,7 +196,7 @@ void script_steps_begin_sample(struct script_steps *steps, const struct heading 
     struct actor actor = {(int32_t)heading->tid, heading->pid > 0 ? (int32_t)heading->pid : NO_ID,
                           is_placeholder(heading->thread) ? 0 : thread, 0};
     steps->step = (struct step){heading->time, actor.tid, .index = actor.thread};
-    steps->departure.actor = steps->call.actor = actor;
+    steps->actor = steps->call.actor = actor;
     struct text rest = text_between(end_of(heading->event) + 1, end_of(heading->rest));
     if (parse_step(steps, role, call, text_trim(rest)))
         steps->role = role;
@@ -234,9 +234,10 @@ struct error *script_steps_end_sample(struct script_steps *steps, stack_id stack
     if (role == ROLE_RETURN)
         return activity_add_return(steps->activity, steps->step, steps->result);
     steps->activity->has_cut_stacks[role_log(role)] |= is_cut;
-    steps->departure.stack = steps->call.stack = stack;
+    steps->call.stack = stack;
     if (role == ROLE_SWITCH)
-        return activity_add_departure(steps->activity, steps->step, steps->departure);
+        return activity_add_departure(steps->activity, steps->step, &steps->actor, stack,
+                                      steps->state);
     return activity_add_entry(steps->activity, steps->step, steps->call);
 }
 
@@ -254,7 +255,7 @@ struct error *script_steps_take_record(struct script_steps *steps, const struct 
     struct actor actor = {step.thread, heading->pid > 0 ? (int32_t)heading->pid : NO_ID,
                           profile_string(steps->activity->profile, heading->thread), 0};
     step.type = STEP_EXIT;
-    return activity_add_departure(steps->activity, step, (struct departure){.actor = actor});
+    return activity_add_departure(steps->activity, step, &actor, 0, 0);
 }
 
 void script_steps_free(struct script_steps *steps) {

@@ -19,7 +19,8 @@ struct script_steps {
 
     enum step_role role; /* of the current sample; ROLE_NONE if it has no step */
     struct step step;
-    struct departure departure;
+    struct actor actor;
+    char state; /* of the thread that leaves */
     struct system_call call;
     int64_t result;
     bool shows_waking, shows_interrupt; /* in its frames */
