@@ -98,9 +98,8 @@ local function show_waits(view, suffix)
     show_wakers(blocked)
   end
   if has_single_waits then
-    local longest =
-      blocking.longest(blocked, "input", "tid", "thread", "state", "waker", "owner", call, "caller")
-    show(longest, "Longest" .. suffix, { limit = 10 })
+    local fields = { "input", "tid", "thread", "state", "waker", "owner", call, "caller" }
+    blocking.show_longest(blocked, "Longest" .. suffix, table.unpack(fields))
   end
 end
 

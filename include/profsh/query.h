@@ -243,9 +243,12 @@ struct grouping {
 MUST_USE struct error *query_group(struct view *view, struct grouping grouping,
                                    struct buffer *unmatched, struct table *table);
 MUST_USE struct error *query_timeline(struct view *view, int64_t step, struct table *table);
-/* One row for each event, with these expressions as columns; "stack" is its stack. */
+#define EVERY_ROW 0
+/* One row for each event, with these expressions as columns; "stack" is its stack. Unless `most` is
+ * EVERY_ROW, there are only so many: those with the largest first values, in order. */
 MUST_USE struct error *query_rows(struct view *view, const struct named_expression *columns,
-                                  size_t count, struct buffer *unmatched, struct table *table);
+                                  size_t count, size_t most, struct buffer *unmatched,
+                                  struct table *table);
 
 /* ---- Trees ----
  * A node stands for all stacks that have the same list of functions. Children are found only when

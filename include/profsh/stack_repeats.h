@@ -11,13 +11,6 @@ struct fingerprint {
     uint64_t low, high;
 };
 
-/* The fingerprint of what `key` stands for, followed by two more words. */
-static inline struct fingerprint fingerprint_mix(struct fingerprint key, uint64_t first,
-                                                 uint64_t second) {
-    return (struct fingerprint){hash_pair(first + key.low, second),
-                                hash_pair(second + key.high, first)};
-}
-
 /* Reads up to 15 bytes past the end, which a window always allows. */
 static inline struct fingerprint fingerprint_of(const void *data, size_t size) {
     const uint8_t *bytes = data;

@@ -4,7 +4,7 @@
 #include "profsh/vector.h"
 
 static bool is_blank(char c) {
-    return c == ' ' || c == '\t' || c == '\r' || c == '\n';
+    return (uint8_t)c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
 }
 
 const char *text_find(struct text text, struct text part) {
@@ -38,10 +38,12 @@ struct text text_word(struct text *rest) {
     return word;
 }
 
+/* Above 15 for what is no digit. A table avoids branches, which hex digits make unpredictable. */
 static unsigned digit_value(char c) {
-    if (c >= '0' && c <= '9')
-        return (unsigned)(c - '0');
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (unsigned)((c | 0x20) - 'a' + 10) : 16;
+    static const uint8_t values_from_one[UINT8_MAX + 1] = {
+        ['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
+        12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return values_from_one[(uint8_t)c] - 1U;
 }
 
 bool text_to_u64(struct text text, unsigned base, uint64_t *value) {

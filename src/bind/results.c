@@ -80,13 +80,13 @@ static int group(lua_State *L) {
     return 2;
 }
 
-/* rows(trace, columns): as group */
+/* rows(trace, columns, most): as group */
 static int rows(lua_State *L) {
-    size_t count;
+    size_t count, most = (size_t)luaL_optinteger(L, 3, EVERY_ROW);
     const struct named_expression *columns = check_expressions(L, 2, &count);
     luaL_argcheck(L, count, 2, "name at least one column");
     struct buffer *unmatched = bind_new_buffer(L);
-    PUSH_TABLE(query_rows(bind_check_view(L, 1), columns, count, unmatched, table));
+    PUSH_TABLE(query_rows(bind_check_view(L, 1), columns, count, most, unmatched, table));
     bind_push_text(L, buffer_text(unmatched));
     return 2;
 }

@@ -102,7 +102,7 @@ const char *bind_string_field(lua_State *L, int index, const char *name) {
 size_t bind_check_property(lua_State *L, const char *const *names, const char *owner) {
     struct choices choices = {.wanted = bind_check_text(L, 2)};
     for (size_t i = 0; names[i]; i++)
-        if (!strcmp(names[i], choices.wanted.data))
+        if (names[i][0] == choices.wanted.data[0] && !strcmp(names[i], choices.wanted.data))
             return i;
     const char *problem = lua_pushfstring(L, "%s has no", owner);
     for (size_t i = 0; names[i]; i++)

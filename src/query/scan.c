@@ -234,6 +234,13 @@ int64_t scan_value(const struct scan *scan, const struct batch *batch, size_t ro
 void scan_values(const struct scan *scan, const struct field *field, int64_t *values) {
     const struct batch *batch = scan->batch;
     size_t count = batch->count;
+    if (field->origin == FIELD_LABEL) {
+        const string_id *labels = field->labels;
+        const stack_id *stacks = batch->stacks;
+        for (size_t row = 0; row < count; row++)
+            values[row] = value_from_string(labels[stacks[row]]);
+        return;
+    }
     if (field->origin != FIELD_COLUMN || is_as_of_a_moment(scan, field->column)) {
         for (size_t row = 0; row < count; row++)
             values[row] = scan_value(scan, batch, row, field);

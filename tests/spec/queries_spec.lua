@@ -132,6 +132,43 @@ describe("an expression", function()
   end)
 end)
 
+describe("largest", function()
+  local function expected_rows(events, count)
+    local rows = {}
+    for index, event in ipairs(events) do
+      if event.size and event.tid ~= 2 then
+        table.insert(rows, { size = event.size, time = event.time, index = index })
+      end
+    end
+    table.sort(rows, function(a, b)
+      return a.size > b.size or a.size == b.size and a.index < b.index
+    end)
+    return table.move(rows, 1, count, 1, {})
+  end
+
+  it("gives the events with the largest values, and of equal ones the first", function()
+    each_seed(function(trace, events, random, label)
+      local count = random({ 1, 7, 50, 200 })
+      local found, expected =
+        trace:where("tid ~= 2"):largest(count, "size", "time"), expected_rows(events, count)
+      equal(#found, #expected, label)
+      for index, row in ipairs(expected) do
+        equal({ found[index].size, found[index].time }, { row.size, row.time }, label)
+      end
+    end)
+  end)
+
+  it("has no rows for no events, and needs a whole number first", function()
+    local trace = naive.build({ { stack = { "a" }, cpu = 2, thread = "t" } })
+    equal(#trace:where("cpu > 2"):largest(3, "cpu", "stack"), 0)
+    for _, column in ipairs({ "thread", "stack", "cpu / 2" }) do
+      support.raises(function()
+        trace:largest(1, column)
+      end, "must be a whole number")
+    end
+  end)
+end)
+
 describe("a table", function()
   it("has where, sum, group, pivot and the first of each group", function()
     each_seed(function(trace, events, _, label)

@@ -87,15 +87,29 @@ function results:group(...)
   return wrap(self, core.group(self, keys, aggregates))
 end
 
-function results:rows(...)
+local function names_and_expressions(...)
   local columns = {}
   each_expression({ ... }, function(name, expression)
     table.move({ name, expression }, 1, 2, #columns + 1, columns)
   end)
+  return columns
+end
+
+function results:rows(...)
+  local columns = names_and_expressions(...)
   if #columns == 0 then
     arguments.fail('rows takes the columns to list, as in rows("time", "size", "stack")')
   end
   return wrap(self, core.rows(self, columns))
+end
+
+function results:largest(count, ...)
+  count = arguments.whole(count, 1, "largest")
+  local columns = names_and_expressions(...)
+  if #columns == 0 then
+    arguments.fail('largest takes the columns to list, as in largest(10, "duration", "stack")')
+  end
+  return wrap(self, core.rows(self, columns, count))
 end
 
 function results:timeline(step)

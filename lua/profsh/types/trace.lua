@@ -245,6 +245,14 @@ function Trace:group(...) end
 ---@return profsh.Table
 function Trace:rows(...) end
 
+--- Like `rows`, but only for the `count` events whose first column is largest, in that order:
+--- `largest(10, "duration", "time", "stack")`. That column must be a whole number, and events
+--- without it are left out. It needs no memory for the other events.
+---@param count integer
+---@param ... string|table
+---@return profsh.Table
+function Trace:largest(count, ...) end
+
 --- `time` and `total` for each step, from 0 (or `from`) to the last event, empty steps included.
 --- `live_bytes` and `live_count` are the level at the step's end; other metrics are sums.
 ---@param step profsh.Time

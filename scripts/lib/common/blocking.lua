@@ -2,6 +2,9 @@
 -- listing the longest events.
 local blocking = {}
 
+local LONGEST_SHOWN = 10
+
+local KERNEL_MODULES = { "^%[kernel", "^vmlinux", "%.ko[.%a]*$", "^%[bpf%]$" }
 local C_LIBRARIES = { "^libc[.-]", "^libpthread[.-]", "^librt[.-]", "^ld%-", "^%[vdso" }
 --- The layers of Go and Java that lie between a program and the C library or the kernel.
 local RUNTIMES = {
@@ -17,26 +20,30 @@ local RUNTIMES = {
 local SYSCALL_ENTRIES =
   { "^__x64_sys_(.+)", "^__ia32_sys_(.+)", "^__arm64_sys_(.+)", "^__do_sys_(.+)", "^ksys_(.+)" }
 
-local function match_any(text, patterns)
-  for _, pattern in ipairs(patterns) do
-    local found = text:match(pattern)
-    if found then
-      return found
+--- A function that gives the first match of these patterns in a text, or false. It remembers its
+--- answers, since many frames share a module or a name.
+local function matcher(patterns)
+  local answers = {}
+  return function(text)
+    if answers[text] == nil then
+      answers[text] = false
+      for _, pattern in ipairs(patterns) do
+        answers[text] = answers[text] or text:match(pattern) or false
+      end
     end
+    return answers[text]
   end
 end
 
+local is_kernel, is_c_library = matcher(KERNEL_MODULES), matcher(C_LIBRARIES)
+local is_runtime, syscall_of_entry = matcher(RUNTIMES), matcher(SYSCALL_ENTRIES)
+
 local function is_in_kernel(frame)
-  local module = frame.module or ""
-  return module:find("^%[kernel")
-    or module:find("^vmlinux")
-    or module:find("%.ko[.%a]*$")
-    or module == "[bpf]"
-    or (frame.address or 0) < 0
+  return is_kernel(frame.module or "") or (frame.address or 0) < 0
 end
 
 local function is_in_system_library(frame)
-  return match_any(frame.module or "", C_LIBRARIES) or match_any(frame.name, RUNTIMES)
+  return is_c_library(frame.module or "") or is_runtime(frame.name)
 end
 
 --- An address in no module is debris from a stack that could not be followed.
@@ -51,8 +58,7 @@ end
 
 local function name_call(frame)
   if is_in_kernel(frame) then
-    return frame.name:find("_page_fault$") and "(page fault)"
-      or match_any(frame.name, SYSCALL_ENTRIES)
+    return frame.name:find("_page_fault$") and "(page fault)" or syscall_of_entry(frame.name) or nil
   elseif is_in_system_library(frame) then
     return not frame.unknown and frame.name or nil
   end
@@ -110,12 +116,18 @@ function blocking.fields(view, ...)
   return present
 end
 
---- One row for each event, the longest first, with those of the fields that the view has.
+--- Shows the longest events, with those of the fields that the view has.
 ---@param view profsh.Trace
+---@param title string
 ---@param ... string
----@return profsh.Table
-function blocking.longest(view, ...)
-  return view:rows(blocking.fields(view, "duration", "time", ...)):sort("-duration")
+function blocking.show_longest(view, title, ...)
+  local fields = blocking.fields(view, "duration", "time", ...)
+  local count = opts.limit or opts.for_people and LONGEST_SHOWN or 0
+  if count > 0 and not opts.sort then
+    show(view:largest(count, fields), title)
+  else
+    show(view:rows(fields):sort("-duration"), title, { limit = LONGEST_SHOWN })
+  end
 end
 
 return blocking

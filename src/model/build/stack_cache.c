@@ -35,6 +35,11 @@ static bool grow(struct stack_cache *cache) {
     return true;
 }
 
+static inline struct fingerprint mix(struct fingerprint key, uint64_t first, uint64_t second) {
+    return (struct fingerprint){hash_pair(first + key.low, second),
+                                hash_pair(second + key.high, first)};
+}
+
 static inline void add_key(struct stack_cache *cache, struct fingerprint *place,
                            struct fingerprint key) {
     *place = key;
@@ -48,16 +53,16 @@ make_keys(struct stack_cache *cache, const uint8_t *words, size_t count, size_t 
     struct fingerprint key = {0, 0}, *next = cache->expected.list.items;
     while ((size_t)(end - callers) >= stride) {
         for (size_t step = 0; step < stride; step += 16, end -= 16)
-            key = fingerprint_mix(key, load_le(end - 16, 8), load_le(end - 8, 8));
+            key = mix(key, load_le(end - 16, 8), load_le(end - 8, 8));
         *next++ = key;
         if ((size_t)(end - callers) < LIKELY_NEW_WORDS * word_size)
             __builtin_prefetch(slot_of(cache, key.low));
     }
     /* The second value tells these steps from those above and from each other. */
     for (; end > callers; end -= word_size)
-        key = fingerprint_mix(key, load_le(end - word_size, word_size), UINT64_MAX);
+        key = mix(key, load_le(end - word_size, word_size), UINT64_MAX);
     add_key(cache, next++, key);
-    add_key(cache, next++, fingerprint_mix(key, load_le(words, word_size), UINT64_MAX - 1));
+    add_key(cache, next++, mix(key, load_le(words, word_size), UINT64_MAX - 1));
     cache->expected.list.count = (size_t)(next - cache->expected.list.items);
     cache->expected.words = count;
 }

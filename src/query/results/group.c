@@ -1,5 +1,5 @@
-/* Tables whose columns are expressions: group has a row for each distinct key, rows one for each
- * event. A group's row holds its keys, `total`, `events`, the other metrics, then the aggregates.
+/* Tables with a row for each distinct value of some expressions, which are its keys. A row holds
+ * the keys, `total`, `events`, the other metrics, then the aggregates.
  *
  * Each worker groups a range of the batches into a table of its own, and those are then merged. */
 #include "aggregate.h"
@@ -13,6 +13,8 @@ struct run {
 
 /* Runs that are shorter than this on average cost more than they save. */
 enum { SHORTEST_MEAN_RUN = 2 };
+
+enum { RECENT_BITS = 12, RECENT_GROUPS = 1 << RECENT_BITS };
 
 struct tabulation {
     struct table *table;
@@ -29,6 +31,7 @@ struct tabulation {
     struct id_index index;   /* 1 + the row, by its keys */
     uint32_t *group_of_text; /* 1 + the row, by string id, if the only key is text */
     size_t text_count;
+    uint32_t recent_groups[RECENT_GROUPS]; /* by a quick hash of their keys */
     struct run runs[BATCH_SIZE];
     size_t run_count;            /* 0 if the batch is taken row by row */
     uint32_t groups[BATCH_SIZE]; /* by row, for that and for the aggregates */
@@ -154,13 +157,50 @@ static inline struct error *find_group_quickly(struct tabulation *job, size_t ro
     return NULL;
 }
 
+/* Guesses that each row is in the group that last had its slot, and marks the wrong guesses. Taking
+ * one key at a time needs no branches, and is several times faster than find_group. */
+VECTORIZED static void guess_groups(struct tabulation *job, uint32_t *restrict slots,
+                                    uint8_t *restrict is_wrong) {
+    size_t count = job->scan->batch->count, width = job->table->columns.count;
+    uint32_t *restrict groups = job->groups;
+    memset(slots, 0, count * sizeof *slots);
+    for (size_t i = 0; i < job->key_count; i++) {
+        const int64_t *values = job->key_values[i];
+        for (size_t row = 0; row < count; row++)
+            slots[row] = (slots[row] + (uint32_t)values[row]) * 0x9e3779b1U;
+    }
+    for (size_t row = 0; row < count; row++) {
+        slots[row] >>= 32 - RECENT_BITS;
+        groups[row] = job->recent_groups[slots[row]];
+    }
+    memset(is_wrong, !job->table->row_count, count);
+    for (size_t i = 0; job->table->row_count && i < job->key_count; i++) {
+        const int64_t *values = job->key_values[i], *keys = job->table->cells.items + i;
+        for (size_t row = 0; row < count; row++)
+            is_wrong[row] |= keys[groups[row] * width] != values[row];
+    }
+}
+
 /* Gives each kept row its group, without forming runs. */
 static struct error *assign_rows(struct tabulation *job) {
     const uint8_t *keep = job->scan->keep;
+    size_t count = job->scan->batch->count;
     job->run_count = 0;
-    for (size_t row = 0, count = job->scan->batch->count; row < count; row++)
-        if (keep[row])
-            TRY(find_group_quickly(job, row, &job->groups[row]));
+    if (job->group_of_text) {
+        for (size_t row = 0; row < count; row++)
+            if (keep[row])
+                TRY(find_group_quickly(job, row, &job->groups[row]));
+        return NULL;
+    }
+    uint32_t slots[BATCH_SIZE];
+    uint8_t is_wrong[BATCH_SIZE];
+    guess_groups(job, slots, is_wrong);
+    for (size_t row = 0; row < count; row++) {
+        if (LIKELY(!(is_wrong[row] & keep[row])))
+            continue;
+        TRY(find_group_of_row(job, row, &job->groups[row]));
+        job->recent_groups[slots[row]] = job->groups[row];
+    }
     return NULL;
 }
 
@@ -359,44 +399,4 @@ struct error *query_group(struct view *view, struct grouping grouping, struct bu
         TRY(workers_run(view->context, shares, finish_groups, &job));
     table->total = table->columns.items[job.key_count].whole;
     return table_set_order(table, &(struct sort_key){job.key_count, true, true}, 1, true);
-}
-
-static struct error *add_stack_column(struct table *table, struct view *view, const char *name) {
-    TRY(view_settle(view));
-    size_t count = view->stacks->nodes.count;
-    TRY_ALLOC(vec_reserve(&table->stacks.nodes, count));
-    memcpy(table->stacks.nodes.items, view->stacks->nodes.items, count * sizeof(struct stack_node));
-    table->stacks.nodes.count = count;
-    return table_add_column(table, (struct table_column){.name = name, .type = VALUE_STACK});
-}
-
-static struct error *add_rows(struct tabulation *job) {
-    const struct scan *scan = job->scan;
-    for (size_t i = 0; i < job->key_count; i++)
-        if (job->key_values[i])
-            program_run(&job->keys[i], scan);
-    for (size_t row = 0; row < scan->batch->count; row++) {
-        if (!scan->keep[row])
-            continue;
-        int64_t *cells = table_add_row(job->table);
-        TRY_ALLOC(cells);
-        for (size_t i = 0; i < job->key_count; i++)
-            cells[i] = job->key_values[i] ? job->key_values[i][row]
-                                          : view_stack(scan->view, scan->batch->stacks[row]);
-    }
-    return NULL;
-}
-
-struct error *query_rows(struct view *view, const struct named_expression *columns, size_t count,
-                         struct buffer *unmatched, struct table *table) {
-    AUTO(tabulation_free)
-    struct tabulation job = {.table = table, .unmatched = unmatched, .key_count = count};
-    TRY(begin(&job, view));
-    for (size_t i = 0; i < count; i++)
-        TRY(is_stack(columns[i]) ? add_stack_column(table, view, columns[i].name)
-                                 : add_key(&job, i, columns[i]));
-    while (scan_next(job.scan))
-        TRY(add_rows(&job));
-    TRY(scan_finish(job.scan));
-    return query_total(view, &table->total);
 }

@@ -117,6 +117,9 @@ bool perf_decode_sample(const struct event *event, const struct record *record,
                         struct sample *sample) {
     const uint8_t *body = record->body.at;
     size_t size = cursor_left(&record->body);
+    if (!sample->event || sample->event->sample_type != event->sample_type ||
+        sample->event->is_off_cpu)
+        *sample = (struct sample){0};
     sample->event = event;
     sample->mode = record->misc & MODE_MASK;
     /* The compiler makes one version for each byte order. */

@@ -344,8 +344,8 @@ struct sample {
 
 /* decode.c */
 struct sample_layout perf_sample_layout(uint64_t sample_type);
-/* Sets only the fields that the event has, so each event needs a `sample` of its own, which starts
- * as zeros. Returns false if the record is shorter than its fields. */
+/* `sample` holds zeros or an earlier sample, so that the fields which both lack need no clearing.
+ * Returns false if the record is shorter than its fields. */
 bool perf_decode_sample(const struct event *event, const struct record *record,
                         struct sample *sample);
 /* Takes the next counter from a sample's `counters`. */

@@ -17,7 +17,9 @@ struct recent_thread {
 };
 
 struct recent_stack {
-    struct fingerprint key;
+    size_t era;
+    uint64_t ip, place; /* the place is the process, the event and the mode */
+    struct fingerprint chain;
     stack_id stack;
     enum cut cut;
 };
@@ -69,14 +71,15 @@ static inline struct recent_stack *repeats_stack(struct repeats *repeats,
                                                  const struct recording *recording,
                                                  const struct sample *sample) {
     uint64_t event_number = (uint64_t)(sample->event - recording->events.items);
-    uint64_t where = (uint64_t)(uint32_t)sample->pid << 32 | event_number << 8 | sample->mode;
-    struct fingerprint key = {0};
+    uint64_t place = (uint64_t)(uint32_t)sample->pid << 32 | event_number << 8 | sample->mode;
+    struct fingerprint chain = {0};
     if (cursor_left(&sample->chain))
-        key = fingerprint_of(sample->chain.at, cursor_left(&sample->chain));
-    key = fingerprint_mix(fingerprint_mix(key, sample->ip, where), repeats->era, 0);
-    struct recent_stack *stack = &repeats->stacks[key.low % RECENT_STACKS];
-    if (UNLIKELY(stack->key.low != key.low || stack->key.high != key.high))
-        *stack = (struct recent_stack){.key = key};
+        chain = fingerprint_of(sample->chain.at, cursor_left(&sample->chain));
+    size_t slot = (sample->ip + chain.low + (uint32_t)sample->pid) % RECENT_STACKS;
+    struct recent_stack *stack = &repeats->stacks[slot];
+    if (UNLIKELY(stack->era != repeats->era || stack->ip != sample->ip || stack->place != place ||
+                 stack->chain.low != chain.low || stack->chain.high != chain.high))
+        *stack = (struct recent_stack){repeats->era, sample->ip, place, .chain = chain};
     return stack;
 }
 

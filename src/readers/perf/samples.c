@@ -25,7 +25,6 @@ struct job {
 /* What a worker has of one event. */
 struct event_state {
     struct event_writer writer; /* begun at the first sample */
-    struct sample sample;       /* the latest */
     bool may_defer, has_cut_stacks;
 };
 
@@ -38,6 +37,7 @@ struct parser {
     struct step_logger logger;
     struct recent_strings strings;
     struct repeats repeats;
+    struct sample sample;       /* the current one */
     const struct actor *actor;  /* of the current sample */
     struct event_state *states; /* by event */
     string_id *names;           /* by their number in the history */
@@ -161,7 +161,8 @@ static inline struct error *add_event(struct parser *parser, const struct event 
     struct event_state *state = &parser->states[event - parser->recording->events.items];
     if (UNLIKELY(!state->writer.profile))
         begin_event(parser, event, state);
-    state->has_cut_stacks |= lacks_outer_frames(sample->event, cut);
+    if (!state->has_cut_stacks && lacks_outer_frames(sample->event, cut))
+        state->has_cut_stacks = true;
     if (event->sample_type & SAMPLE_TIME)
         parser->summary.first_time = MIN(parser->summary.first_time, sample->time);
     if (is_deferred(state, sample)) {
@@ -199,8 +200,7 @@ static struct error *add_counters(struct parser *parser, struct sample *sample, 
 static struct error *read_sample(struct parser *parser, const struct record *record,
                                  uint64_t offset, uint64_t position) {
     const struct event *event = perf_sample_event(parser->recording, &record->body);
-    struct sample *sample =
-        event ? &parser->states[event - parser->recording->events.items].sample : NULL;
+    struct sample *sample = &parser->sample;
     if (UNLIKELY(!event || !perf_decode_sample(event, record, sample) ||
                  sample->period > INT64_MAX)) {
         tally_add(&parser->summary.unreadable, offset);
@@ -213,7 +213,8 @@ static struct error *read_sample(struct parser *parser, const struct record *rec
     enum cut cut;
     TRY(find_stack(parser, sample, &stack, &cut));
     parser->summary.samples++;
-    parser->summary.cuts[cut]++;
+    if (UNLIKELY(cut))
+        parser->summary.cuts[cut]++;
     if (!(event->sample_type & SAMPLE_READ) || parser->recording->dialect)
         TRY(add_event(parser, event, sample, stack, cut));
     if (event->steps.role)
