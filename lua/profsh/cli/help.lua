@@ -19,9 +19,9 @@ for _, name in ipairs(commands.NAMES) do
 end
 
 help.WORDS = [[
-TRACE is a file, a folder, or - for standard input; its format and compression are told by
-content, and several are merged. MATCHER is a function's name or a /regex/, either one perhaps
-after name=, module=, class= or file=. Options may stand anywhere; view options apply in order.]]
+TRACE is a file, a folder, or - for standard input. Its format and compression are detected, and
+several traces are merged. MATCHER is a function's name or a /regex/, optionally prefixed with
+name=, module=, class= or file=. Options may appear anywhere; view options apply in order.]]
 
 --- A term with its explanation, wrapped beside it.
 ---@param term string

@@ -45,23 +45,43 @@ local function of_api()
     .. help.entry(table.remove(classes, 1), table.concat(classes, " "), 8)
 end
 
---- Explains everything that has this name: `callers` is both a script and a method.
+--- Explains the entries and the class of the API that have this name. Where a script has the name
+--- too, as with `callers`, its manual is what was wanted: those with a longer name are only listed.
+local function add_api(parts, name, is_script)
+  local listed = {}
+  for _, entry in ipairs(api.find(name)) do
+    if is_script and entry.name ~= name then
+      table.insert(listed, entry.name)
+    else
+      table.insert(parts, of_entry(entry))
+    end
+  end
+  local class = api.find_class(name)
+  if class and is_script and class.name ~= name then
+    table.insert(listed, class.name)
+  elseif class then
+    local title = class.name .. (class.type and ": " .. class.type or "") .. indented(class.text)
+    table.insert(parts, overview(title .. (class.members[1] and "\n" or ""), class.members))
+  end
+  if #listed > 0 then
+    table.insert(
+      parts,
+      ("For the Lua API, ask for help on %s."):format(table.concat(listed, " or "))
+    )
+  end
+end
+
+--- Explains everything that has this name.
 local function explain(name)
   local parts = {}
   local source = script.locate(name) or path.find(name, "views") or path.find(name, "readers")
-  local class, option = api.find_class(name), options.index()[name]
   if source then
     local chosen = script.read(source)
     chosen.header.raw = chosen.header.raw or script.is_module(chosen)
     table.insert(parts, (help.of_script(chosen):gsub("\n$", "")))
   end
-  for _, entry in ipairs(api.find(name)) do
-    table.insert(parts, of_entry(entry))
-  end
-  if class then
-    local title = class.name .. (class.type and ": " .. class.type or "") .. indented(class.text)
-    table.insert(parts, overview(title .. (class.members[1] and "\n" or ""), class.members))
-  end
+  add_api(parts, name, source ~= nil)
+  local option = options.index()[name]
   if option then
     table.insert(parts, help.entry(help.spelling(option), option.help))
   end

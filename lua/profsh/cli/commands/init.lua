@@ -46,7 +46,8 @@ commands.BY_NAME = {
   new = {
     usage = "new NAME [--from SCRIPT]",
     summary = "Start a script of your own",
-    text = "It goes in the repository's .profsh/, else in your config folder; NAME.lua goes here.\n"
+    text = "It goes in the repository's .profsh/, or outside a repository in your config folder.\n"
+      .. "A NAME that ends in .lua goes in the working directory.\n"
       .. "views/NAME starts a saved view, and readers/NAME a reader.",
     options = { { name = "--from", key = "from", value = "SCRIPT", help = "Start from a copy" } },
   },
@@ -58,7 +59,7 @@ commands.BY_NAME = {
   },
   test = {
     usage = "test [FOLDER] [--update]",
-    summary = "Hold scripts against their saved outputs",
+    summary = "Check that commands still print their saved outputs",
     text = 'In a file *.test, each line "$ profsh ..." is followed by what it must print.',
     options = { { name = "--update", key = "update", help = "Save what is printed now instead" } },
   },
