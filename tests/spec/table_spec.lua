@@ -89,3 +89,17 @@ describe("a table", function()
     end, "two columns")
   end)
 end)
+
+describe("group without aggregates", function()
+  it("does not add up totals that overlap", function()
+    local builder = profsh.builder({ metrics = { { "cpu", "ns" }, { "size", "bytes" } } })
+    local outer, inner = { name = "outer", module = "app" }, { name = "inner", module = "app" }
+    builder:add({ outer }, { cpu = 1, size = 10 }):add({ outer, inner }, { cpu = 2, size = 20 })
+    local trace = builder:finish():metric("cpu", "size")
+    support.equal(
+      trace:functions():group("module")[1],
+      { module = "app", self = 3, size_self = 30, rows = 2 }
+    )
+    support.equal(trace:stacks():group({ all = "1" })[1].total, 3)
+  end)
+end)

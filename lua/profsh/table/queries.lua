@@ -101,13 +101,21 @@ local function sort_out(rows, given, keys, aggregates)
   end
 end
 
+--- Whether the sum of a column means anything. A `total` that has a `self` beside it includes
+--- callees, so the totals of a caller and its callee overlap.
+local function adds_up(rows, column)
+  local prefix = column.name:match("^(.*)total$")
+  local overlaps = prefix and column_named(rows, prefix .. "self")
+  return IS_AMOUNT[column.unit] and column.name ~= "time" and not overlaps
+end
+
 local function default_aggregates(rows, keys)
   local is_key, sums = {}, {}
   for _, key in ipairs(keys) do
     is_key[key.name] = true
   end
   for _, column in ipairs(rows.columns) do
-    if IS_AMOUNT[column.unit] and not is_key[column.name] then
+    if adds_up(rows, column) and not is_key[column.name] then
       local expression = ("sum(%s)"):format(field(column.name))
       table.insert(sums, {
         name = column.name,

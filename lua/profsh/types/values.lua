@@ -55,7 +55,8 @@ function Table:where(expression) end
 function Table:sum(column) end
 
 --- One row for each distinct key, in order of appearance, with the number of its `rows`. Keys and
---- aggregates are given as for a trace's `group`. Without aggregates, every amount is summed.
+--- aggregates are given as for a trace's `group`. Without aggregates, every amount is summed,
+--- except `time`, and a `total` beside a `self`: the totals of callers and callees overlap.
 ---@param ... string|table
 ---@return profsh.Table
 function Table:group(...) end
