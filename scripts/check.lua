@@ -6,7 +6,7 @@
 -- @option --max BUDGET...   MATCHER=LIMIT, a share or an amount: 'parse=20%', 'parse=150ms'
 -- @option --max-total AMOUNT   A limit for the whole trace
 -- @option --max-growth PERCENT   How much the whole, and each --max matcher, may grow
--- @option --before RUNS...   A run, or a folder of runs, to measure growth against; repeat it
+-- @option --before RUNS...   A run, or a folder of runs, to measure growth against
 -- @option --after RUNS...   A run to check, or a folder of them; the same as a TRACE
 -- @traces 0+
 local format = profsh.format
@@ -145,7 +145,7 @@ local columns = {
   { "old_runs", "text", detail = true },
   { "new_runs", "text", detail = true },
 }
-show(profsh.table({ columns = columns, rows = rows }), "Budgets for " .. info.metric)
+show(profsh.table({ columns = columns, rows = rows }), "Budgets for " .. info.quantity)
 if opts.for_people and #all > 1 then
   show(runs.table(before, after, info.unit), "Runs")
 end

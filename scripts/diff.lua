@@ -4,8 +4,8 @@
 -- from the noise: by a moderated t-test, with the Benjamini-Hochberg correction.
 -- @traces 0+
 -- @compares
--- @option --before RUNS...   A run before the change, or a folder of runs; repeat it
--- @option --after RUNS...   A run after the change, or a folder of runs; repeat it
+-- @option --before RUNS...   A run before the change, or a folder of runs
+-- @option --after RUNS...   A run after the change, or a folder of runs
 -- @flag --significant   Show only the changes that stand out
 -- @flag --normalize   Scale every run to the same total first, so that shares are compared
 -- @flag --total   Compare total cost instead of self cost
@@ -188,7 +188,7 @@ local columns = {
 }
 local title = ("%s %s%s: %s to %s"):format(
   opts.total and "Total" or "Self",
-  facts.metric,
+  info.quantity,
   opts.normalize and ", normalized" or "",
   profsh.format.value(overall.old, unit),
   profsh.format.value(overall.new, unit)

@@ -1,6 +1,6 @@
 --- Divides a profile into parts, so that each event lands in exactly one.
 -- An event goes to the first part whose matcher is on its stack, and else to (rest).
--- @option --part PART...   LABEL=MATCHER, such as 'layout=/Reflow/'; repeat it, the first wins
+-- @option --part PART...   LABEL=MATCHER, such as 'layout=/Reflow/'
 -- @option --parts FILE   More parts, one per line: a label, a space, a matcher
 -- @option --top N = 0   Also show each part's N hottest functions
 --- In `module=libc` the word before the = is part of the matcher, not a label.
@@ -35,7 +35,8 @@ end
 add_part("(rest)", nil, rest)
 
 local info = trace:info()
-local facts = { metric = info.metric, unit = info.unit, total = trace:total() }
+local facts =
+  { metric = info.metric, quantity = info.quantity, unit = info.unit, total = trace:total() }
 local columns =
   { "part", "matcher", { "total", info.unit, share = facts.total }, { "events", "count" } }
 show(profsh.table({ columns = columns, rows = rows, facts = facts }))

@@ -50,6 +50,19 @@ describe("one event under several names", function()
     equal({ rows[1].core_type, rows[1].total, rows[2].core_type }, { "cpu_core", 99, "cpu_atom" })
   end)
 
+  it("is named in the headings of every report, and not as `period`", function()
+    for _, words in ipairs({
+      { "split", "--part", "hot_loop" },
+      { "check", "--max-total", "200" },
+      { "diff", hybrid },
+      { "top", "--include", "absent" },
+    }) do
+      local shown = support.output({ words[1], hybrid, table.unpack(words, 2) })
+      contains(shown, "cycles")
+      support.lacks(shown, "period")
+    end
+  end)
+
   it("keeps its parts under their full names, also in a copy and an export", function()
     local export = support.temp_folder() .. "/x.pb.gz"
     support.output({ "export", "-o", export, hybrid })

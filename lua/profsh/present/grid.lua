@@ -88,9 +88,10 @@ local function caption_of(wholes, facts)
 end
 
 local function why_empty(facts)
-  local is_free = facts and facts.metric and facts.total == 0
-  return is_free and ("(no rows; the total of %s is 0)"):format(escape.terminal(facts.metric))
-    or "(no rows)"
+  if not (facts and facts.metric and facts.total == 0) then
+    return "(no rows)"
+  end
+  return ("(no rows; the total of %s is 0)"):format(escape.terminal(facts.quantity or facts.metric))
 end
 
 local function footer_of(block, more)

@@ -91,7 +91,7 @@ end
 ---@field origin? fun(): profsh.Origin what a page says about its traces; the front end sets it
 ---@field package is_collecting? boolean
 ---@field package renderer? profsh.Renderer
----@field private unsorted? string[] the columns shown so far, while none had the --sort column
+---@field private unsorted? table<string, true> the columns shown so far, while none had the --sort column
 ---@field private has_sorted? boolean
 local Output = {}
 Output.__index = Output
@@ -206,7 +206,7 @@ function Output:sorted(rows)
     if not keys[index] then
       self.unsorted = self.unsorted or {}
       for _, column in ipairs(columns) do
-        table.insert(self.unsorted, column.name)
+        self.unsorted[column.name] = true
       end
       return rows
     end
@@ -277,7 +277,8 @@ end
 --- Completes the output. Until then a file named by -o is as it was.
 function Output:finish()
   if self.unsorted and not self.has_sorted then
-    local wanted, known = table.concat(self.sort, ", "), table.concat(self.unsorted, ", ")
+    local wanted = table.concat(self.sort, ", ")
+    local known = table.concat(require("profsh.arguments").keys(self.unsorted), ", ")
     messages.usage("--sort: no table has the column %s; there are: %s", wanted, known)
   end
   if self.renderer and self.renderer.finish then

@@ -18,7 +18,12 @@ local function note_left_out(trace)
     if #others > KINDS_LISTED then
       listed = ("%s and %d more"):format(listed, #others - KINDS_LISTED)
     end
-    note(("the events are %s; the trace also has %s, which --event chooses"):format(kind, listed))
+    note(
+      ("this counts the %s events; the trace also has %s (choose with --event)"):format(
+        kind,
+        listed
+      )
+    )
   end
   if inputs > 0 then
     note(("%d of the %d inputs recorded no %s events"):format(inputs, #core.inputs(trace), kind))

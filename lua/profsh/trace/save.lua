@@ -50,7 +50,7 @@ local function note_losses(trace, format)
     elseif kind.name == current and trace:info().events == 0 then
       note("there are no events to export")
     elseif kind.name == current and BY_NAME[format].has_one_metric and trace:total() == 0 then
-      note(("the total of %s is 0; --metric gives another"):format(trace:info().metric))
+      note(("the total of %s is 0; --metric gives another"):format(trace:info().quantity))
     elseif kind.name ~= current and kind.events > 0 and #kind.metrics > 0 then
       local template = "an export holds one kind of event, here %s; --kind %s gives another"
       note(template:format(current, kind.name))

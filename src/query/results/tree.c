@@ -63,8 +63,8 @@ static struct error *plant(struct view *view, unsigned flags, struct tree *tree)
     if (tree->measure.kind->shape == STACKS_ARCS)
         return error_of_kind(
             ERROR_NOT_APPLICABLE,
-            "this trace has only caller-callee arcs, not stacks; use edges, callers "
-            "or callees");
+            "a call tree needs stacks, but this trace has only caller-callee arcs; "
+            "try `callers` or `graph`");
     tree->is_inverted = view->pending.inversion;
     state->nodes = view->stacks->nodes.items;
     TRY_ALLOC(state->functions = frame_functions(view->profile));
