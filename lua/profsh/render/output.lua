@@ -91,7 +91,7 @@ end
 ---@field origin? fun(): profsh.Origin what a page says about its traces; the front end sets it
 ---@field package is_collecting? boolean
 ---@field package renderer? profsh.Renderer
----@field private unsorted? table<string, true> the columns shown so far, while none had the --sort column
+---@field private unsorted? table<string, true> the columns shown, while none had the --sort column
 ---@field private has_sorted? boolean
 local Output = {}
 Output.__index = Output
