@@ -145,7 +145,8 @@ local columns = {
   { "old_runs", "text", detail = true },
   { "new_runs", "text", detail = true },
 }
-show(profsh.table({ columns = columns, rows = rows }), "Budgets for " .. info.quantity)
+local title = "Budgets for " .. (opts.for_people and info.quantity or info.metric)
+show(profsh.table({ columns = columns, rows = rows }), title)
 if opts.for_people and #all > 1 then
   show(runs.table(before, after, info.unit), "Runs")
 end

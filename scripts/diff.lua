@@ -188,7 +188,7 @@ local columns = {
 }
 local title = ("%s %s%s: %s to %s"):format(
   opts.total and "Total" or "Self",
-  info.quantity,
+  opts.for_people and info.quantity or info.metric,
   opts.normalize and ", normalized" or "",
   profsh.format.value(overall.old, unit),
   profsh.format.value(overall.new, unit)
