@@ -11,7 +11,7 @@ local function show_ranges(names)
     local field = ("field(%q)"):format(name)
     local range = trace:group({
       least = ("min(%s)"):format(field),
-      median = ("quantile(%s, 0.5)"):format(field),
+      median = not info.aggregated and ("quantile(%s, 0.5)"):format(field) or nil,
       most = ("max(%s)"):format(field),
     })[1] or {}
     local row = { field = name }

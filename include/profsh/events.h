@@ -137,6 +137,9 @@ struct kind {
     bool entries;
     bool counts_calls; /* `calls` counts entries of the innermost frame, also once order is lost */
     bool summed; /* equal events of many sources were added up: see profile_load_single_events */
+    /* The file's writer added up events with equal stacks and fields. Their metrics are right, but
+     * how many had each value of a field is lost. */
+    bool aggregated;
     /* Events that the reader only counted, because there are very many and a query may never ask
      * for them. profile_load_single_events reads them. */
     uint64_t events_not_loaded;
@@ -151,6 +154,9 @@ struct kind {
     int summed_field;
 };
 typedef VEC(struct kind *) kind_list;
+
+/* Why a query on an aggregated kind is refused. */
+#define AGGREGATED_EVENTS "a sample of this pprof file stands for many events"
 
 /* Whether the kind's batches are not all of its single events. */
 static inline bool kind_is_abridged(const struct kind *kind) {

@@ -25,6 +25,7 @@ static void push_kind(lua_State *L, const struct kind *kind) {
     bind_set_boolean(L, "private", kind->is_private);
     bind_set_boolean(L, "snapshot", kind->snapshot);
     bind_set_boolean(L, "entries", kind->entries);
+    bind_set_boolean(L, "aggregated", kind->aggregated);
     set_columns(L, kind, true);
     set_columns(L, kind, false);
 }

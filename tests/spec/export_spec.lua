@@ -46,6 +46,35 @@ describe("a pprof export", function()
     equal(profsh.open(saved(labelled, "x.pb.gz")):where("library == 'libc.so'"):total(), 50000000)
   end)
 
+  it("refuses what depends on how many events a sample stands for", function()
+    local builder = profsh.builder({ metrics = { blocks = "count" }, fields = { size = "bytes" } })
+    for _, size in ipairs({ 10, 10, 10, 70 }) do
+      builder:add({ "main" }, { blocks = 1, size = size })
+    end
+    local original = builder:finish()
+    local snapshot = profsh.open(saved(original, "x.pb.gz"))
+    for _, trace in ipairs({ snapshot, profsh.merge({ original, snapshot }), snapshot:root("size") }) do
+      support.raises(function()
+        return trace:metric("size"):total()
+      end, "stands for many events")
+      for _, aggregate in ipairs({ "sum(size)", "mean(size)", "quantile(size, 0.5)", "max(blocks)" }) do
+        support.raises(function()
+          return trace:group(aggregate)
+        end, "needs single events")
+      end
+    end
+    local row = snapshot:group({ bytes = "sum(size * blocks)", least = "min(size)" })[1]
+    equal({ row.bytes, row.least }, { 100, 10 })
+    equal(profsh.open(saved(original:metric("size"), "x.pb.gz")):total(), 100)
+  end)
+
+  it("gives `io` no number of calls", function()
+    local path = saved(profsh.open(support.data("gprofng/io.er")), "x.pb.gz")
+    local header = support.output({ "io", path, "--format", "csv" }):match("[^\n]*io_time[^\n]*")
+    contains(header, "read_bytes")
+    support.lacks(header, "calls")
+  end)
+
   it("keeps the kind, the aliases of metrics, and counts of calls", function()
     local mill = profsh.open(saved(profsh.open(example), "x.pb.gz"))
     equal({ mill:info().kind, mill:metric("cpu"):total() }, { "cpu-clock:u", 318250000 })

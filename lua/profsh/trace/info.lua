@@ -48,6 +48,7 @@ local function add_measure(about, trace, may_be_unlike)
   if are_alike then
     about.kind, about.metric, about.unit, about.quantity = kind.name, metrics[1], unit, quantity
     about.stacks, about.snapshot, about.entries = kind.stacks, kind.snapshot, kind.entries
+    about.aggregated = kind.aggregated
     about.fields, about.columns, about.units = columns_of(trace, kind)
   end
 end

@@ -328,6 +328,7 @@ function Trace:close() end
 ---@field stacks "full"|"cut"|"arcs" With "cut", totals are lower bounds.
 ---@field snapshot boolean Only the last selected section of each input counts.
 ---@field entries boolean Single calls can be listed.
+---@field aggregated boolean An event stands for [many](exports.md#pprof), as in a pprof export.
 ---@field metrics string[] The metrics of all kinds of event.
 ---@field fields string[]
 ---@field columns string[] The fields, then the kind's metrics.

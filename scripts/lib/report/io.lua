@@ -6,10 +6,14 @@ local files = {}
 ---@param key string
 ---@return profsh.Table
 function files.by(trace, key)
-  local sums, columns = {}, { { io_time = "total" }, { calls = "events" } }
+  local sums, columns = {}, { { io_time = "total" } }
   ---@cast columns any[]
-  local view = trace:metric("io_time")
-  for _, name in ipairs({ "read_bytes", "write_bytes", "failed" }) do
+  local view, summed = trace:metric("io_time"), { "read_bytes", "write_bytes" }
+  if not view:info({ events = false }).aggregated then -- an export has lost the number of calls
+    table.insert(columns, { calls = "events" })
+    table.insert(summed, "failed")
+  end
+  for _, name in ipairs(summed) do
     sums[name] = view:has(name) and ("sum(%s)"):format(name) or nil
     columns[#columns + 1] = sums[name] and name
   end

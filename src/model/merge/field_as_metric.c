@@ -49,6 +49,11 @@ static struct error *fill_copy(struct profile *profile, struct kind *copy, const
 
 struct error *profile_kind_summing(struct profile *profile, const struct kind *kind, int field,
                                    const struct kind **result) {
+    if (kind->aggregated)
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "the field '%s' cannot be summed: " AGGREGATED_EVENTS
+                             ". Use a metric, or export the original trace with this --metric",
+                             kind->columns.items[field].name);
     VEC_EACH (known, &profile->combined_kinds)
         if ((*known)->summed_kind == kind && (*known)->summed_field == field) {
             *result = *known;

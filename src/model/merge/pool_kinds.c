@@ -45,6 +45,7 @@ static void pool_traits(struct kind *pooled, const struct kind *kind) {
     }
     pooled->snapshot |= kind->snapshot;
     pooled->summed |= kind->summed;
+    pooled->aggregated |= kind->aggregated;
     pooled->events_not_loaded += kind->events_not_loaded;
     pooled->is_private |= kind->is_private;
 }

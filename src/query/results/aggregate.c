@@ -45,6 +45,21 @@ static struct error *read_fraction(const struct expression *constant, double *fr
     return error_new("quantile() needs a fraction from 0 to 1, as in quantile(size, 0.99)");
 }
 
+static bool reads_a_metric(const struct program *program, const struct kind *kind) {
+    VEC_EACH (step, &program->steps)
+        if ((*step)->operation == OP_FIELD && (*step)->field.origin == FIELD_COLUMN &&
+            kind->columns.items[(*step)->field.column].is_metric)
+            return true;
+    return false;
+}
+
+/* Whether the result stays the same when events with equal fields are added up first. */
+static bool survives_aggregation(const struct aggregate *aggregate, const struct kind *kind) {
+    if (reads_a_metric(&aggregate->program, kind))
+        return aggregate->operation == OP_SUM;
+    return aggregate->operation == OP_MIN || aggregate->operation == OP_MAX;
+}
+
 struct error *aggregate_bind(struct aggregate *aggregate, const struct expression *expression,
                              const struct scan *scan, struct table_column *column) {
     aggregate->operation = expression->operation;
@@ -58,6 +73,11 @@ struct error *aggregate_bind(struct aggregate *aggregate, const struct expressio
     const struct step *result = program_result(&aggregate->program);
     if (result->type == VALUE_TEXT)
         return error_new("%s() cannot take text", expression->name);
+    if (scan->kind->aggregated && !survives_aggregation(aggregate, scan->kind))
+        return error_of_kind(ERROR_NOT_APPLICABLE,
+                             "'%s' needs single events, but " AGGREGATED_EVENTS
+                             ". It gives only sums of metrics, and the min and max of fields",
+                             column->name);
     column->type =
         expression->operation == OP_MEAN || is_real(aggregate) ? VALUE_REAL : VALUE_INTEGER;
     column->unit = result->unit;

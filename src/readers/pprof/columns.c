@@ -38,7 +38,10 @@ static struct error *choose_kind(struct pprof *pprof) {
     if (!name)
         name = best ? best->kind : "profile";
     pprof->kind = profile_kind(pprof->reading->profile, name, NULL, 0);
-    return profile_check(pprof->reading->profile);
+    TRY(profile_check(pprof->reading->profile));
+    /* An export and a heap profile always add up their events. Other files may list each. */
+    pprof->kind->aggregated = pprof->kind_name || !strcmp(name, "heap");
+    return NULL;
 }
 
 static struct error *add_metrics(struct pprof *pprof) {
