@@ -56,50 +56,44 @@ local runs = profsh.pair_functions(profsh.align(run_lists.join(before, after)))
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 
---- One row for each function, with `costs` by run; the whole trace is `overall`.
-local rows, by_key, overall = {}, {}, { name = "(all)", costs = {} }
+--- One row for each function, with its `runs` and its `costs` there. The whole trace is `overall`.
+local rows, by_key, overall = {}, {}, { name = "(all)", runs = {}, costs = {} }
 for index, run in ipairs(runs) do
   local scale = opts.normalize and run:total() ~= 0 and facts.total / run:total() or 1
-  overall.costs[index] = run:total() * scale
+  overall.runs[index], overall.costs[index] = index, run:total() * scale
   for _, row in ipairs(run:functions()) do
     local key = profsh.function_key(row.name, row.signature, row.module)
     if not by_key[key] then
-      row.key, row.costs = key, {}
+      row.key, row.runs, row.costs = key, {}, {}
       by_key[key] = row
       table.insert(rows, row)
     end
     if not row[part] then
       error("this trace has no total cost", 0)
     end
-    by_key[key].costs[index] = row[part] * scale
+    table.insert(by_key[key].runs, index)
+    table.insert(by_key[key].costs, row[part] * scale)
   end
 end
 
---- Returns the mean cost in runs `first` to `last` as an integer, and whether any of them has the
---- function.
-local function side(row, first, last)
-  local costs, is_present = {}, false
-  for index = first, last do
-    is_present = is_present or row.costs[index] ~= nil
-    row.costs[index] = row.costs[index] or 0
-    table.insert(costs, row.costs[index])
-  end
-  local mean = first == last and costs[1] or statistics.moments(costs)
-  return math.tointeger(mean) or math.floor(mean + 0.5), is_present
+--- The mean cost in so many runs, as an integer. `costs` lacks the runs without the function.
+local function mean_of(costs, run_count)
+  local mean = run_count == 1 and costs[1] or statistics.moments(costs, run_count)
+  return math.tointeger(mean) or math.floor(mean + 0.5)
 end
 
 --- Fills in the row's old and new cost. Returns whether it has a cost on either side.
 local function compare(row)
-  local old, in_old = side(row, 1, #before)
-  local new, in_new = side(row, #before + 1, #runs)
+  local old_costs, new_costs = significance.split(row, #before)
+  local old, new = mean_of(old_costs, #before), mean_of(new_costs, #after)
   row.old, row.new = old, new
   row.change = new - old
   if old ~= 0 then
     row.ratio = new / old
   end
-  if not in_new then
+  if #new_costs == 0 then
     row.only_in = "old"
-  elseif not in_old then
+  elseif #old_costs == 0 then
     row.only_in = "new"
   end
   return old ~= 0 or new ~= 0
@@ -121,14 +115,10 @@ end
 --- Tests every function, including those too cheap to be shown, because the correction for multiple
 --- tests must count them all.
 local function test_rows()
-  local costs = {}
-  for index, row in ipairs(rows) do
-    costs[index] = row.costs
-  end
-  local q_values, p_of_total = significance.test(costs, {
+  local q_values, p_of_total = significance.test(rows, {
     old_count = #before,
     new_count = #after,
-    totals = overall.costs,
+    totals = overall,
     sample_cost = sample_cost(),
   })
   for index, row in ipairs(rows) do

@@ -53,11 +53,13 @@ describe("a pprof export", function()
     end
     local original = builder:finish()
     local snapshot = profsh.open(saved(original, "x.pb.gz"))
-    for _, trace in ipairs({ snapshot, profsh.merge({ original, snapshot }), snapshot:root("size") }) do
+    local merged = profsh.merge({ original, snapshot })
+    local aggregates = { "sum(size)", "mean(size)", "quantile(size, 0.5)", "max(blocks)" }
+    for _, trace in ipairs({ snapshot, merged, snapshot:root("size") }) do
       support.raises(function()
         return trace:metric("size"):total()
       end, "stands for many events")
-      for _, aggregate in ipairs({ "sum(size)", "mean(size)", "quantile(size, 0.5)", "max(blocks)" }) do
+      for _, aggregate in ipairs(aggregates) do
         support.raises(function()
           return trace:group(aggregate)
         end, "needs single events")

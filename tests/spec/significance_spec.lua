@@ -35,19 +35,20 @@ end
 
 --- `drift` is the spread of whole runs, and `jitter` that of each function, beyond counting noise.
 local function q_values(random, case)
-  local costs, totals = {}, {}
+  local costs, totals, runs = {}, {}, {}
   for run = 1, case.old + case.new do
     local speed = math.exp((case.drift or 0) * normal(random))
-    totals[run] = 0
+    totals[run], runs[run] = 0, run
     for index, mean in ipairs(MEANS) do
       local factor = index == 1 and run > case.old and case.slowdown or 1
       factor = factor * speed * math.exp((case.jitter or 0) * normal(random))
-      costs[index] = costs[index] or {}
-      costs[index][run] = poisson(random, mean * factor) * (case.period or 1)
-      totals[run] = totals[run] + costs[index][run]
+      costs[index] = costs[index] or { runs = runs, costs = {} }
+      costs[index].costs[run] = poisson(random, mean * factor) * (case.period or 1)
+      totals[run] = totals[run] + costs[index].costs[run]
     end
   end
-  local design = { old_count = case.old, new_count = case.new, totals = totals, sample_cost = 1 }
+  local design = { old_count = case.old, new_count = case.new, sample_cost = 1 }
+  design.totals = { runs = runs, costs = totals }
   return (significance.test(costs, design))
 end
 
@@ -87,4 +88,12 @@ describe("in simulated runs, diff", function()
       support.near(found, 1, 0.03)
     end)
   end
+end)
+
+describe("the moments of a list without its zeros", function()
+  it("are those of the whole list", function()
+    local moments = require("profsh.scripts.diff.statistics").moments
+    support.equal({ moments({ 2, 6 }, 4) }, { 2, 8 })
+    support.equal({ moments({}, 3) }, { 0, 0 })
+  end)
 end)

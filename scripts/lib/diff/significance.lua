@@ -16,17 +16,32 @@ local FEWEST_SAMPLES = 5
 --- Stands in for a variance of 0, which has no logarithm, as a share of the expected variance.
 local LEAST_VARIANCE = 0.01
 
-local function split(costs, old_count)
-  return table.move(costs, 1, old_count, 1, {}), table.move(costs, old_count + 1, #costs, 1, {})
+--- A function's costs in the runs that have it. With many runs, most functions may be in few.
+---@class diff.Costs
+---@field runs integer[] rising; the old runs come first
+---@field costs number[] in each of those runs
+
+--- Returns the costs in the old runs, and those in the new ones.
+---@param series diff.Costs
+---@param old_count integer
+---@return number[], number[]
+function significance.split(series, old_count)
+  local before, after = {}, {}
+  for index, run in ipairs(series.runs) do
+    table.insert(run <= old_count and before or after, series.costs[index])
+  end
+  return before, after
 end
 
 --- A function's means and pooled variance. `dispersion` is the variance for each unit of cost.
-local function summarize(costs, old_count)
-  local before, after = split(costs, old_count)
-  local old, old_variance = statistics.moments(before)
-  local new, new_variance = statistics.moments(after)
-  local variance = (old_variance * (#before - 1) + new_variance * (#after - 1)) / (#costs - 2)
-  local mean = (math.abs(old) * #before + math.abs(new) * #after) / #costs
+local function summarize(series, design)
+  local old_count, new_count = design.old_count, design.new_count
+  local before, after = significance.split(series, old_count)
+  local old, old_variance = statistics.moments(before, old_count)
+  local new, new_variance = statistics.moments(after, new_count)
+  local variance = (old_variance * (old_count - 1) + new_variance * (new_count - 1))
+    / (old_count + new_count - 2)
+  local mean = (math.abs(old) * old_count + math.abs(new) * new_count) / (old_count + new_count)
   local dispersion = mean > 0 and variance / mean or 0
   return { old = old, new = new, mean = mean, variance = variance, dispersion = dispersion }
 end
@@ -91,11 +106,11 @@ local function counting_test(old, new, design, sample_cost)
   return statistics.counts(before, after, design.old_count / (design.old_count + design.new_count))
 end
 
---- Returns `p` and `q` for each list of costs.
+--- Returns `p` and `q` for each function.
 local function test_each(costs_by_function, design)
   local summaries = {}
-  for index, costs in ipairs(costs_by_function) do
-    summaries[index] = summarize(costs, design.old_count)
+  for index, series in ipairs(costs_by_function) do
+    summaries[index] = summarize(series, design)
   end
   local counting, timing = fit_trend(summaries)
   local sample_cost = math.max(design.sample_cost, #summaries >= MANY_FUNCTIONS and counting or 0)
@@ -123,29 +138,31 @@ end
 --- The costs as they would be if every run had the mean total.
 local function levelled(costs_by_function, totals)
   local mean, result = statistics.moments(totals), {}
-  for index, costs in ipairs(costs_by_function) do
-    result[index] = {}
-    for run, cost in ipairs(costs) do
-      result[index][run] = totals[run] ~= 0 and cost * (mean / totals[run]) or cost
+  for index, series in ipairs(costs_by_function) do
+    local costs = {}
+    for position, run in ipairs(series.runs) do
+      local cost = series.costs[position]
+      costs[position] = totals[run] ~= 0 and cost * (mean / totals[run]) or cost
     end
+    result[index] = { runs = series.runs, costs = costs }
   end
   return result
 end
 
 ---@class diff.Design
----@field old_count integer the old runs come first in each list; at least 2
+---@field old_count integer at least 2
 ---@field new_count integer at least 2
----@field totals number[] of each run
+---@field totals diff.Costs of every run
 ---@field sample_cost number what one sample weighs, or 1 if that is not known
 
 --- Returns each function's q-value, and the p-value of the change in the total.
----@param costs_by_function number[][] each function's cost in each run
+---@param costs_by_function diff.Costs[]
 ---@param design diff.Design
 ---@return number[] q_values, number p_of_total
 function significance.test(costs_by_function, design)
-  local whole = summarize(design.totals, design.old_count)
+  local whole = summarize(design.totals, design)
   local p_of_total = math.max(
-    statistics.welch(split(design.totals, design.old_count)),
+    statistics.welch(significance.split(design.totals, design.old_count)),
     counting_test(whole.old, whole.new, design, design.sample_cost)
   )
   if #costs_by_function == 0 then
@@ -159,7 +176,8 @@ function significance.test(costs_by_function, design)
   -- times. So the function's share, or else the total, must have changed too. Either of those two
   -- tests may pass, so the p-value is doubled.
   if #costs_by_function >= MANY_FUNCTIONS then
-    for index, share in ipairs(test_each(levelled(costs_by_function, design.totals), design)) do
+    local shares = levelled(costs_by_function, design.totals.costs)
+    for index, share in ipairs(test_each(shares, design)) do
       q_values[index] = math.min(math.max(q_values[index], 2 * math.min(share.q, p_of_total)), 1)
     end
   end

@@ -2,17 +2,20 @@
 local statistics = {}
 
 ---@param values number[]
+---@param count? integer how many values there are, if zeros were left out of the list
 ---@return number mean, number variance
-function statistics.moments(values)
+function statistics.moments(values, count)
+  count = count or #values
   local sum, squares = 0.0, 0.0
   for _, value in ipairs(values) do
     sum = sum + value
   end
-  local mean = sum / #values
+  local mean = sum / count
   for _, value in ipairs(values) do
     squares = squares + (value - mean) ^ 2
   end
-  return mean, squares / math.max(#values - 1, 1)
+  squares = squares + (count - #values) * mean ^ 2
+  return mean, squares / math.max(count - 1, 1)
 end
 
 --- Stirling's series, after stepping up to where it is exact to double precision.
