@@ -92,6 +92,15 @@ local function commands_of(text)
   return commands
 end
 
+--- The anchors that GitHub gives to a page's headings.
+local function anchors_of(page)
+  local anchors = {}
+  for heading in support.read(page):gmatch("\n#+ ([^\n]+)") do
+    anchors[heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-")] = true
+  end
+  return anchors
+end
+
 local pages = support.run({ "sh", "-c", "ls README.md docs/*.md docs/formats/*.md" }).stdout
 
 describe("the manual", function()
@@ -126,11 +135,13 @@ describe("the manual", function()
     equal(shell("profsh baker.lua perf.data").status, 0)
   end)
 
-  it("links only to pages that exist", function()
+  it("links only to pages and headings that exist", function()
     for page in pages:gmatch("[^\n]+") do
-      for target in support.read(page):gmatch("%]%(([%w./_-]+)[#)]") do
-        local path = (page:match("^.*/") or "") .. target
-        assert(require("profsh.system").stat(path), page .. " links to " .. target)
+      for target, anchor in support.read(page):gmatch("%]%(([%w./_-]*)#?([%w_-]*)%)") do
+        local path = target == "" and page or (page:match("^.*/") or "") .. target
+        local link = ("%s links to %s#%s"):format(page, target, anchor)
+        assert(require("profsh.system").stat(path), link)
+        assert(anchor == "" or anchors_of(path)[anchor], link)
       end
     end
   end)

@@ -92,7 +92,7 @@ function profsh.function_key(name, signature, module) end
 --- Starts a trace that Lua fills. `metrics` is `{cpu = "ns"}`, or a list such as
 --- `{{"cpu", "ns"}, {"samples", "count"}}` whose first is the default. `fields` has units by name.
 --- If events have the fields `time` and `duration`, a metric in ns is taken to be their elapsed
---- time, which a [range](queries.md#ranges-of-time) clips.
+--- time, which a [range](time-ranges.md) clips.
 ---@param spec? profsh.KindSpec|{path: string}
 ---@return profsh.Builder
 function profsh.builder(spec) end

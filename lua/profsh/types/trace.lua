@@ -50,7 +50,7 @@ function Trace:process(...) end
 function Trace:section(range) end
 
 --- Keeps what happens at or after this time. Of an event that began earlier and still lasts, a
---- metric of elapsed time counts the part that is left: see [ranges](queries.md#ranges-of-time).
+--- metric of elapsed time counts the part that is left: see [ranges](time-ranges.md).
 ---@param time profsh.Time
 ---@return profsh.Trace
 function Trace:from(time) end
