@@ -101,7 +101,8 @@ local function anchors_of(page)
   return anchors
 end
 
-local pages = support.run({ "sh", "-c", "ls README.md docs/*.md docs/formats/*.md" }).stdout
+local pages =
+  support.run({ "sh", "-c", "ls README.md CHANGELOG.md docs/*.md docs/formats/*.md" }).stdout
 
 describe("the manual", function()
   for page in pages:gmatch("[^\n]+") do
