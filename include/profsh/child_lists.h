@@ -10,6 +10,8 @@
 
 #include "profsh/stacks.h"
 
+#define LISTED_CHILDREN 8
+
 struct child_link {
     stack_id first_child, next_sibling;
 };
@@ -18,17 +20,33 @@ struct child_lists {
     VEC(struct child_link) links; /* by stack */
 };
 
-stack_id child_lists_search(struct child_lists *lists, struct stack_table *table, stack_id parent,
-                            frame_id frame);
+/* Gives each of the table's stacks a link, and makes room for one more. */
+MUST_USE bool child_lists_extend(struct child_lists *lists, const struct stack_table *table);
 void child_lists_free(struct child_lists *lists);
 
-/* Like stack_push. Stacks tend to recur in the order in which they were made, so this first tries
- * the one after `previous`, which should be the result of the caller's previous call. */
+/* Like stack_push. */
 static inline stack_id child_lists_push(struct child_lists *lists, struct stack_table *table,
-                                        stack_id previous, stack_id parent, frame_id frame) {
-    if (stack_is(table, previous + 1, parent, frame))
-        return previous + 1;
-    return child_lists_search(lists, table, parent, frame);
+                                        stack_id parent, frame_id frame) {
+    size_t count = table->nodes.count;
+    if (UNLIKELY(lists->links.count != count || lists->links.capacity == count) &&
+        !child_lists_extend(lists, table)) {
+        table->failed = true;
+        return 0;
+    }
+    struct child_link *links = lists->links.items;
+    stack_id *slot = &links[parent].first_child;
+    /* One branch for both ends of the search is mispredicted less often than two. */
+    for (int listed = 1; (*slot != 0) & (table->nodes.items[*slot].frame != frame); listed++) {
+        if (listed == LISTED_CHILDREN)
+            return stack_find_branch(table, parent, frame);
+        slot = &links[*slot].next_sibling;
+    }
+    if (*slot)
+        return *slot;
+    stack_id added = *slot = stack_append(table, parent, frame);
+    if (added)
+        links[lists->links.count++] = (struct child_link){0};
+    return added;
 }
 
 #endif

@@ -35,11 +35,14 @@ struct replay {
     struct child_lists *children;
 };
 
-struct replay_record {
-    struct moment when;
-    frame_id frame;
-    bool is_entry;
-    uint8_t faults; /* set by replay_records */
+/* Consecutive records of one thread, by column. */
+#define REPLAY_RUN_SIZE 256
+struct replay_run {
+    size_t count;
+    int64_t times[REPLAY_RUN_SIZE], cpus[REPLAY_RUN_SIZE];
+    frame_id frames[REPLAY_RUN_SIZE];
+    uint8_t is_entry[REPLAY_RUN_SIZE]; /* 0 or 1 */
+    uint8_t faults[REPLAY_RUN_SIZE];   /* set by replay_records */
 };
 
 struct replay replay_begin(struct profile *profile, struct replay_clocks clocks);
@@ -53,7 +56,7 @@ unsigned replay_enter(struct replay_thread *thread, struct moment when, frame_id
 unsigned replay_exit(struct replay_thread *thread, struct moment when, frame_id frame);
 /* Like replay_enter and replay_exit for many records at once, which is faster. Returns the union of
  * their faults. */
-unsigned replay_records(struct replay_thread *thread, struct replay_record *records, size_t count);
+unsigned replay_records(struct replay_thread *thread, struct replay_run *run);
 /* Gives the events to the kind, threads in order of id, and frees the replay. */
 void replay_end(struct replay *replay);
 /* Frees without touching the profile, for AUTO. */

@@ -47,9 +47,8 @@ static stack_id number_stack(struct samples *samples, stack_id stack) {
     stack_id number = numbers[stack];
     while (samples->unnumbered.count) {
         stack = samples->unnumbered.items[--samples->unnumbered.count];
-        number = numbers[stack] =
-            child_lists_push(&samples->children, &samples->stacks, numbers[stack - 1], number,
-                             place_of(samples, nodes[stack].frame));
+        number = numbers[stack] = child_lists_push(&samples->children, &samples->stacks, number,
+                                                   place_of(samples, nodes[stack].frame));
     }
     return number;
 }

@@ -3,6 +3,8 @@
 #include "replay_thread.h"
 
 #define KIND_NAME "intervals"
+#define SHORTEST_SERIES 8
+#define MOST_SERIES_IN_A_RUN 4
 
 struct replay replay_begin(struct profile *profile, struct replay_clocks clocks) {
     struct column_spec columns[INTERVAL_CLOCKS + 3] = {COLUMN_TIME, COLUMN_DURATION, COLUMN_TID,
@@ -100,11 +102,8 @@ static inline unsigned advance(struct replay_thread *thread, struct moment when)
 
 static inline void enter(struct replay_thread *thread, frame_id frame) {
     stack_id stack = child_lists_push(thread->children, &thread->profile->stacks,
-                                      thread->last_entered, vec_last(&thread->open).stack, frame);
-    /* If the guess at a later entry fails, the search for it starts here. */
-    __builtin_prefetch(thread->children->links.items + stack);
+                                      vec_last(&thread->open).stack, frame);
     thread->open.items[thread->open.count++] = (struct open_frame){stack, frame};
-    thread->last_entered = stack;
 }
 
 static inline unsigned leave(struct replay_thread *thread, frame_id frame) {
@@ -119,38 +118,53 @@ static inline unsigned leave(struct replay_thread *thread, frame_id frame) {
     return 0;
 }
 
-unsigned replay_records(struct replay_thread *thread, struct replay_record *records, size_t count) {
+/* Makes room for `count` entries, and starts the thread's clocks if this is its first record. */
+static bool prepare(struct replay_thread *thread, struct moment when, size_t count) {
     bool has_room = vec_reserve(&thread->open, thread->open.count + count + 1);
     require(thread, has_room);
-    if (!has_room || !count)
-        return 0;
-    if (!thread->started) {
+    if (has_room && !thread->started) {
         thread->started = true;
         thread->open.items[thread->open.count++] = (struct open_frame){0};
-        thread->now = records->when;
-        thread->waiting.start = thread->first_time = records->when.time;
-        thread->first_cpu = records->when.cpu;
+        thread->now = when;
+        thread->waiting.start = thread->first_time = when.time;
+        thread->first_cpu = when.cpu;
     }
-    unsigned all_faults = 0;
-    for (struct replay_record *record = records; record < records + count; record++) {
-        unsigned faults = advance(thread, record->when);
-        thread->just_entered = record->is_entry;
-        if (record->is_entry)
-            enter(thread, record->frame);
-        else
-            faults |= leave(thread, record->frame);
-        record->faults = (uint8_t)faults;
-        all_faults |= faults;
-    }
-    return all_faults;
+    return has_room;
+}
+
+static unsigned replay_record(struct replay_thread *thread, struct moment when, frame_id frame,
+                              bool is_entry) {
+    unsigned faults = advance(thread, when);
+    thread->just_entered = is_entry;
+    if (!is_entry)
+        return faults | leave(thread, frame);
+    enter(thread, frame);
+    return faults;
 }
 
 unsigned replay_enter(struct replay_thread *thread, struct moment when, frame_id frame) {
-    return replay_records(thread, &(struct replay_record){when, frame, true, 0}, 1);
+    return prepare(thread, when, 1) ? replay_record(thread, when, frame, true) : 0;
 }
 
 unsigned replay_exit(struct replay_thread *thread, struct moment when, frame_id frame) {
-    return replay_records(thread, &(struct replay_record){when, frame, false, 0}, 1);
+    return prepare(thread, when, 1) ? replay_record(thread, when, frame, false) : 0;
+}
+
+unsigned replay_records(struct replay_thread *thread, struct replay_run *run) {
+    if (!run->count || !prepare(thread, (struct moment){run->times[0], run->cpus[0]}, run->count))
+        return 0;
+    memset(run->faults, 0, run->count);
+    unsigned all_faults = 0;
+    /* Each attempt at a series reads all that is left, so a run full of faults gets only a few. */
+    int attempts = MOST_SERIES_IN_A_RUN;
+    for (size_t i = 0; i < run->count;) {
+        struct moment when = {run->times[i], run->cpus[i]};
+        run->faults[i] = (uint8_t)replay_record(thread, when, run->frames[i], run->is_entry[i]);
+        all_faults |= run->faults[i++];
+        if (run->count - i >= SHORTEST_SERIES && attempts-- > 0)
+            i += replay_series(thread, run, i);
+    }
+    return all_faults;
 }
 
 /* ---- Ending ---- */

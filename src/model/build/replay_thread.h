@@ -34,7 +34,6 @@ struct early_frame {
 
 struct replay_thread {
     struct moment now;
-    stack_id last_entered;
     bool started, just_entered;
     VEC(struct open_frame) open; /* above one that stands for the empty stack */
     struct waiting waiting;
@@ -81,6 +80,12 @@ static inline void add_interval(struct replay_thread *thread, struct replay_inte
     waiting->calls[row] = interval.is_call;
     waiting->count = row + ((interval.duration | interval.cpu | interval.is_call) != 0);
 }
+
+/* ---- replay_series.c ---- */
+
+/* Replays records from `first` on, for as long as they are ordinary, and returns their number. The
+ * record before `first` must be the thread's latest, and `open` must have room for all. */
+size_t replay_series(struct replay_thread *thread, const struct replay_run *run, size_t first);
 
 /* ---- replay_graft.c ---- */
 

@@ -30,8 +30,7 @@ static struct error *unite_stacks(const struct view *view, struct stack_table *u
     TRY_ALLOC(vec_reserve(&unique->nodes, count) && vec_reserve(&lists.links, count));
     for (size_t stack = 1; stack < count; stack++) {
         struct stack_node node = view->stacks->nodes.items[stack];
-        nodes[stack] = child_lists_push(&lists, unique, nodes[stack - 1], nodes[node.parent],
-                                        functions[node.frame]);
+        nodes[stack] = child_lists_push(&lists, unique, nodes[node.parent], functions[node.frame]);
     }
     id_index_free(&unique->branches);
     TRY_ALLOC(!unique->failed);

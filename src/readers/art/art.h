@@ -56,11 +56,13 @@ struct art_trace {
  * clear. */
 #define ART_TOP_METHOD UINT64_MAX
 
-struct art_record {
-    uint64_t method, offset;
-    struct moment when; /* 32-bit clocks are as stored: they may have wrapped */
+/* Consecutive records of one thread, by column. */
+struct art_run {
     uint32_t tid;
-    enum art_action action;
+    /* A decoder sets the count and the clocks. 32-bit clocks are as stored, and may wrap. */
+    struct replay_run records;
+    uint64_t methods[REPLAY_RUN_SIZE], offsets[REPLAY_RUN_SIZE];
+    uint8_t actions[REPLAY_RUN_SIZE];
 };
 
 struct art_decoder {
@@ -89,12 +91,12 @@ frame_id art_method_frame(const struct art_key *key, uint64_t id, struct profile
 string_id art_thread_name(const struct art_key *key, uint32_t tid, struct profile *profile);
 void art_key_free(struct art_key *key);
 
-/* records.c and packets.c. The survey functions are the first pass. A decoder returns 0 records at
+/* records.c and packets.c. The survey functions are the first pass. A decoder returns false at
  * the end or after a failure, which is then in its window. */
 MUST_USE struct error *art_survey_records(struct art_trace *trace, bool wants_load);
 MUST_USE struct error *art_survey_packets(struct art_trace *trace);
-size_t art_decode_records(struct art_decoder *decoder, struct art_record *records, size_t room);
-size_t art_decode_packets(struct art_decoder *decoder, struct art_record *records, size_t room);
+bool art_decode_records(struct art_decoder *decoder, struct art_run *run);
+bool art_decode_packets(struct art_decoder *decoder, struct art_run *run);
 
 /* events.c */
 MUST_USE struct error *art_replay(struct reading *reading, const struct art_trace *trace);

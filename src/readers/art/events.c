@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 
-#define RECORDS_AT_ONCE 256
 #define SMALLEST_PART ((uint64_t)64 << 10)
 #define CLOCK_RANGE ((int64_t)1 << 32)
 
@@ -26,7 +25,7 @@ struct pass {
     struct profile *profile;
     id_list dense_frames; /* by id / 4: current runtimes number their methods from 0 */
     struct int_map sparse_frames;
-    struct art_record records[RECORDS_AT_ONCE];
+    struct art_run run;
 };
 
 static void pass_free(struct pass *pass) {
@@ -49,12 +48,11 @@ static bool has_packets(const struct art_trace *trace) {
     return trace->version >= ART_FIRST_PACKET_VERSION;
 }
 
-static size_t next_records(struct pass *pass) {
+static bool next_run(struct pass *pass) {
     if (pass->profile->failure)
-        return 0;
-    return has_packets(pass->decoder.trace)
-               ? art_decode_packets(&pass->decoder, pass->records, RECORDS_AT_ONCE)
-               : art_decode_records(&pass->decoder, pass->records, RECORDS_AT_ONCE);
+        return false;
+    return has_packets(pass->decoder.trace) ? art_decode_packets(&pass->decoder, &pass->run)
+                                            : art_decode_records(&pass->decoder, &pass->run);
 }
 
 static frame_id learn_frame(struct pass *pass, uint64_t method) {
@@ -90,49 +88,72 @@ static inline int64_t unwrap(int64_t stored, int64_t highest) {
     return highest - value > CLOCK_RANGE / 2 ? value + CLOCK_RANGE : value;
 }
 
-static void tally_faults(const struct replay_record *replayed, const struct art_record *records,
-                         size_t count, struct faults *faults) {
+static void drop_reserved(struct art_run *run, struct tally *reserved) {
+    struct replay_run *records = &run->records;
+    if (LIKELY(!memchr(run->actions, ART_RESERVED, records->count)))
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < records->count; i++) {
+        if (run->actions[i] == ART_RESERVED) {
+            tally_add(reserved, run->offsets[i]);
+            continue;
+        }
+        records->times[kept] = records->times[i];
+        records->cpus[kept] = records->cpus[i];
+        run->methods[kept] = run->methods[i];
+        run->offsets[kept] = run->offsets[i];
+        run->actions[kept++] = run->actions[i];
+    }
+    records->count = kept;
+}
+
+/* Unwraps the clocks if they can wrap. Returns how many records repeat the time before theirs. */
+VECTORIZED static size_t settle_clocks(struct replay_run *records, struct moment now, bool wraps) {
+    int64_t *times = records->times, *cpus = records->cpus;
+    size_t count = records->count, repeated = times[0] == now.time;
+    size_t steps_back = times[0] < now.time || cpus[0] < now.cpu;
+    for (size_t i = 1; i < count; i++) {
+        repeated += times[i] == times[i - 1];
+        steps_back += (times[i] < times[i - 1]) | (cpus[i] < cpus[i - 1]);
+    }
+    if (LIKELY(!steps_back))
+        return repeated;
+    repeated = 0;
     for (size_t i = 0; i < count; i++) {
-        if (replayed[i].faults & REPLAY_STEPPED_BACK)
-            tally_add(&faults->stepped_back, records[i].offset);
-        if (replayed[i].faults & REPLAY_MISMATCHED)
-            tally_add(&faults->mismatched, records[i].offset);
+        if (wraps && (times[i] < now.time || cpus[i] < now.cpu)) {
+            times[i] = unwrap(times[i], now.time);
+            cpus[i] = unwrap(cpus[i], now.cpu);
+        }
+        repeated += times[i] == now.time;
+        now = (struct moment){MAX(times[i], now.time), MAX(cpus[i], now.cpu)};
+    }
+    return repeated;
+}
+
+static void tally_faults(const struct art_run *run, struct faults *faults) {
+    for (size_t i = 0; i < run->records.count; i++) {
+        if (run->records.faults[i] & REPLAY_STEPPED_BACK)
+            tally_add(&faults->stepped_back, run->offsets[i]);
+        if (run->records.faults[i] & REPLAY_MISMATCHED)
+            tally_add(&faults->mismatched, run->offsets[i]);
     }
 }
 
-/* Replays the leading records that belong to one thread, and returns how many there were. */
-static size_t replay_run(struct pass *pass, struct replay_thread *thread,
-                         const struct art_record *records, size_t count, struct faults *faults) {
-    if (records->action == ART_RESERVED) {
-        tally_add(&faults->reserved, records->offset);
-        return 1;
-    }
-    const bool wraps = !has_packets(pass->decoder.trace);
-    struct replay_record run[RECORDS_AT_ONCE];
-    struct moment now = replay_now(thread);
-    size_t taken = 0, repeated = 0;
-    const uint32_t tid = records->tid;
-    for (; taken < count; taken++) {
-        struct art_record record = records[taken];
-        if (record.tid != tid || record.action == ART_RESERVED)
-            break;
-        struct moment when = record.when;
-        repeated += when.time == now.time;
-        if (LIKELY(when.time >= now.time && when.cpu >= now.cpu)) {
-            now = when;
-        } else {
-            if (wraps)
-                when = (struct moment){unwrap(when.time, now.time), unwrap(when.cpu, now.cpu)};
-            now = (struct moment){MAX(when.time, now.time), MAX(when.cpu, now.cpu)};
-        }
-        run[taken] = (struct replay_record){when, find_frame(pass, record.method),
-                                            record.action == ART_ENTER, 0};
-    }
-    if (replay_records(thread, run, taken))
-        tally_faults(run, records, taken, faults);
-    faults->records += taken;
-    faults->repeated_times += repeated;
-    return taken;
+static void replay_run(struct pass *pass, struct replay_thread *thread, struct faults *faults) {
+    struct art_run *run = &pass->run;
+    drop_reserved(run, &faults->reserved);
+    size_t count = run->records.count;
+    if (!count)
+        return;
+    faults->records += count;
+    faults->repeated_times +=
+        settle_clocks(&run->records, replay_now(thread), !has_packets(pass->decoder.trace));
+    for (size_t i = 0; i < count; i++)
+        run->records.frames[i] = find_frame(pass, run->methods[i]);
+    for (size_t i = 0; i < count; i++)
+        run->records.is_entry[i] = run->actions[i] == ART_ENTER;
+    if (replay_records(thread, &run->records))
+        tally_faults(run, faults);
 }
 
 static struct error *replay_part(void *shared, size_t index, struct profile *part) {
@@ -141,17 +162,15 @@ static struct error *replay_part(void *shared, size_t index, struct profile *par
     AUTO(replay_free) struct replay replay = replay_begin(part, clocks_of(job->trace));
     struct faults faults = {0};
     TRY(pass_begin(&pass, job->trace, part));
-    for (size_t count; (count = next_records(&pass));)
-        for (size_t done = 0; done < count;) {
-            uint32_t tid = pass.records[done].tid;
-            size_t known = replay.threads.count;
-            struct replay_thread *thread = replay_thread(&replay, tid);
-            if (!thread)
-                break;
-            if (replay.threads.count > known)
-                replay_name_thread(thread, art_thread_name(&job->trace->key, tid, part));
-            done += replay_run(&pass, thread, pass.records + done, count - done, &faults);
-        }
+    while (next_run(&pass)) {
+        size_t known = replay.threads.count;
+        struct replay_thread *thread = replay_thread(&replay, pass.run.tid);
+        if (!thread)
+            break;
+        if (replay.threads.count > known)
+            replay_name_thread(thread, art_thread_name(&job->trace->key, pass.run.tid, part));
+        replay_run(&pass, thread, &faults);
+    }
     TRY(window_end(&pass.decoder.window));
     replay_end(&replay);
     job->faults[index] = faults;
@@ -236,14 +255,15 @@ struct error *art_keep_records(const struct art_trace *trace) {
     struct event_writer writer = event_writer_begin(
         profile, profile_kind(profile, "records", columns, COUNT_OF(columns) - !trace->dual));
     writer.time_scale = clocks_of(trace).scale;
-    for (size_t count; (count = next_records(&pass));)
-        for (const struct art_record *record = pass.records; count--; record++) {
-            frame_id frame = find_frame(&pass, record->method);
+    const struct art_run *run = &pass.run;
+    while (next_run(&pass))
+        for (size_t i = 0; i < run->records.count; i++) {
+            frame_id frame = find_frame(&pass, run->methods[i]);
             event_writer_add(&writer, frame ? stack_push(&profile->stacks, 0, frame) : 0,
-                             (int64_t[]){record->when.time, record->tid,
-                                         art_thread_name(&trace->key, record->tid, profile),
-                                         profile_string(profile, text_of(actions[record->action])),
-                                         1, record->when.cpu});
+                             (int64_t[]){run->records.times[i], run->tid,
+                                         art_thread_name(&trace->key, run->tid, profile),
+                                         profile_string(profile, text_of(actions[run->actions[i]])),
+                                         1, run->records.cpus[i]});
         }
     return window_end(&pass.decoder.window);
 }

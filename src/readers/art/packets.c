@@ -97,26 +97,28 @@ static uint64_t ticks_to_ns(const struct art_trace *trace, uint64_t ticks) {
     return (uint64_t)(since_start * NS_PER_SECOND / trace->ticks_per_second);
 }
 
-static struct art_record decode_event(struct art_decoder *decoder, struct cursor *cursor) {
+static void decode_event(struct art_decoder *decoder, struct cursor *cursor, struct art_run *run,
+                         size_t index) {
     const struct art_trace *trace = decoder->trace;
     struct art_block *block = &decoder->block;
     block->lead += (uint64_t)cursor_sleb(cursor);
-    struct art_record record = {.method = block->lead & ~(uint64_t)3,
-                                .offset = window_offset(&decoder->window),
-                                .tid = block->tid,
-                                .action = (enum art_action)(block->lead & 3)};
+    uint64_t method = block->lead & ~(uint64_t)3;
+    enum art_action action = (enum art_action)(block->lead & 3);
     if (trace->layout == ART_METHOD_FIRST)
         block->time += cursor_uleb(cursor);
     if (trace->dual)
         block->cpu += cursor_uleb(cursor);
     if (trace->layout == ART_TIME_FIRST) {
         block->time = ticks_to_ns(trace, block->lead >> 2);
-        record.method = ART_TOP_METHOD;
-        if (record.action == ART_ENTER)
-            record.method = (block->method += (uint64_t)cursor_sleb(cursor)) & ~(uint64_t)3;
+        method = ART_TOP_METHOD;
+        if (action == ART_ENTER)
+            method = (block->method += (uint64_t)cursor_sleb(cursor)) & ~(uint64_t)3;
     }
-    record.when = (struct moment){(int64_t)block->time, (int64_t)block->cpu};
-    return record;
+    run->records.times[index] = (int64_t)block->time;
+    run->records.cpus[index] = (int64_t)block->cpu;
+    run->methods[index] = method;
+    run->actions[index] = (uint8_t)action;
+    run->offsets[index] = window_offset(&decoder->window);
 }
 
 static void refuse_block(struct art_decoder *decoder) {
@@ -127,19 +129,20 @@ static void refuse_block(struct art_decoder *decoder) {
             decoder->block.offset);
 }
 
-size_t art_decode_packets(struct art_decoder *decoder, struct art_record *records, size_t room) {
+/* Decodes the next events of the current block. */
+static void decode_block(struct art_decoder *decoder, struct art_run *run) {
     struct window *window = &decoder->window;
     struct art_block *block = &decoder->block;
     size_t count = 0;
-    while (count < room && !window->failure &&
-           (window_offset(window) < block->end || enter_block(decoder))) {
+    while (count < REPLAY_RUN_SIZE && !window->failure && window_offset(window) < block->end) {
         window_need(window, LONGEST_EVENT);
         size_t size = (size_t)MIN(window_ready(window), block->end - window_offset(window));
         struct cursor cursor = cursor_over(window->at, size, false);
-        records[count] = decode_event(decoder, &cursor);
+        decode_event(decoder, &cursor, run, count);
         window->at = cursor.at;
         if (cursor.overrun && block->end > decoder->trace->end) {
             window_seek(window, block->end); /* the survey has warned of the cut */
+            block->end = window_offset(window);
             break;
         }
         /* Some writers keep only 16 bits of the count, so the bytes decide where a block ends. */
@@ -149,5 +152,15 @@ size_t art_decode_packets(struct art_decoder *decoder, struct art_record *record
         else
             count++;
     }
-    return count;
+    run->tid = block->tid;
+    run->records.count = count;
+}
+
+bool art_decode_packets(struct art_decoder *decoder, struct art_run *run) {
+    struct window *window = &decoder->window;
+    run->records.count = 0;
+    while (!run->records.count && !window->failure &&
+           (window_offset(window) < decoder->block.end || enter_block(decoder)))
+        decode_block(decoder, run);
+    return run->records.count;
 }

@@ -96,62 +96,54 @@ struct error *art_survey_records(struct art_trace *trace, bool wants_load) {
     return NULL;
 }
 
-/* Decodes `count` records of the current thread at most, and returns where the next one is. */
-static ALWAYS_INLINE const uint8_t *decode_burst(const struct art_decoder *decoder, bool dual,
-                                                 const uint8_t *at, size_t count, uint32_t tid,
-                                                 struct art_record **records) {
+/* Decodes the records that begin like the one at the window's position, as far as the window has
+ * them. */
+static ALWAYS_INLINE void decode_burst(struct art_decoder *decoder, bool dual,
+                                       struct art_run *restrict run) {
     const size_t size = decoder->trace->record_size, skip = tid_size(decoder->trace);
+    const uint8_t *at = decoder->window.at;
+    const uint8_t *last =
+        at + MIN(window_ready(&decoder->window) - size, (REPLAY_RUN_SIZE - 1) * size);
     const uint64_t lead = load_le(at, 2);
-    uint64_t offset = decoder->window.end_offset - (size_t)(decoder->window.end - at);
-    struct art_record *record = *records, *end = record + count;
-    for (; record < end && load_le(at, 2) == lead; at += size, offset += size) {
+    uint64_t offset = window_offset(&decoder->window);
+    size_t count = 0;
+    for (; at <= last && load_le(at, 2) == lead; at += size, offset += size, count++) {
         uint64_t word = load_le(at + skip, 4);
         int64_t first = (int64_t)load_le(at + skip + 4, 4);
-        *record++ = (struct art_record){
-            .method = word & ~(uint64_t)3,
-            .offset = offset,
-            .when = {dual ? (int64_t)load_le(at + skip + 8, 4) : first, dual ? first : 0},
-            .tid = tid,
-            .action = (enum art_action)(word & 3)};
+        run->records.times[count] = dual ? (int64_t)load_le(at + skip + 8, 4) : first;
+        run->records.cpus[count] = dual ? first : 0;
+        run->methods[count] = word & ~(uint64_t)3;
+        run->actions[count] = word & 3;
+        run->offsets[count] = offset;
     }
-    *records = record;
-    return at;
-}
-
-/* Decodes what the window holds, up to an item. Threads write in bursts, which are taken or stepped
- * over as a whole. */
-static size_t decode_ready(struct art_decoder *decoder, struct art_record *records, size_t room) {
-    const struct art_trace *trace = decoder->trace;
-    const size_t size = trace->record_size;
-    const uint32_t tid_mask = (1U << 8 * tid_size(trace)) - 1;
-    const uint8_t *at = decoder->window.at, *last = decoder->window.end - size;
-    struct art_record *next = records;
-    while (next < records + room && at <= last && !is_item(trace, at)) {
-        uint64_t lead = load_le(at, 2);
-        uint32_t tid = (uint32_t)lead & tid_mask;
-        if (!art_decoder_owns(decoder, tid)) {
-            while (at <= last && load_le(at, 2) == lead)
-                at += size;
-            continue;
-        }
-        size_t most = MIN((size_t)(records + room - next), (size_t)(last - at) / size + 1);
-        at = trace->dual ? decode_burst(decoder, true, at, most, tid, &next)
-                         : decode_burst(decoder, false, at, most, tid, &next);
-    }
+    run->records.count = count;
     decoder->window.at = at;
-    return (size_t)(next - records);
 }
 
-size_t art_decode_records(struct art_decoder *decoder, struct art_record *records, size_t room) {
+static void skip_burst(struct window *window, size_t size) {
+    const uint8_t *at = window->at, *last = window->end - size;
+    for (uint64_t lead = load_le(at, 2); at <= last && load_le(at, 2) == lead;)
+        at += size;
+    window->at = at;
+}
+
+bool art_decode_records(struct art_decoder *decoder, struct art_run *run) {
+    const struct art_trace *trace = decoder->trace;
     struct window *window = &decoder->window;
-    size_t count = 0;
-    while (!count && window_need(window, decoder->trace->record_size)) {
-        if (is_item(decoder->trace, window->at)) {
+    while (window_need(window, trace->record_size)) {
+        run->tid = (uint32_t)load_le(window->at, 2) & ((1U << 8 * tid_size(trace)) - 1);
+        if (is_item(trace, window->at)) {
             struct item item = peek_item(window);
             window_seek(window, window_offset(window) + item.header_size + item.size);
+        } else if (!art_decoder_owns(decoder, run->tid)) {
+            skip_burst(window, trace->record_size);
+        } else if (trace->dual) {
+            decode_burst(decoder, true, run);
+            return true;
         } else {
-            count = decode_ready(decoder, records, room);
+            decode_burst(decoder, false, run);
+            return true;
         }
     }
-    return count;
+    return false;
 }
