@@ -106,6 +106,9 @@ bool image_read(struct image *image, uint64_t address, void *out, size_t size);
 frame_id image_frame(struct image *image, struct profile *profile, uint64_t address);
 module_id image_module(struct image *image, struct profile *profile);
 
+/* The running kernel is slow to list its symbols. If frames will need them, this reads them now, so
+ * a reader can have it done beside work that leaves a core free. */
+MUST_USE struct error *symbolizer_read_ahead(struct symbolizer *symbolizer);
 /* Sets the function of every frame that lacks one, in place. For each module that has frames, it
  * records where its symbols were searched for, and adds a note if they were not found. */
 MUST_USE struct error *symbolizer_name_frames(struct symbolizer *symbolizer,

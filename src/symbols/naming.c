@@ -86,6 +86,18 @@ static struct error *shared_kallsyms(struct module_names *module, struct text *l
     return error;
 }
 
+struct error *symbolizer_read_ahead(struct symbolizer *symbolizer) {
+    VEC_EACH (image, &symbolizer->images) {
+        if (!(*image)->located || !(*image)->file || strcmp((*image)->file, OWN_KALLSYMS) != 0)
+            continue;
+        struct module_names module = {.image = *image};
+        struct text list;
+        TRY(shared_kallsyms(&module, &list));
+        error_free(module.unread); /* naming the frames meets it again, and reports it */
+    }
+    return NULL;
+}
+
 /* A list of another boot has a `shift`. The kernel moves as a whole, but modules do not. */
 static bool kallsyms_applies(const struct image *image, struct text list, uint64_t shift) {
     const struct symbolizer *symbolizer = image->symbolizer;

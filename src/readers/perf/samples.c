@@ -290,9 +290,19 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
     return NULL;
 }
 
-static struct error *pair_steps(void *shared) {
+static struct error *pair_or_read_ahead(void *shared, size_t task) {
     struct job *job = shared;
-    return activities_pair(job->recording->reading->context, &job->activities);
+    if (task == 0)
+        return activities_pair(job->recording->reading->context, &job->activities);
+    return symbolizer_read_ahead(job->history->symbolizer);
+}
+
+/* Most of the pairing takes one core only. */
+static struct error *pair_steps(void *shared) {
+    const struct job *job = shared;
+    if (!job->recording->has_steps)
+        return NULL;
+    return workers_run(job->recording->reading->context, 2, pair_or_read_ahead, shared);
 }
 
 static void job_free(struct job *job) {
