@@ -172,6 +172,41 @@ describe("replaying", function()
     })
   end)
 
+  it("treats a long burst of one thread like records that come singly, faults included", function()
+    local function faulty_records(random)
+      local records, open_methods, wall, cpu = {}, {}, 0, 0
+      for index = 1, 1500 do
+        local is_entry = #open_methods == 0 or random(2) == 1
+        local method = is_entry and random(0, writer.METHODS - 1) or table.remove(open_methods)
+        open_methods[#open_methods + 1] = is_entry and method or nil
+        wall, cpu = wall + random(0, 3), cpu + random(0, 1)
+        records[index] = { 1, is_entry and ENTER or EXIT, method, wall, cpu }
+        local fault = random(150)
+        if fault <= 2 then
+          records[index][2], records[index][3] = fault == 1 and EXIT or 3, random(0, 5)
+        elseif fault == 3 then
+          records[index][4] = math.max(wall - 9, 0)
+        elseif fault == 4 then
+          wall = wall + (1 << 30)
+        end
+      end
+      return records
+    end
+    local function events_of(records)
+      local trace = open(writer.classic(3, records)):where("tid == 1")
+      return costs.events(trace, "time", "duration", "cpu", "calls", "stack")
+    end
+    for seed = 1, 8 do
+      local burst, interleaved = faulty_records(support.generator(seed)), {}
+      for index, record in ipairs(burst) do
+        interleaved[2 * index - 1], interleaved[2 * index] = record, { 2, index % 2, 0, index, 0 }
+      end
+      local events = events_of(burst)
+      equal(#events > 1000, true)
+      equal(events, events_of(interleaved), "seed " .. seed)
+    end
+  end)
+
   it("keeps unlisted methods apart", function()
     local totals = replayed({ { ENTER, 100, 0 }, { ENTER, 101, 1 }, { EXIT, 101, 3 } })
     equal(totals, { ["[unknown 0x190]"] = 1, ["[unknown 0x190];[unknown 0x194]"] = 2 })
