@@ -44,6 +44,19 @@ local function open_text(lines, options)
 end
 
 describe("waits in perf script text", function()
+  it("put their delay into the last steps of a timeline", function()
+    local trace = open_text({
+      switch(0, "a", 1, "S", 0),
+      wake(35, "waker", 1, "try_to_wake_up"),
+      switch(92, "swapper", 0, "R", 1),
+    })
+    local delays = {}
+    for index, row in ipairs(trace:kind("off_cpu"):metric("run_delay"):timeline(10)) do
+      delays[index] = row.total
+    end
+    equal(delays, { 0, 0, 0, 5, 10, 10, 10, 10, 10, 2 })
+  end)
+
   it("run from a switch away to the next switch back, with the first wake-up", function()
     local trace, said = open_text({
       switch(0, "a b", 1, "S", 2),

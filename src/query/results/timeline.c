@@ -120,12 +120,23 @@ struct error *query_extent(struct view *view, struct extent *extent) {
 struct timeline {
     struct table *table;
     int64_t start, step;
+    /* By row, then metric: what is added to every later row. It lets an event that lasts many steps
+     * cost no more than a short one. */
+    int_list carried;
 };
+
+static void timeline_free(struct timeline *timeline) {
+    vec_free(&timeline->carried);
+}
+
+static uint64_t step_index(const struct timeline *timeline, int64_t time) {
+    return ((uint64_t)time - (uint64_t)timeline->start) / (uint64_t)timeline->step;
+}
 
 /* Adds to the step that holds `time`, and first any steps that are missing up to it. */
 static struct error *add_at(struct timeline *timeline, int64_t time, size_t metric, int64_t value) {
     struct table *table = timeline->table;
-    uint64_t index = ((uint64_t)time - (uint64_t)timeline->start) / (uint64_t)timeline->step;
+    uint64_t index = step_index(timeline, time);
     if (index >= STEP_LIMIT)
         return error_of_kind(ERROR_TOO_LARGE,
                              "timeline: past the limit of %d steps; use a longer step", STEP_LIMIT);
@@ -144,6 +155,28 @@ static int64_t offset_in_step(int64_t time, int64_t step) {
     return time % step + (time % step < 0 ? step : 0);
 }
 
+/* Adds `rate` for each nanosecond that follows `moment`, up to the end of the timeline. */
+static struct error *add_after(struct timeline *timeline, int64_t moment, size_t metric,
+                               int64_t rate) {
+    int64_t step = timeline->step;
+    TRY(add_at(timeline, moment, metric, rate * (step - 1 - offset_in_step(moment, step))));
+    size_t cell = step_index(timeline, moment) * timeline->table->measure.count + metric;
+    while (timeline->carried.count <= cell)
+        TRY_ALLOC(vec_push(&timeline->carried, 0));
+    timeline->carried.items[cell] += rate * step;
+    return NULL;
+}
+
+static void add_carried(struct timeline *timeline, size_t metric) {
+    struct table *table = timeline->table;
+    int64_t sum = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        size_t cell = row * table->measure.count + metric;
+        table->cells.items[row * table->columns.count + 1 + metric] += sum;
+        sum += cell < timeline->carried.count ? timeline->carried.items[cell] : 0;
+    }
+}
+
 /* One metric of one event, on its way into a timeline. */
 struct spreading {
     struct timeline *timeline;
@@ -153,8 +186,7 @@ struct spreading {
 };
 
 /* Gives each step that the piece crosses what accrues in it. */
-static struct error *spread(void *shared, const struct piece *piece) {
-    const struct spreading *job = shared;
+static struct error *spread_by_steps(const struct spreading *job, const struct piece *piece) {
     int64_t step = job->timeline->step;
     for (struct piece part = *piece; part.start < piece->end; part.start = part.end) {
         int64_t room = step - offset_in_step(part.start, step);
@@ -163,6 +195,25 @@ static struct error *spread(void *shared, const struct piece *piece) {
                    accrued_in(&part, job->accrual, job->value)));
     }
     return NULL;
+}
+
+/* The same, but at once if the value is elapsed time: the length of the event or of its last part.
+ */
+static struct error *spread(void *shared, const struct piece *piece) {
+    enum { FEW_STEPS = 4 };
+    const struct spreading *job = shared;
+    int64_t elapsed = llabs(job->value), length = piece->event_length;
+    bool is_elapsed_time =
+        !elapsed || elapsed == length || (job->accrual == ACCRUES_AT_END && elapsed < length);
+    if (!is_elapsed_time || (piece->end - piece->start) / FEW_STEPS < job->timeline->step)
+        return spread_by_steps(job, piece);
+    int64_t first = MAX(piece->start, piece->event_start + (length - elapsed));
+    int64_t last = piece->end - 1, rate = job->value < 0 ? -1 : 1;
+    if (first > last)
+        return add_at(job->timeline, last, job->metric, 0);
+    TRY(add_at(job->timeline, first, job->metric, rate));
+    TRY(add_after(job->timeline, first, job->metric, rate));
+    return add_after(job->timeline, last, job->metric, -rate);
 }
 
 static struct error *add_level_changes(struct timeline *timeline, struct scan *scan, size_t metric,
@@ -238,7 +289,7 @@ struct error *query_timeline(struct view *view, int64_t step, struct table *tabl
     int64_t start = MAX(view->from, MIN(extent.start == VALUE_NIL ? 0 : extent.start, 0));
     if (__builtin_sub_overflow(start, offset_in_step(start, step), &start))
         return error_new("timeline: the times are too far apart");
-    struct timeline timeline = {table, start, step};
+    AUTO(timeline_free) struct timeline timeline = {.table = table, .start = start, .step = step};
     while (scan_next(scan)) {
         scan_part_values(scan, &time, scan->scratch[0]);
         for (size_t metric = 0; metric < measure->count; metric++) {
@@ -247,8 +298,10 @@ struct error *query_timeline(struct view *view, int64_t step, struct table *tabl
                             : add_sums(&timeline, scan, metric, measure->columns[metric]));
         }
     }
-    for (size_t metric = 0; metric < measure->count; metric++)
+    for (size_t metric = 0; metric < measure->count; metric++) {
+        add_carried(&timeline, metric);
         finish_column(table, 1 + metric, level_source(scan, measure->columns[metric]) >= 0);
+    }
     table->total = table->columns.items[1].whole;
     return scan_finish(scan);
 }
