@@ -87,3 +87,24 @@ describe("the histogram", function()
     contains(support.profsh({ "suspects", "--include", "/Node/", path }).stderr, "does not apply")
   end)
 end)
+
+describe("held_by", function()
+  it("gives the last step of a path, however often one array is asked", function()
+    local dump, count, items = owner_dump(), 5000, {}
+    for index = 0, count - 1 do
+      dump:instance(0x10000 + 16 * index, NODE, {})
+      table.move({ 0, 0x10000 + 16 * index, 0x10000 }, 1, 3, #items + 1, items)
+    end
+    dump:array(0x3000, writer.ARRAY, items)
+    dump:root(0x3000)
+    dump:instance(0x4000, NODE, {})
+    local heap = costs.open(save(dump)):heap()
+    for index = count - 1, 0, -49 do
+      local reference, holder = heap:object(0x10000 + 16 * index):held_by()
+      equal({ reference, holder.id }, { ("[%d]"):format(3 * index + 1), 0x3000 })
+    end
+    equal(heap:object(0x10000):held_by(), "[1]")
+    equal({ heap:object(0x3000):held_by() }, { "root: unknown" })
+    equal(heap:object(0x4000):held_by(), nil)
+  end)
+end)

@@ -237,22 +237,56 @@ local function root_name(heap, number)
   return "root: " .. heap.root_kinds[number]
 end
 
+--- An array is indexed after this many searches, which have by then cost as much as the index.
+local SEARCHES_BEFORE_INDEX, PAGE = 64, 4096
+
+--- The first index of each object in an array, by the object's number.
+local function index_array(array)
+  local state, indexes, first = states[array], {}, 0
+  repeat
+    local page = core.heap_values(state.heap.handle, state.number, first, PAGE, true)
+    for _, entry in ipairs(page) do
+      indexes[entry.object], first = indexes[entry.object] or entry.key, entry.key + 1
+    end
+  until #page < PAGE
+  return indexes
+end
+
+--- The first reference from `holder` to an object; nil if it is only that to the holder's class.
+local function first_reference(holder, number)
+  local state = states[holder]
+  state.searches = (state.searches or 0) + 1
+  if state.searches == SEARCHES_BEFORE_INDEX and holder.length then
+    state.indexes = index_array(holder)
+  end
+  if state.indexes then
+    return state.indexes[number] and { key = state.indexes[number] }
+  end
+  return references_of(holder, 1, number)[1]
+end
+
+function methods:held_by()
+  local heap, number = state_of(self).heap, states[self].number
+  local held_by = core.heap_holder(heap.handle, number)
+  if not held_by then
+    return nil
+  elseif held_by == true then
+    return root_name(heap, number)
+  end
+  local holder = objects.get(heap, held_by)
+  return reference_name(holder, first_reference(holder, number) or { key = "<class>" }), holder
+end
+
 function methods:path()
-  local heap, climbed, object = state_of(self).heap, {}, self
-  while object do
-    local number = states[object].number
-    local held_by = core.heap_holder(heap.handle, number)
-    if not held_by then
+  local climbed, object = {}, self
+  repeat
+    local reference, holder = methods.held_by(object)
+    if not reference then
       return nil
     end
-    local holder = held_by ~= true and objects.get(heap, held_by) or nil
-    local entry = holder and (references_of(holder, 1, number)[1] or { key = "<class>" })
-    table.insert(
-      climbed,
-      { entry and reference_name(holder, entry) or root_name(heap, number), object }
-    )
+    table.insert(climbed, { reference, object })
     object = holder
-  end
+  until not object
   local rows = {}
   for index = 1, #climbed do
     rows[index] = climbed[#climbed + 1 - index]

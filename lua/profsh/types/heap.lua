@@ -156,6 +156,11 @@ function Object:referrers() end
 ---@return profsh.Table?
 function Object:path() end
 
+--- The last step of `path`: the name of the reference, and the object that has it. A root has only
+--- the name, and garbage has neither.
+---@return string?, profsh.Object?
+function Object:held_by() end
+
 --- The objects that it directly dominates, by retained size, largest first.
 ---@param count? integer All by default.
 ---@return profsh.Object[]

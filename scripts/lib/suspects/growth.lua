@@ -40,21 +40,21 @@ local function growth_of_instances(suspect, heap, base)
   return growth
 end
 
---- A class or a group of loaders has a counterpart in the base by its name alone.
-local function growth_by_name(suspect, heap, base)
-  if suspect.kind == "object" then
-    local class = base:class(suspect.example.describes)
-    return suspect.retained - (class and class.retained or 0)
-  end
-  local growth = 0
+--- How much the loaders of each class grew.
+local function growth_by_loader_class(heap, base)
+  local growth = {}
   for sign, dump in pairs({ [1] = heap, [-1] = base }) do
     for _, row in ipairs(dump:loaders()) do
-      if row.object.class == suspect.name then
-        growth = growth + sign * row.retained_bytes
-      end
+      growth[row.object.class] = (growth[row.object.class] or 0) + sign * row.retained_bytes
     end
   end
-  return math.min(growth, suspect.retained)
+  return growth
+end
+
+--- A class has a counterpart in the base by its name alone.
+local function growth_of_class(suspect, base)
+  local class = base:class(suspect.example.describes)
+  return suspect.retained - (class and class.retained or 0)
 end
 
 --- The suspects that grew by at least `share` of what the heap grew by, most growth first.
@@ -73,13 +73,17 @@ return function(heap, base, share)
     end
   end
   local unclaimed, grown = growth_by_owner(heap, base, names), {}
+  local of_loaders
   for _, suspect in ipairs(candidates) do
     if suspect.kind == "instances" then
       suspect.growth = growth_of_instances(suspect, heap, base)
-    elseif suspect.object and not suspect.object.describes then
-      suspect.growth = growth_of_object(suspect, unclaimed)
+    elseif suspect.kind == "loaders" then
+      of_loaders = of_loaders or growth_by_loader_class(heap, base)
+      suspect.growth = math.min(of_loaders[suspect.name], suspect.retained)
+    elseif suspect.object.describes then
+      suspect.growth = growth_of_class(suspect, base)
     else
-      suspect.growth = growth_by_name(suspect, heap, base)
+      suspect.growth = growth_of_object(suspect, unclaimed)
     end
     if suspect.growth >= (suspect.kind == "loaders" and 1 or least) then
       table.insert(grown, suspect)

@@ -1,6 +1,6 @@
 -- Finds class loaders that should have gone. Most of what they hold is outside the heap, so they
 -- are suspects whatever their size.
-local paths = require("profsh.scripts.suspects.paths")
+local holding_fields = require("profsh.scripts.suspects.holding_fields")
 
 --- Two copies of a library are common, so it takes this many to be suspect, unless they are large.
 local FEWEST_COPIES = 3
@@ -64,30 +64,13 @@ local function mark_copies(rows)
   end
 end
 
---- The field that leads into a loader's own objects; nil unless a strong path does.
-local function holding_field(loader, path)
-  local entry
-  for index, step in ipairs(path or {}) do
-    if step.reference:find("%.referent$") then
-      return nil
-    elseif not entry and (step.object == loader or step.object.loader == loader) then
-      entry = index
-    end
-  end
-  return entry and paths.owner(path, entry)
-end
-
 local function doubtful_loaders(rows, least)
   local doubtful = {}
   mark_copies(rows)
   for _, row in ipairs(rows) do
     local is_large = row.copies * row.retained_bytes >= least
     if row.is_closed or row.copies >= FEWEST_COPIES or row.copies > 1 and is_large then
-      row.path = row.object:path()
-      row.field = holding_field(row.object, row.path)
-      if row.field then
-        table.insert(doubtful, row)
-      end
+      table.insert(doubtful, row)
     end
   end
   return doubtful
@@ -131,15 +114,24 @@ return function(heap, least)
   local function class_of(row)
     return row.object.class
   end
-  local function field_of(row)
-    return row.field
-  end
+  local doubtful, loaders = {}, {}
   for _, alike in ipairs(group_by(rows, class_of)) do
-    for _, held in ipairs(group_by(doubtful_loaders(alike, least), field_of)) do
-      -- A single open loader with a holder of its own is the one in use.
-      if #held > 1 or held[1].is_closed then
-        table.insert(found, as_suspect(held))
-      end
+    for _, row in ipairs(doubtful_loaders(alike, least)) do
+      table.insert(doubtful, row)
+      table.insert(loaders, row.object)
+    end
+  end
+  local fields = holding_fields(loaders)
+  for _, row in ipairs(doubtful) do
+    row.field = fields[row.object]
+  end
+  local function class_and_field(row)
+    return class_of(row) .. "\0" .. (row.field or "")
+  end
+  for _, held in ipairs(group_by(doubtful, class_and_field)) do
+    -- A single open loader with a holder of its own is the one in use.
+    if held[1].field and (#held > 1 or held[1].is_closed) then
+      table.insert(found, as_suspect(held))
     end
   end
   return found

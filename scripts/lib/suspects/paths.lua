@@ -13,7 +13,11 @@ function paths.anchor(path)
   return path[1].reference
 end
 
-local function is_inner_link(holder, held)
+--- Whether the reference is inside a collection, or links two objects of one class.
+---@param holder profsh.Object
+---@param held profsh.Object
+---@return boolean
+function paths.is_inner_link(holder, held)
   return holder.is_container or holder.class == held.class and not holder.describes
 end
 
@@ -22,7 +26,7 @@ end
 ---@param last integer
 ---@return string
 function paths.owner(path, last)
-  while last > 1 and is_inner_link(path[last - 1].object, path[last].object) do
+  while last > 1 and paths.is_inner_link(path[last - 1].object, path[last].object) do
     last = last - 1
   end
   return path[last].reference
