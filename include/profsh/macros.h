@@ -1,4 +1,4 @@
-/* Small macros and compiler attributes that every module uses. */
+/* Small macros, functions and compiler attributes that every module uses. */
 #ifndef PROFSH_MACROS_H
 #define PROFSH_MACROS_H
 
@@ -27,5 +27,15 @@
 #endif
 /* Calls `release(&variable)` at the end of the scope. Never in src/bind: Lua errors jump past. */
 #define AUTO(release) __attribute__((cleanup(release)))
+
+/* The absolute value, also of INT64_MIN. */
+static inline uint64_t magnitude(int64_t value) {
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+/* For qsort. */
+static inline int compare_u64(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
 
 #endif

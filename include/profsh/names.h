@@ -41,7 +41,7 @@ void name_add_dotted(struct buffer *out, struct text name);
 /* Whether `rest`, the text after a slash or a dot, is the number or address of a JVM's hidden
  * class. */
 static inline bool name_is_hidden_class_id(struct text rest) {
-    return rest.size && rest.data[0] >= '0' && rest.data[0] <= '9';
+    return rest.size && is_digit(rest.data[0]);
 }
 /* The length of a compiler's mark on a copy of a function, such as `.cold`, at the start of the
  * text; 0 if there is none. */

@@ -16,11 +16,22 @@ struct text {
 /* Arguments for "%.*s". */
 #define TEXT_ARGS(text) (int)(text).size, (text).data
 
+/* Unlike those of ctype.h, these take any char and do not depend on the locale. */
+static inline bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+static inline bool is_space_or_tab(char c) {
+    return c == ' ' || c == '\t';
+}
+
 static inline struct text text_of(const char *string) {
     return (struct text){string ? string : "", string ? strlen(string) : 0};
 }
 static inline struct text text_between(const char *start, const char *end) {
     return (struct text){start, (size_t)(end - start)};
+}
+static inline const char *text_end(struct text text) {
+    return text.data + text.size;
 }
 static inline struct text text_after(struct text text, size_t skipped) {
     return (struct text){text.data + skipped, text.size - skipped};

@@ -14,8 +14,7 @@ static bool take_char(struct text *rest, char wanted) {
 
 static struct text take_digits(struct text *rest) {
     struct text digits = {rest->data, 0};
-    while (digits.size < rest->size && digits.data[digits.size] >= '0' &&
-           digits.data[digits.size] <= '9')
+    while (digits.size < rest->size && is_digit(digits.data[digits.size]))
         digits.size++;
     if (digits.size)
         *rest = text_after(*rest, digits.size);

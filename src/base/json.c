@@ -216,10 +216,6 @@ static ALWAYS_INLINE struct text take_string(struct json *json) {
 
 /* ---- Words ---- */
 
-static bool is_digit(uint8_t byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static bool is_in_word(uint8_t byte) {
     return is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte == '.' ||
            byte == '-' || byte == '+';

@@ -31,7 +31,7 @@ static void scan_free(struct scan *scan) {
 }
 
 static const char *find_text(struct text text, const char *wanted) {
-    return text.size ? memmem(text.data, text.size, wanted, strlen(wanted)) : NULL;
+    return text_find(text, text_of(wanted));
 }
 
 struct text hprof_attribute(struct text line, const char *key) {

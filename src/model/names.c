@@ -195,12 +195,12 @@ struct text name_method(struct text name, struct text scope) {
     if (parts.style == NAME_JVM || text_equal(parts.scope, scope))
         return parts.method;
     name = name_without_parameters(name);
-    const char *found = scope.size ? memmem(name.data, name.size, scope.data, scope.size) : NULL;
+    const char *found = scope.size ? text_find(name, scope) : NULL;
     while (found) {
         struct text rest = text_between(found + scope.size, name.data + name.size);
         if (text_starts(rest, TEXT("::")) || text_starts(rest, TEXT(".")))
             return text_after(rest, rest.data[0] == '.' ? 1 : 2);
-        found = memmem(rest.data, rest.size, scope.data, scope.size);
+        found = text_find(rest, scope);
     }
     return name;
 }

@@ -3,10 +3,6 @@
 
 #include <ctype.h>
 
-static const char *find(struct text text, struct text wanted) {
-    return text.size ? memmem(text.data, text.size, wanted.data, wanted.size) : NULL;
-}
-
 static const char *find_last(struct text text, char wanted) {
     return text.size ? memrchr(text.data, wanted, text.size) : NULL;
 }
@@ -15,7 +11,8 @@ static const char *find_last(struct text text, char wanted) {
 static struct text go_package(struct text scope) {
     struct text path = text_split(&scope, '['); /* type arguments have paths of their own */
     const char *slash = find_last(path, '/');
-    const char *dot = find(slash ? text_between(slash, path.data + path.size) : path, TEXT("."));
+    const char *dot =
+        text_find(slash ? text_between(slash, path.data + path.size) : path, TEXT("."));
     return dot ? text_between(path.data, dot) : path;
 }
 
@@ -37,9 +34,9 @@ static struct text rust_implementer(struct text scope) {
     for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
         if (text_starts(scope, text_of(qualifiers[i])))
             scope = text_after(scope, strlen(qualifiers[i]));
-    const char *as = find(scope, TEXT(" as "));
+    const char *as = text_find(scope, TEXT(" as "));
     struct text type = as ? text_between(scope.data, as) : scope, rest = type;
-    if (as && !find(text_split(&rest, '<'), TEXT("::")))
+    if (as && !text_find(text_split(&rest, '<'), TEXT("::")))
         type = text_between(as + strlen(" as "), scope.data + scope.size);
     return type;
 }
@@ -87,7 +84,7 @@ static struct text native_package(struct text scope, bool is_rust) {
 static struct text python_package(struct text file) {
     static const char *const roots[] = {"/site-packages/", "/dist-packages/", "/lib/python"};
     for (size_t i = 0; i < COUNT_OF(roots); i++) {
-        const char *root = find(file, text_of(roots[i]));
+        const char *root = text_find(file, text_of(roots[i]));
         if (root) {
             file = text_between(root + strlen(roots[i]) - 1, file.data + file.size);
             text_split(&file, '/');
@@ -114,7 +111,7 @@ void name_add_package(struct buffer *out, const struct profile *profile,
     bool is_rust = text_ends(file, TEXT(".rs")) || name_without_rust_hash(name).size < name.size;
     if (parts.style == NAME_GO && !function->signature && text_equal(parts.scope, scope))
         buffer_add(out, go_package(scope));
-    else if (parts.style == NAME_COLONS || find(scope, TEXT("::")))
+    else if (parts.style == NAME_COLONS || text_find(scope, TEXT("::")))
         buffer_add(out, native_package(scope, is_rust));
     else
         buffer_add(out, java_package(scope));

@@ -37,11 +37,11 @@ static void add_stable_class(struct buffer *out, struct text rest) {
 }
 
 static struct text without_clone_suffixes(struct text name) {
-    const char *clone = memmem(name.data, name.size, " [clone ", strlen(" [clone "));
+    const char *clone = text_find(name, TEXT(" [clone "));
     if (clone)
         return text_between(name.data, clone);
     /* Rust's demangled names have theirs in brackets. */
-    clone = memmem(name.data, name.size, " (.", strlen(" (."));
+    clone = text_find(name, TEXT(" (."));
     if (clone && name_clone_suffix(text_between(clone + 2, name.data + name.size - 1)))
         return text_between(name.data, clone);
     for (size_t i = 1; i < name.size; i++)

@@ -1,10 +1,6 @@
 /* Checks the invariants that profile.h lists. */
 #include "profsh/profile.h"
 
-static uint64_t magnitude(int64_t value) {
-    return value < 0 ? -(uint64_t)value : (uint64_t)value;
-}
-
 /* Returns an upper bound on the sum of the values stored in a column that is narrower than 8
  * bytes. */
 static uint64_t stored_bound(const struct column *column, size_t count) {

@@ -47,10 +47,6 @@ static struct error *sort_by_time(struct address_space *space) {
     return NULL;
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static struct error *cut_into_leaves(const struct address_space *space) {
     size_t count = 0;
     uint64_t *bounds = mem_alloc(2 * space->mappings.count + 2, sizeof *bounds);
@@ -61,7 +57,7 @@ static struct error *cut_into_leaves(const struct address_space *space) {
         bounds[count++] = mapping->start;
         bounds[count++] = mapping->end;
     }
-    qsort(bounds, count, sizeof *bounds, compare_addresses);
+    qsort(bounds, count, sizeof *bounds, compare_u64);
     for (size_t i = 1; i < count; i++)
         if (bounds[i] != bounds[space->index->leaf_count])
             bounds[++space->index->leaf_count] = bounds[i];

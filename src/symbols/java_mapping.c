@@ -15,7 +15,7 @@
 #define ARROW " -> "
 
 static bool split_at_arrow(struct text line, struct text *left, struct text *right) {
-    const char *arrow = memmem(line.data, line.size, ARROW, sizeof ARROW - 1);
+    const char *arrow = text_find(line, TEXT(ARROW));
     if (!arrow)
         return false;
     *left = text_trim(text_between(line.data, arrow));
@@ -93,8 +93,8 @@ const struct mapped_class *find_mapped_class(const struct java_mapping *mapping,
 
 /* R8 writes these comments itself, on one line; class names and descriptors need no escapes. */
 static struct text comment_value(struct text line, struct text id, struct text key) {
-    const char *found = memmem(line.data, line.size, key.data, key.size);
-    if (!found || !memmem(line.data, line.size, id.data, id.size))
+    const char *found = text_find(line, key);
+    if (!found || !text_find(line, id))
         return TEXT("");
     struct text rest = text_between(found + key.size, line.data + line.size);
     text_split(&rest, '"');
@@ -145,7 +145,7 @@ bool next_mapped_member(struct text *members, struct mapped_member *member) {
             return false;
     while (text_starts(text_trim(*members), TEXT("#"))) {
         struct text line = text_split(members, '\n'), mark = TEXT("r8.synthesized\"");
-        member->is_synthesized |= memmem(line.data, line.size, mark.data, mark.size) != NULL;
+        member->is_synthesized |= text_find(line, mark) != NULL;
         struct text signature =
             comment_value(line, TEXT("residualsignature\""), TEXT("\"signature\""));
         if (signature.size)

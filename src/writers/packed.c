@@ -17,10 +17,6 @@
 /* Higher levels take several times as long, and save little. */
 #define DEFLATE_LEVEL 3
 
-static uint64_t magnitude(int64_t value) {
-    return value < 0 ? -(uint64_t)value : (uint64_t)value;
-}
-
 static uint64_t common_factor(const int64_t *values, size_t count) {
     uint64_t factor = 0;
     for (size_t row = 0; row < count && factor != 1; row++)

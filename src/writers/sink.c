@@ -165,7 +165,7 @@ void sink_free(struct sink *sink) {
 
 void put_integer(struct buffer *out, int64_t value) {
     char digits[24], *end = digits + sizeof digits, *start = end;
-    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    uint64_t rest = magnitude(value);
     do
         *--start = (char)('0' + rest % 10);
     while (rest /= 10);

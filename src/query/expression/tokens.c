@@ -1,10 +1,6 @@
 /* Splits an expression as Lua would, except that a number may end in a unit. */
 #include "tokens.h"
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static bool is_word_character(char c) {
     return is_digit(c) || c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c & 0x80);
 }

@@ -43,10 +43,6 @@ static void parser_free(struct parser *parser) {
 
 /* ---- Numbers ---- */
 
-static bool is_digit(char byte) {
-    return byte >= '0' && byte <= '9';
-}
-
 static void skip_spaces(struct text *rest) {
     while (rest->size && (*rest->data == ' ' || *rest->data == '\t'))
         *rest = text_after(*rest, 1);

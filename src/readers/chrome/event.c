@@ -9,7 +9,7 @@ static struct trace_id read_id(struct json *json, struct profile *profile) {
     struct text text = json_text(json);
     uint64_t digits = 0;
     size_t size = 0;
-    for (; size < text.size && text.data[size] >= '0' && text.data[size] <= '9'; size++)
+    for (; size < text.size && is_digit(text.data[size]); size++)
         digits = digits * 10 + (uint64_t)(text.data[size] - '0');
     int64_t number = (int64_t)digits;
     bool is_short = size && size == text.size && size <= 18;

@@ -26,7 +26,7 @@ static bool drop_number(struct text *text, struct text before, struct text after
     if (!drop_suffix(&rest, after))
         return false;
     const char *end = rest.data + rest.size;
-    while (rest.size && rest.data[rest.size - 1] >= '0' && rest.data[rest.size - 1] <= '9')
+    while (rest.size && is_digit(rest.data[rest.size - 1]))
         rest.size--;
     uint64_t value;
     if (!text_to_u64(text_between(rest.data + rest.size, end), 10, &value) ||

@@ -2,22 +2,10 @@
 #include "folded.h"
 #include "profsh/decimal.h"
 
-static bool is_space(char c) {
-    return c == ' ' || c == '\t';
-}
-
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static struct text without_trailing_space(struct text text) {
-    while (text.size && is_space(text.data[text.size - 1]))
+    while (text.size && is_space_or_tab(text.data[text.size - 1]))
         text.size--;
     return text;
-}
-
-static bool contains(struct text text, struct text part) {
-    return memmem(text.data, text.size, part.data, part.size);
 }
 
 bool folded_is_data(struct text line) {
@@ -50,7 +38,7 @@ bool folded_take_count(struct text *line, struct count *count) {
     while (start > trimmed.data && (is_digit(start[-1]) || start[-1] == '.' || start[-1] == ','))
         start--;
     struct decimal number;
-    if (start == trimmed.data || !is_space(start[-1]) ||
+    if (start == trimmed.data || !is_space_or_tab(start[-1]) ||
         has_doubtful_comma(text_between(start, digits_end)) ||
         !decimal_parse(text_between(start, end), DECIMAL_COMMA | DECIMAL_EXPONENT, 0, &number))
         return false;
@@ -63,7 +51,7 @@ bool folded_take_count(struct text *line, struct count *count) {
 /* In prose a space follows each semicolon. */
 static bool has_several_frames(struct text text) {
     for (size_t i = 0; i + 1 < text.size; i++)
-        if (text.data[i] == ';' && !is_space(text.data[i + 1]))
+        if (text.data[i] == ';' && !is_space_or_tab(text.data[i + 1]))
             return true;
     return false;
 }
@@ -84,7 +72,7 @@ static bool has_several_words(struct text name) {
     for (size_t i = 0; i + 1 < name.size; i++) {
         depth += name.data[i] && strchr("([<{", name.data[i]);
         depth -= name.data[i] && strchr(")]>}", name.data[i]);
-        if (depth <= 0 && is_space(name.data[i]) && !strchr("([", name.data[i + 1]))
+        if (depth <= 0 && is_space_or_tab(name.data[i]) && !strchr("([", name.data[i + 1]))
             return true;
     }
     return false;
@@ -96,7 +84,7 @@ static bool is_from_time_command(struct text name) {
 }
 
 enum line_form folded_line_form(struct text stack) {
-    bool is_coloured_text = text_starts(stack, TEXT("\033")) && contains(stack, TEXT(" "));
+    bool is_coloured_text = text_starts(stack, TEXT("\033")) && text_find(stack, TEXT(" "));
     if (is_coloured_text || text_starts(stack, TEXT("$ ")))
         return LINE_MESSAGE;
     if (LIKELY(has_several_frames(stack)))
@@ -106,15 +94,15 @@ enum line_form folded_line_form(struct text stack) {
         return has_several_words(name) ? LINE_MESSAGE : LINE_WORDS;
     if (!has_several_words(name))
         return is_from_time_command(name) ? LINE_WORDS : LINE_NAME;
-    if (contains(name, TEXT(": ")) || contains(name, TEXT("$ ")) || has_time_of_day(name))
+    if (text_find(name, TEXT(": ")) || text_find(name, TEXT("$ ")) || has_time_of_day(name))
         return LINE_MESSAGE;
-    bool has_parameters = text_ends(name, TEXT(")")) && !contains(name, TEXT(" ("));
-    return has_parameters || contains(name, TEXT("::")) ? LINE_NAME : LINE_WORDS;
+    bool has_parameters = text_ends(name, TEXT(")")) && !text_find(name, TEXT(" ("));
+    return has_parameters || text_find(name, TEXT("::")) ? LINE_NAME : LINE_WORDS;
 }
 
 static bool has_usual_name(const char *path) {
     struct text name = text_base_name(text_of(path));
-    return contains(name, TEXT("folded")) || contains(name, TEXT("collapsed"));
+    return text_find(name, TEXT("folded")) || text_find(name, TEXT("collapsed"));
 }
 
 /* Only stacks of several frames count as evidence, since any table of names and numbers looks like

@@ -29,7 +29,7 @@ static void take_place(struct frame_text *frame) {
     struct text text = frame->name;
     if (!text_ends(text, TEXT(")")))
         return;
-    const char *open = memmem(text.data, text.size, " (", 2);
+    const char *open = text_find(text, TEXT(" ("));
     const char *colon = memrchr(text.data, ':', text.size);
     uint64_t line;
     if (!open || open == text.data || !colon || colon <= open + 2 ||

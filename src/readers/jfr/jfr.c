@@ -293,8 +293,7 @@ static enum match detect_jfr(const struct input *input) {
 static bool is_chunk_name(struct text name) {
     static const char shape[] = "0000_00_00_00_00_00";
     for (size_t i = 0; i < strlen(shape); i++) {
-        bool is_digit = i < name.size && name.data[i] >= '0' && name.data[i] <= '9';
-        if (shape[i] == '0' ? !is_digit : i >= name.size || name.data[i] != '_')
+        if (i >= name.size || (shape[i] == '0' ? !is_digit(name.data[i]) : name.data[i] != '_'))
             return false;
     }
     return text_ends(name, TEXT(".jfr")) || text_ends(name, TEXT(".part"));

@@ -77,14 +77,10 @@ static bool is_convincing(struct image *program, const address_list *returns,
     return tally.value * 100 >= inside * LEAST_PERCENT;
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void keep_lowest(address_list *addresses) {
     size_t kept = 0;
     if (addresses->count)
-        qsort(addresses->items, addresses->count, sizeof *addresses->items, compare_addresses);
+        qsort(addresses->items, addresses->count, sizeof *addresses->items, compare_u64);
     VEC_EACH (address, addresses)
         if (kept < MOST_VOTERS && (!kept || *address != addresses->items[kept - 1]))
             addresses->items[kept++] = *address;

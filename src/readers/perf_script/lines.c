@@ -11,21 +11,13 @@
 #define SHORTEST_TIME (sizeof "0.000000:" - 1)
 #define LONGEST_THREAD_NAME 15
 
-static bool is_space(char c) {
-    return c == ' ' || c == '\t';
-}
-
-static const char *end_of(struct text text) {
-    return text.data + text.size;
-}
-
 static struct text take_last_word(struct text *rest) {
-    while (rest->size && is_space(end_of(*rest)[-1]))
+    while (rest->size && is_space_or_tab(text_end(*rest)[-1]))
         rest->size--;
-    const char *end = end_of(*rest);
-    while (rest->size && !is_space(end_of(*rest)[-1]))
+    const char *end = text_end(*rest);
+    while (rest->size && !is_space_or_tab(text_end(*rest)[-1]))
         rest->size--;
-    return text_between(end_of(*rest), end);
+    return text_between(text_end(*rest), end);
 }
 
 /* The size of a word of the line together with the spaces before it. */
@@ -33,7 +25,7 @@ static size_t padded_width(struct text line, struct text word) {
     const char *start = word.data;
     while (start > line.data && start[-1] == ' ')
         start--;
-    return (size_t)(end_of(word) - start);
+    return (size_t)(text_end(word) - start);
 }
 
 /* A task that has exited has the id -1. */
@@ -56,7 +48,7 @@ static bool parse_time(struct text word, int64_t *time) {
 }
 
 static bool parse_core(struct text word, int64_t *core) {
-    return word.size > 2 && word.data[0] == '[' && end_of(word)[-1] == ']' &&
+    return word.size > 2 && word.data[0] == '[' && text_end(word)[-1] == ']' &&
            parse_number((struct text){word.data + 1, word.size - 2}, core);
 }
 
@@ -123,7 +115,7 @@ static bool is_address(struct text line, struct text word) {
 static bool is_page_size(struct text word) {
     uint64_t number;
     return text_equal(word, TEXT("N/A")) ||
-           (word.size > 1 && end_of(word)[-1] && strchr("BKMG", end_of(word)[-1]) &&
+           (word.size > 1 && text_end(word)[-1] && strchr("BKMG", text_end(word)[-1]) &&
             text_to_u64((struct text){word.data, word.size - 1}, 10, &number));
 }
 
@@ -131,7 +123,7 @@ static bool opens_late_fields(struct text word) {
     return text_equal(word, TEXT("ABI:1")) || text_equal(word, TEXT("ABI:2")) ||
            text_equal(word, TEXT("ilen:")) || text_equal(word, TEXT("insn:")) ||
            text_equal(word, TEXT("IPC:")) ||
-           (text_starts(word, TEXT("0x")) && memmem(word.data, word.size, "/0x", 3));
+           (text_starts(word, TEXT("0x")) && text_find(word, TEXT("/0x")));
 }
 
 struct text without_late_fields(struct text line) {
@@ -149,10 +141,10 @@ struct text without_late_fields(struct text line) {
 /* Returns the text from the last address of full width onwards, or empty text. It takes the last
  * because -F +addr puts another address before the frame's. */
 static struct text from_last_address(struct text text) {
-    struct text found = {end_of(text), 0};
+    struct text found = {text_end(text), 0};
     for (struct text rest = text, word; (word = text_word(&rest)).size;)
         if (is_address(text, word))
-            found = text_between(word.data, end_of(text));
+            found = text_between(word.data, text_end(text));
     return found;
 }
 
@@ -196,9 +188,9 @@ static void parse_after_time(struct text rest, struct heading *heading) {
 
 /* A thread's name may hold what looks like a time. Then the true one comes after its ids. */
 static struct text skip_time_in_name(struct text line, struct text time) {
-    if (end_of(time) - text_trim(line).data > LONGEST_THREAD_NAME)
+    if (text_end(time) - text_trim(line).data > LONGEST_THREAD_NAME)
         return time;
-    for (struct text rest = text_between(end_of(time), end_of(line)), word;
+    for (struct text rest = text_between(text_end(time), text_end(line)), word;
          (word = text_word(&rest)).size;) {
         struct heading later = {.tid = VALUE_NIL, .core = VALUE_NIL};
         if (!parse_time(word, &later.time))
@@ -219,7 +211,7 @@ static struct text parse_timed(struct text line, struct heading *heading) {
             if (time.data != word.data)
                 parse_time(time, &heading->time);
             parse_thread(text_between(line.data, time.data), heading);
-            parse_after_time(text_between(end_of(time), end_of(line)), heading);
+            parse_after_time(text_between(text_end(time), text_end(line)), heading);
             return time;
         }
     return TEXT("");
@@ -252,7 +244,7 @@ bool parse_heading(struct text line, struct heading *heading) {
         bool follows_number = is_id_or_core(previous);
         if ((follows_number || !text_trim(rest).size) && parse_event(word, heading)) {
             parse_thread_and_period(text_between(line.data, word.data), heading);
-            parse_after_event(text_between(end_of(word), end_of(line)), heading);
+            parse_after_event(text_between(text_end(word), text_end(line)), heading);
             /* Messages such as "Warning: 2 lost: ..." have that shape too. */
             return heading->frame.size ||
                    (follows_number &&
@@ -274,7 +266,7 @@ static struct text take_module(struct text *rest) {
             continue;
         if (at && rest->data[at - 1] != ' ')
             break;
-        struct text module = text_between(rest->data + at + 1, end_of(*rest) - 1);
+        struct text module = text_between(rest->data + at + 1, text_end(*rest) - 1);
         *rest = text_trim((struct text){rest->data, at});
         return module;
     }
@@ -283,7 +275,7 @@ static struct text take_module(struct text *rest) {
 
 static struct text without_offset(struct text name) {
     const char *plus = memrchr(name.data, '+', name.size);
-    struct text digits = plus ? text_between(plus + 1, end_of(name)) : TEXT("");
+    struct text digits = plus ? text_between(plus + 1, text_end(name)) : TEXT("");
     uint64_t offset;
     bool is_offset = text_starts(digits, TEXT("0x")) && text_to_u64(digits, 16, &offset);
     return is_offset ? text_between(name.data, plus) : name;
@@ -337,7 +329,7 @@ bool parse_source_line(struct text line, struct text *file, uint32_t *number, bo
     *is_inlined = take_inlined_mark(&line);
     const char *colon = memrchr(line.data, ':', line.size);
     uint64_t value = 0;
-    bool has_line = colon && text_to_u64(text_between(colon + 1, end_of(line)), 10, &value);
+    bool has_line = colon && text_to_u64(text_between(colon + 1, text_end(line)), 10, &value);
     *file = text_between(line.data, has_line ? colon : line.data);
     *number = has_line && value <= INT32_MAX ? (uint32_t)value : 0;
     /* Without a line perf prints MODULE[ADDRESS] or SYMBOL+OFFSET. */

@@ -13,17 +13,13 @@
 #include "../perf/kinds.h"
 #include "profsh/decimal.h"
 
-static const char *end_of(struct text text) {
-    return text.data + text.size;
-}
-
 /* Moves past the first occurrence of `label`, and sets `before` to what preceded it. */
 static bool skip_past(struct text *rest, struct text label, struct text *before) {
     const char *found = text_find(*rest, label);
     if (!found)
         return false;
     *before = text_between(rest->data, found);
-    *rest = text_between(found + label.size, end_of(*rest));
+    *rest = text_between(found + label.size, text_end(*rest));
     return true;
 }
 
@@ -44,7 +40,7 @@ static bool take_short_thread(struct text *rest, struct text *name, int32_t *id)
     const char *start = rest->data;
     for (struct text before; skip_past(rest, TEXT(" ["), &before);) {
         const char *colon = memrchr(before.data, ':', before.size);
-        struct text digits = colon ? text_between(colon + 1, end_of(before)) : TEXT("");
+        struct text digits = colon ? text_between(colon + 1, text_end(before)) : TEXT("");
         if (colon && take_id(&digits, id) && !digits.size) {
             *name = text_between(start, colon);
             return skip_past(rest, TEXT("]"), &before);
@@ -197,7 +193,7 @@ void script_steps_begin_sample(struct script_steps *steps, const struct heading 
                           is_placeholder(heading->thread) ? 0 : thread, 0};
     steps->step = (struct step){heading->time, actor.tid, .index = actor.thread};
     steps->actor = steps->call.actor = actor;
-    struct text rest = text_between(end_of(heading->event) + 1, end_of(heading->rest));
+    struct text rest = text_between(text_end(heading->event) + 1, text_end(heading->rest));
     if (parse_step(steps, role, call, text_trim(rest)))
         steps->role = role;
 }
