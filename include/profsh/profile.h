@@ -93,8 +93,6 @@ void profile_fail(struct profile *profile, struct error *error);
 MUST_USE struct error *profile_check(struct profile *profile);
 /* Ends building: checks invariant 5, records contributions and frees what only building needs. */
 MUST_USE struct error *profile_seal(struct profile *profile);
-/* Checks the structural invariants, for tests and fuzzers. */
-MUST_USE struct error *profile_validate(const struct profile *profile);
 
 /* Returns the id of a string, which is added if it is new. Bytes that are not UTF-8 are repaired
  * here, so no later code has to. */

@@ -87,7 +87,6 @@ struct segment {
 struct image_layout {
     VEC(struct segment) segments;
     uint64_t plt_address, plt_size; /* of the section .plt alone */
-    uint16_t machine;               /* EM_* */
     bool relocatable;               /* a library or a position-independent program */
 };
 

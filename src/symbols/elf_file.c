@@ -201,7 +201,6 @@ struct error *elf_read_layout(const struct elf_file *file, struct image_layout *
     struct section plt = elf_section_named(file, ".plt");
     layout->plt_address = plt.header.sh_addr;
     layout->plt_size = plt.header.sh_size;
-    layout->machine = file->header.e_machine;
     layout->relocatable = file->header.e_type == ET_DYN;
     return NULL;
 }

@@ -1,6 +1,7 @@
 /* libFuzzer's entry points. $FUZZ_TARGET names one of targets.lua, which writes its files in the
  * empty folder $FUZZ_FOLDER. Run from the project's root; tests/fuzz/run does all that. */
 #include "../../src/bind/binding.h"
+#include "../unit/validate.h"
 #include "profsh/shell.h"
 
 #include <lualib.h>

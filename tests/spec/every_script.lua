@@ -4,7 +4,10 @@ local support = require("support")
 
 local every_script = {}
 
-local FORMATS = require("profsh.render.output").FORMATS
+local FORMATS = {}
+for format in require("profsh.cli.options").index()["--format"].value:gmatch("[^|]+") do
+  table.insert(FORMATS, format)
+end
 
 --- What a script takes besides the trace, for which TRACE stands.
 local WORDS = {

@@ -1,4 +1,5 @@
 #include "check.h"
+#include "validate.h"
 
 #include "profsh/event_writer.h"
 #include "profsh/merge.h"

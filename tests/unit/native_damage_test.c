@@ -1,6 +1,7 @@
 /* Cuts and byte flips in what the native readers open. Each must end in an error or in a sound
  * profile; under the sanitizers, also without a bad access or a leak. */
 #include "check.h"
+#include "validate.h"
 
 #include "profsh/load.h"
 #include "profsh/readers.h"

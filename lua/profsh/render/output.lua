@@ -15,8 +15,6 @@ local output = {}
 ---@type profsh.Table|profsh.Node|nil
 output.last_shown = nil
 
-output.FORMATS = { "text", "json", "csv", "markdown", "html" }
-
 local BY_EXTENSION = {
   json = "json",
   jsonl = "json",

@@ -75,7 +75,7 @@ end
 --- Returns the metrics that the trace has. A hardware counter goes by its own name.
 ---@param trace profsh.Trace
 ---@return gprofng.Metric[]
-function metrics.available(trace)
+local function available_in(trace)
   local available, info = {}, trace:info()
   for _, metric in ipairs(KNOWN) do
     available[#available + 1] = metrics.view(trace, metric) and metric
@@ -108,7 +108,7 @@ end
 ---@param trace profsh.Trace
 ---@return gprofng.Column[]
 function metrics.defaults(trace)
-  local columns, available = {}, metrics.available(trace)
+  local columns, available = {}, available_in(trace)
   for _, metric in ipairs(available) do
     add_columns(columns, metric, (metric.default or ""):match("^(%a*)(.*)$"))
   end
@@ -119,7 +119,7 @@ function metrics.defaults(trace)
 end
 
 local function parse(state, text)
-  local columns, available, names = {}, metrics.available(state.whole), {}
+  local columns, available, names = {}, available_in(state.whole), {}
   for index, metric in ipairs(available) do
     names[index] = metric.name
   end

@@ -17,7 +17,7 @@ local ALLOCATOR_NAMES = ("/^(%s)/"):format(table.concat({
 --- What live memory is measured in. A JDK before 21 records objects without their sizes.
 ---@param trace profsh.Trace
 ---@return "live_bytes"|"live_count"|nil
-function memory.live_metric(trace)
+local function live_metric(trace)
   for _, metric in ipairs({ "live_bytes", "live_count" }) do
     if trace:has(metric) and profsh.if_applicable(trace.total, trace:metric(metric)) then
       return metric
@@ -32,7 +32,7 @@ end
 function memory.of(trace, which)
   local allocator = trace:frames(ALLOCATOR_MODULES, ALLOCATOR_NAMES)
   local outside = #allocator > 0 and trace:hide(allocator) or trace
-  if which == "live" and memory.live_metric(trace) == "live_count" then
+  if which == "live" and live_metric(trace) == "live_count" then
     return costs.of(outside, "live_count")
   end
   return costs.of(outside, which .. "_bytes", which .. "_count")
@@ -42,7 +42,7 @@ end
 ---@param trace profsh.Trace
 ---@return profsh.Costs leaked, profsh.Costs? maybe_moved
 function memory.not_freed(trace)
-  local live = trace:metric(memory.live_metric(trace) or "live_bytes")
+  local live = trace:metric(live_metric(trace) or "live_bytes")
   local doubtful = live:has("maybe_moved") and live:where("maybe_moved == 1")
   if not doubtful or doubtful:total() == 0 then
     return memory.of(trace, "live"), nil
@@ -56,7 +56,7 @@ function memory.show(trace, has_allocations)
   if has_allocations ~= false then
     show(memory.of(trace, "alloc"):by_caller(), "Allocations", { limit = 5 })
   end
-  if memory.live_metric(trace) then
+  if live_metric(trace) then
     local leaked, maybe_moved = memory.not_freed(trace)
     show(leaked:by_caller(), "Not freed", { limit = 5 })
     if maybe_moved then

@@ -7,8 +7,9 @@
 #define PACKET_HEADER 4
 #define SMALLEST_BLOCK 16384
 
-struct error *gp_open(const struct gp_experiment *experiment, struct text name,
-                      struct input **input) {
+/* A file that is absent leaves NULL, which is no error. */
+static struct error *open_file(const struct gp_experiment *experiment, struct text name,
+                               struct input **input) {
     AUTO_FREE char *path = mem_format("%s/%.*s", experiment->folder, TEXT_ARGS(name));
     TRY_ALLOC(path);
     if (!path_is_file(path))
@@ -20,7 +21,7 @@ struct error *gp_open(const struct gp_experiment *experiment, struct text name,
 struct error *gp_read_file(const struct gp_experiment *experiment, const char *name, char **data,
                            uint64_t *size) {
     AUTO(input_release) struct input *input = NULL;
-    TRY(gp_open(experiment, text_of(name), &input));
+    TRY(open_file(experiment, text_of(name), &input));
     *size = input ? input->size : 0;
     return input ? input_read_all(input, data) : NULL;
 }
@@ -52,7 +53,7 @@ bool gp_take_packet(struct cursor *cursor, const void *file_start, struct gp_pac
 struct error *gp_packets_open(const struct gp_experiment *experiment, enum gp_data data,
                               struct gp_packets *packets) {
     *packets = (struct gp_packets){experiment, &experiment->log.streams[data], NULL, {0}, {0}};
-    TRY(gp_open(experiment, packets->stream->file, &packets->input));
+    TRY(open_file(experiment, packets->stream->file, &packets->input));
     if (packets->input) {
         packets->window = window_over(packets->input, 0, UINT64_MAX);
         progress_expect(experiment->run->reading->context, packets->input->size);

@@ -168,8 +168,6 @@ struct text gp_folder_name(const char *folder);
 /* ---- files.c ---- */
 
 /* A file that is absent leaves NULL, which is no error. */
-MUST_USE struct error *gp_open(const struct gp_experiment *experiment, struct text name,
-                               struct input **input);
 MUST_USE struct error *gp_read_file(const struct gp_experiment *experiment, const char *name,
                                     char **data, uint64_t *size);
 

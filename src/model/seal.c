@@ -1,4 +1,4 @@
-/* Checks the invariants that profile.h lists. */
+/* Ends the building of a profile, and checks that its sums fit in 64 bits. */
 #include "profsh/profile.h"
 
 /* Returns an upper bound on the sum of the values stored in a column that is narrower than 8
@@ -46,40 +46,6 @@ struct error *profile_seal(struct profile *profile) {
         struct kind *kind = profile->kinds.items[rank];
         TRY(kind_check_sums(kind));
         TRY(kind_record_contributions(kind, rank, profile->sources.count));
-    }
-    return NULL;
-}
-
-#define REQUIRE(condition)                                                                         \
-    if (!(condition))                                                                              \
-    return error_new("broken invariant: %s", #condition)
-
-static struct error *validate_batch(const struct profile *profile, const struct kind *kind,
-                                    const struct batch *batch) {
-    REQUIRE(batch->count > 0 && batch->count <= BATCH_SIZE);
-    REQUIRE(batch->source < profile->sources.count);
-    REQUIRE(batch->column_count <= kind->columns.count);
-    for (size_t row = 0; row < batch->count; row++)
-        REQUIRE(batch->stacks[row] < profile->stacks.nodes.count);
-    for (size_t i = 0; i < batch->column_count; i++)
-        for (size_t row = 0; kind->columns.items[i].unit == UNIT_TEXT && row < batch->count; row++)
-            REQUIRE((uint64_t)column_get(&batch->columns[i], row) < profile->strings.count);
-    return NULL;
-}
-
-struct error *profile_validate(const struct profile *profile) {
-    for (size_t stack = 1; stack < profile->stacks.nodes.count; stack++) {
-        const struct stack_node *node = &profile->stacks.nodes.items[stack];
-        REQUIRE(node->parent < stack);
-        REQUIRE(node->frame > 0 && node->frame < profile->frames.count);
-        const struct frame *frame = &profile->frames.items[node->frame];
-        REQUIRE(frame->function > 0 && frame->function < profile->functions.count);
-        REQUIRE(frame->module < profile->modules.count);
-    }
-    VEC_EACH (kind, &profile->kinds) {
-        VEC_EACH (batch, &(*kind)->batches)
-            TRY(validate_batch(profile, *kind, batch));
-        TRY(kind_check_sums(*kind));
     }
     return NULL;
 }
