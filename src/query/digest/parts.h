@@ -58,6 +58,9 @@ MUST_USE struct error *row_sums_merge(struct row_sums *sums, const struct row_su
                                       const uint32_t *tracks);
 void row_sums_free(struct row_sums *sums);
 
+/* Sorts the tracks and the rows, so that the same events always give the same digest. */
+MUST_USE struct error *digest_sort(struct digest *digest, const struct profile *profile);
+
 static inline int64_t start_of_step(int64_t time, int64_t step) {
     return time - time % step - (time % step < 0 ? step : 0);
 }
