@@ -31,9 +31,7 @@ local function sched_switch()
   local writer = perf.writer():event({ type = 2, config = 42, fields = perf.RAW })
   local format = "name: sched_switch\nID: 42\nformat:\n"
     .. "\tfield:char prev_comm[12];\toffset:0;\tsize:12;\tsigned:0;\n"
-  local layouts = writer:pack("zs8zs8", "header_page", "", "header_event", "")
-  local systems = writer:pack("I4I4zI4s8", 0, 1, "sched", 1, format)
-  writer:feature(1, "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0" .. layouts .. systems, true)
+  writer:tracepoints("sched", { format })
   writer:sample({ 0x1000, rest = writer:pack("s4", writer:pack("c12", "cat")) })
   return writer:bytes()
 end

@@ -249,9 +249,7 @@ describe("perf.data", function()
       .. "\tfield:short pid;\toffset:2;\tsize:2;\tsigned:1;\n"
       .. "\tfield:__data_loc char[] comm;\toffset:4;\tsize:4;\tsigned:0;\n"
     local writer = with_code(perf.writer():event({ type = 2, config = 42, fields = perf.RAW }))
-    local layouts = writer:pack("zs8zs8", "header_page", "", "header_event", "")
-    local systems = writer:pack("I4I4zI4s8", 0, 1, "sched", 1, format)
-    writer:feature(1, "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0" .. layouts .. systems, true)
+    writer:tracepoints("sched", { format })
     writer:sample({ MAIN, rest = writer:pack("s4", writer:pack("I2i2I2I2z", 42, -3, 8, 4, "cat")) })
     local trace = open(writer)
     equal(trace:info().kind, "sched:wake")
@@ -264,9 +262,7 @@ describe("perf.data", function()
       .. "\tfield:u64 arg1;\toffset:8;\tsize:8;\tsigned:0;\n"
       .. "\tfield:long ret;\toffset:16;\tsize:8;\tsigned:1;\n"
     local writer = with_code(perf.writer():event({ type = 2, config = 42, fields = perf.RAW }))
-    local layouts = writer:pack("zs8zs8", "header_page", "", "header_event", "")
-    local systems = writer:pack("I4I4zI4s8", 0, 1, "kmem", 1, format)
-    writer:feature(1, "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0" .. layouts .. systems, true)
+    writer:tracepoints("kmem", { format })
     local values = writer:pack("i8i8i8i4", 0x401000, 0xffffffff81645b10, -22, 0)
     writer:sample({ MAIN, rest = writer:pack("s4", values) })
     local listed = support.output({ "events", "--format", "csv", writer:save(files) })

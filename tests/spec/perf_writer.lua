@@ -35,6 +35,17 @@ function Writer:feature(number, text, is_raw)
   return self
 end
 
+--- Describes the tracepoints of one system. Each format is the text of its file in tracefs.
+function Writer:tracepoints(system, formats)
+  local data = "\x17\x08\x44tracing0.6\0\0\8\0\16\0\0"
+    .. self:pack("zs8zs8", "header_page", "", "header_event", "")
+    .. self:pack("I4I4zI4", 0, 1, system, #formats)
+  for _, format in ipairs(formats) do
+    data = data .. self:pack("s8", format)
+  end
+  return self:feature(1, data, true)
+end
+
 --- Events get the ids 1, 2 ... By default one is cpu-clock.
 function Writer:event(event)
   event = event or {}

@@ -225,14 +225,12 @@ end)
 describe("tracepoints in perf.data", function()
   --- A recording of tracepoints with the ids 1, 2 ... Each is a name and the rest of its format.
   local function recording(system, formats)
-    local writer = perf.writer():feature(6, "x86_64")
-    local data = "\23\8Dtracing0.6\0\0\8\0\0\0\0"
-      .. string.pack("<zs8zs8I4I4zI4", "", "", "", "", 0, 1, system, #formats)
+    local writer, texts = perf.writer():feature(6, "x86_64"), {}
     for id, format in ipairs(formats) do
       writer:event({ type = 2, config = id, fields = perf.RAW })
-      data = data .. string.pack("<s8", ("name: %s\nID: %d\n%s"):format(format[1], id, format[2]))
+      texts[id] = ("name: %s\nID: %d\n%s"):format(format[1], id, format[2])
     end
-    return writer:feature(1, data, true)
+    return writer:tracepoints(system, texts)
   end
 
   local function field(declaration, offset, size)
