@@ -84,7 +84,7 @@ SHARED_FILES = $(BUILD)/profsh.1:man/man1/profsh.1 \
 	packaging/completion/profsh.bash:bash-completion/completions/profsh \
 	packaging/completion/_profsh:zsh/site-functions/_profsh \
 	packaging/completion/profsh.fish:fish/vendor_completions.d/profsh.fish \
-	$(foreach file,README.md $(call find,docs,*),$(file):doc/profsh/$(file)) \
+	$(foreach file,README.md CHANGELOG.md $(call find,docs,*),$(file):doc/profsh/$(file)) \
 	$(foreach file,$(wildcard lua/profsh/types/*.lua) lua/profsh/format.lua lua/profsh/escape.lua,\
 	    $(file):profsh/types/$(notdir $(file)))
 
