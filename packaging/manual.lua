@@ -47,16 +47,16 @@ entry("2", "Bad usage.")
 entry("3", "A check failed.")
 
 print(".SH ENVIRONMENT")
-entry("PROFSH_PATH", "Folders of scripts, parted by colons. They are searched first.")
+entry("PROFSH_PATH", "Folders of scripts, separated by colons. They are searched first.")
 entry("PROFSH_TRACEBACK", "If set, an error comes with the whole Lua stack.")
 entry("NO_COLOR", "If not empty, nothing is coloured.")
-entry("PAGER", "What the prompt shows long output with; by default, less.")
+entry("PAGER", "The pager for long output at the prompt; by default, less.")
 
 print(".SH FILES")
 entry("~/.config/profsh/", "Your own scripts, views and readers. XDG_CONFIG_HOME moves it.")
 entry(
   ".profsh/",
-  "A project's, in or above the working directory. They run in a sandbox until you trust them."
+  "A project's scripts, in or above the working directory. They run in a sandbox until you trust them."
 )
 entry("~/.local/state/profsh/history", "The prompt's history. XDG_STATE_HOME moves it.")
 print(".SH SEE ALSO\n" .. roff("`profsh help api`, and the pages in share/doc/profsh."))

@@ -37,7 +37,7 @@ local COMMANDS = {
   { "back", "", "Undo the last .use" },
   { "open", "TRACE... [OPTION...]", "Open another trace in its place" },
   { "run", "FILE [OPTION...]", "Run a script file; its globals stay" },
-  { "save", "FILE", "Write what has succeeded in this sitting as a script" },
+  { "save", "FILE", "Write the lines that have succeeded as a script" },
   { "browse", "[SCRIPT] [OPTION...]", "Explore `trace` on the whole screen" },
   { "all", "", "Show the last value, `_`, in full" },
   { "list", "", "List the scripts that suit this trace" },
@@ -47,7 +47,7 @@ local COMMANDS = {
 
 local HELP = [[
 Type Lua, and the value of an expression is shown: trace:functions():head(5)
-`_` is the last value, and a line that starts with a colon goes on from the one before.
+`_` is the last value, and a line that starts with a colon continues the previous line.
 A command may end in | COMMAND or > FILE.
 Tab completes, Ctrl-R searches the history, and Ctrl-C stops what is running.
 
