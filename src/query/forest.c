@@ -131,10 +131,11 @@ struct sparse_keying {
     const struct forest_parts *parts;
     size_t id_count;
     uint32_t *ids;
+    const uint32_t *function_keys; /* if set, only ids of recursive stacks can recur */
 };
 
-/* Gives `small` the stacks of a part that have an id, each beneath its nearest ancestor that has
- * one, and with its own number in place of a frame. The others get their key at once. */
+/* Gives `small` the stacks of a part whose id may recur, each beneath the nearest such ancestor,
+ * and with its own number in place of a frame. The others get their key at once. */
 static struct error *gather_keyed(const struct sparse_keying *job, size_t part,
                                   struct stack_table *small) {
     const struct stack_node *nodes = job->view->stacks->nodes.items;
@@ -143,10 +144,11 @@ static struct error *gather_keyed(const struct sparse_keying *job, size_t part,
     TRY_ALLOC(nearest && stack_table_init(small));
     for (stack_id stack = first; stack < limit; stack++) {
         stack_id parent = nodes[stack].parent, above = parent ? nearest[parent - first] : 0;
-        if (job->ids[stack])
+        uint32_t id = job->ids[stack];
+        if (id && (!job->function_keys || job->function_keys[stack] & 1))
             above = stack_append(small, above, stack);
         else
-            job->ids[stack] = 1;
+            job->ids[stack] = id ? id << 1 : 1;
         nearest[stack - first] = above;
     }
     TRY_ALLOC(!small->failed);
@@ -170,7 +172,13 @@ static struct error *key_sparse_part(void *shared, size_t part) {
 }
 
 struct error *forest_mark_few_inner(const struct view *view, uint32_t *ids, size_t id_count) {
-    struct sparse_keying job = {view, forest_parts(view), id_count, ids};
+    struct sparse_keying job = {view, forest_parts(view), id_count, ids, NULL};
+    return workers_run(view->context, job.parts->count, key_sparse_part, &job);
+}
+
+struct error *forest_mark_inner_of_recursion(const struct view *view, uint32_t *ids,
+                                             size_t id_count) {
+    struct sparse_keying job = {view, forest_parts(view), id_count, ids, view->forest->own.keys};
     return workers_run(view->context, job.parts->count, key_sparse_part, &job);
 }
 

@@ -165,6 +165,10 @@ MUST_USE struct error *forest_mark_inner(const struct view *view, uint32_t *ids,
 /* Like forest_mark_inner, but faster when most stacks have the id 0. */
 MUST_USE struct error *forest_mark_few_inner(const struct view *view, uint32_t *ids,
                                              size_t id_count);
+/* Likewise, but faster if an id can recur only among the stacks whose function is also further out.
+ * view_find_keys must have run. */
+MUST_USE struct error *forest_mark_inner_of_recursion(const struct view *view, uint32_t *ids,
+                                                      size_t id_count);
 
 /* For a view with a pending `depth`, two keys for each stack: of the function that comes into the
  * window there, and of the one that leaves it. A key is odd if another frame of the function is

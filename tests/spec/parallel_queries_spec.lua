@@ -92,3 +92,52 @@ describe("on a long trace", function()
     end)
   end)
 end)
+
+describe("on a forest that is split among workers", function()
+  local random, stacks = support.generator(12), {}
+  for root = 1, 8 do
+    for _ = 1, 2000 do
+      local stack = { "root" .. root }
+      for depth = 2, 20 do
+        stack[depth] = "f" .. random(9 + root)
+      end
+      table.insert(stacks, stack)
+    end
+  end
+
+  --- Each edge's {total, every}. With `recursion`, a function that is also further out has a prime.
+  local function expected_edges(recursion)
+    local edges = {}
+    for _, stack in ipairs(stacks) do
+      local is_seen, caller = {}, stack[1]
+      for depth = 2, #stack do
+        local callee = stack[depth] .. (recursion and is_seen[stack[depth]] and "'" or "")
+        local key = caller .. " " .. callee
+        local sums = edges[key] or { 0, 0 }
+        edges[key] = { sums[1] + (is_seen[key] and 0 or 1), sums[2] + 1 }
+        is_seen[stack[depth]], is_seen[key], caller = true, true, callee
+      end
+    end
+    return edges
+  end
+
+  it("edges counts a call once in a stack, and in `every` each time", function()
+    local lines = {}
+    for index, stack in ipairs(stacks) do
+      lines[index] = table.concat(stack, ";") .. " 1\n"
+    end
+    local path = support.temp_file("wide.folded", table.concat(lines))
+    for _, recursion in ipairs({ false, true }) do
+      local expected = expected_edges(recursion)
+      for _, jobs in ipairs({ 1, 2 }) do
+        local found = {}
+        for _, row in ipairs(profsh.open(path, { jobs = jobs }):edges({ recursion = recursion })) do
+          local caller = row.caller .. (row.caller_recursive and "'" or "")
+          local callee = row.callee .. (row.callee_recursive and "'" or "")
+          found[caller .. " " .. callee] = { row.total, row.every }
+        end
+        equal(found, expected)
+      end
+    end
+  end)
+end)

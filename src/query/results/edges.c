@@ -5,12 +5,13 @@
 struct edge {
     uint32_t caller, callee; /* as keys of functions */
 };
+typedef VEC(struct edge) edge_list;
 
 struct links {
     struct view *view;
     struct edge_options options;
     uint32_t *keys; /* by stack */
-    VEC(struct edge) edges;
+    edge_list edges;
     struct keyed_sums sums;
     int64_t totals[METRIC_LIMIT];
 };
@@ -107,23 +108,79 @@ static inline uint64_t pair_of(const struct links *links, stack_id stack) {
     return (uint64_t)caller << 32 | (function_keys[stack] & mask);
 }
 
-/* Edge i has the id i + 1. */
-static struct error *key_edges(struct links *links, bool with_roots) {
-    enum { LOOKAHEAD = 16 };
-    AUTO(int_map_free) struct int_map ids = {0};
-    size_t count = links->view->stacks->nodes.count;
-    for (stack_id stack = 1; stack < count; stack++) {
-        if (stack + LOOKAHEAD < count)
-            int_map_prefetch(&ids, pair_of(links, stack + LOOKAHEAD));
-        uint64_t pair = pair_of(links, stack);
-        struct edge edge = {(uint32_t)(pair >> 32), (uint32_t)pair};
-        if ((links->keys[stack] = (uint32_t)int_map_get(&ids, pair)) ||
-            (!edge.caller && !with_roots))
-            continue;
-        TRY_ALLOC(vec_push(&links->edges, edge) && int_map_put(&ids, pair, links->edges.count));
-        links->keys[stack] = (uint32_t)links->edges.count;
+/* The edges in one range of stacks, in order of appearance. Edge i has the id i + 1. */
+struct edge_set {
+    edge_list edges;
+    struct int_map ids;
+};
+
+struct edge_keying {
+    struct links *links;
+    bool with_roots;
+    size_t count;
+    struct edge_set sets[PART_LIMIT];
+};
+
+static void edge_keying_free(struct edge_keying *keying) {
+    for (size_t i = 0; i < keying->count; i++) {
+        vec_free(&keying->sets[i].edges);
+        int_map_free(&keying->sets[i].ids);
     }
-    return context_poll(links->view->context);
+}
+
+/* Returns 0 when memory runs out. */
+static inline uint32_t edge_id(struct edge_set *set, uint64_t pair) {
+    uint64_t id = int_map_get(&set->ids, pair);
+    if (LIKELY(id))
+        return (uint32_t)id;
+    bool is_added = vec_push(&set->edges, (struct edge){(uint32_t)(pair >> 32), (uint32_t)pair}) &&
+                    int_map_put(&set->ids, pair, set->edges.count);
+    return is_added ? (uint32_t)set->edges.count : 0;
+}
+
+static struct error *key_edges_of_part(void *shared, size_t part) {
+    enum { LOOKAHEAD = 16 };
+    struct edge_keying *keying = shared;
+    const struct links *links = keying->links;
+    const stack_id *bounds = forest_parts(links->view)->bounds + part;
+    struct edge_set set = {0}; /* a local one shares no cache line with another worker's */
+    bool has_failed = false;
+    for (stack_id stack = bounds[0], limit = bounds[1]; stack < limit && !has_failed; stack++) {
+        if (stack + LOOKAHEAD < limit)
+            int_map_prefetch(&set.ids, pair_of(links, stack + LOOKAHEAD));
+        uint64_t pair = pair_of(links, stack);
+        if (pair >> 32 || keying->with_roots)
+            has_failed = !(links->keys[stack] = edge_id(&set, pair));
+    }
+    keying->sets[part] = set;
+    TRY_ALLOC(!has_failed);
+    return NULL;
+}
+
+/* Adds a part's edges to those of the first part, and gives its stacks their ids there. */
+static struct error *join_edges(struct edge_keying *keying, size_t part) {
+    const edge_list *edges = &keying->sets[part].edges;
+    AUTO_FREE uint32_t *ids = mem_zeroed(edges->count + 1, sizeof *ids);
+    TRY_ALLOC(ids);
+    for (size_t i = 0; i < edges->count; i++) {
+        uint64_t pair = (uint64_t)edges->items[i].caller << 32 | edges->items[i].callee;
+        TRY_ALLOC(ids[i + 1] = edge_id(&keying->sets[0], pair));
+    }
+    const stack_id *bounds = forest_parts(keying->links->view)->bounds + part;
+    for (uint32_t *keys = keying->links->keys, stack = bounds[0]; stack < bounds[1]; stack++)
+        keys[stack] = ids[keys[stack]];
+    return NULL;
+}
+
+static struct error *key_edges(struct links *links, bool with_roots) {
+    AUTO(edge_keying_free)
+    struct edge_keying keying = {links, with_roots, .count = forest_parts(links->view)->count};
+    TRY(workers_run(links->view->context, keying.count, key_edges_of_part, &keying));
+    for (size_t part = 1; part < keying.count; part++)
+        TRY(join_edges(&keying, part));
+    links->edges = keying.sets[0].edges;
+    keying.sets[0].edges = (edge_list){0};
+    return NULL;
 }
 
 #define EDGE_KEY_COUNT 6
@@ -177,7 +234,10 @@ struct error *query_edges(struct view *view, struct edge_options options, struct
     AUTO(links_free) struct links links = {.view = view, .options = options};
     TRY(begin(&links, table));
     TRY(key_edges(&links, options.roots && table->measure.kind->shape != STACKS_ARCS));
-    TRY(forest_mark_inner(view, links.keys, links.edges.count + 1));
+    if (options.recursion)
+        TRY(forest_mark_inner_of_recursion(view, links.keys, links.edges.count + 1));
+    else
+        TRY(forest_mark_inner(view, links.keys, links.edges.count + 1));
     TRY(sum_links(&links, links.edges.count + 1, table));
     TRY(add_edge_columns(&links, table));
     for (size_t id = 1; id <= links.edges.count; id++)
