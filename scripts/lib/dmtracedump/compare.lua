@@ -5,11 +5,19 @@ local function key_of(method)
   return method.signature ~= "" and method.name .. " " .. method.signature or method.name
 end
 
+local function by_key(profile)
+  local found = {}
+  for _, method in ipairs(profile.alphabetical) do
+    found[key_of(method)] = method
+  end
+  return found
+end
+
 --- Rows of name, old, new, change, new as a percentage of old, and each side's calls.
 local function changes(old, new, amount)
-  local rows = {}
+  local rows, partners = {}, by_key(new)
   for _, before in ipairs(old.ranked) do
-    local after = new.by_key[key_of(before)]
+    local after = partners[key_of(before)]
     if after then
       local from, to = before[amount], after[amount]
       local change, percent = 0, 0
@@ -29,9 +37,9 @@ local function changes(old, new, amount)
 end
 
 local function only_in(profile, other)
-  local rows = {}
+  local rows, partners = {}, by_key(other)
   for _, method in ipairs(methods.sorted(profile.ranked, "exclusive")) do
-    if not other.by_key[key_of(method)] then
+    if not partners[key_of(method)] then
       rows[#rows + 1] = { method.name, method.exclusive, method.inclusive, method.calls }
     end
   end

@@ -1,12 +1,14 @@
 -- Each method's callers and callees. A large trace has hundreds of thousands, so they are kept in
--- flat lists indexed by edge number. A method is identified by its position in alphabetical order.
+-- flat lists, in the order in which the report reads them: any other order would spend most of the
+-- time waiting for memory. A method is identified by its position in alphabetical order.
 
---- One direction of the call graph: callers or callees, here called relatives. Each method has two
---- linked lists of edges, one for its outermost frames and one for its recursive (inner) frames.
+--- One direction of the call graph: callers or callees, here called relatives. A method has two
+--- runs of edges, one for its outermost frames and one for its recursive (inner) frames.
 ---@class profsh.DmSide
----@field first table<"outer"|"inner", integer[]> by method
----@field next integer[] by edge: the next edge in its list, or 0
+---@field starts integer[] by run: its first edge
 ---@field relatives integer[] by edge: the method at its other end
+---@field times integer[] by edge
+---@field calls integer[] by edge
 
 ---@class profsh.DmEdges
 ---@field parents profsh.DmSide
@@ -14,10 +16,9 @@
 ---@field outer_exclusive integer[] by method: the time in its outermost frames
 ---@field times integer[] by method: its time in the latest result of `relatives`
 ---@field calls integer[] by method: its calls in that result
----@field package lists integer how many lists `relatives` has returned
----@field package seen integer[] by method: the latest list that has it
----@field package edge_times integer[] in ns
----@field package edge_calls integer[]
+---@field package outer_runs integer[] by method: its outer run, which the inner one follows
+---@field package listed_count integer how many relatives have been returned, in all results together
+---@field package listed integer[] by method: its latest position among those
 local Edges = {}
 Edges.__index = Edges
 
@@ -29,11 +30,12 @@ local function zeros(count)
   return list
 end
 
-local function places_by_name(profile)
+--- Methods by signature and then by name. There are far fewer signatures, so this takes few tables.
+local function places_of(profile)
   local places = {}
   for place, method in ipairs(profile.alphabetical) do
-    places[method.name] = places[method.name] or {}
-    places[method.name][method.signature] = place
+    places[method.signature] = places[method.signature] or {}
+    places[method.signature][method.name] = place
   end
   return places
 end
@@ -43,26 +45,44 @@ local function ends_of(rows, role, places, toplevel)
   local ends, signatures = rows:values(role), rows:values(role .. "_signature")
   for edge = 1, #rows do
     local name = ends[edge]
-    ends[edge] = name and places[name][signatures[edge] or ""] or toplevel
+    ends[edge] = name and places[signatures[edge] or ""][name] or toplevel
   end
   return ends
 end
 
---- Links the edges of each method in `owners`. The list `is_inner` is overwritten with the links,
---- which saves allocating another large list.
----@return profsh.DmSide
-local function side_of(owners, is_inner, relatives, method_count)
-  local outer, inner, following = zeros(method_count), zeros(method_count), is_inner
-  for edge = #owners, 1, -1 do
-    local first, owner = is_inner[edge] and inner or outer, owners[edge]
-    following[edge], first[owner] = first[owner], edge
+--- The run of each edge. The list `is_inner` is overwritten, which saves making another.
+local function runs_of(owners, is_inner, outer_runs)
+  for edge = 1, #owners do
+    is_inner[edge] = outer_runs[owners[edge]] + (is_inner[edge] and 1 or 0)
   end
-  return { first = { outer = outer, inner = inner }, next = following, relatives = relatives }
+  return is_inner
 end
 
-local function sum_outer_exclusive(rows, callees, method_count)
-  local sums, own, is_inner =
-    zeros(method_count), rows:values("self"), rows:values("callee_recursive")
+--- Puts the edges in order of their runs, by counting.
+---@return profsh.DmSide
+local function side_of(runs, run_count, relatives, times, calls)
+  local starts, count = zeros(run_count + 1), #runs
+  for edge = 1, count do
+    starts[runs[edge]] = starts[runs[edge]] + 1
+  end
+  local after = 1
+  for run = 1, run_count + 1 do
+    after = after + starts[run]
+    starts[run] = after
+  end
+  local own_relatives, own_times, own_calls = zeros(count), zeros(count), zeros(count)
+  for edge = 1, count do
+    local run = runs[edge]
+    local at = starts[run] - 1
+    starts[run] = at
+    own_relatives[at], own_times[at], own_calls[at] =
+      relatives[edge], times[edge] // 1000, calls[edge]
+  end
+  return { starts = starts, relatives = own_relatives, times = own_times, calls = own_calls }
+end
+
+local function sum_outer_exclusive(own, callees, is_inner, method_count)
+  local sums = zeros(method_count)
   for edge = 1, #callees do
     if not is_inner[edge] then
       sums[callees[edge]] = sums[callees[edge]] + own[edge] // 1000
@@ -78,39 +98,33 @@ end
 ---@param method integer
 ---@return integer[]? relatives nil if there are none
 function Edges:relatives(side, frames, method)
-  local edge = side.first[frames][method]
-  if edge == 0 then
+  local run = self.outer_runs[method] + (frames == "inner" and 1 or 0)
+  local first, last = side.starts[run], side.starts[run + 1] - 1
+  if first > last then
     return nil
   end
-  local edge_times, edge_calls, times, calls =
-    self.edge_times, self.edge_calls, self.times, self.calls
-  local following, relatives, seen = side.next, side.relatives, self.seen
-  local found, count = {}, 0
-  local list = self.lists + 1
-  self.lists = list
-  repeat -- a relative has two edges if it has both outermost and inner frames
-    local relative, time = relatives[edge], edge_times[edge] // 1000
-    if seen[relative] == list then
-      times[relative], calls[relative] = times[relative] + time, calls[relative] + edge_calls[edge]
-    else
-      count = count + 1
-      found[count], seen[relative] = relative, list
-      times[relative], calls[relative] = time, edge_calls[edge]
-    end
-    edge = following[edge]
-  until edge == 0
-  if count == 1 then
-    return found
-  end
+  local relatives, edge_times, edge_calls = side.relatives, side.times, side.calls
+  local times, calls, listed = self.times, self.calls, self.listed
   -- Sorting plain integers is several times faster than calling a function to compare, so each
   -- method is packed with its negated time into one integer, and unpacked after the sort.
-  local places = #times + 1
-  for index = 1, count do
-    found[index] = found[index] - times[found[index]] * places
+  local found, count, places, before = {}, 0, #times + 1, self.listed_count
+  for edge = first, last do
+    local relative, time = relatives[edge], edge_times[edge]
+    local index = listed[relative] - before
+    if index > 0 then -- it has both outermost and inner frames
+      found[index], calls[relative] =
+        found[index] - time * places, calls[relative] + edge_calls[edge]
+    else
+      count = count + 1
+      found[count], calls[relative], listed[relative] =
+        relative - time * places, edge_calls[edge], before + count
+    end
   end
+  self.listed_count = before + count
   table.sort(found)
   for index = 1, count do
-    found[index] = found[index] % places
+    local relative = found[index] % places
+    found[index], times[relative] = relative, -(found[index] // places)
   end
   return found
 end
@@ -119,20 +133,26 @@ end
 ---@return profsh.DmEdges
 return function(profile)
   local rows = profile.trace:edges({ recursion = true, roots = true })
-  local places, count, toplevel = places_by_name(profile), #profile.ranked, profile.toplevel
+  local places, count, toplevel = places_of(profile), #profile.ranked, profile.toplevel
+  local outer_runs = zeros(count)
+  for rank, method in ipairs(profile.ranked) do
+    outer_runs[method.alphabetical] = 2 * rank - 1
+  end
   local callers = ends_of(rows, "caller", places, toplevel.alphabetical)
-  local callees = ends_of(rows, "callee", places)
-  local outer_exclusive = sum_outer_exclusive(rows, callees, count)
+  local callees, is_inner = ends_of(rows, "callee", places), rows:values("callee_recursive")
+  local outer_exclusive = sum_outer_exclusive(rows:values("self"), callees, is_inner, count)
   outer_exclusive[toplevel.alphabetical] = toplevel.exclusive
+  local callee_runs = runs_of(callees, is_inner, outer_runs)
+  local caller_runs = runs_of(callers, rows:values("caller_recursive"), outer_runs)
+  local times, calls = rows:values("every"), rows:values("calls")
   return setmetatable({
-    parents = side_of(callees, rows:values("callee_recursive"), callers, count),
-    children = side_of(callers, rows:values("caller_recursive"), callees, count),
+    parents = side_of(callee_runs, 2 * count, callers, times, calls),
+    children = side_of(caller_runs, 2 * count, callees, times, calls),
     outer_exclusive = outer_exclusive,
+    outer_runs = outer_runs,
     times = zeros(count),
     calls = zeros(count),
-    lists = 0,
-    seen = zeros(count),
-    edge_times = rows:values("every"),
-    edge_calls = rows:values("calls"),
+    listed_count = 0,
+    listed = zeros(count),
   }, Edges)
 end

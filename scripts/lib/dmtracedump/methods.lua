@@ -19,12 +19,7 @@ local methods = {}
 ---@field total integer
 ---@field ranked profsh.DmMethod[]
 ---@field alphabetical profsh.DmMethod[]
----@field by_key table<string, profsh.DmMethod>
 ---@field toplevel profsh.DmMethod
-
-local function key_of(name, signature)
-  return signature and name .. " " .. signature or name
-end
 
 --- Sorts methods by an amount, largest first.
 ---@param list profsh.DmMethod[]
@@ -48,19 +43,38 @@ function methods.sorted(list, amount)
   return sorted
 end
 
-local function method_of(row)
-  local class = row.class or row.name
+local function new_method(name, class, signature)
   return {
-    name = row.name,
-    class = class,
-    method = row.name:sub(#class + 2),
-    signature = row.signature or "",
-    exclusive = (row.self or 0) // 1000,
-    inclusive = (row.total or 0) // 1000,
-    calls = row.calls or 0,
-    recursive_calls = row.recursive_calls or 0,
-    is_listed = row.class ~= nil and not row.unknown,
+    name = name,
+    class = class or name,
+    method = name:sub(#(class or name) + 2),
+    signature = signature or "",
+    exclusive = 0,
+    inclusive = 0,
+    calls = 0,
+    recursive_calls = 0,
+    is_listed = class ~= nil,
   }
+end
+
+--- Appends a method for each row of the table of functions, but for the time without a stack, which
+--- is the top level's own.
+local function add_methods(all, functions, toplevel)
+  local classes, signatures = functions:values("class"), functions:values("signature")
+  local own, totals, is_unknown =
+    functions:values("self"), functions:values("total"), functions:values("unknown")
+  local calls, recursive_calls = functions:values("calls"), functions:values("recursive_calls")
+  for row, name in ipairs(functions:values("name")) do
+    if name == "(no stack)" then
+      toplevel.exclusive = own[row] // 1000
+    else
+      local method = new_method(name, classes[row], signatures[row])
+      method.exclusive, method.inclusive = own[row] // 1000, totals[row] // 1000
+      method.calls, method.recursive_calls = calls[row], recursive_calls[row]
+      method.is_listed = method.is_listed and not is_unknown[row]
+      all[#all + 1] = method
+    end
+  end
 end
 
 local function sort_alphabetically(all)
@@ -69,11 +83,11 @@ local function sort_alphabetically(all)
   local spellings, unsorted = {}, table.move(all, 1, #all, 1, {})
   for index, method in ipairs(all) do
     local name = method.class .. "\1" .. method.method .. "\1" .. method.signature
-    spellings[index] = name .. "\0" .. index
+    spellings[index] = name .. "\0" .. (">I4"):pack(index)
   end
   table.sort(spellings)
   for place, spelling in ipairs(spellings) do
-    all[place] = unsorted[tonumber(spelling:match("^.*\0(%d+)$"))]
+    all[place] = unsorted[(">I4"):unpack(spelling, -4)]
     all[place].alphabetical = place
   end
 end
@@ -102,26 +116,17 @@ function methods.open(path)
   if not clock or not counts_entries(functions) then
     error(path .. ": dmtracedump needs a trace of entries and exits", 0)
   end
-  local toplevel = method_of({ name = "(toplevel)", total = functions.facts.total })
+  local toplevel = new_method("(toplevel)")
+  toplevel.inclusive = functions.facts.total // 1000
   -- The original keeps a rank for "(unknown)" even when it is unused.
-  local by_key, all = {}, { toplevel, method_of({ name = "(unknown)" }) }
-  for _, row in ipairs(functions) do
-    if row.name == "(no stack)" then
-      toplevel.exclusive = row.self // 1000
-    else
-      all[#all + 1] = method_of(row)
-    end
-  end
-  for _, method in ipairs(all) do
-    by_key[key_of(method.name, method.signature ~= "" and method.signature or nil)] = method
-  end
+  local all = { toplevel, new_method("(unknown)") }
+  add_methods(all, functions, toplevel)
   sort_alphabetically(all)
   return {
     trace = trace,
     total = toplevel.inclusive,
     alphabetical = all,
     ranked = rank(all),
-    by_key = by_key,
     toplevel = toplevel,
   }
 end

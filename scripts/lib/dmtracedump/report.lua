@@ -3,14 +3,9 @@ local methods = require("profsh.scripts.dmtracedump.methods")
 
 local INDENT = (" "):rep(15)
 local NO_SHARE, INNER_RULE = INDENT .. (" "):rep(7), INDENT .. ("+"):rep(25) .. "\n"
-local SHARE = INDENT .. "%5.1f%% "
 local METHOD_RULE, GROUP_RULE = ("-"):rep(52) .. "\n", ("-"):rep(45) .. "\n"
 
 local write = io.write
-
-local function percent(part, whole)
-  return whole ~= 0 and 100 * part / whole or 0
-end
 
 --- Returns a cache of formatted numbers: `cache[n]` is `form` applied to n / `scale`. Formatting
 --- every number each time would take most of the time of a long report.
@@ -23,18 +18,39 @@ local function formatted(form, scale)
   })
 end
 
+--- Returns a function that formats a part of a whole as a percentage, through such a cache. `scale`
+--- is 10 if `form` shows one decimal, and 100 for two.
+local function percentage(form, scale)
+  local known = formatted(form, scale)
+  return function(part, whole)
+    if whole == 0 then
+      return known[0]
+    end
+    local halves, twice = 200 * scale * part + whole, 2 * whole
+    local is_tie = halves % twice == 0 -- only printf knows which way that goes
+    return is_tie and form:format(100 * part / whole) or known[halves // twice]
+  end
+end
+
+local line_share, group_share = percentage(INDENT .. "%5.1f%% ", 10), percentage("%7.1f ", 10)
+local fine_share = percentage(" %6.2f", 100)
+local total_share, own_share = percentage(" %5.1f%% ", 10), percentage("%20.1f%%", 10)
+local call_texts, time_texts = formatted(" %6d"), formatted("%9d ")
+
 --- Precomputes what differs between text and HTML, and each method's strings, indexed by its
 --- alphabetical position.
 local function style_of(profile, is_html)
   local escape = is_html and profsh.escape.html or profsh.escape.terminal
-  local links, wide_links, texts, out_of = {}, {}, {}, {}
+  local links, wide_links, texts, out_of, counts = {}, {}, {}, {}, {}
+  local out_of_texts = formatted("/%-6d ")
   for place, method in ipairs(profile.alphabetical) do
     local label, signature = "[" .. method.rank .. "]", method.signature
     links[place] = is_html and ('<a href="#m%d">%s</a>'):format(method.rank, label) or label
     wide_links[place] = (" "):rep(6 - #label) .. links[place]
     texts[place] = escape(signature ~= "" and method.name .. " " .. signature or method.name)
       .. "\n"
-    out_of[place] = ("/%-6d "):format(method.calls + method.recursive_calls)
+    out_of[place] = out_of_texts[method.calls + method.recursive_calls]
+    counts[place] = ("%6d+%-6d "):format(method.calls, method.recursive_calls)
   end
   return {
     is_html = is_html,
@@ -43,9 +59,7 @@ local function style_of(profile, is_html)
     wide_links = wide_links,
     texts = texts,
     out_of = out_of,
-    shares = formatted(SHARE, 10),
-    calls = formatted(" %6d"),
-    times = formatted("%9d "),
+    counts = counts,
   }
 end
 
@@ -68,9 +82,10 @@ local function write_exclusive(profile, style, by_exclusive)
       break
     end
     sum = sum + method.exclusive
-    local share, running = percent(method.exclusive, profile.total), percent(sum, profile.total)
-    local numbers = ("%9d  %6.2f %6.2f  "):format(method.exclusive, share, running)
-    write(numbers, style.links[method.alphabetical], " ", style.texts[method.alphabetical])
+    local share, running =
+      fine_share(method.exclusive, profile.total), fine_share(sum, profile.total)
+    local link, text = style.links[method.alphabetical], style.texts[method.alphabetical]
+    write(time_texts[method.exclusive], share, running, "  ", link, " ", text)
   end
 end
 
@@ -78,25 +93,19 @@ end
 --- is `callee` for callers, and otherwise the line's own method. `whole` is the base of the
 --- percentages; it is nil for recursive frames, which show none.
 local function write_lines(style, edges, relatives, whole, callee)
-  local links, texts, out_of, shares = style.wide_links, style.texts, style.out_of, style.shares
-  local call_texts, time_texts, calls, times = style.calls, style.times, edges.calls, edges.times
-  local twice = whole and 2 * whole
+  local links, texts, out_of = style.wide_links, style.texts, style.out_of
+  local calls, times = edges.calls, edges.times
+  -- For so many lines, the file's own method is worth it: io.write takes twice as long.
+  local output = io.output()
   for index = 1, #relatives do
     local relative = relatives[index]
-    local time, share_text = times[relative], NO_SHARE
-    if whole then
-      local halves = 2000 * time + whole -- only printf knows which way a tie goes
-      share_text = halves % twice ~= 0 and shares[halves // twice]
-        or SHARE:format(100 * time / whole)
-    end
-    -- Writing the parts is faster than joining them into a new string first.
-    local call_text, time_text = call_texts[calls[relative]], time_texts[time]
-    write(
-      share_text,
+    local time = times[relative]
+    output:write(
+      whole and line_share(time, whole) or NO_SHARE,
       links[relative],
-      call_text,
+      call_texts[calls[relative]],
       out_of[callee or relative],
-      time_text,
+      time_texts[time],
       texts[relative]
     )
   end
@@ -127,13 +136,14 @@ local function write_inclusive(profile, style, edges)
     write_relatives(style, edges, edges.parents, method)
     local time, own = method.inclusive, edges.outer_exclusive[method.alphabetical]
     write(
-      ("%-6s %5.1f%%                "):format(
-        "[" .. method.rank .. "]",
-        percent(time, profile.total)
-      ),
-      ("%6d+%-6d %9d "):format(method.calls, method.recursive_calls, time),
+      ("%-6s"):format("[" .. method.rank .. "]"),
+      total_share(time, profile.total),
+      INDENT,
+      style.counts[method.alphabetical],
+      time_texts[time],
       style.texts[method.alphabetical],
-      ("%20.1f%%   excl %23d\n"):format(percent(own, time), own)
+      own_share(own, time),
+      ("   excl %23d\n"):format(own)
     )
     write_relatives(style, edges, edges.children, method)
   end
@@ -161,6 +171,24 @@ local function groups_of(by_exclusive, key)
   return methods.sorted(groups, "exclusive")
 end
 
+local function write_members(style, group, key)
+  local sum = 0
+  for _, method in ipairs(group) do
+    sum = sum + method.exclusive
+    local bare = key == "class" and style.escape(method.method .. " " .. method.signature)
+    write(
+      time_texts[method.exclusive],
+      time_texts[method.inclusive],
+      group_share(method.exclusive, group.exclusive),
+      group_share(sum, group.exclusive),
+      style.counts[method.alphabetical],
+      style.links[method.alphabetical],
+      " ",
+      bare and bare .. "\n" or style.texts[method.alphabetical]
+    )
+  end
+end
+
 local function write_groups(profile, style, by_exclusive, key)
   local columns = "   Cycles %/total Cumul.%  Calls+Recur  " .. key:gsub("^.", string.upper)
   heading(style, key, ("Exclusive time by %s name"):format(key), columns)
@@ -170,24 +198,11 @@ local function write_groups(profile, style, by_exclusive, key)
       break
     end
     sum = sum + group.exclusive
-    local share, running = percent(group.exclusive, profile.total), percent(sum, profile.total)
-    write(GROUP_RULE, ("%9d %7.1f %7.1f "):format(group.exclusive, share, running))
+    local share, running =
+      group_share(group.exclusive, profile.total), group_share(sum, profile.total)
+    write(GROUP_RULE, time_texts[group.exclusive], share, running)
     write(("%6d+%-6d "):format(group.calls, group.recursive_calls), style.escape(group.name), "\n")
-    local within = 0
-    for _, method in ipairs(group) do
-      within = within + method.exclusive
-      share, running = percent(method.exclusive, group.exclusive), percent(within, group.exclusive)
-      local bare = key == "class" and style.escape(method.method .. " " .. method.signature)
-      write(
-        ("%9d %9d %7.1f %7.1f "):format(method.exclusive, method.inclusive, share, running),
-        ("%6d+%-6d %s "):format(
-          method.calls,
-          method.recursive_calls,
-          style.links[method.alphabetical]
-        ),
-        bare and bare .. "\n" or style.texts[method.alphabetical]
-      )
-    end
+    write_members(style, group, key)
   end
 end
 
