@@ -56,7 +56,7 @@ print(".SH FILES")
 entry("~/.config/profsh/", "Your own scripts, views and readers. XDG_CONFIG_HOME moves it.")
 entry(
   ".profsh/",
-  "A project's scripts, in or above the working directory. They run in a sandbox until you trust them."
+  "A project's scripts, in or above the working directory. They are sandboxed until trusted."
 )
 entry("~/.local/state/profsh/history", "The prompt's history. XDG_STATE_HOME moves it.")
 print(".SH SEE ALSO\n" .. roff("`profsh help api`, and the pages in share/doc/profsh."))
