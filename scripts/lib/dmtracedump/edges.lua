@@ -17,7 +17,7 @@
 ---@field times integer[] by method: its time in the latest result of `relatives`
 ---@field calls integer[] by method: its calls in that result
 ---@field package outer_runs integer[] by method: its outer run, which the inner one follows
----@field package listed_count integer how many relatives have been returned, in all results together
+---@field package listed_count integer how many relatives all results so far have had
 ---@field package listed integer[] by method: its latest position among those
 local Edges = {}
 Edges.__index = Edges
