@@ -9,13 +9,9 @@
 
 #define MOST_FIELDS 64
 
-static bool contains(struct text text, struct text part) {
-    return memmem(text.data, text.size, part.data, part.size);
-}
-
 /* The number after a label such as "offset:", up to a semicolon or the end of the line. */
 static uint64_t number_after(struct text text, struct text label) {
-    const char *found = memmem(text.data, text.size, label.data, label.size);
+    const char *found = text_find(text, label);
     struct text rest = found ? text_between(found + label.size, text.data + text.size) : TEXT("");
     rest = text_split(&rest, '\n');
     uint64_t value;
@@ -47,11 +43,11 @@ static bool choose_unit(struct text declaration, struct tracepoint_field *field)
         field->placement = FIELD_POINTS_ABSOLUTE;
     else if (text_starts(declaration, TEXT("__rel_loc")))
         field->placement = FIELD_POINTS_RELATIVE;
-    if (field->placement != FIELD_IN_PLACE || contains(declaration, TEXT("["))) {
+    if (field->placement != FIELD_IN_PLACE || text_find(declaration, TEXT("["))) {
         field->column.unit = UNIT_TEXT;
-        return contains(declaration, TEXT("char")) && !contains(declaration, TEXT("unsigned"));
+        return text_find(declaration, TEXT("char")) && !text_find(declaration, TEXT("unsigned"));
     }
-    field->column.unit = contains(declaration, TEXT("*")) ? UNIT_ADDRESS : UNIT_NUMBER;
+    field->column.unit = text_find(declaration, TEXT("*")) ? UNIT_ADDRESS : UNIT_NUMBER;
     return field->size == 1 || field->size == 2 || field->size == 4 || field->size == 8;
 }
 
