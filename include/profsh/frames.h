@@ -41,6 +41,7 @@ enum module_state {
 /* Path and build id identify a module; the rest records the search for its symbols. */
 struct module {
     string_id path, build_id; /* as recorded; the build id in lower-case hex */
+    uint64_t copy_hash;       /* tells builds apart by the copies that came with their traces */
     string_id name;           /* the base name; taken from the path if 0 */
     string_id file, debug_file;
     string_id searched; /* the paths that were tried, one on each line */

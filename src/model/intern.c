@@ -154,11 +154,12 @@ frame_id profile_named_frame(struct profile *profile, struct text name) {
 }
 
 module_id profile_module(struct profile *profile, struct module module) {
-    uint64_t hash = hash_pair(module.path, module.build_id);
+    uint64_t hash = hash_pair(module.path ^ module.copy_hash, module.build_id);
     struct probe probe = id_index_probe(&profile->module_index, hash);
     for (module_id id; (id = probe_next(&probe));) {
         const struct module *known = &profile->modules.items[id];
-        if (known->path == module.path && known->build_id == module.build_id)
+        if (known->path == module.path && known->build_id == module.build_id &&
+            known->copy_hash == module.copy_hash)
             return id;
     }
     if (!module.name)

@@ -73,6 +73,13 @@ static struct text checked_build_id(struct text id) {
     return id.size > 2 && id.size <= (size_t)2 * BUILD_ID_LIMIT ? id : TEXT("");
 }
 
+/* A copy without a build id is taken to differ from all others. */
+static uint64_t hash_copy(const char *path) {
+    AUTO(elf_file_close) struct elf_file file = {0};
+    const char *identity = elf_file_open(&file, path) && file.build_id[0] ? file.build_id : path;
+    return hash_bytes(identity, strlen(identity));
+}
+
 static struct error *add_image(struct symbolizer *symbolizer, struct image_spec spec, uint64_t hash,
                                struct image **added) {
     struct arena *arena = &symbolizer->arena;
@@ -82,10 +89,12 @@ static struct error *add_image(struct symbolizer *symbolizer, struct image_spec 
         TRY_ALLOC(spec.copy = arena_copy(arena, text_of(spec.copy)));
     struct image *image = *added = arena_alloc(arena, sizeof *image);
     TRY_ALLOC(image && vec_push(&symbolizer->images, image));
-    *image = (struct image){.symbolizer = symbolizer,
-                            .spec = spec,
-                            .index = (uint32_t)symbolizer->images.count - 1,
-                            .code_fd = -1};
+    *image =
+        (struct image){.symbolizer = symbolizer,
+                       .spec = spec,
+                       .index = (uint32_t)symbolizer->images.count - 1,
+                       .copy_hash = spec.copy && !spec.build_id.size ? hash_copy(spec.copy) : 0,
+                       .code_fd = -1};
     pthread_mutex_init(&image->lock, NULL);
     TRY_ALLOC(id_index_add(&symbolizer->image_index, hash, image->index + 1));
     return NULL;
@@ -182,7 +191,8 @@ bool image_read(struct image *image, uint64_t address, void *out, size_t size) {
 
 module_id image_module(struct image *image, struct profile *profile) {
     struct module module = {.path = profile_string(profile, image->spec.path),
-                            .build_id = profile_string(profile, image->spec.build_id)};
+                            .build_id = profile_string(profile, image->spec.build_id),
+                            .copy_hash = image->copy_hash};
     if (image->spec.kind == IMAGE_JIT_MAP)
         module.name = profile_string(profile, TEXT(JIT_MODULE));
     return profile_module(profile, module);

@@ -15,6 +15,7 @@ struct image {
     struct symbolizer *symbolizer;
     struct image_spec spec; /* its texts are NUL-terminated copies */
     uint32_t index;
+    uint64_t copy_hash; /* as in struct module */
     VEC(struct supplied_symbol) supplied;
 
     /* The search fills the rest, once, under the lock. */

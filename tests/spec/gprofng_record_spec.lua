@@ -56,6 +56,24 @@ describe("an experiment that gprofng has just recorded", function()
     support.equal(costs.by_name(trace:metric("live_bytes")).leak, { 1000, 1000 })
   end)
 
+  it("keeps its own source lines beside another build of the same path", function()
+    local home = support.temp_folder({ ["g.erg"] = "#analyzer experiment group\n1.er\n2.er\n" })
+    for build = 1, 2 do
+      local source = "#include <stdlib.h>\n#line %d\nint main(void) { return !malloc(%d); }\n"
+      support.write(home .. "/prog.c", source:format(100 * build, 7770 + build))
+      succeed({ "cc", "-g", "-O0", "-o", "prog", "prog.c" }, home)
+      local name = build .. ".er"
+      succeed({ "gprofng", "collect", "app", "-O", name, "-H", "on", "./prog" }, home)
+    end
+    for _, inputs in ipairs({ home .. "/g.erg", { home .. "/1.er", home .. "/2.er" } }) do
+      local both = costs.open(inputs):metric("alloc_bytes"):only("main")
+      for build = 1, 2 do
+        local row = both:where("size == " .. 7770 + build):by("line"):functions()[1]
+        support.contains(row.name, "prog.c:" .. 100 * build)
+      end
+    end
+  end)
+
   it("takes no names from a program that was rebuilt and not archived", function()
     succeed({ "rm", "-r", "t.er/archives" }, folder)
     support.write(folder .. "/prog.c", 'void pad(void) { __asm__(".skip 20000"); }\n' .. PROGRAM)
