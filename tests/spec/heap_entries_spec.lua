@@ -34,6 +34,20 @@ describe("entries", function()
     equal(listing(fill), "false=a b=false")
   end)
 
+  it("reads Dalvik's WeakHashMap, with its null key and without the cleared ones", function()
+    local function fill(dump)
+      dump:class(0x100, "java.util.WeakHashMap", { fields = { { "elementData", "object" } } })
+      local fields = { { "value", "object" }, { "next", "object" }, { "isNull", "boolean" } }
+      dump:class(0x108, "java.util.WeakHashMap$Entry", { super = writer.WEAK, fields = fields })
+      dump:instance(SUBJECT, 0x100, { elementData = 0x2000 })
+      dump:array(0x2000, writer.ARRAY, { 0x2100, 0, 0x2200 })
+      dump:instance(0x2100, 0x108, { value = A, isNull = 1 })
+      dump:instance(0x2200, 0x108, { value = A, next = 0x2300 })
+      dump:instance(0x2300, 0x108, { referent = A, value = B })
+    end
+    equal(listing(fill), "false=a a=b")
+  end)
+
   it("skips what was deleted from a SparseArray", function()
     local function fill(dump)
       dump:class(0x100, "android.util.SparseArray", {

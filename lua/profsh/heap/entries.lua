@@ -120,13 +120,14 @@ local function next_weak_entry(read, node)
 end
 
 --- Entries whose keys are weak references. Those that have been cleared are skipped.
+--- Android before version 7 has `elementData`, and marks the key null with `isNull`.
 local function weak_map(read, map, emit)
   local null_key = read:static("java.util.WeakHashMap", "NULL_KEY")
-  for first in read:elements((read:fields(map, "table"))) do
+  for first in read:elements(read:either(map, "table", "elementData")) do
     local node = first
     while node do
-      local key, value = read:fields(node, "referent", "value")
-      if key then
+      local key, value, is_null = read:fields(node, "referent", "value", "isNull")
+      if key or is_null then
         emit(unless(key, null_key), value)
       end
       node = next_weak_entry(read, node)
@@ -359,7 +360,12 @@ local UTIL, CONCURRENT = "java.util", "java.util.concurrent"
 define_hash(UTIL, "HashMap", hash_map, "size")
 define_hash(UTIL, "LinkedHashMap", linked_hash_map, "size")
 define_hash(UTIL, "Hashtable", hash_map, "count", "size")
-define_hash(UTIL, "WeakHashMap", weak_map, "size")
+define(UTIL, "WeakHashMap", {
+  walk = weak_map,
+  is_map = true,
+  arrays = { "table", "elementData" },
+  sizes = { "size", "elementCount" },
+})
 define_hash("java.lang", "ThreadLocal$ThreadLocalMap", weak_map, "size")
 define(CONCURRENT, "ConcurrentHashMap", {
   walk = concurrent_hash_map,
