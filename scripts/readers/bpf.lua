@@ -22,11 +22,15 @@ local function parse_frame(line)
   return frame
 end
 
+local function parse_count(text)
+  return math.tointeger(text) or error(("the count%s overflows 64 bits"):format(text), 0)
+end
+
 --- Reads the next line into an entry of bpftrace, and sets its count if the line ends it. Whatever
 --- is no stack is part of the thread's name.
 local function add_keys(entry, text)
   local keys, value = text:match("^(.*)%]:(.*)$")
-  entry.count = value and value:find("^ %-?%d+$") and math.tointeger(value)
+  entry.count = value and value:find("^ %-?%d+$") and parse_count(value)
   entry.is_over = entry.count or keys and not text:find(",$")
   keys = (entry.is_over and keys or text):gsub("^[, ]+", ""):gsub("[, ]+$", "")
   if keys ~= "" then
@@ -80,10 +84,26 @@ local function each_entry(input, add)
   end
 end
 
+--- Both tools print a map in rising order, so a last count that breaks the order has lost digits.
+local function has_lost_digits(entry, earlier)
+  if not (entry.count and entry.may_be_cut and earlier) then
+    return false
+  end
+  for index = 2, #earlier do
+    if earlier[index].count < earlier[index - 1].count then
+      return false
+    end
+  end
+  return entry.count < earlier[#earlier].count
+end
+
 return function(_, input)
   local maps, names, damaged = {}, {}, {}
   each_entry(input, function(entry)
     local name = entry.map ~= "" and entry.map or "samples"
+    if has_lost_digits(entry, maps[name]) then
+      entry.count = nil
+    end
     if entry.count and not maps[name] then
       maps[name] = {}
       table.insert(names, name)

@@ -323,7 +323,7 @@ static int64_t take_any_number(struct json *json, int scale, int64_t otherwise, 
     if (value >= -JSON_NUMBER_LIMIT && value <= JSON_NUMBER_LIMIT)
         return value;
     if (must_fit)
-        json_fail(json, "a number is too large");
+        json_fail(json, "a number is too large: the limit is 2^62 - 1 in its metric's unit");
     return otherwise;
 }
 

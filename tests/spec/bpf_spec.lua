@@ -37,6 +37,20 @@ describe("bpftrace's stack maps", function()
     end
   end)
 
+  it("lose a last count whose digits are cut, and keep one that only lacks its line end", function()
+    local text = "@[\n    a+1\n]: 50\n@[\n    b+1\n]: 13"
+    local cut, said = costs.open(support.temp_file("cut", text))
+    equal(costs.stacks(cut), { a = 50 })
+    contains(said, "line 4: a stack is damaged or cut short")
+    local whole, silence = costs.open(support.temp_file("whole", text .. "5"))
+    equal({ costs.stacks(whole), silence }, { { a = 50, b = 135 }, "" })
+  end)
+
+  it("are refused if a count overflows", function()
+    local path = support.temp_file("out", "@[\n    a+1\n]: 5\n@[\n    b+1\n]: " .. ("9"):rep(20))
+    contains(support.profsh({ "top", path }).stderr, "overflows 64 bits")
+  end)
+
   it("are refused if they hold no stack", function()
     local path = support.temp_file("out", "Attaching 1 probe...\n\n@[mill]: 3\n")
     contains(support.profsh({ "top", path }).stderr, "no whole, counted stack")

@@ -44,6 +44,20 @@ describe("a limit", function()
     contains(refusal(chunk), "limit of 4096 fields")
   end)
 
+  it("holds for JFR's values within values", function()
+    local types = { "shop.Level17 a:int" }
+    for level = 16, 0, -1 do
+      table.insert(types, ("shop.Level%d a:shop.Level%d"):format(level, level + 1))
+    end
+    contains(refusal(require("jfr_writer").chunk(types, {}, {})), "limit of 16 levels")
+  end)
+
+  it("holds for a number in JSON, and for the columns of Firefox's tables", function()
+    local text = support.read(support.data("firefox/made-raw.json"))
+    contains(refusal((text:gsub("2,10,0,500", "2,10,0," .. (1 << 62)))), "limit is 2^62 - 1")
+    contains(refusal((text:gsub('"eventDelay":2', '"eventDelay":64'))), "limit of 64 columns")
+  end)
+
   it("holds for the events of callgrind", function()
     local events = ("x"):rep(257):gsub("()x", " e%1")
     contains(refusal("# callgrind format\nevents:" .. events .. "\n"), "limit of 256 events")

@@ -80,7 +80,7 @@ static void read_schema(struct json *json, enum table_name table, struct schema 
         enum table_column column = find_column(table, key);
         int64_t position = json_whole(json, -1);
         if (position < 0 || position >= SCHEMA_LIMIT) {
-            json_fail(json, "a schema gives a column an impossible position");
+            json_fail(json, "a schema's position is not within the limit of 64 columns");
             return;
         }
         while (schema->width <= (size_t)position)

@@ -79,6 +79,7 @@ struct jfr_type {
     VEC(struct constant) pool;
     struct int_map pool_by_key; /* 1 + the position */
     bool has_only_varints;  /* in its fields, so that it can be skipped without looking at them */
+    unsigned nesting;       /* the levels of structs within one of its values */
     bool is_read_unchecked; /* see MOST_UNCHECKED_FIELDS */
     bool holds_stacks;
     uint64_t event_count; /* that are still to be decoded */

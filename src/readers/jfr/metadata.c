@@ -170,6 +170,27 @@ static bool has_only_varints(const struct jfr_type *type) {
     return type->encoding == ENCODED_STRUCT;
 }
 
+/* Each round finds the types whose values hold one more level of structs. An array may be empty, so
+ * its depth is checked only as it is read. */
+static struct error *check_nesting(struct chunk *chunk) {
+    bool has_grown = true;
+    for (unsigned level = 0; has_grown; level++) {
+        has_grown = false;
+        VEC_EACH (type, &chunk->types)
+            VEC_EACH (field, &type->fields) {
+                if (field->is_key || field->is_array || field->type->encoding != ENCODED_STRUCT ||
+                    field->type->nesting < level)
+                    continue;
+                if (level == NESTING_LIMIT)
+                    return error_new("the values of %.*s are nested past the limit of %d levels",
+                                     TEXT_ARGS(type->name), NESTING_LIMIT);
+                type->nesting = level + 1;
+                has_grown = true;
+            }
+    }
+    return NULL;
+}
+
 static struct error *link_types(struct parser *parser) {
     struct chunk *chunk = parser->chunk;
     VEC_EACH (type, &chunk->types)
@@ -183,6 +204,7 @@ static struct error *link_types(struct parser *parser) {
             field->is_whole_varint =
                 !field->is_array && (field->is_key || field->type->encoding == ENCODED_LONG);
         }
+    TRY(check_nesting(chunk));
     VEC_EACH (type, &chunk->types)
         type->has_only_varints = has_only_varints(type);
     VEC_EACH (annotation, &parser->annotations) {
