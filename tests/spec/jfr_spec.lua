@@ -301,6 +301,17 @@ describe("a made chunk", function()
     equal(trace:kind("shop.Order"):where("item == 'tea'"):metric("count"):total(), 6)
   end)
 
+  it("is refused if the calls of malloc have a size only in a later chunk", function()
+    local chunk = require("jfr_writer").chunk
+    local sizeless = table.move(types, 1, 7, 1, {})
+    table.insert(sizeless, "profiler.Malloc" .. START .. " address:long")
+    local bytes = chunk(sizeless, constants, { { "profiler.Malloc", 5, 1, 2, 4096 } })
+      .. chunk(types, constants, events)
+    local is_open, message = pcall(profsh.open, support.temp_file("x.jfr", bytes), { jobs = 1 })
+    equal(is_open, false)
+    contains(tostring(message), "its malloc events lack a size")
+  end)
+
   it("is annotated from the file that is named after the class", function()
     local folder = support.temp_folder({
       ["x.jfr"] = require("jfr_writer").chunk(types, constants, events),

@@ -58,12 +58,21 @@ static struct error *find_releases(struct context *context, const call_list *cal
     return NULL;
 }
 
+/* Each chunk describes its events anew, and a batch lacks the columns that later chunks added. */
+static bool all_have_column(const struct kind *kind, int column) {
+    VEC_EACH (batch, &kind->batches)
+        if (column >= (int)batch->column_count)
+            return false;
+    return column >= 0;
+}
+
 struct error *pair_native_memory(struct context *context, struct profile *profile) {
     struct kind *blocks = kind_named(profile, MALLOC_KIND);
     struct kind *releases = kind_named(profile, FREE_KIND);
     if (!blocks)
         return NULL;
-    if (KIND_COLUMN(blocks, COLUMN_ALLOC_BYTES) < 0 || KIND_COLUMN(blocks, COLUMN_FREED) < 0)
+    if (!all_have_column(blocks, KIND_COLUMN(blocks, COLUMN_ALLOC_BYTES)) ||
+        !all_have_column(blocks, KIND_COLUMN(blocks, COLUMN_FREED)))
         return error_new("its malloc events lack a size");
     AUTO(vec_free) call_list calls = {0};
     TRY(add_calls(&calls, blocks));
