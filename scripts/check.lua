@@ -9,6 +9,7 @@
 -- @option --before RUNS...   A run, or a folder of runs, to measure growth against
 -- @option --after RUNS...   A run to check, or a folder of them; the same as a TRACE
 -- @traces 0+
+-- @checks
 local format = profsh.format
 local runs = require("profsh.scripts.common.runs")
 

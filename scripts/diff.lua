@@ -34,13 +34,8 @@ elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
 end
 
--- What is missing from a run would look like a change in the program.
-for _, run in ipairs(run_lists.join(before, after)) do
-  if run:info({ events = false }).warnings[1] and not opts.allow_damaged then
-    local template = "data was lost from %s, which would look like a change; "
-      .. "record it again, or give --allow-damaged"
-    error(template:format(run_lists.name(run)), 0)
-  end
+if not opts.allow_damaged then
+  run_lists.refuse_damaged(run_lists.join(before, after))
 end
 
 if #before + #after > 2 then

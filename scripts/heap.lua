@@ -4,6 +4,7 @@
 -- --include and --exclude choose classes, and --by package groups them.
 -- @flag --retained     Add retained sizes, and tell garbage apart; this builds the object graph
 -- @option --base TRACE   Show what grew since this earlier dump
+-- @flag --allow-damaged   Compare with --base even if data was lost from a dump
 -- @needs heap_dump
 local function classes_of(dump)
   return dump:classes({ retained = opts.retained })
@@ -33,6 +34,10 @@ local function growth(new, old)
   return changes:sort("-" .. columns[1][1], "name"):filter(function(row)
     return row.count ~= 0 or row.shallow_bytes ~= 0 or (row.retained_bytes or 0) ~= 0
   end)
+end
+
+if opts.base and not opts.allow_damaged then
+  require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
 end
 
 if opts.base then

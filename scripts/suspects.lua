@@ -3,11 +3,16 @@
 -- Class loaders that were closed, or that repeat one another, are suspects whatever their size.
 -- @option --min PERCENT = 10%   The minimum share of the reachable heap, or of its growth
 -- @option --base TRACE   Rank by growth since this earlier dump
+-- @flag --allow-damaged   Compare with --base even if data was lost from a dump
 -- @needs heap_dump
 local search = require("profsh.scripts.suspects.search")
 local suspects = require("profsh.scripts.report.suspects")
 local whole_heap = require("profsh.scripts.common.whole_heap")
 local format = profsh.format
+
+if opts.base and not opts.allow_damaged then
+  require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
+end
 
 local heap = whole_heap(trace)
 local found, total, growth

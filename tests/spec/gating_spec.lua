@@ -84,6 +84,12 @@ describe("check", function()
     contains(run("diff --allow-damaged whole cut", folder).stdout, "change")
   end)
 
+  it("and --base do not take lost data for a change", function()
+    fails("top --base cut whole", 1, "data was lost", folder)
+    fails("top --base whole cut", 1, "data was lost", folder)
+    contains(run("top --base whole --allow-damaged cut", folder).stderr, "warning")
+  end)
+
   it("and diff do not average in an empty run", function()
     fails("diff --before whole --before empty whole", 1, "empty has no events", folder)
   end)

@@ -199,6 +199,16 @@ function SPECIAL.label(trace, name, code)
   return trace:label(name, loader.compile("local frame = ...; return " .. code, "--label", globals))
 end
 
+--- What is missing from one side of a difference would look like a change in the program.
+local function refuse_damaged(trace)
+  local warning = trace:info({ events = false }).warnings[1] -- it begins with its input
+  if warning then
+    local template = "data was lost, which would look like a change: %s. "
+      .. "Record it again, or give --allow-damaged"
+    error(template:format(warning), 0)
+  end
+end
+
 --- A baseline goes through the steps before it too, so that both sides are filtered alike.
 ---@private
 function Inputs:subtract(trace, step, position)
@@ -207,6 +217,10 @@ function Inputs:subtract(trace, step, position)
   self.baselines[step] = self.baselines[step]
     or self:narrow(self:open_plain(step.values[1], chooser), position - 1, true)
   local baseline = self.baselines[step]
+  if not (self.line.settings.allow_damaged or self.line.judges_damage) then
+    refuse_damaged(baseline)
+    refuse_damaged(trace)
+  end
   local difference = trace:base(baseline, { normalize = self.line.settings.normalize or false })
   doubts.inherit(difference, { trace, baseline })
   return difference
@@ -334,6 +348,9 @@ function Inputs:view_options()
   end
   if self.line.settings.normalize then
     table.insert(words, "--normalize")
+  end
+  if self.line.settings.allow_damaged then
+    table.insert(words, "--allow-damaged")
   end
   return table.concat(words, " ")
 end

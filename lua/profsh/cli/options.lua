@@ -86,6 +86,7 @@ local GROUPS = {
     },
     { "--base TRACE", "Subtract this trace, with the preceding view options applied to it" },
     { "--normalize", "Scale the --base trace to the same total first" },
+    { "--allow-damaged", "Subtract --base even if data was lost from a trace" },
     { "--apply VIEW", "Apply a saved view, such as no-idle" },
   },
   {

@@ -18,6 +18,7 @@ local parse = {}
 ---@field words string[] what is not an option
 ---@field named string[] every word that may name a file
 ---@field expands_inlines? boolean the script has the tag @inlines
+---@field judges_damage? boolean the script has the tag @checks, or an --allow-damaged of its own
 ---@field needs? string[] the names in the script's @needs
 ---@field texts string[] the words and the options' values, but for Lua code
 ---@field author? profsh.Author the sandboxed code that wrote the line, if the user did not
@@ -135,6 +136,9 @@ local function add_step(steps, option, values)
   table.insert(steps, { option = option, values = values })
 end
 
+--- These stand among the view options, but are no steps.
+local SETTINGS_OF_BASE = { normalize = true, allow_damaged = true }
+
 --- Adds an option to a line, with the words that follow it.
 ---@param line profsh.CommandLine
 ---@param option profsh.CommonOption
@@ -145,7 +149,7 @@ function parse.add_option(line, option, values)
   end
   local value = not option.value or parse.value(option, values[1])
   local into = option.group and line.settings or line.own
-  if option.group == "View" and option.key ~= "normalize" then
+  if option.group == "View" and not SETTINGS_OF_BASE[option.key] then
     check_form(option, values)
     add_step(line.steps, option, values)
   elseif option.repeatable then

@@ -208,6 +208,7 @@ function script.parse(chosen, before, after)
   end
   messages.is_quiet = messages.is_quiet or line.settings.quiet or false
   line.settings.sandbox, line.expands_inlines = forced.sandbox, chosen.header.inlines
+  line.judges_damage = chosen.header.checks or line.own.allow_damaged ~= nil
   line.needs = {}
   for _, alternatives in ipairs(chosen.header.needs) do
     append(line.needs, alternatives)

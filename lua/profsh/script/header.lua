@@ -25,6 +25,7 @@ local header = {}
 ---@field raw? boolean
 ---@field compares? boolean
 ---@field inlines? boolean
+---@field checks? boolean
 ---@field reader? profsh.DeclaredReader without its name
 
 --- The key in `opts` for an option or an argument: --by-thread is `by_thread`.
@@ -121,6 +122,10 @@ end
 
 function TAGS.inlines(found)
   found.inlines = true
+end
+
+function TAGS.checks(found)
+  found.checks = true
 end
 
 function TAGS.compares(found)

@@ -27,6 +27,18 @@ function runs.join(before, after)
   return table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
 end
 
+--- What is missing from a run would look like a change in the program.
+---@param list profsh.Trace[]
+function runs.refuse_damaged(list)
+  for _, run in ipairs(list) do
+    if run:info({ events = false }).warnings[1] then
+      local template = "data was lost from %s, which would look like a change; "
+        .. "record it again, or give --allow-damaged"
+      error(template:format(runs.name(run)), 0)
+    end
+  end
+end
+
 local function folder_of(path)
   return (path:gsub("^%./", ""):gsub("[^/]*/*$", ""))
 end
