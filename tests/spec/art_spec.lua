@@ -149,6 +149,16 @@ describe("replaying", function()
     support.matches(said, "offset %d+: an exit is not from the innermost method.*%(2 in all%)")
   end)
 
+  it("keeps single calls whole across a stray exit at the greatest depth", function()
+    local steps, lengths = {}, {}
+    for depth = 1, 20 do
+      steps[depth], lengths[depth] = { ENTER, 1, depth }, (40 - depth) * 1000
+    end
+    table.move({ { EXIT, 4, 30 }, { EXIT, 4, 40 } }, 1, 2, #steps + 1, steps)
+    local _, _, trace = replayed(steps)
+    equal(trace:single_calls():rows("duration"):values("duration"), lengths)
+  end)
+
   it("follows a clock past 32 bits, and holds one that steps back", function()
     local wrap = 1 << 32
     local totals, said = replayed({ { ENTER, 1, wrap - 5 }, { EXIT, 1, wrap + 6 } })

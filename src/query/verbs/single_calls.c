@@ -150,7 +150,8 @@ static struct error *read_intervals(struct follower *follower) {
     scan_raw_column(scan, scan->columns.calls, follower->entries);
     for (size_t i = 0; i < recovery->cost_count; i++)
         scan_raw_column(scan, recovery->cost_columns[i], follower->costs[i]);
-    TRY_ALLOC(vec_reserve(&follower->ends, (size_t)deepest + 2));
+    /* sum_to_ends sets the ends of up to two calls that are deeper than any interval. */
+    TRY_ALLOC(vec_reserve(&follower->ends, (size_t)deepest + 3));
     return NULL;
 }
 
