@@ -30,6 +30,14 @@ struct column_spec {
     const char *alias; /* a second name for the column, or NULL */
     enum accrual accrual;
 };
+
+/* Call when the values of `other` are pooled into a column. An input that does not say how a value
+ * accrues has no durations, so the one that says it decides. */
+static inline void column_pool_accrual(struct column_spec *pooled,
+                                       const struct column_spec *other) {
+    pooled->accrual = MAX(pooled->accrual, other->accrual);
+}
+
 #define FIELD(name, unit)                                                                          \
     { name, unit, false, NULL, ACCRUES_AT_START }
 #define METRIC(name, unit)                                                                         \

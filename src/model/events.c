@@ -79,8 +79,7 @@ int profile_column(struct profile *profile, struct kind *kind, struct column_spe
         if (known->name != spec.name || known->is_metric != spec.is_metric)
             continue;
         if (known->unit == spec.unit) {
-            /* An input that does not say how the value accrues has no durations. */
-            known->accrual = MAX(known->accrual, spec.accrual);
+            column_pool_accrual(known, &spec);
             return (int)(known - kind->columns.items);
         }
         profile_fail(profile, error_new("'%s' comes both as %s and as %s, which cannot be pooled",

@@ -141,6 +141,18 @@ describe("a range of time", function()
     end
   end)
 
+  it("clips events that were merged with samples, whichever came first", function()
+    local samples = costs.open(support.data("v8/busy.cpuprofile"))
+    local sampled = samples:from(200):to(300):total()
+    for _, name in ipairs({ samples:info().kind, "tasks" }) do
+      local tasks = profsh.builder({ kind = name, metrics = { wall = "ns" } })
+      tasks = tasks:add({ "task" }, { time = 100, duration = 500, wall = 500 }):finish()
+      for _, traces in ipairs({ { samples, tasks }, { tasks, samples } }) do
+        equal(profsh.merge(traces):metric("wall"):from(200):to(300):total(), sampled + 100, name)
+      end
+    end
+  end)
+
   it("is what an export holds", function()
     local random = support.generator(5)
     local events = random_waits(random, 60)

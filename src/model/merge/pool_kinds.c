@@ -60,6 +60,8 @@ static struct error *pool_columns(struct profile *profile, struct kind *pooled,
         int index = spec->is_metric ? kind_find_column_like(pooled, spec) : -1;
         if (index < 0 || (size_t)index >= earlier_columns)
             index = profile_column(profile, pooled, *spec);
+        else
+            column_pool_accrual(&pooled->columns.items[index], spec);
         TRY_ALLOC(vec_push(positions, (uint32_t)index));
     }
     if (kind->default_metric && !pooled->default_metric)
@@ -266,7 +268,10 @@ static void add_shared_columns(struct profile *profile, struct kind *combined,
         VEC_EACH (spec, &(*member)->columns) {
             bool is_shared = spec->is_metric ? all_have_metric(profile, chosen, *member, spec)
                                              : suits_all(members, spec);
-            if (!is_shared || kind_find_column_like(combined, spec) >= 0)
+            int known = kind_find_column_like(combined, spec);
+            if (known >= 0)
+                column_pool_accrual(&combined->columns.items[known], spec);
+            if (!is_shared || known >= 0)
                 continue;
             struct column_spec copy = *spec;
             if (members->count > 1 && spec->is_metric && spec->alias &&
