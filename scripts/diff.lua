@@ -34,6 +34,7 @@ elseif opts.significant and not is_tested then
   profsh.usage("--significant takes at least two runs on each side")
 end
 
+local aligned = profsh.align(run_lists.join(before, after))
 if not opts.allow_damaged then
   run_lists.refuse_damaged(run_lists.join(before, after))
 end
@@ -47,7 +48,7 @@ if #before + #after > 2 then
   end
 end
 
-local runs = profsh.pair_functions(profsh.align(run_lists.join(before, after)))
+local runs = profsh.pair_functions(aligned)
 local info, part = runs[#runs]:info(), opts.total and "total" or "self"
 local facts = { metric = info.metric, unit = info.unit, total = runs[#runs]:total() }
 

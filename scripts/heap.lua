@@ -36,12 +36,12 @@ local function growth(new, old)
   end)
 end
 
-if opts.base and not opts.allow_damaged then
-  require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
-end
-
 if opts.base then
-  show(growth(classes_of(trace), classes_of(opts.base)), "Growth since the base", { limit = 25 })
+  local new, old = classes_of(trace), classes_of(opts.base)
+  if not opts.allow_damaged then
+    require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
+  end
+  show(growth(new, old), "Growth since the base", { limit = 25 })
 else
   show(classes_of(trace), nil, { limit = 25 })
 end

@@ -10,14 +10,14 @@ local suspects = require("profsh.scripts.report.suspects")
 local whole_heap = require("profsh.scripts.common.whole_heap")
 local format = profsh.format
 
-if opts.base and not opts.allow_damaged then
-  require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
-end
-
 local heap = whole_heap(trace)
 local found, total, growth
 if opts.base then
-  found, growth = require("profsh.scripts.suspects.growth")(heap, whole_heap(opts.base), opts.min)
+  local base = whole_heap(opts.base)
+  if not opts.allow_damaged then
+    require("profsh.scripts.common.runs").refuse_damaged({ opts.base, trace })
+  end
+  found, growth = require("profsh.scripts.suspects.growth")(heap, base, opts.min)
   total = heap:reachable_bytes()
 else
   found, total = suspects.find(heap, opts.min)

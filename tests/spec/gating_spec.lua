@@ -90,6 +90,24 @@ describe("check", function()
     contains(run("top --base whole --allow-damaged cut", folder).stderr, "warning")
   end)
 
+  it("and the comparing of heap dumps notice damage within a dump", function()
+    local function dump(junk)
+      local made = require("hprof_writer").jdk17()
+      made:class(0x100, "app/Item", {})
+      made:root(0x1000)
+      made:instance(0x1000, 0x100, {})
+      table.insert(made.dump, junk)
+      return made:end_dump()
+    end
+    local dumps = support.temp_folder({ whole = dump(""), torn = dump("\66junk") })
+    for _, command in ipairs({ "diff", "top --base", "heap --base", "suspects --base" }) do
+      fails(command .. " whole torn", 1, "data was lost", dumps)
+      fails(command .. " torn whole", 1, "data was lost", dumps)
+      equal(run(command .. " whole torn --allow-damaged", dumps).status, 0, command)
+    end
+    fails("check --max-total 1GiB torn", 3, "data was lost", dumps)
+  end)
+
   it("and diff do not average in an empty run", function()
     fails("diff --before whole --before empty whole", 1, "empty has no events", folder)
   end)

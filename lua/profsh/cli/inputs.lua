@@ -217,11 +217,12 @@ function Inputs:subtract(trace, step, position)
   self.baselines[step] = self.baselines[step]
     or self:narrow(self:open_plain(step.values[1], chooser), position - 1, true)
   local baseline = self.baselines[step]
+  local difference = trace:base(baseline, { normalize = self.line.settings.normalize or false })
+  -- Only now have any heap dumps been read.
   if not (self.line.settings.allow_damaged or self.line.judges_damage) then
     refuse_damaged(baseline)
     refuse_damaged(trace)
   end
-  local difference = trace:base(baseline, { normalize = self.line.settings.normalize or false })
   doubts.inherit(difference, { trace, baseline })
   return difference
 end

@@ -29,13 +29,14 @@ local function open(trace, dump, only_classes)
   local heap = open_heaps[key]
   if not heap then
     local handle, warnings = core.heap_open(trace, dump.input, dump.section, not only_classes)
-    for _, warning in ipairs(warnings) do
+    for index, warning in ipairs(warnings) do
+      warnings[index] = dump.path .. ": " .. warning
       if state.strict then
-        error(dump.path .. ": " .. warning, 0)
+        error(warnings[index], 0)
       end
-      require("profsh.messages").report("warning", dump.path .. ": " .. warning)
+      require("profsh.messages").report("warning", warnings[index])
     end
-    heap = heaps.new(handle, dump, state.strict)
+    heap = heaps.new(handle, dump, warnings, state.strict)
     open_heaps[key] = heap
   end
   state.heaps = state.heaps or {}

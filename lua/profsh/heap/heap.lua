@@ -23,12 +23,13 @@ end
 
 ---@param handle userdata
 ---@param dump {path: string, section: integer}
+---@param warnings string[] about damage within the dump
 ---@param strict? boolean
 ---@return profsh.Heap
-function heaps.new(handle, dump, strict)
+function heaps.new(handle, dump, warnings, strict)
   local heap = { handle = handle, path = dump.path, section = dump.section, count = 0, bytes = 0 }
   heap.strict, heap.layout, heap.known = strict or false, core.heap_layout(handle), {}
-  heap.class_list = core.heap_classes(handle)
+  heap.class_list, heap.warnings = core.heap_classes(handle), warnings
   for _, class in ipairs(heap.class_list) do
     heap.count, heap.bytes = heap.count + class.count, heap.bytes + class.shallow_bytes
   end

@@ -77,6 +77,16 @@ local function modules_of(trace)
   return tables.build({ columns = MODULE_COLUMNS, rows = modules })
 end
 
+--- Damage within a heap dump comes to light only when the dump is opened, which is after loading.
+local function warnings_of(trace)
+  local warnings, of_heaps = core.messages(trace, true), {}
+  for _, heap in pairs(core.state(trace).heaps or {}) do
+    table.move(heap.warnings, 1, #heap.warnings, #of_heaps + 1, of_heaps)
+  end
+  table.sort(of_heaps)
+  return table.move(of_heaps, 1, #of_heaps, #warnings + 1, warnings)
+end
+
 function info:info(options)
   local reads_events = arguments.options(options, { "events" }, "info").events ~= false
   local steps = core.state(self).steps or {}
@@ -86,7 +96,7 @@ function info:info(options)
     metrics = {},
     modules = modules_of(self),
     facts = core.facts(self),
-    warnings = core.messages(self, true),
+    warnings = warnings_of(self),
     notes = core.messages(self, false),
     view = table.move(steps, 1, #steps, 1, {}),
     difference = core.state(self).is_difference or false,

@@ -27,7 +27,8 @@ function runs.join(before, after)
   return table.move(after, 1, #after, #before + 1, table.move(before, 1, #before, 1, {}))
 end
 
---- What is missing from a run would look like a change in the program.
+--- What is missing from a run would look like a change in the program. Call this after any heap
+--- dumps have been read, since some damage shows only then.
 ---@param list profsh.Trace[]
 function runs.refuse_damaged(list)
   for _, run in ipairs(list) do
