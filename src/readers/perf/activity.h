@@ -59,8 +59,7 @@ struct step {
     int32_t thread, other;
     uint32_t index;
     uint16_t type;
-    uint16_t
-        is_raw; /* it is of raw_syscalls, and not of a tracepoint that is named after its call */
+    uint16_t is_raw; /* it is of raw_syscalls, not of a tracepoint named after its call */
 };
 typedef VEC(struct step) step_list;
 
