@@ -6,9 +6,10 @@ local wanted = opts["function"]
 --- For people, more than this many matches are listed but not shown one by one.
 local MOST_SHOWN = 10
 
-local function show_neighbours(matcher, name)
-  show(trace:callers(matcher), "Callers of " .. name, { limit = 20 })
-  show(trace:callees(matcher), "Called by " .. name, { limit = 20 })
+--- `source` is the trace, or what stands in for its `callers` and `callees`.
+local function show_neighbours(source, matcher, name)
+  show(source:callers(matcher), "Callers of " .. name, { limit = 20 })
+  show(source:callees(matcher), "Called by " .. name, { limit = 20 })
 end
 
 local is_match = {}
@@ -41,11 +42,13 @@ if #matches > 1 and wanted:find("/$") then
     name_counts[name] = (name_counts[name] or 0) + 1
   end
   local is_cut = opts.for_people and opts.limit ~= 0
-  for _, row in ipairs(is_cut and matches:head(MOST_SHOWN) or matches) do
-    show_neighbours(row, title_of(row, name_counts))
+  local shown = is_cut and matches:head(MOST_SHOWN) or matches
+  local source = #shown > MOST_SHOWN and require("profsh.scripts.common.neighbours")(trace) or trace
+  for _, row in ipairs(shown) do
+    show_neighbours(source, row, title_of(row, name_counts))
   end
 else
-  show_neighbours(wanted, wanted)
+  show_neighbours(trace, wanted, wanted)
 end
 if not opts.for_people then -- programs find the callers first, and the callees second
   show_own_costs()

@@ -282,3 +282,20 @@ describe("a regex", function()
     equal(trace:include("/^void std::/"):total(), 1)
   end)
 end)
+
+describe("the script callers, for a regex with many matches", function()
+  it("gives the tables that each function has by itself", function()
+    for _, name in ipairs({ "perf/mill.perf.txt.gz", "art/gen-v5.trace.gz", "pstats/oven.prof" }) do
+      local trace = require("costs").open(support.data(name))
+      local shown = profsh.tables("callers", trace, "/./")
+      local functions = shown[#shown]
+      assert(#functions > 10, name)
+      for index, row in ipairs(functions) do
+        for offset, expected in ipairs({ trace:callers(row), trace:callees(row) }) do
+          local actual = shown[2 * (index - 1) + offset]
+          support.equal({ table.unpack(actual) }, { table.unpack(expected) }, row.name)
+        end
+      end
+    end
+  end)
+end)
