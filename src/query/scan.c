@@ -136,7 +136,7 @@ struct error *scan_open(struct view *view, const struct kind *kind, unsigned fla
     if (view->at != VALUE_NIL && scan->columns.live_bytes >= 0 &&
         (scan->columns.freed < 0 || scan->columns.time < 0 || scan->columns.alloc_bytes < 0))
         return error_of_kind(ERROR_NOT_APPLICABLE,
-                             "at: this trace does not record when memory was allocated and freed");
+                             "this trace does not record when memory was allocated and freed");
     bool sums_suffice = (flags & SCAN_SUMS_SUFFICE) && !filters_need_single_events(scan);
     if (kind->events_not_loaded || (kind->summed && !sums_suffice))
         TRY(profile_load_single_events(view->context, view->profile));
