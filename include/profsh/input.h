@@ -97,6 +97,8 @@ bool window_line(struct window *window, struct text *line);
 /* Reads at most `limit` lines that are all valid at once. Returns how many, and 0 at the end. A
  * last line without a newline comes alone. */
 size_t window_lines(struct window *window, struct text *lines, size_t limit);
+/* Passes the empty lines that are ready at `at`, and returns how many. */
+size_t window_skip_empty_lines(struct window *window);
 MUST_USE struct error *window_end(struct window *window);
 /* Frees without reporting, for AUTO(window_free). */
 void window_free(struct window *window);

@@ -123,6 +123,13 @@ size_t window_lines(struct window *window, struct text *lines, size_t limit) {
     return count;
 }
 
+size_t window_skip_empty_lines(struct window *window) {
+    /* The padding after `end` is zero, which ends the span. */
+    size_t count = strspn((const char *)window->at, "\n");
+    window->at += count;
+    return count;
+}
+
 struct error *window_end(struct window *window) {
     struct error *failure = window->failure;
     free(window->storage);

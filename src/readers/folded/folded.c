@@ -142,6 +142,8 @@ static struct error *read_part(void *shared, size_t index, struct profile *part)
         summary.lines++;
         if (folded_is_data(line))
             error = read_line(&reader, line, &summary);
+        else
+            summary.lines += window_skip_empty_lines(&window);
     }
     job->summaries[index] = summary;
     if (!error)
