@@ -59,6 +59,6 @@ void name_add_stable(struct buffer *out, const struct profile *profile,
         buffer_add_byte(out, '.');
         name = text_between(parts.method.data, name.data + name.size);
     }
-    buffer_add(out,
-               function->signature ? name : name_without_rust_hash(without_clone_suffixes(name)));
+    struct text bare = name_without_rust_hash(without_clone_suffixes(name));
+    buffer_add(out, function->signature || !bare.size ? name : bare);
 }

@@ -172,4 +172,13 @@ describe("any text as a name", function()
       end
     end
   end)
+
+  it("pairs with itself, also if it is nothing but a suffix", function()
+    local trace =
+      trace_of(" [clone .cold]", " (.llvm.123)", "::h0123456789abcdef", "f [clone .cold]")
+    for _, frame in ipairs(trace:frames()) do
+      equal(frame.stable_name, frame.name:match("^f") or frame.name)
+    end
+    equal(self_costs(trace:base(trace)), {})
+  end)
 end)
