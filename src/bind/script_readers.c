@@ -26,20 +26,26 @@ static int input_handle_release(lua_State *L) {
     return 0;
 }
 
+static int error_as_text(lua_State *L) {
+    luaL_tolstring(L, 1, NULL);
+    return 1;
+}
+
 /* Calls `work` with the userdata, and turns a Lua error into the core's. */
 static struct error *call_protected(struct lua_readers *own, lua_CFunction work) {
     lua_State *L = own->L;
-    TRY_ALLOC(lua_checkstack(L, 2));
+    TRY_ALLOC(lua_checkstack(L, 3));
+    lua_pushcfunction(L, error_as_text);
     lua_pushcfunction(L, work);
     lua_pushvalue(L, own->index);
-    int status = lua_pcall(L, 1, 0, 0);
-    if (status == LUA_OK)
-        return NULL;
-    struct error *error = status == LUA_ERRMEM ? error_no_memory() : context_poll(bind_context(L));
-    if (!error)
-        error = error_new("%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
-                                                               : "the reader failed");
-    lua_pop(L, 1);
+    int status = lua_pcall(L, 1, 1, -3);
+    struct error *error = NULL;
+    if (status != LUA_OK) {
+        error = status == LUA_ERRMEM ? error_no_memory() : context_poll(bind_context(L));
+        if (!error)
+            error = error_new("%s", lua_tostring(L, -1));
+    }
+    lua_pop(L, 2);
     return error;
 }
 

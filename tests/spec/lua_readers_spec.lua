@@ -75,6 +75,14 @@ describe("a reader with @detect", function()
     equal(total({ bad, good, "--skip-unreadable" }), 300)
   end)
 
+  it("shows where it has a syntax error", function()
+    local broken = support.temp_folder({ ["readers/hundreds.lua"] = reader("magic") .. " end" })
+    local words = { "top", support.temp_file("data", DATA) }
+    local result = support.profsh(words, { env = { PROFSH_PATH = broken } })
+    equal(result.status, 1)
+    contains(result.stderr, "hundreds.lua:9: <eof> expected near 'end'")
+  end)
+
   it("runs from a project only if it is named or trusted", function()
     local cwd =
       support.temp_folder({ [".profsh/readers/hundreds.lua"] = reader("magic"), d = DATA })

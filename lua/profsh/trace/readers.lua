@@ -86,7 +86,7 @@ function readers.read(reader, format, handle, path, size, damage)
   local _ <close> = handle
   local file = { path = path, input = new_input(handle, size), damage = damage }
   local ok, trace = pcall(readers.call, reader, format, file)
-  if not ok then -- the core takes only text
+  if not ok then
     error((damage and damage .. ": " or "") .. tostring(trace), 0)
   end
   return core.merge({ trace })
