@@ -64,13 +64,19 @@ static struct place outermost(const struct module_places *module, struct place p
     return place;
 }
 
-static void store_lines(struct profile *profile, const struct lookup *lookup) {
+/* A frame that has its line is not looked up again, so it gets the line only with its file. */
+static struct error *store_lines(struct profile *profile, const struct lookup *lookup) {
     VEC_EACH (module, &lookup->modules)
         for (size_t hit = 0; module->places && hit < module->hits.count; hit++) {
             struct frame *frame = &profile->frames.items[module->hits.items[hit].frame];
-            if (!frame->line)
-                move_to(frame, profile, module, outermost(module, module->places[hit]));
+            if (frame->line)
+                continue;
+            struct frame placed = *frame;
+            move_to(&placed, profile, module, outermost(module, module->places[hit]));
+            TRY(profile_check(profile));
+            *frame = placed;
         }
+    return NULL;
 }
 
 struct error *symbols_find_lines(struct context *context, struct profile *profile) {
@@ -78,7 +84,7 @@ struct error *symbols_find_lines(struct context *context, struct profile *profil
         return NULL;
     AUTO(lookup_free) struct lookup lookup = {.context = context};
     TRY(look_up(&lookup, profile, profile->frames_with_lines, false));
-    store_lines(profile, &lookup);
+    TRY(store_lines(profile, &lookup));
     profile->frames_with_lines = profile->frames.count;
     return profile_check(profile);
 }
@@ -128,7 +134,7 @@ struct error *symbols_expand_inlines(struct context *context, struct profile *pr
     AUTO_FREE struct hit_position *positions = mem_zeroed(count, sizeof *positions);
     TRY_ALLOC(positions && vec_reserve(starts, count + 1));
     TRY(look_up(&lookup, profile, 1, true));
-    store_lines(profile, &lookup);
+    TRY(store_lines(profile, &lookup));
     VEC_EACH (module, &lookup.modules)
         for (size_t hit = 0; module->places && hit < module->hits.count; hit++)
             positions[module->hits.items[hit].frame] = (struct hit_position){module, hit};

@@ -4,7 +4,8 @@ local samples = dofile("tests/fuzz/samples.lua")
 local fail_after = rawget(_G, "fail_after")
 
 --- Each of C's allocations fails for these inputs, and a sample for the others. Under
---- PROFSH_EVERY_ALLOCATION=1 each fails for all of them, which takes minutes.
+--- PROFSH_EVERY_ALLOCATION=1 each fails for all of them, which takes about an hour under the
+--- sanitizers.
 local QUICKEST =
   { ["tests/data/shell/shop.txt"] = true, ["tests/data/hprof/made-jvmpi.hprof"] = true }
 local IS_THOROUGH = os.getenv("PROFSH_EVERY_ALLOCATION")
