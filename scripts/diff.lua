@@ -15,6 +15,9 @@ local run_lists = require("profsh.scripts.common.runs")
 local significance = require("profsh.scripts.diff.significance")
 local statistics = require("profsh.scripts.diff.statistics")
 
+-- Every run's table is kept to the end, and marking them again and again would take longest.
+collectgarbage("incremental", 400)
+
 --- Returns the list of old runs and the list of new runs.
 local function sides()
   if #opts.before > 0 or #opts.after > 0 then
