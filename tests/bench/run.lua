@@ -175,6 +175,11 @@ end
 if is_wanted("events") then
   run_events()
 end
+if is_wanted("growth") then
+  require("growth")(binary, folder .. "/growth", function(what, ratio)
+    judge("growth", what, ratio, "at most", 12, "x")
+  end)
+end
 if is_wanted("huge") then
   run_huge()
 end
