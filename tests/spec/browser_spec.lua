@@ -52,7 +52,7 @@ local INPUTS = {
   {
     name = "a difference",
     paths = { data("perf/mill.perf.txt.gz") },
-    options = { { "base", data("perf/fp.perf.txt.gz") } },
+    options = { { "base", data("perf/jit.data.gz") } },
   },
   {
     name = "a page of some threads",
