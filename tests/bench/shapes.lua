@@ -70,24 +70,9 @@ function shapes.perf(shape, input)
   return table.concat(lines)
 end
 
-local START = " startTime:long@jdk.jfr.Timestamp eventThread:*java.lang.Thread"
-  .. " stackTrace:*jdk.types.StackTrace"
-local LASTING = START .. " duration:long@jdk.jfr.Timespan"
-local JFR_TYPES = {
-  "jdk.jfr.Timestamp",
-  "jdk.jfr.Timespan",
-  "java.lang.Class name:java.lang.String",
-  "java.lang.Thread javaName:java.lang.String osThreadId:long",
-  "jdk.types.Method type:*java.lang.Class name:java.lang.String descriptor:java.lang.String",
-  "jdk.types.StackFrame method:*jdk.types.Method lineNumber:int",
-  "jdk.types.StackTrace truncated:boolean frames:#jdk.types.StackFrame",
-  "jdk.ExecutionSample" .. START,
-  "jdk.JavaMonitorEnter" .. LASTING .. " monitorClass:*java.lang.Class address:long",
-  "jdk.SocketRead" .. LASTING .. " address:java.lang.String port:int bytesRead:long",
-  "jdk.GCPhasePause" .. LASTING .. " gcId:int name:java.lang.String",
-  "profiler.Malloc" .. START .. " address:long size:long",
-  "profiler.Free" .. START .. " address:long",
-}
+local JFR_TYPES = jfr_writer.jdk_types(
+  "jdk.GCPhasePause" .. jfr_writer.LASTING .. " gcId:int name:java.lang.String"
+)
 
 local function jfr_constants(shape)
   local constants = { { "java.lang.Class", 1, "shop/Cart" } }

@@ -250,24 +250,9 @@ describe("a damaged recording", function()
 end)
 
 describe("a made chunk", function()
-  local START = " startTime:long@jdk.jfr.Timestamp eventThread:*java.lang.Thread"
-    .. " stackTrace:*jdk.types.StackTrace"
-  local LASTING = START .. " duration:long@jdk.jfr.Timespan"
-  local types = {
-    "jdk.jfr.Timestamp",
-    "jdk.jfr.Timespan",
-    "java.lang.Class name:java.lang.String",
-    "java.lang.Thread javaName:java.lang.String osThreadId:long",
-    "jdk.types.Method type:*java.lang.Class name:java.lang.String descriptor:java.lang.String",
-    "jdk.types.StackFrame method:*jdk.types.Method lineNumber:int",
-    "jdk.types.StackTrace truncated:boolean frames:#jdk.types.StackFrame",
-    "jdk.ExecutionSample" .. START,
-    "jdk.JavaMonitorEnter" .. LASTING .. " monitorClass:*java.lang.Class address:long",
-    "jdk.SocketRead" .. LASTING .. " address:java.lang.String port:int bytesRead:long",
-    "profiler.Malloc" .. START .. " address:long size:long",
-    "profiler.Free" .. START .. " address:long",
-    "shop.Order" .. LASTING .. " item:java.lang.String count:int",
-  }
+  local jfr_writer = require("jfr_writer")
+  local types =
+    jfr_writer.jdk_types("shop.Order" .. jfr_writer.LASTING .. " item:java.lang.String count:int")
   local constants = {
     { "java.lang.Class", 1, "shop/Cart" },
     { "java.lang.Thread", 1, "clerk", 77 },
@@ -289,7 +274,7 @@ describe("a made chunk", function()
   }
 
   it("has the events that were written", function()
-    local bytes = require("jfr_writer").chunk(types, constants, events)
+    local bytes = jfr_writer.chunk(types, constants, events)
     local trace = open(support.temp_file("x.jfr", bytes:rep(2)), { strict = true })
     equal(
       require("costs").by_name(trace:thread("clerk")),
@@ -302,9 +287,9 @@ describe("a made chunk", function()
   end)
 
   it("is refused if the calls of malloc have a size only in a later chunk", function()
-    local chunk = require("jfr_writer").chunk
+    local chunk = jfr_writer.chunk
     local sizeless = table.move(types, 1, 7, 1, {})
-    table.insert(sizeless, "profiler.Malloc" .. START .. " address:long")
+    table.insert(sizeless, "profiler.Malloc" .. jfr_writer.START .. " address:long")
     local bytes = chunk(sizeless, constants, { { "profiler.Malloc", 5, 1, 2, 4096 } })
       .. chunk(types, constants, events)
     local is_open, message = pcall(profsh.open, support.temp_file("x.jfr", bytes), { jobs = 1 })
@@ -314,7 +299,7 @@ describe("a made chunk", function()
 
   it("is annotated from the file that is named after the class", function()
     local folder = support.temp_folder({
-      ["x.jfr"] = require("jfr_writer").chunk(types, constants, events),
+      ["x.jfr"] = jfr_writer.chunk(types, constants, events),
       ["src/shop/Cart.java"] = ("\n"):rep(8) .. "items.add(item);\n",
     })
     local words = { "annotate", "shop.Cart.add", "x.jfr", "--source-dir=src", "--format=json" }

@@ -95,4 +95,29 @@ function jfr_writer.chunk(own_types, constants, events)
   return "FLR\0\0\2\0\1" .. places .. clock .. "\0\0\0\1" .. body .. described
 end
 
+local START = " startTime:long@jdk.jfr.Timestamp eventThread:*java.lang.Thread"
+  .. " stackTrace:*jdk.types.StackTrace"
+local LASTING = START .. " duration:long@jdk.jfr.Timespan"
+--- The fields with which an event begins, without and with a duration.
+jfr_writer.START, jfr_writer.LASTING = START, LASTING
+
+--- The types of samples, locks, socket reads and mallocs, with those that they use, and one more.
+function jfr_writer.jdk_types(own_type)
+  return {
+    "jdk.jfr.Timestamp",
+    "jdk.jfr.Timespan",
+    "java.lang.Class name:java.lang.String",
+    "java.lang.Thread javaName:java.lang.String osThreadId:long",
+    "jdk.types.Method type:*java.lang.Class name:java.lang.String descriptor:java.lang.String",
+    "jdk.types.StackFrame method:*jdk.types.Method lineNumber:int",
+    "jdk.types.StackTrace truncated:boolean frames:#jdk.types.StackFrame",
+    "jdk.ExecutionSample" .. START,
+    "jdk.JavaMonitorEnter" .. LASTING .. " monitorClass:*java.lang.Class address:long",
+    "jdk.SocketRead" .. LASTING .. " address:java.lang.String port:int bytesRead:long",
+    "profiler.Malloc" .. START .. " address:long size:long",
+    "profiler.Free" .. START .. " address:long",
+    own_type,
+  }
+end
+
 return jfr_writer
