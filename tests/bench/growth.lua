@@ -124,16 +124,15 @@ end
 
 --- Gives {command, seconds, megabytes} for each command, where both figures are ratios.
 local function ratios(binary, folder, writer, dimension)
+  local function run(command, path)
+    local values = { PROFSH = binary, IN = path, OUT = folder .. "/out" }
+    return measure.command(measure.expand("$PROFSH " .. command .. " >/dev/null", values), 3)
+  end
+  local small_path = input_of(folder, writer, dimension, 1)
+  local large_path = input_of(folder, writer, dimension, 10)
   local found = {}
   for index, command in ipairs(COMMANDS[writer]) do
-    local function run(size)
-      local values = { IN = input_of(folder, writer, dimension, size), OUT = folder .. "/out" }
-      local words = command:gsub("%$(%u+)", function(name)
-        return shell(values[name])
-      end)
-      return measure.command(("%s %s >/dev/null"):format(shell(binary), words), 3)
-    end
-    local small, large = run(1), run(10)
+    local small, large = run(command, small_path), run(command, large_path)
     found[index] = {
       command = ("%s on %s"):format(command:gsub(" %$IN", ""):gsub("%$OUT", "x"), writer),
       seconds = large.seconds / small.seconds,

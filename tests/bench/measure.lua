@@ -8,6 +8,15 @@ function measure.now()
   return tonumber((profsh.run({ "date", "+%s.%N" })))
 end
 
+--- Replaces each $NAME in a command by its value, quoted for the shell.
+function measure.expand(command, values)
+  return (
+    command:gsub("%$(%u+)", function(name)
+      return values[name] and shell(values[name])
+    end)
+  )
+end
+
 --- Runs a shell command `repeats` times in a row; gives the seconds of one, and its output.
 local function run(command, repeats)
   local script = ("start=$EPOCHREALTIME; for ((i = %d; i--;)); do %s || exit; done;"):format(

@@ -21,8 +21,7 @@ local function input(path)
 end
 
 local function expand(command, path)
-  local values = { IN = shell(path), TOOLS = shell(folder .. "/tools"), PROFSH = shell(binary) }
-  return (command:gsub("%$(%u+)", values))
+  return measure.expand(command, { IN = path, TOOLS = folder .. "/tools", PROFSH = binary })
 end
 
 --- `bound` is "at most" or "at least".
